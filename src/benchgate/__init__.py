@@ -1,0 +1,1 @@
+"""Continuous benchmarking for PyTorch and GPU code."""

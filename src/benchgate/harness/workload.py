@@ -1,0 +1,53 @@
+"""What a prepared case can be asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from benchgate.records.metric import Metric
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One sample, as the case's process reports it."""
+
+    metric: Metric
+    method: str
+    value: int | float
+    loops: int = 1
+    disturbed: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the pilot found out about a case, for the rounds to reuse."""
+
+    seconds: float
+    """Roughly what one call takes once steady."""
+    warmup_calls: int = 0
+    sliceable: bool = True
+    """Whether two sides' processes can be alive together and take turns."""
+    gpu: bool = False
+    technique: str | None = None
+    """How device time is taken."""
+    rates: dict[str, float] = field(default_factory=dict)
+    """For each throughput metric, the amount that one call gets through."""
+    output: list[Any] | None = None
+    """A summary of what the first call returned."""
+    warnings: tuple[str, ...] = ()
+
+
+class Workload(Protocol):
+    """A process calls ``pilot``; or ``warm``, and then ``sample`` and ``finish`` or ``profile``."""
+
+    def pilot(self) -> Plan: ...
+
+    def warm(self, plan: Plan) -> None: ...
+
+    def sample(self, loops: int) -> Sequence[Reading]: ...
+
+    def finish(self) -> Sequence[Reading]:
+        """Give the readings that cover the whole process, such as peak memory."""
+
+    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
+        """Give each operator's count and own seconds, for one call."""

@@ -1,0 +1,9 @@
+"""``kind: function``: a file of ``@benchmark`` functions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path

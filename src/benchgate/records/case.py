@@ -1,0 +1,50 @@
+"""A case: one benchmark at one point of its parameters."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_CASES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: str
+    group: str
+    """Tells apart benchmarks of one name; for a function, the stem of its file."""
+    name: str
+    params: dict[str, Any] = field(default_factory=dict)
+    """JSON values only."""
+    threads: int = 1
+    requires: tuple[str, ...] = ()
+    """Labels that the machine must have."""
+    timeout: float | None = None
+    """Seconds that one of the case's processes may run; None leaves it to the suite."""
+    threshold: float | None = None
+    source: str = ""
+    """A digest of the benchmark's own code."""
+    spec: dict[str, Any] = field(default_factory=dict)
+    """What the kind needs to prepare the case. It may hold paths, so it is not stored."""
+    id: str = ""
+    """Derived from what is measured, so it is the same on every machine and in every checkout."""
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            identity = [self.kind, self.group, self.name, self.params, self.threads]
+            digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
+            object.__setattr__(self, "id", digest.hexdigest()[:16])
+
+    @property
+    def label(self) -> str:
+        """How reports name the case: ``softmax(n=128)``."""
+        return self._call() if self.params else self.name
+
+    @property
+    def token(self) -> str:
+        """What ``--token`` takes to run this case alone: ``ops::softmax(n=128)``."""
+        return f"{self.group}::{self._call()}"
+
+    def _call(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.params.items())
+        return f"{self.name}({arguments})"

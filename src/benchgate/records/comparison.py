@@ -1,0 +1,54 @@
+"""The verdict on one metric of one case."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from benchgate.records.case import Case
+from benchgate.records.metric import Metric
+
+Verdict = Literal[
+    "regressed", "improved", "unchanged", "inconclusive", "new", "removed", "skipped", "failed"
+]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    case: Case
+    metric: Metric
+    verdict: Verdict
+    reason: str
+    threshold: float
+    ratio: float | None = None
+    """Head over base, whichever direction is better; None where nothing was compared."""
+    low: float | None = None
+    high: float | None = None
+    """With ``low``, the ratio's 95% interval."""
+    base: int | float | None = None
+    head: int | float | None = None
+    rounds: int = 0
+    gated: bool = True
+    """Whether the verdict counts towards the exit code."""
+    warnings: tuple[str, ...] = ()
+    reproduce: str = ""
+    """The command that measures this case again."""
+
+
+@dataclass(frozen=True)
+class OperatorChange:
+    """An operator or kernel whose count or own time, for one call of a case, moved."""
+
+    name: str
+    base_calls: float
+    head_calls: float
+    base_seconds: float
+    head_seconds: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What the profiler saw of one regressed case."""
+
+    case_id: str
+    changes: tuple[OperatorChange, ...] = ()
+    note: str = ""
+    """What to make of it, or why there are no changes to show."""

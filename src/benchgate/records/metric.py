@@ -1,0 +1,30 @@
+"""What can be measured: each metric's unit and direction."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Direction = Literal["lower", "higher"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    better: Direction = "lower"
+    exact: bool = False
+    """An exact metric is a count that repeats; its values are integers of up to 64 bits."""
+
+
+TIME = Metric("time", "s")
+DEVICE_TIME = Metric("device_time", "s")
+PEAK_MEMORY = Metric("peak_memory", "B")
+PEAK_DEVICE_MEMORY = Metric("peak_device_memory", "B")
+FLOPS = Metric("flops_per_second", "FLOP/s", "higher")
+BANDWIDTH = Metric("bytes_per_second", "B/s", "higher")
+ITEM_RATE = Metric("items_per_second", "items/s", "higher")
+
+METRICS = {
+    metric.name: metric
+    for metric in (TIME, DEVICE_TIME, PEAK_MEMORY, PEAK_DEVICE_MEMORY, FLOPS, BANDWIDTH, ITEM_RATE)
+}
+GATED_BY_DEFAULT = (TIME.name, DEVICE_TIME.name)

@@ -1,0 +1,63 @@
+"""A run, and the shards that it is merged from."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.environment import Environment
+from benchgate.records.result import Result, Side
+
+LOCAL_TARGET = "local"
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    id: str
+    """Letters, digits and dashes; ids sort by starting time."""
+    suite: str
+    started_at: datetime
+    mode: Literal["run", "pr"] = "run"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Names one try at one shard of a target."""
+
+    target: str = LOCAL_TARGET
+    shard: int = 0
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Shard:
+    """All that one attempt measured."""
+
+    attempt: Attempt
+    environments: dict[Side, Environment]
+    results: tuple[Result, ...]
+    comparisons: tuple[Comparison, ...] = ()
+    explanations: tuple[Explanation, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    info: RunInfo
+    shards: tuple[Shard, ...]
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for shard in self.shards for result in shard.results]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [comparison for shard in self.shards for comparison in shard.comparisons]
+
+    @property
+    def explanations(self) -> list[Explanation]:
+        return [explanation for shard in self.shards for explanation in shard.explanations]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for shard in self.shards for warning in shard.warnings]

@@ -1,0 +1,56 @@
+"""A suite, as read from its file: data only, with none of the user's code run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchgate.records.metric import GATED_BY_DEFAULT
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item under ``benchmarks:``."""
+
+    kind: str
+    options: dict[str, Any]
+    """The kind's options, validated, as JSON values; paths are relative to the suite's folder."""
+    where: str
+    """``file:line``, for messages."""
+
+
+@dataclass(frozen=True)
+class Target:
+    labels: tuple[str, ...] = ()
+    shards: int = 1
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    path: Path
+    """The suite's file, absolute."""
+    entries: tuple[Entry, ...]
+    targets: dict[str, Target] = field(default_factory=dict)
+    rounds: int = 5
+    """Processes for each case in a run that compares nothing."""
+    timeout: float = 300.0
+    threshold: float = 0.02
+    budget: float | None = None
+    """Seconds that a comparison may spend on undecided cases; None scales it with the suite."""
+    gated_metrics: tuple[str, ...] = GATED_BY_DEFAULT
+    env: dict[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
+    """Variables that benchmarks inherit, by name or as ``PREFIX*``."""
+    import_paths: tuple[str, ...] = ()
+    """Relative to the checkout's root; none means the root and its ``src``."""
+    build: tuple[str, ...] = ()
+    """A command, as arguments, that runs in the root of each side's checkout."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A case is selected if it matches each filter that is given, by any of its values."""
+
+    keywords: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    tokens: tuple[str, ...] = ()
