@@ -1,0 +1,1 @@
+"""Runs and comparisons, shown to people and to programs."""

@@ -1,0 +1,166 @@
+"""Reports in GitHub's Markdown, with what matters most at the top."""
+
+from collections.abc import Iterable, Sequence
+
+from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.result import Result
+from benchgate.records.run import Run
+from benchgate.reports import summary, units
+from benchgate.reports.columns import metric_suffix, result_columns
+from benchgate.reports.environment import environment_facts
+from benchgate.reports.markup import (
+    Section,
+    code,
+    code_cell,
+    document,
+    prose,
+    table_head,
+    table_row,
+)
+from benchgate.reports.text import case_names, shortened
+
+_SIGNS = {"good": "✅", "unsure": "⚠️", "bad": "❌"}
+_COMPARISON_TITLES = ("Case", "Base", "Head", "Head / base", "95% interval", "Verdict")
+
+Named = tuple[str, Comparison]
+
+
+def run_markdown(run: Run, limit: int | None = None) -> str:
+    """Past ``limit`` characters the least important rows are dropped, and the text says so."""
+    targets = summary.by_target(run)
+    names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
+    results: list[tuple[str, Result]] = []
+    comparisons: list[Named] = []
+    profiles: list[Section] = []
+    unjudged: list[tuple[str, Result]] = []
+    for target, part in targets.items():
+        where = f" on {target}" if len(targets) > 1 else ""
+        results += [(names[r.case.id] + where, r) for r in part.results]
+        comparisons += [(names[c.case.id] + where, c) for c in part.comparisons]
+        unjudged += [(names[r.case.id] + where, r) for r in summary.unjudged_failures(part)]
+        profiles += [
+            _profile(names.get(e.case_id, e.case_id) + where, e) for e in part.explanations
+        ]
+    if run.info.mode == "pr":
+        sections = [
+            _unmeasured("Failed", unjudged),
+            *_comparison_sections(comparisons, run.warnings, profiles),
+        ]
+    else:
+        sections = _result_sections(results, run.warnings)
+    facts = [table_row(prose(name), code_cell(value)) for name, value in environment_facts(run)]
+    environment = Section(table_head("What", "Value", numbers=range(0)), facts)
+    heading = (
+        f"{_heading(summary.run_outcome(run))}\n\n"
+        f"benchgate suite {code(shortened(run.info.suite, 200))}, run {code(run.info.id)}"
+    )
+    return document(heading, [*sections, environment.folded("Environment")], limit)
+
+
+def comparisons_markdown(comparisons: Sequence[Comparison], warnings: Iterable[str]) -> str:
+    names = case_names(comparison.case for comparison in comparisons)
+    named = [(names[comparison.case.id], comparison) for comparison in comparisons]
+    heading = _heading(summary.comparisons_outcome(comparisons))
+    return document(heading, _comparison_sections(named, warnings, []))
+
+
+def _heading(outcome: summary.Outcome) -> str:
+    return f"## {_SIGNS[outcome.tone]} {outcome}"
+
+
+def _comparison_sections(
+    named: Sequence[Named], warnings: Iterable[str], profiles: Sequence[Section]
+) -> list[Section]:
+    ordered = sorted(named, key=lambda row: summary.severity(row[1]))
+
+    def gated(*verdicts: str) -> list[Named]:
+        return [(name, c) for name, c in ordered if c.gated and c.verdict in verdicts]
+
+    commands = summary.distinct(c.reproduce for _, c in gated("regressed"))
+    unchanged = gated("unchanged")
+    reported = [(name, c) for name, c in ordered if not c.gated]
+    return [
+        _reasoned("", gated("regressed", "failed")),
+        _warnings(warnings, ((name, w) for name, c in ordered for w in c.warnings)),
+        *profiles,
+        Section("### Reproduce\n", [f"- {code(command)}" for command in commands]),
+        _reasoned(
+            "### Inconclusive\n\nA change past the threshold was neither shown nor ruled out.\n\n",
+            gated("inconclusive"),
+        ),
+        _reasoned("### Other verdicts\n\n", gated("removed", "improved", "new", "skipped")),
+        _plain(unchanged).folded(f"{len(unchanged):,} unchanged"),
+        _plain(reported).folded(f"{len(reported):,} reported, not gated"),
+    ]
+
+
+def _reasoned(title: str, rows: Sequence[Named]) -> Section:
+    head = table_head(*_COMPARISON_TITLES, "Reason", numbers=range(1, 5))
+    return Section(title + head, [table_row(*_cells(name, c), prose(c.reason)) for name, c in rows])
+
+
+def _plain(rows: Sequence[Named]) -> Section:
+    head = table_head(*_COMPARISON_TITLES, numbers=range(1, 5))
+    return Section(head, [table_row(*_cells(name, comparison)) for name, comparison in rows])
+
+
+def _cells(name: str, c: Comparison) -> list[str]:
+    return [
+        f"{code_cell(name)} {prose(metric_suffix(c.metric.name))}".strip(),
+        prose(units.quantity(c.base, c.metric.unit)),
+        prose(units.quantity(c.head, c.metric.unit)),
+        units.ratio(c.ratio),
+        units.interval(c.low, c.high),
+        f"**{c.verdict}**" if c.gated and c.verdict in ("regressed", "failed") else c.verdict,
+    ]
+
+
+def _profile(name: str, explanation: Explanation) -> Section:
+    title = f"### Profile of {code(name)}\n"
+    if not explanation.changes:
+        return Section(title, [prose(explanation.note)])
+    note = f"\n{prose(explanation.note)}\n" if explanation.note else ""
+    head = table_head(
+        "Operator", "Base calls", "Head calls", "Base time", "Head time", numbers=range(1, 5)
+    )
+    rows = [
+        table_row(
+            code_cell(change.name),
+            units.calls(change.base_calls),
+            units.calls(change.head_calls),
+            units.quantity(change.base_seconds, "s"),
+            units.quantity(change.head_seconds, "s"),
+        )
+        for change in explanation.changes
+    ]
+    return Section(f"{title}{note}\n{head}", rows)
+
+
+def _result_sections(named: Sequence[tuple[str, Result]], warnings: Iterable[str]) -> list[Section]:
+    measured = [(name, result) for name, result in named if result.status == "ok"]
+    columns = result_columns([result for _, result in measured])
+    head = table_head("Case", *map(prose, columns), numbers=range(1, 1 + len(columns)))
+    rows = [
+        table_row(code_cell(name), *map(prose, cells))
+        for (name, _), *cells in zip(measured, *columns.values(), strict=True)
+    ]
+    return [
+        _unmeasured("Failed", [(name, r) for name, r in named if summary.is_broken(r)]),
+        _warnings(warnings, ((name, w) for name, r in named for w in r.warnings)),
+        Section(f"### Results\n\n{head}", rows),
+        _unmeasured("Skipped", [(name, r) for name, r in named if r.status == "skipped"]),
+    ]
+
+
+def _unmeasured(title: str, named: Sequence[tuple[str, Result]]) -> Section:
+    head = table_head("Case", "Status", "Reason", "Token", numbers=range(0))
+    rows = [
+        table_row(code_cell(name), r.status, prose(r.reason), code_cell(r.case.token))
+        for name, r in named
+    ]
+    return Section(f"### {title}\n\n{head}", rows)
+
+
+def _warnings(general: Iterable[str], of_cases: Iterable[tuple[str, str]]) -> Section:
+    lines = [*map(prose, general), *(f"{code(name)}: {prose(text)}" for name, text in of_cases)]
+    return Section("### Warnings\n", [f"- {line}" for line in summary.distinct(lines)])

@@ -1,0 +1,85 @@
+"""Markdown's building blocks: text that stays text, and sections that fit a size limit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from benchgate.reports.text import one_line, shortened
+from benchgate.reports.units import counted
+
+_TEXT_LIMIT = 500
+_SYNTAX = re.compile(r"[\\`*_\[\]|~$]|^[-+=#]|(?<=\d)[.)](?= |$)")
+# GitHub finds mentions, references, emoji and links after it has undone the escapes.
+_AUTOMATIC = re.compile(r"@|#(?=\d)|\bGH-(?=\d)|:(?=\S)|www(?=\.)", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def prose(text: str) -> str:
+    line = _AUTOMATIC.sub(rf"\g<0>{_WORD_JOINER}", shortened(one_line(text), _TEXT_LIMIT))
+    return _SYNTAX.sub(r"\\\g<0>", line).translate(_ENTITIES)
+
+
+def code(text: str) -> str:
+    line = one_line(text) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
+
+
+def code_cell(text: str) -> str:
+    """In a table a bar ends the cell, even inside code."""
+    return code(shortened(text, _TEXT_LIMIT)).replace("|", r"\|")
+
+
+def table_row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def table_head(*titles: str, numbers: range) -> str:
+    rules = ("--:" if column in numbers else ":--" for column in range(len(titles)))
+    return f"{table_row(*titles)}\n{table_row(*rules)}"
+
+
+@dataclass(frozen=True)
+class Section:
+    """Left out when it has no rows."""
+
+    opening: str
+    rows: Sequence[str]
+    closing: str = ""
+
+    def folded(self, title: str) -> "Section":
+        opening = f"<details><summary>{title}</summary>\n\n{self.opening}"
+        return Section(opening, self.rows, "\n\n</details>")
+
+    def __str__(self) -> str:
+        return "\n".join([self.opening, *self.rows]) + self.closing + "\n\n" if self.rows else ""
+
+
+def document(heading: str, sections: Sequence[Section], limit: int | None = None) -> str:
+    """Sections and their rows come most important first; those past the limit are dropped."""
+    whole = f"{heading}\n\n" + "".join(map(str, sections))
+    if limit is None or len(whole) <= limit:
+        return whole
+    rows = sum(len(section.rows) for section in sections)
+    text = f"{heading}\n\n"
+    for section in sections:
+        room = limit - len(text) - len(_omission(rows) + section.opening + section.closing) - 2
+        kept = 0
+        for row in section.rows:
+            room -= len(row) + 1
+            if room < 0:
+                break
+            kept += 1
+        text += str(replace(section, rows=section.rows[:kept]))
+        rows -= kept
+        if kept < len(section.rows):
+            break
+    return text + _omission(rows)
+
+
+def _omission(rows: int) -> str:
+    return (
+        f"_Left out to fit the size limit: {counted(rows, 'row')}, the least important. "
+        "`benchgate export RUN --format markdown` gives them all._\n"
+    )

@@ -1,0 +1,79 @@
+"""Numbers in the units that people read them in."""
+
+import math
+from typing import TypeGuard
+
+ABSENT = "–"
+
+_TIMES = ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s"))
+_SIZES = tuple((1024.0**i, unit) for i, unit in enumerate(("B", "KiB", "MiB", "GiB", "TiB")))
+_PREFIXES = ("", "k", "M", "G", "T", "P")
+
+
+def known(value: float | None) -> TypeGuard[float]:
+    return value is not None and math.isfinite(value)
+
+
+def quantity(value: float | None, unit: str) -> str:
+    """``12.3 µs``, ``1.50 MiB``, ``4.20 GFLOP/s``; a count keeps every digit."""
+    if not known(value):
+        return ABSENT
+    if unit == "s":
+        return _scaled(value, _TIMES)
+    if unit == "B":
+        return _scaled(value, _SIZES)
+    if unit in ("B/s", "FLOP/s"):
+        return _scaled(value, tuple((1e3**i, p + unit) for i, p in enumerate(_PREFIXES)))
+    if unit.endswith("/s"):
+        steps = tuple((1e3**i, f"{p} {unit}".strip()) for i, p in enumerate(_PREFIXES))
+        return _scaled(value, steps)
+    digits = f"{value:,}" if isinstance(value, int) else _digits(value)
+    return f"{digits} {unit}".strip()
+
+
+def percent(fraction: float | None) -> str:
+    if not known(fraction):
+        return ABSENT
+    return f"{fraction:.2%}" if 0 < abs(fraction) < 0.01 else f"{fraction:.1%}"
+
+
+def ratio(value: float | None) -> str:
+    return f"{_factor(value)}×" if known(value) else ABSENT
+
+
+def interval(low: float | None, high: float | None) -> str:
+    if low is None or high is None or math.isnan(low) or math.isnan(high):
+        return ABSENT
+    return f"{_factor(low)}–{_factor(high)}"
+
+
+def calls(count: float) -> str:
+    """Calls of an operator for one call of a case, which need not be whole."""
+    if not known(count):
+        return ABSENT
+    return f"{count:,.0f}" if count == round(count) else _digits(count)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _factor(value: float) -> str:
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{value:.3f}" if 0.1 <= value < 10 else _digits(value)
+
+
+def _scaled(value: float, steps: tuple[tuple[float, str], ...]) -> str:
+    # 999.7 µs rounds to four digits, so it belongs to the next unit.
+    size, unit = next((step for step in steps if abs(value) / step[0] < 999.5), steps[-1])
+    if unit == "B":
+        return f"{value:.0f} B"
+    return f"{_digits(value / size)} {unit}"
+
+
+def _digits(value: float) -> str:
+    """Three significant digits, or all of those before the point."""
+    if value == 0:
+        return "0"
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
