@@ -1,1 +1,1 @@
-"""configs"""
+"""The suites that ship with benchgate, and their benchmarks."""

@@ -1,0 +1,42 @@
+"""Keeps two runs on one machine from measuring on the same GPU at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from filelock import FileLock, Timeout
+
+from benchgate.errors import InfrastructureError
+from benchgate.records.environment import Gpu
+
+# Not the temporary directory that TMPDIR names, which differs between users and CI jobs.
+LOCK_FOLDER = Path("/tmp/benchgate-gpu-locks")
+
+
+@contextmanager
+def lock_device(gpu: Gpu, timeout: float) -> Iterator[None]:
+    """Hold the GPU against every user's runs. The system frees it if the holder is killed."""
+    # An index depends on which devices a process can see, so cards with no UUID share a lock.
+    path = LOCK_FOLDER / f"{quote(gpu.uuid or gpu.vendor, safe='')}.lock"
+    lock = FileLock(path, mode=0o666)
+    try:
+        with suppress(FileExistsError):
+            LOCK_FOLDER.mkdir()
+            # No sticky bit: with it, Linux may refuse to open another user's lock file.
+            LOCK_FOLDER.chmod(0o777)
+        lock.acquire(timeout=timeout)
+    except Timeout:
+        raise InfrastructureError(
+            f"GPU {gpu.index} ({gpu.model}) is still in use by another run after {timeout:g} s; "
+            f"wait for that run, or find it with `fuser {path}`"
+        ) from None
+    except OSError as error:
+        raise InfrastructureError(
+            f"cannot lock GPU {gpu.index} ({gpu.model}): {error}; "
+            f"make {LOCK_FOLDER} a folder that every user can write to"
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,1 @@
+"""Timing on a CUDA or ROCm device."""
