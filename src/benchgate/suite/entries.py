@@ -1,0 +1,40 @@
+"""One item under ``benchmarks:``, checked against the options of its kind."""
+
+import dataclasses
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from benchgate.errors import InputError
+from benchgate.kinds import KINDS, load_kind
+from benchgate.records.suite import Entry
+from benchgate.suite import values
+from benchgate.suite.document import Node
+
+
+def read_entry(node: Node, folder: Path) -> Entry:
+    if isinstance(node.value, str):
+        raise node.error(f'a benchmark needs keys, as in "- path: {node.value or "ops.py"}"')
+    pairs = dict(values.pairs(node, "a benchmark"))
+    kind = values.choice(pairs.pop("kind"), "kind", KINDS) if "kind" in pairs else "function"
+    options_type = load_kind(kind).Options
+    values.pairs(node, kind, ["kind", *(each.name for each in dataclasses.fields(options_type))])
+    given = values.typed(Node(pairs, node.where), kind, options_type, folder)
+    adapter: TypeAdapter[object] = TypeAdapter(options_type)
+    try:
+        options = adapter.validate_python(given)
+    except ValidationError as error:
+        raise _locate(error, node, pairs, kind) from None
+    except InputError as error:
+        raise node.error(str(error)) from None
+    return Entry(kind, adapter.dump_python(options, mode="json"), node.where)
+
+
+def _locate(error: ValidationError, entry: Node, pairs: dict[str, Node], kind: str) -> InputError:
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"]))
+    node = pairs.get(str(first["loc"][0]), entry) if field else entry
+    if first["type"] == "missing":
+        return node.error(f'kind "{kind}" needs "{field}"; add it')
+    message = first["msg"].removeprefix("Value error, ")
+    return node.error(f"{field}: {message}" if field else message)

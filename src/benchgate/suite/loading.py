@@ -1,0 +1,69 @@
+"""From what the user typed as SUITE to a Suite."""
+
+import os
+from pathlib import Path
+
+import benchgate.configs
+from benchgate.errors import InputError
+from benchgate.records.suite import Entry, Suite
+from benchgate.suite import values
+from benchgate.suite.document import read_document
+from benchgate.suite.entries import read_entry
+from benchgate.suite.settings import SETTINGS
+from benchgate.suite.suggestion import unknown
+
+_SUFFIXES = (".py", ".yaml", ".yml")
+
+
+def load_suite(name_or_path: str | Path) -> Suite:
+    """Read a shipped suite by name, a ``.py`` file of benchmarks, or a YAML file."""
+    shipped = _shipped_suites()
+    typed = str(name_or_path)
+    if typed in shipped:
+        return _read_yaml(shipped[typed], shipped[typed].name)
+    _check_file(typed, list(shipped))
+    # The file's own name is kept, since a link's target may have another stem and folder.
+    path = Path(typed).parent.resolve() / Path(typed).name
+    if path.suffix == ".py":
+        return Suite(path.stem, path, (Entry("function", {"path": path.name}, f"{typed}:1"),))
+    return _read_yaml(path, typed)
+
+
+def _shipped_suites() -> dict[str, Path]:
+    folder = Path(benchgate.configs.__file__).resolve().parent
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def _check_file(typed: str, shipped: list[str]) -> None:
+    advice = f"give a .yaml or .py file, or a shipped suite ({', '.join(shipped)})"
+    # os.path answers False where Path raises: for a name too long, or a folder not readable.
+    if os.path.isdir(typed):  # noqa: PTH112
+        inside = sorted(path for path in Path(typed).glob("*") if path.suffix in _SUFFIXES)
+        example = max(inside, key=lambda path: path.suffix != ".py", default=None)
+        advice = f"name a file in it, such as {example}" if example else advice
+        raise InputError(f"{typed} is a folder, not a suite; {advice}")
+    if not os.path.isfile(typed):  # noqa: PTH113
+        if Path(typed).suffix or os.sep in typed:
+            raise InputError(f"{typed}: no such file; {advice}")
+        raise InputError(unknown("suite", typed, shipped))
+    if Path(typed).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{typed} is not a suite; {advice}")
+
+
+def _read_yaml(path: Path, shown_as: str) -> Suite:
+    document = read_document(path, shown_as)
+    if not isinstance(document.value, dict):
+        raise document.error('a suite is a mapping with a list under "benchmarks:"')
+    keys = values.pairs(document, "a suite", ["benchmarks", *SETTINGS])
+    listed = keys.get("benchmarks")
+    if listed is None or listed.is_null or not values.items(listed, "benchmarks"):
+        raise (listed or document).error(
+            'the suite has no benchmarks; add "- path: ops.py" under "benchmarks:"'
+        )
+    entries = tuple(read_entry(item, path.parent) for item in values.items(listed, "benchmarks"))
+    settings = {
+        key: SETTINGS[key](node, key)
+        for key, node in keys.items()
+        if key in SETTINGS and not node.is_null
+    }
+    return Suite(name=settings.pop("name", path.stem), path=path, entries=entries, **settings)

@@ -1,0 +1,56 @@
+"""``-k``, ``--id`` and ``--token``: which of a suite's cases run."""
+
+import difflib
+from collections.abc import Callable, Sequence
+
+from benchgate.errors import InputError
+from benchgate.records.case import Case
+from benchgate.records.suite import Selection
+from benchgate.suite.tokens import cases_for_token
+
+_SHOWN = 10
+_SEARCHED = 2000
+
+
+def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
+    """The cases that pass every filter, in order. A value that matches nothing is an error."""
+    if not cases:
+        raise InputError("the suite has no cases; mark a function with @benchmark")
+    filters: list[tuple[str, tuple[str, ...], Callable[[Sequence[Case], str], list[Case]]]] = [
+        ("-k", selection.keywords, _cases_for_keyword),
+        ("--id", selection.ids, _cases_for_id),
+        ("--token", selection.tokens, cases_for_token),
+    ]
+    selected = list(cases)
+    for flag, wanted, find in filters:
+        matched: set[str] = set()
+        for value in wanted:
+            found = find(cases, value)
+            if not found:
+                raise InputError(f'{flag} "{value}" matches no case; {_offer(cases, value)}')
+            matched.update(case.id for case in found)
+        if wanted:
+            selected = [case for case in selected if case.id in matched]
+    if not selected:
+        flags = " and ".join(flag for flag, wanted, _ in filters if wanted)
+        raise InputError(f"no case matches {flags} together; {_offer(cases, '')}")
+    return selected
+
+
+def _cases_for_keyword(cases: Sequence[Case], keyword: str) -> list[Case]:
+    return [case for case in cases if keyword.casefold() in case.label.casefold()]
+
+
+def _cases_for_id(cases: Sequence[Case], prefix: str) -> list[Case]:
+    return [case for case in cases if case.id.lower().startswith(prefix.strip().lower())]
+
+
+def _offer(cases: Sequence[Case], typed: str) -> str:
+    def likeness(case: Case) -> float:
+        return difflib.SequenceMatcher(None, typed[:200], case.token[:200]).ratio()
+
+    nearest = sorted(cases[:_SEARCHED], key=likeness, reverse=True)[:_SHOWN]
+    lines = [f"  {case.id}  {case.token}" for case in nearest]
+    if len(cases) > _SHOWN:
+        lines.append(f"  and {len(cases) - _SHOWN:,} more, which `benchgate list` shows")
+    return "\n".join(["the suite has:", *lines])

@@ -1,0 +1,161 @@
+"""The top-level keys of a suite file, other than its benchmarks."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from benchgate.records.metric import METRICS
+from benchgate.records.suite import Target
+from benchgate.suite import values
+from benchgate.suite.document import Node
+
+MAX_COUNT = 10_000
+MAX_SECONDS = 7 * 24 * 3600
+
+_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_SHELL_SYNTAX = re.compile(r"[|&;<>`\n]+|\$[\w({]")
+_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"}
+
+
+def _name(node: Node, field: str) -> str:
+    name = values.text(node, field).strip()
+    if not name or not name.isprintable():
+        raise node.error(f"{field} must be one line of text")
+    return name
+
+
+def _count(node: Node, field: str) -> int:
+    count = values.integer(node, field)
+    if not 1 <= count <= MAX_COUNT:
+        raise node.error(f"{field} must be from 1 to {MAX_COUNT:,}, not {count}")
+    return count
+
+
+def _seconds(node: Node, field: str) -> float:
+    seconds = values.number(node, f"{field}, in seconds,")
+    if not 0 < seconds <= MAX_SECONDS:
+        raise node.error(f"{field} must be over 0 and at most {MAX_SECONDS:,} seconds")
+    return seconds
+
+
+def _budget(node: Node, field: str) -> float:
+    return 0.0 if node.value in ("0", "0.0") else _seconds(node, field)
+
+
+def _threshold(node: Node, field: str) -> float:
+    typed = values.text(node, field)
+    amount = values.number(Node(typed.removesuffix("%").rstrip(), node.where), field)
+    if amount <= 0:
+        raise node.error(f"{field} must be over 0, as in 0.02 or 2%")
+    if typed.endswith("%"):
+        return amount / 100
+    if amount >= 1:
+        raise node.error(
+            f"{field} is a fraction, so {typed} means {amount:.0%}; "
+            f'write "{typed}%" or {amount / 100:g}'
+        )
+    return amount
+
+
+def _one_or_more(node: Node, field: str) -> list[Node]:
+    if isinstance(node.value, str) and "," not in node.value:
+        return [node]
+    return values.items(node, field)
+
+
+def _gated_metrics(node: Node, field: str) -> tuple[str, ...]:
+    names = [values.choice(item, "metric", METRICS) for item in _one_or_more(node, field)]
+    if not names:
+        raise node.error(f"{field} is empty, so nothing could fail the gate; name a metric")
+    return tuple(dict.fromkeys(names))
+
+
+def _env(node: Node, field: str) -> dict[str, str]:
+    variables = values.pairs(node, field)
+    for name, child in variables.items():
+        if not _VARIABLE.fullmatch(name):
+            raise child.error(f'"{name}" is not a variable\'s name; write NAME: value')
+    return {name: values.text(child, name) for name, child in variables.items()}
+
+
+def _pass_env(node: Node, field: str) -> tuple[str, ...]:
+    patterns = []
+    for item in _one_or_more(node, field):
+        patterns.append(values.text(item, field))
+        if not _VARIABLE.fullmatch(patterns[-1].removesuffix("*")):
+            raise item.error(f"{field} takes a NAME or a PREFIX*; values belong under env")
+    return tuple(patterns)
+
+
+def _import_paths(node: Node, field: str) -> tuple[str, ...]:
+    paths = []
+    for item in _one_or_more(node, field):
+        path = posixpath.normpath(values.text(item, field))
+        # A folder outside the checkout is the same for both sides, which would hide any change.
+        if path.split("/")[0] in ("", "..", "~"):
+            raise item.error(f'"{path}" leaves the checkout; give it relative to the root')
+        paths.append(path)
+    return tuple(paths)
+
+
+def _build(node: Node, field: str) -> tuple[str, ...]:
+    if isinstance(node.value, list):
+        argv = [values.text(item, field) for item in node.value]
+        syntax = [word for word in argv if word in _OPERATORS]
+    else:
+        command = values.text(node, field).strip().replace("\\\n", "")
+        try:
+            argv = shlex.split(command)
+        except ValueError as error:
+            raise node.error(f"{field}: {str(error).lower()}; balance the quotes") from None
+        syntax = _SHELL_SYNTAX.findall(_QUOTED.sub("", command))
+    if argv and re.match(r"\w+=", argv[0]):
+        raise node.error(f"{field} runs without a shell; set variables under env")
+    if syntax:
+        raise node.error(
+            f"{field} runs without a shell, so {syntax[0]!r} has no meaning; "
+            'put the steps in a script, or write [sh, -c, "..."]'
+        )
+    return tuple(argv)
+
+
+def _targets(node: Node, field: str) -> dict[str, Target]:
+    targets = {}
+    for name, child in values.pairs(node, field).items():
+        _check_word(name, child, "a target's name")
+        given = {} if child.is_null else values.pairs(child, name, _TARGET_SETTINGS)
+        targets[name] = Target(
+            **{key: _TARGET_SETTINGS[key](value, key) for key, value in given.items()}
+        )
+    return targets
+
+
+def _labels(node: Node, field: str) -> tuple[str, ...]:
+    return tuple(_name(item, field) for item in _one_or_more(node, field))
+
+
+def _check_word(word: str, node: Node, what: str) -> None:
+    if not _WORD.fullmatch(word):
+        raise node.error(f'{what} is up to 64 letters, digits, "-", "_" or ".", not "{word}"')
+
+
+_TARGET_SETTINGS: dict[str, Callable[[Node, str], Any]] = {"labels": _labels, "shards": _count}
+
+SETTINGS: dict[str, Callable[[Node, str], Any]] = {
+    "name": _name,
+    "targets": _targets,
+    "rounds": _count,
+    "timeout": _seconds,
+    "threshold": _threshold,
+    "budget": _budget,
+    "gated_metrics": _gated_metrics,
+    "env": _env,
+    "pass_env": _pass_env,
+    "import_paths": _import_paths,
+    "build": _build,
+}
+"""How to read each field of a Suite."""
