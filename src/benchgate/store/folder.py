@@ -1,0 +1,62 @@
+"""A store in a folder."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchgate.errors import InfrastructureError
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self.url = str(root)
+        self._root = root
+
+    def write(self, key: str, data: bytes) -> None:
+        path = self._root / key
+        # Parquet dataset readers pass over names that start with a dot, so a killed writer's
+        # leftovers break nothing.
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        with self._reporting(f"write {key}"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with partial.open("xb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def read(self, key: str) -> bytes:
+        with self._reporting(f"read {key}"):
+            return (self._root / key).read_bytes()
+
+    def files(self, folder: str) -> list[str]:
+        with self._reporting(f"list {folder}"):
+            return sorted(_walk(self._root / folder))
+
+    @contextmanager
+    def _reporting(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InfrastructureError(
+                f"cannot {action} in the store {self.url}: {error.strerror}; "
+                "check the folder, or choose another with --store"
+            ) from error
+
+
+def _walk(folder: Path) -> Iterator[str]:
+    # Not rglob, which would pass off a folder that we may not read as an empty one.
+    try:
+        entries = list(folder.iterdir())
+    except FileNotFoundError:
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from (f"{entry.name}/{name}" for name in _walk(entry))
+        else:
+            yield entry.name

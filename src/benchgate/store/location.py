@@ -1,0 +1,48 @@
+"""What a store can do, and which store a location names."""
+
+import os
+import re
+from pathlib import Path
+from typing import Protocol
+
+from benchgate.errors import InputError
+from benchgate.store.folder import FolderStore
+
+DEFAULT_LOCATION = ".benchgate/store"
+
+
+class Store(Protocol):
+    """Files by key, a relative path with slashes. A failure is an InfrastructureError."""
+
+    url: str
+    """The absolute location, which ``open_store`` takes."""
+
+    def write(self, key: str, data: bytes) -> None:
+        """Readers see the old file or the new one, never a part."""
+
+    def read(self, key: str) -> bytes: ...
+
+    def files(self, folder: str) -> list[str]:
+        """The sorted paths of all files under ``folder``, relative to it."""
+
+
+def open_store(location: str | None) -> Store:
+    """Names a store without touching it."""
+    location = location or os.environ.get("BENCHGATE_STORE") or DEFAULT_LOCATION
+    # Messages leave the location out, since a URL may hold a password.
+    url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location, re.DOTALL)
+    if url is None:
+        return FolderStore(Path(os.path.expanduser(location)).resolve())  # noqa: PTH111
+    scheme, rest = url.groups()
+    if scheme.lower() != "s3":
+        raise InputError(f"a store cannot be at {scheme}://; give a folder or s3://bucket/prefix")
+    bucket, _, prefix = rest.partition("/")
+    if not re.fullmatch(r"[A-Za-z0-9._-]+", bucket):
+        raise InputError(
+            "the store's URL has no valid bucket name; write s3://bucket/prefix, with the endpoint "
+            "in AWS_ENDPOINT_URL and keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        )
+
+    from benchgate.store.s3 import S3Store  # Importing boto3 costs a local run 0.3 s.
+
+    return S3Store(bucket, prefix.strip("/"))
