@@ -25,6 +25,7 @@ class Plan:
     seconds: float
     """Roughly what one call takes once steady."""
     warmup_calls: int = 0
+    warmup_seconds: float = 0.0
     sliceable: bool = True
     """Whether two sides' processes can be alive together and take turns."""
     gpu: bool = False
@@ -40,7 +41,7 @@ class Plan:
 class Workload(Protocol):
     """A process calls ``pilot``; or ``warm``, and then ``sample`` and ``finish`` or ``profile``."""
 
-    def pilot(self) -> Plan: ...
+    def pilot(self, cores: Sequence[int]) -> Plan: ...
 
     def warm(self, plan: Plan) -> None: ...
 

@@ -1,9 +1,119 @@
 """``kind: function``: a file of ``@benchmark`` functions."""
 
+import hashlib
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from benchgate import authoring
+from benchgate.authoring import Definition
+from benchgate.harness import devices
+from benchgate.harness.imports import run_file
+from benchgate.harness.memory import HostMemory
+from benchgate.harness.seeds import seed_everything
+from benchgate.harness.timed_call import TimedCall
+from benchgate.kinds.parameters import named_values
+from benchgate.records.case import MAX_CASES, Case
 
 
 @dataclass(frozen=True)
 class Options:
     path: Path
+
+
+def expand(options: Options, folder: Path) -> Iterator[Case]:
+    path = (folder / options.path).resolve()
+    definitions = _load(path)
+    if not definitions:
+        raise ValueError(f"{path.name} has no @benchmark function")
+    for index, definition in enumerate(definitions):
+        yield from _cases(definition, path, index)
+
+
+def prepare(case: Case) -> TimedCall:
+    definition, arguments = _find(case)
+    devices.select(case)
+    memory = HostMemory()
+    seed_everything()
+    call = _call_with(definition.function, arguments)
+    if not callable(call):
+        raise TypeError(
+            f"{case.name} must return the callable to time, such as `lambda: x.sum()`, "
+            f"not {type(call).__name__}"
+        )
+    rates = {}
+    for name, declared in definition.amounts.items():
+        amount = float(_call_with(declared, arguments) if callable(declared) else declared)
+        if not 0 < amount < math.inf:
+            raise ValueError(f"{name} must be a positive number, not {amount}")
+        rates[f"{name}_per_second"] = amount
+    return TimedCall(call, memory, rates, least_warmup=definition.warmup)
+
+
+def _load(path: Path) -> list[Definition]:
+    """Give what the file defines or imports by name, even if an earlier file imported it too."""
+    start = len(authoring.definitions)
+    module = run_file(path)
+    visible = {id(value) for value in vars(module).values()}
+    return [
+        definition
+        for index, definition in enumerate(authoring.definitions)
+        if id(definition.function) in visible
+        or (index >= start and definition.function.__module__ == module.__name__)
+    ]
+
+
+def _cases(definition: Definition, path: Path, index: int) -> Iterator[Case]:
+    name = definition.function.__name__
+    axes = {
+        parameter: [text for text, _ in named_values(parameter, values)]
+        for parameter, values in definition.grid.items()
+    }
+    if (size := math.prod(map(len, axes.values()))) > MAX_CASES:
+        raise ValueError(f"{name} has {size:,} cases; the limit is {MAX_CASES:,}")
+    source = hashlib.sha256(inspect.getsource(definition.function).encode()).hexdigest()[:16]
+    for point in itertools.product(*axes.values()):
+        params = dict(zip(axes, point, strict=True))
+        yield Case(
+            kind="function",
+            group=path.stem,
+            name=name,
+            params=params,
+            threads=params.get("threads", definition.threads),
+            requires=definition.requires + devices.labels_needed(params),
+            timeout=definition.timeout,
+            threshold=definition.threshold,
+            source=source,
+            spec={"path": str(path), "definition": index},
+        )
+
+
+def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
+    """Match by name, never by position: a grid may come from the code that differs by side."""
+    wanted = {parameter: repr(value) for parameter, value in case.params.items()}
+    for definition in _load(Path(case.spec["path"])):
+        if definition.function.__name__ != case.name or definition.grid.keys() != wanted.keys():
+            continue
+        arguments = {
+            parameter: value
+            for parameter, values in definition.grid.items()
+            for text, value in named_values(parameter, values)
+            if repr(text) == wanted[parameter]
+        }
+        if len(arguments) == len(wanted) and (
+            "threads" in wanted or definition.threads == case.threads
+        ):
+            return definition, arguments
+    raise LookupError(f"{case.label} is not defined with this side's code")
+
+
+def _call_with(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    """Pass only the parameters that the function takes."""
+    accepted = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+        return function(**arguments)
+    return function(**{name: value for name, value in arguments.items() if name in accepted})

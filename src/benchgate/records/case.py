@@ -36,6 +36,10 @@ class Case:
             object.__setattr__(self, "id", digest.hexdigest()[:16])
 
     @property
+    def needs_gpu(self) -> bool:
+        return not {"gpu", "cuda", "rocm"}.isdisjoint(self.requires)
+
+    @property
     def label(self) -> str:
         """How reports name the case: ``softmax(n=128)``."""
         return self._call() if self.params else self.name

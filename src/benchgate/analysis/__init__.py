@@ -1,0 +1,1 @@
+"""Statistics and verdicts. Pure: no I/O and no clock."""

@@ -1,0 +1,51 @@
+"""From samples to one value a round. Rounds, never samples, are the replicates."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchgate.records.metric import Metric
+from benchgate.records.result import Measurement, Sample
+
+CALLS_IN_A_MEAN = 100
+"""A cost that is paid once in this many calls still counts in full."""
+
+_MAD_TO_DEVIATION = 1.4826
+
+
+def by_round(samples: Sequence[Sample]) -> dict[int, list[Sample]]:
+    rounds = defaultdict(list)
+    for sample in samples:
+        rounds[sample.round].append(sample)
+    return dict(rounds)
+
+
+def mean_per_call(samples: Sequence[Sample]) -> float:
+    return sum(s.value * s.loops for s in samples) / sum(s.loops for s in samples)
+
+
+def round_values(samples: Sequence[Sample]) -> dict[int, float]:
+    """Give each round's median of means: the median drops noise, the means keep periodic costs."""
+    return {number: _median_of_means(taken) for number, taken in by_round(samples).items()}
+
+
+def summarize(metric: Metric, method: str, samples: Sequence[Sample]) -> Measurement:
+    values = list(round_values(samples).values())
+    value = statistics.median_low(values) if metric.exact else statistics.median(values)
+    spread = None
+    if len(values) > 1 and value:
+        spread = _MAD_TO_DEVIATION * statistics.median(abs(v - value) for v in values) / value
+    return Measurement(metric, method, value, spread, len(values), tuple(samples))
+
+
+def _median_of_means(samples: Sequence[Sample]) -> float:
+    if len(samples) == 1:
+        return samples[0].value
+    calm = [sample for sample in samples if not sample.disturbed]
+    # When most are disturbed, the case's own threads may be the cause, and that is a real cost.
+    kept = calm if 2 * len(calm) >= len(samples) else samples
+    size = math.ceil(CALLS_IN_A_MEAN / kept[0].loops)
+    groups = max(1, len(kept) // size)
+    edges = [len(kept) * index // groups for index in range(groups + 1)]
+    return statistics.median(mean_per_call(kept[edges[i] : edges[i + 1]]) for i in range(groups))

@@ -1,0 +1,56 @@
+"""The rule that turns an estimated ratio into a verdict."""
+
+import math
+from dataclasses import dataclass
+
+from scipy.special import stdtrit
+
+from benchgate.records.comparison import Verdict
+from benchgate.records.metric import Direction
+
+FALSE_ALARM_RATE = 0.01
+"""The chance, on identical code, of any alarm in a whole run."""
+
+REPORTED_ERROR = 0.05
+"""Reported intervals are 95% intervals."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The logarithm of head over base, which follows Student's t."""
+
+    center: float
+    standard_error: float
+    freedom: float
+
+    @property
+    def ratio(self) -> float:
+        return math.exp(self.center)
+
+    def interval(self, error: float = REPORTED_ERROR) -> tuple[float, float]:
+        """Give the ratios between which the truth lies, but for a chance of ``error``."""
+        half = min(50.0, -float(stdtrit(self.freedom, error / 2)) * self.standard_error)
+        return math.exp(self.center - half), math.exp(self.center + half)
+
+
+def judge(
+    estimate: Estimate, threshold: float, better: Direction, error: float
+) -> tuple[Verdict, str]:
+    """Give a verdict and its reason; ``error`` is this test's share of the false-alarm rate."""
+    adjusted_low, adjusted_high = estimate.interval(error)
+    low, high = estimate.interval()
+    rose = estimate.ratio > 1 + threshold and adjusted_low > 1 + threshold / 2
+    fell = estimate.ratio < 1 - threshold and adjusted_high < 1 - threshold / 2
+    limit = f"{threshold * 100:g}%"
+    if rose or fell:
+        verdict: Verdict = "regressed" if rose == (better == "lower") else "improved"
+        change = f"{abs(estimate.ratio - 1):.1%} {'higher' if rose else 'lower'}"
+        return verdict, f"{change}, past the threshold of {limit}"
+    if 1 - threshold < low and high < 1 + threshold:
+        return "unchanged", f"any change is within {limit}"
+    return "inconclusive", ruled_out(estimate)
+
+
+def ruled_out(estimate: Estimate) -> str:
+    low, high = estimate.interval()
+    return f"only changes outside {low - 1:+.1%} to {high - 1:+.1%} are ruled out"

@@ -1,0 +1,113 @@
+"""What the author of a benchmark file imports."""
+
+import difflib
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+SetUp = TypeVar("SetUp", bound=Callable[..., Any])
+Amount = float | Callable[..., float]
+
+
+class Skipped(BaseException):
+    """Not an Exception, so that a benchmark's own ``except Exception`` lets it through."""
+
+
+def skip(reason: str) -> NoReturn:
+    """Skip the case that is being set up."""
+    raise Skipped(reason)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """One ``@benchmark`` function and its settings."""
+
+    function: Callable[..., Any]
+    grid: dict[str, list[Any]]
+    threads: int
+    timeout: float | None
+    threshold: float | None
+    warmup: float
+    requires: tuple[str, ...]
+    amounts: dict[str, Amount]
+
+
+definitions: list[Definition] = []
+"""All that this process has defined, so that one hidden by a later name is still seen."""
+
+
+def benchmark(
+    function: SetUp | None = None,
+    /,
+    *,
+    params: Mapping[str, Iterable[Any]] | None = None,
+    threads: int | Iterable[int] = 1,
+    timeout: float | None = None,
+    threshold: float | None = None,
+    warmup: float = 0,
+    requires: str | Iterable[str] = (),
+    flops: Amount | None = None,
+    bytes: Amount | None = None,
+    items: Amount | None = None,
+) -> Any:
+    """Mark a function that sets a case up and returns the callable to time.
+
+    Args:
+        params: Each parameter's values. Every combination is a case.
+        threads: Torch's thread count, and the number of cores. Several are a parameter.
+        timeout: Seconds that one of the case's processes may run.
+        threshold: The smallest change that matters, as a fraction.
+        warmup: The least seconds of untimed calls, for a case that settles too late to be seen.
+        requires: Labels that the machine must have.
+        flops: Floating-point operations in one call: a number, or a function of any parameters.
+        bytes: Bytes moved in one call, likewise.
+        items: Items handled in one call, likewise.
+    """
+    if function is not None and not callable(function):
+        raise TypeError("@benchmark takes keywords only, such as params={'n': [1, 2]}")
+    grid = {name: _values(name, values) for name, values in (params or {}).items()}
+    if not isinstance(threads, int):
+        grid["threads"], threads = _values("threads", threads), 1
+    for count in grid.get("threads", [threads]):
+        if type(count) is not int or count < 1:
+            raise ValueError(f"threads must be whole numbers from 1, not {count!r}")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+    if not 0 <= warmup < math.inf:
+        raise ValueError(f"warmup must be a number of seconds, not {warmup!r}")
+    if threshold is not None and not 0 < threshold < 1:
+        raise ValueError(f"threshold must be a fraction, such as 0.02 for 2%, not {threshold!r}")
+    labels = tuple(map(str.lower, [requires] if isinstance(requires, str) else requires))
+    declared = {"flops": flops, "bytes": bytes, "items": items}
+    amounts = {name: amount for name, amount in declared.items() if amount is not None}
+
+    def define(set_up: SetUp) -> SetUp:
+        _check_signature(set_up, grid)
+        definitions.append(
+            Definition(set_up, grid, threads, timeout, threshold, warmup, labels, amounts)
+        )
+        return set_up
+
+    return define if function is None else define(function)
+
+
+def _values(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [values]
+    if not (listed := list(values)):
+        raise ValueError(f"the parameter {name!r} has no values, so nothing would be measured")
+    return listed
+
+
+def _check_signature(function: Callable[..., Any], grid: Mapping[str, object]) -> None:
+    signature = inspect.signature(function)
+    names = [name for name in grid if name != "threads" or name in signature.parameters]
+    try:
+        signature.bind(**dict.fromkeys(names))
+    except TypeError as error:
+        unknown = [name for name in names if name not in signature.parameters]
+        close = difflib.get_close_matches(unknown[0], signature.parameters) if unknown else []
+        hint = f"; did you mean {close[0]!r} for {unknown[0]!r}?" if close else ""
+        raise TypeError(f"params do not fit {function.__name__}: {error}{hint}") from None

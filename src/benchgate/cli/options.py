@@ -1,0 +1,49 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SuiteArgument = Annotated[
+    str,
+    typer.Argument(metavar="SUITE", help="A shipped suite's name, a .py file or a YAML file."),
+]
+Keywords = Annotated[
+    list[str] | None, typer.Option("-k", metavar="TEXT", help="Cases whose name contains this.")
+]
+Ids = Annotated[
+    list[str] | None, typer.Option("--id", metavar="PREFIX", help="Cases whose id begins so.")
+]
+Tokens = Annotated[
+    list[str] | None, typer.Option("--token", help="One case, as `benchgate list` prints it.")
+]
+Python = Annotated[
+    str | None, typer.Option("--python", help="The interpreter under test; by default this one.")
+]
+Store = Annotated[
+    str | None,
+    typer.Option(
+        "--store", help="A folder or s3://bucket/prefix; else BENCHGATE_STORE or .benchgate/store."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Fail on an inconclusive verdict too.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        "--threshold", min=0.0001, max=0.99, help="The smallest change that matters: 0.02 is 2%."
+    ),
+]
+Markdown = Annotated[
+    Path | None, typer.Option("--markdown", dir_okay=False, help="Write a Markdown report here.")
+]
+Html = Annotated[
+    Path | None, typer.Option("--html", dir_okay=False, help="Write an HTML report here.")
+]
+Prefect = Annotated[
+    bool,
+    typer.Option(
+        "--prefect", help="Run the flow `bench`, on the configured server or an embedded one."
+    ),
+]

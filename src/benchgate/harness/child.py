@@ -1,0 +1,114 @@
+"""The process that runs user code: it expands a suite or measures one case, as it is told."""
+
+import contextlib
+import faulthandler
+import gc
+import os
+import socket
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchgate.authoring import Skipped
+from benchgate.harness import imports
+from benchgate.harness.channel import Channel
+from benchgate.harness.cores import pin
+from benchgate.harness.memory import shuffle_heap
+from benchgate.harness.seeds import seed_everything
+from benchgate.harness.workload import Plan, Workload
+from benchgate.kinds import load_kind
+from benchgate.records.case import Case
+
+_HERE = str(Path(__file__).parent.parent)
+
+
+def serve(descriptor: int) -> None:
+    channel = Channel(socket.socket(fileno=descriptor))
+    # A benchmark's own workers must not hold the socket open, or its crash would look like a hang.
+    os.register_at_fork(after_in_child=channel.close)
+    faulthandler.enable()
+    child = _Child()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request = channel.receive()
+            channel.send(_answer(child, request))
+    os._exit(0)
+
+
+def _answer(child: "_Child", request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return {"value": getattr(child, request.pop("op"))(**request)}
+    except Skipped as skipped:
+        return {"status": "skipped", "reason": str(skipped) or "skipped with no reason given"}
+    except BaseException as error:
+        traceback.print_exc()
+        wrong_code = isinstance(error, imports.WrongCopyError)
+        return {"status": "failed", "reason": _summary(error), "wrong_code": wrong_code}
+
+
+def _summary(error: BaseException) -> str:
+    """Give the error's first line, and the innermost place in the user's own code."""
+    text = f"{type(error).__name__}: {error}".strip().splitlines()[0][:500]
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not frame.filename.startswith((_HERE, "<", sys.prefix, sys.base_prefix)):
+            return f"{text} ({Path(frame.filename).name}:{frame.lineno})"
+    return text
+
+
+class _Child:
+    _workload: Workload
+    _code: imports.Code
+
+    def enter(self, code: dict[str, Any]) -> None:
+        self._code = imports.Code(**code)
+        imports.enter(self._code)
+
+    def expand(self, kind: str, options: dict[str, Any], folder: str) -> list[Case]:
+        module = load_kind(kind)
+        seed_everything()
+        return list(module.expand(module.Options(**options), Path(folder)))
+
+    def pilot(self, case: dict[str, Any], code: dict[str, Any], cores: list[int]) -> Any:
+        known = set(sys.modules)
+        self._prepare(case, code)
+        plan = self._workload.pilot(cores)
+        return {
+            "plan": plan,
+            "modules": [n for n in list(sys.modules) if n.startswith("torch.") and n not in known],
+            "files": imports.check_origins(self._code),
+        }
+
+    def warm(
+        self, case: dict[str, Any], code: dict[str, Any], plan: dict[str, Any], layout: int
+    ) -> None:
+        self._padding = shuffle_heap(layout)
+        self._prepare(case, code)
+        self._workload.warm(Plan(**plan))
+
+    def pin(self, cores: list[int]) -> None:
+        pin(cores)
+
+    def sample(self, loops: int) -> Any:
+        return self._workload.sample(loops)
+
+    def finish(self) -> Any:
+        return self._workload.finish()
+
+    def profile(self, loops: int) -> Any:
+        return self._workload.profile(loops)
+
+    def _prepare(self, fields: dict[str, Any], code: dict[str, Any]) -> None:
+        case = Case(**fields)
+        self.enter(code)
+        torch.set_num_threads(case.threads)
+        seed_everything()
+        try:
+            self._workload = load_kind(case.kind).prepare(case)
+        except Exception:
+            # Another copy of the code may be why it raised, and that must not pass for "new".
+            imports.check_origins(self._code)
+            raise
+        gc.freeze()

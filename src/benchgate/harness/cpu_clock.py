@@ -1,0 +1,28 @@
+"""Timing a block of calls on the CPU."""
+
+import itertools
+import time
+from collections.abc import Callable
+
+from benchgate.harness.cores import RunQueue
+from benchgate.harness.workload import Reading
+from benchgate.records.metric import TIME
+
+_DISTURBED = 0.01
+"""The share of a block that it may have spent waiting for its core."""
+
+
+class CpuClock:
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._call = call
+        self._queue = RunQueue()
+
+    def wall(self, loops: int) -> Reading:
+        call, turns = self._call, itertools.repeat(None, loops)
+        waited = self._queue.seconds()
+        start = time.perf_counter()
+        for _ in turns:
+            call()
+        elapsed = time.perf_counter() - start
+        waited = self._queue.seconds() - waited
+        return Reading(TIME, "wall", elapsed / loops, loops, waited > elapsed * _DISTURBED)

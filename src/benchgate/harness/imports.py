@@ -1,0 +1,103 @@
+"""Importing one side's code, and proving that no other copy was imported."""
+
+import os
+import sys
+import types
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Code:
+    """Where one side's code is. All paths are absolute."""
+
+    root: str
+    import_paths: list[str]
+    foreign: list[str] = field(default_factory=list)
+    """Other copies of the project, innermost first: the other checkout and the user's tree."""
+    shared: list[str] = field(default_factory=list)
+    """Head's benchmark files and folders, which both sides run."""
+    packages: dict[str, str] = field(default_factory=dict)
+    """Each top-level name that this checkout defines, and the folder that holds it."""
+
+
+class WrongCopyError(ImportError):
+    """The checkout has the module, but another copy of it was imported."""
+
+
+class _Redirect:
+    """Benchmark files often put their own project on the path: make that this side's copy."""
+
+    def __init__(self, code: Code) -> None:
+        self.code = code
+
+    def find_spec(self, *_: object) -> None:
+        if any(entry.startswith(tuple(self.code.foreign)) for entry in map(str, sys.path)):
+            sys.path[:] = [_own_copy(self.code, str(entry)) or entry for entry in sys.path]
+
+
+def enter(code: Code) -> None:
+    os.chdir(code.root)
+    sys.path[:0] = code.import_paths
+    if code.foreign:
+        sys.meta_path.insert(0, _Redirect(code))
+
+
+def run_file(path: Path) -> types.ModuleType:
+    """Run a benchmark file as a module that can import its siblings.
+
+    It gets a name of its own, so that ``json.py`` or ``mylib.py`` hides nothing that it imports.
+    """
+    module = types.ModuleType(f"benchgate_{path.stem}".replace(".", "_"))
+    module.__file__ = str(path)
+    packages = []
+    for folder in path.parents:
+        if not (folder / "__init__.py").exists():
+            break
+        packages.append(folder.name)
+    module.__package__ = ".".join(reversed(packages))
+    # Last: a file of benchmarks is often named after the package that it measures.
+    sys.path.append(str(path.parent))
+    sys.argv = [str(path)]
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def check_origins(code: Code) -> list[str]:
+    """Raise if a module came from another copy; give the files of the project that were used."""
+    if not code.foreign:
+        return []
+    files = []
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
+        if not isinstance(file, str) or name.startswith("benchgate"):
+            continue
+        if _is_within(file, [code.root, *code.shared]):
+            files.append(file)
+        elif folder := code.packages.get(name):
+            raise WrongCopyError(
+                f"{name} was imported from {file}, not from this side's checkout; "
+                f'add "{folder}" to the suite\'s import_paths'
+            )
+        elif own := _own_copy(code, file):
+            error = WrongCopyError if Path(own).exists() else ImportError
+            raise error(f"{name} was imported from {file}, not from this side's checkout")
+    return files
+
+
+def _own_copy(code: Code, path: str) -> str | None:
+    """Give this side's counterpart of a path that lies in another copy of the project."""
+    path = os.path.normpath(path)
+    if _is_within(path, [code.root, *code.shared]):
+        return None
+    for root in code.foreign:
+        if _is_within(path, [root]):
+            # A virtual environment often lies inside the user's tree.
+            installed = sys.prefix.startswith(root + os.sep) and _is_within(path, [sys.prefix])
+            return None if installed else code.root + path[len(root) :]
+    return None
+
+
+def _is_within(path: str, folders: list[str]) -> bool:
+    return any(path == folder or path.startswith(folder + os.sep) for folder in folders)

@@ -1,0 +1,61 @@
+"""A small summary of what a case returned, to tell whether two sides compute the same thing."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+_LEAVES = 32
+_ELEMENTS = 4096
+_DEPTH = 6
+
+
+def summarize(value: object) -> list[Any] | None:
+    """Give ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
+    try:
+        return list(itertools.islice(_leaves(value, _DEPTH), _LEAVES)) or None
+    except RuntimeError:  # Meta, nested and quantized tensors have no plain elements.
+        return None
+
+
+def differ(base: list[Any] | None, head: list[Any] | None) -> bool:
+    if base is None or head is None:
+        return False
+    if [leaf[0] for leaf in base] != [leaf[0] for leaf in head]:
+        return True
+    return any(
+        abs(first - second) > tolerance * max(ours[0], theirs[0])
+        for (_, tolerance, ours), (_, _, theirs) in zip(base, head, strict=True)
+        for first, second in zip(ours, theirs, strict=True)
+    )
+
+
+def _leaves(value: object, depth: int) -> Iterator[list[Any]]:
+    if type(value).__module__ == "numpy" and value.dtype.kind in "biufc":  # type: ignore[attr-defined]
+        value = torch.as_tensor(value.copy())  # type: ignore[attr-defined]
+    if isinstance(value, torch.Tensor):
+        yield _tensor(value)
+    elif isinstance(value, float) and math.isfinite(value):
+        yield ["float", 1e-4, [abs(value), value]]
+    elif isinstance(value, int | float | str | bytes):
+        text = hex(value) if isinstance(value, int) else repr(value)
+        yield [hashlib.sha256(text.encode()).hexdigest()[:16], 0, []]
+    elif isinstance(value, Mapping | list | tuple) and depth:
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item, depth - 1)
+
+
+def _tensor(tensor: torch.Tensor) -> list[Any]:
+    """The norm of evenly spaced elements, then a projection of them that depends on their order."""
+    flat = tensor.detach().reshape(-1)
+    picked = flat[:: flat.numel() // _ELEMENTS | 1].cpu()
+    values = (picked.abs() if picked.is_complex() else picked).double()
+    finite = values.nan_to_num(0, 0, 0)
+    weights = torch.arange(1, len(finite) + 1, dtype=torch.float64, device="cpu").square().sin()
+    inexact = tensor.is_floating_point() or tensor.is_complex()
+    tolerance = max(1e-4, 8 * torch.finfo(tensor.dtype).eps) if inexact else 1e-12
+    description = f"{tensor.dtype} {list(tensor.shape)} {int((~values.isfinite()).sum())}"
+    return [description, tolerance, [float(finite.norm()), float(finite @ weights)]]

@@ -1,0 +1,103 @@
+"""The fork server: imports torch once, and starts a child for each request.
+
+It runs no tensor operation and no user code. After a multi-threaded operation its children's would
+hang, and after touching CUDA they could not use the GPU.
+"""
+
+import contextlib
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchgate.harness import child, processes
+from benchgate.harness.channel import Channel
+from benchgate.harness.software import describe_software
+from benchgate.kinds import KINDS, load_kind
+
+
+def serve(descriptor: int) -> None:
+    processes.adopt_orphans()
+    for kind in KINDS:
+        load_kind(kind)
+    parent = _Parent(Channel(socket.socket(fileno=descriptor)))
+    # The socket closes when the supervisor ends, even by SIGKILL.
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            # Otherwise a child's first full collection would walk, and so copy, all of torch.
+            gc.freeze()
+            request = parent.channel.receive()
+            parent.channel.send({"value": getattr(parent, request.pop("op"))(**request)})
+    parent.reap(list(parent.children))
+    os._exit(0)
+
+
+class _Parent:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.children: set[int] = set()
+
+    def describe(self) -> Any:
+        return describe_software()
+
+    def preload(self, modules: list[str]) -> None:
+        for name in modules:
+            # A child that needs the module imports it again, and reports any error as its own.
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+
+    def start(self, spawn: bool) -> int:
+        connection, log = self.channel.descriptors
+        spawn = spawn or not _can_fork()
+        if (pid := os.fork()) == 0:
+            try:
+                self.channel.close()
+                _become_child(connection, log, spawn)
+            except BaseException:
+                traceback.print_exc()
+            os._exit(1)
+        # Here too, so that the group exists by the time anyone signals it.
+        with contextlib.suppress(OSError):
+            os.setpgid(pid, pid)
+        os.close(connection)
+        os.close(log)
+        self.children.add(pid)
+        return pid
+
+    def reap(self, pids: list[int]) -> list[int]:
+        """Kill children and all that they started. A code below zero is the signal that did it."""
+        for pid in pids:
+            processes.signal_group(pid, signal.SIGKILL)
+            os.kill(pid, signal.SIGKILL)
+        codes = [os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) for pid in pids]
+        self.children.difference_update(pids)
+        if not self.children:
+            processes.kill_orphans()
+        return codes
+
+
+def _can_fork() -> bool:
+    touched_gpu: bool = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    return sys.platform == "linux" and not touched_gpu and threading.active_count() == 1
+
+
+def _become_child(connection: int, log: int, spawn: bool) -> None:
+    os.setpgid(0, 0)
+    processes.die_with_parent()
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.close(log)
+    if spawn:
+        os.set_inheritable(connection, True)
+        boot = str(Path(__file__).with_name("boot.py"))
+        arguments = [sys.executable, "-u", boot, "child", str(connection), *sys.argv[3:]]
+        os.execv(sys.executable, arguments)
+    child.serve(connection)

@@ -1,0 +1,16 @@
+"""The same random inputs in every process."""
+
+import random
+import sys
+
+import torch
+
+
+def seed_everything() -> None:
+    random.seed(0)
+    torch.default_generator.manual_seed(0)
+    # torch.manual_seed would format a traceback for each kind of accelerator: 10 ms in a fork.
+    if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+        torch.cuda.manual_seed_all(0)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(0)

@@ -1,0 +1,111 @@
+"""The workload of every kind that comes down to calling a Python function."""
+
+import inspect
+import time
+from collections.abc import Callable, Sequence
+
+from benchgate.harness import devices
+from benchgate.harness.cores import pin
+from benchgate.harness.cpu_clock import CpuClock
+from benchgate.harness.gpu.clock import GpuClock
+from benchgate.harness.memory import HostMemory
+from benchgate.harness.operators import profile_operators
+from benchgate.harness.outputs import summarize
+from benchgate.harness.steady import Block, Steady, find_steady
+from benchgate.harness.workload import Plan, Reading
+
+_PILOT_SECONDS = 0.3
+_LONGEST_PILOT_SECONDS = 3.0
+_BLOCK_SECONDS = 0.002
+_SINGLE_CALLS = 8
+_LEAST_WARMUP_SECONDS = 0.002
+
+
+class TimedCall:
+    _clock: CpuClock | GpuClock
+
+    def __init__(
+        self,
+        call: Callable[[], object],
+        memory: HostMemory,
+        rates: dict[str, float],
+        least_warmup: float = 0.0,
+    ) -> None:
+        self._call = call
+        self._memory = memory
+        self._rates = rates
+        self._least_warmup = least_warmup
+
+    def pilot(self, cores: Sequence[int]) -> Plan:
+        returned = self._call()
+        if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
+            raise TypeError("the timed callable returned a coroutine or generator, which never ran")
+        output = summarize(returned)
+        del returned
+        gpu = devices.gpu_in_use()
+        self._clock = GpuClock(self._call) if gpu else CpuClock(self._call)
+        if not gpu:
+            pin(cores)
+        self._run(calls=0, seconds=self._least_warmup)
+        steady = self._run_until_steady()
+        return Plan(
+            seconds=steady.seconds,
+            warmup_calls=steady.warmup_calls,
+            warmup_seconds=steady.warmup_seconds,
+            gpu=gpu,
+            technique=self._clock.choose_technique() if isinstance(self._clock, GpuClock) else None,
+            rates=self._rates,
+            output=output,
+            warnings=() if steady.settled else ("it was still getting faster when warm-up ended",),
+        )
+
+    def warm(self, plan: Plan) -> None:
+        self._call()
+        self._clock = GpuClock(self._call) if plan.gpu else CpuClock(self._call)
+        self._run(calls=0, seconds=self._least_warmup)
+        self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
+        if isinstance(self._clock, GpuClock) and plan.technique:
+            self._clock.use_technique(plan.technique)
+
+    def sample(self, loops: int) -> list[Reading]:
+        readings = [self._clock.wall(loops)]
+        if isinstance(self._clock, GpuClock):
+            readings += self._clock.device_time(loops)
+        return readings
+
+    def finish(self) -> list[Reading]:
+        readings = self._memory.readings()
+        if isinstance(self._clock, GpuClock):
+            readings.append(self._clock.peak_memory())
+        return readings
+
+    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
+        gpu = isinstance(self._clock, GpuClock)
+        return profile_operators(lambda: self._clock.wall(loops), loops, gpu)
+
+    def _run(self, calls: int, seconds: float) -> None:
+        """Wait for both: some things settle after so many calls, others after so long."""
+        end = time.perf_counter() + seconds
+        loops = 1
+        while calls > 0 or time.perf_counter() < end:
+            calls -= loops
+            loops = _next_loops(loops, self._clock.wall(loops).value)
+
+    def _run_until_steady(self) -> Steady:
+        blocks: list[Block] = []
+        loops, elapsed, next_look = 1, 0.0, _PILOT_SECONDS
+        while True:
+            block = Block(loops, self._clock.wall(loops).value)
+            blocks.append(block)
+            elapsed += block.loops * block.seconds
+            if len(blocks) >= _SINGLE_CALLS:
+                loops = _next_loops(loops, block.seconds)
+            if elapsed >= next_look and len(blocks) >= 3:
+                steady = find_steady(blocks)
+                if steady.settled or elapsed >= _LONGEST_PILOT_SECONDS:
+                    return steady
+                next_look = elapsed * 1.3
+
+
+def _next_loops(loops: int, seconds: float) -> int:
+    return max(1, min(4 * loops, round(_BLOCK_SECONDS / max(seconds, 1e-9))))
