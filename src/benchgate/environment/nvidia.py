@@ -1,0 +1,76 @@
+"""NVIDIA GPUs, from NVML. It creates no CUDA context, so the process can still fork."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pynvml
+
+from benchgate.environment.visibility import visible
+from benchgate.records.environment import Gpu
+
+
+def read_nvidia_gpus(environ: Mapping[str, str]) -> list[Gpu]:
+    """The visible GPUs. NVML numbers them as CUDA does under ``CUDA_DEVICE_ORDER=PCI_BUS_ID``."""
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError:
+        return []
+    numbered: list[Gpu] = []
+    partitions: list[Gpu] = []
+    try:
+        for index in range(_ask(pynvml.nvmlDeviceGetCount) or 0):
+            # A card that the process may not open is one that CUDA does not number either.
+            if (handle := _ask(pynvml.nvmlDeviceGetHandleByIndex, index)) is not None:
+                card = _card(index, handle)
+                own = _partitions(card, handle)
+                # Of a card under MIG, a process gets the first partition unless it names another.
+                numbered.append(own[0] if own else card)
+                partitions += own
+    finally:
+        _ask(pynvml.nvmlShutdown)
+    return visible(numbered, environ.get("CUDA_VISIBLE_DEVICES"), partitions)
+
+
+def _card(index: int, handle: Any) -> Gpu:
+    capability = _ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
+    card = Gpu(
+        vendor="nvidia",
+        index=index,
+        model="NVIDIA GPU",
+        architecture=f"sm_{capability[0]}{capability[1]}" if capability else None,
+        driver=_ask(pynvml.nvmlSystemGetDriverVersion),
+        clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
+        max_clock_mhz=_ask(pynvml.nvmlDeviceGetMaxClockInfo, handle, pynvml.NVML_CLOCK_SM),
+        memory_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_MEM),
+    )
+    return _device(card, handle)
+
+
+def _partitions(card: Gpu, handle: Any) -> list[Gpu]:
+    slots = range(_ask(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle) or 0)
+    handles = (_ask(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) for slot in slots)
+    return [_device(card, partition) for partition in handles if partition is not None]
+
+
+def _device(card: Gpu, handle: Any) -> Gpu:
+    """Adds the fields in which a MIG partition differs from its card."""
+    memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    users = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle)
+    return replace(
+        card,
+        model=_ask(pynvml.nvmlDeviceGetName, handle) or card.model,
+        uuid=_ask(pynvml.nvmlDeviceGetUUID, handle),
+        memory_bytes=memory.total if memory else None,
+        memory_used_bytes=memory.used if memory else None,
+        other_processes=None if users is None else sum(u.pid != os.getpid() for u in users),
+    )
+
+
+def _ask(query: Callable[..., Any], *arguments: Any) -> Any:
+    # Each query can be unsupported or forbidden on its own, as in containers and on vGPUs.
+    try:
+        return query(*arguments)
+    except (pynvml.NVMLError, UnicodeDecodeError):
+        return None

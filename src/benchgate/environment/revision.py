@@ -1,0 +1,56 @@
+"""The commit that a checkout holds."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from benchgate.records.environment import Revision
+
+_TIMEOUT_SECONDS = 60
+# Git sets these for its hooks, where they would win over the folder that we ask about.
+_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_REMOTE = re.compile(r"(?:\w[\w+.-]*://[^/]+/|[^/:]+:(?!//))(?P<path>[^?#]*)")
+
+
+def read_revision(path: Path) -> Revision | None:
+    """None outside a repository, before its first commit, or without git."""
+    head = _git(path, "log", "-1", "--no-show-signature", "--format=%H %ct", "HEAD", "--")
+    if not head:
+        return None
+    commit, committed_at = head.split()
+    remotes = (_git(path, "remote") or "").split()
+    remote = "origin" if "origin" in remotes else next(iter(remotes), None)
+    url = _git(path, "config", "--get", f"remote.{remote}.url") if remote else None
+    return Revision(
+        commit=commit,
+        committed_at=int(committed_at),
+        # A tree whose state cannot be read must not pass for the commit.
+        dirty=_git(path, "status", "--porcelain", "--untracked-files=no") != "",
+        branch=_git(path, "branch", "--show-current") or None,
+        repository=_repository(url or ""),
+    )
+
+
+def _repository(url: str) -> str | None:
+    # Credentials go first, and up to the last @, as a password may hold any character.
+    match = _REMOTE.match(re.sub(r"(?<=://).*@", "", url))
+    if match is None or "@" in match["path"] or url.startswith("file:"):
+        return None
+    return match["path"].strip("/").removesuffix(".git") or None
+
+
+def _git(path: Path, *arguments: str) -> str | None:
+    try:
+        finished = subprocess.run(
+            # An optional lock on the index would make the user's own git command fail.
+            ["git", "--no-optional-locks", "-C", str(path), *arguments],
+            env={key: value for key, value in os.environ.items() if key not in _LOCATION_VARIABLES},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return finished.stdout.decode(errors="replace").strip()

@@ -1,0 +1,68 @@
+"""``make_scribe_logger``, for benchmarks. Standard library only: it spools, and never sends."""
+
+import difflib
+import functools
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.scribe.context import commit_fields, github_fields
+from benchgate.scribe.fields import field_types
+from benchgate.scribe.spool import DEFAULT_SPOOL, Spool, Struct
+
+
+def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
+    """A function that logs the fields of the struct ``<name>LogEntry``, given as keywords.
+
+    A callable value is called when the entry is logged. The time, commit and CI job are filled
+    in where the struct has fields for them.
+    """
+    struct = Struct(name, thrift_source)
+    types = field_types(struct)
+    commit = functools.cache(commit_fields)
+
+    def log(**fields: Any) -> None:
+        _check_names(name, fields, types)
+        known: dict[str, Any] = {"time": int(time.time()), "weight": 1}
+        known |= github_fields(os.environ)
+        given = {key: value() if callable(value) else value for key, value in fields.items()}
+        if types.keys() & {"commit_sha", "commit_date"} - given.keys():
+            named = given.get("commit_sha") or os.getenv("SHA1") or os.getenv("GITHUB_SHA")
+            known |= commit(str(named) if named else None)
+        entry = {key: _as_declared(known[key], types[key]) for key in known if key in types}
+        try:
+            line = struct.line(entry | given)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f'scribe logger "{name}": {error}; log numbers, text, bytes, lists or dicts'
+            ) from None
+        folder = Path(os.getenv("BENCHGATE_SPOOL") or DEFAULT_SPOOL)
+        try:
+            Spool(folder).append(struct, line)
+        except OSError as error:
+            raise InfrastructureError(
+                f"cannot write to the scribe spool {folder}: {error.strerror}; "
+                "set BENCHGATE_SPOOL to a writable folder"
+            ) from error
+
+    return log
+
+
+def _check_names(name: str, fields: dict[str, Any], types: dict[str, str]) -> None:
+    for field in fields:
+        if field not in types:
+            close = difflib.get_close_matches(field, types, n=1)
+            advice = f'did you mean "{close[0]}"?' if close else f"it has {', '.join(types)}"
+            raise InputError(f'{name}LogEntry has no field "{field}"; {advice}')
+
+
+def _as_declared(value: Any, declared: str) -> Any:
+    # Structs differ on whether a run id is text; what we fill in must not spoil the entry.
+    if declared == "string" and not isinstance(value, str):
+        return str(value).lower()
+    if declared in ("i16", "i32", "i64") and str(value).isdecimal():
+        return int(value)
+    return value

@@ -1,0 +1,130 @@
+"""A run's results as scribe entries."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchgate.errors import InfrastructureError
+from benchgate.records.comparison import Comparison
+from benchgate.records.environment import Environment
+from benchgate.records.result import Measurement, Result
+from benchgate.records.run import Run, RunInfo, Shard
+from benchgate.scribe.context import github_fields
+from benchgate.scribe.spool import Spool, Struct
+
+Fields = dict[str, Any]
+
+
+def spool_results(run: Run, spool: Path) -> int:
+    """Spools an entry per case, side and metric; returns how many, or 0 if it was done before."""
+    source = Path(__file__).with_suffix(".thrift").read_text(encoding="utf-8")
+    struct = Struct("BenchgateResult", source)
+    lines = [
+        struct.line(_cleaned(entry)) for shard in run.shards for entry in _entries(run.info, shard)
+    ]
+    try:
+        return len(lines) if lines and Spool(spool).add_run(run.info.id, struct, lines) else 0
+    except OSError as error:
+        raise InfrastructureError(
+            f"cannot write to the scribe spool {spool}: {error.strerror}; "
+            "make the folder writable, then run `benchgate publish`"
+        ) from error
+
+
+def _entries(info: RunInfo, shard: Shard) -> Iterator[Fields]:
+    run = {
+        "time": int(info.started_at.timestamp()),
+        "weight": 1,
+        "run_id": info.id,
+        "suite": info.suite,
+        "mode": info.mode,
+        "target": shard.attempt.target,
+    }
+    places = {side: _environment(found) for side, found in shard.environments.items()}
+    verdicts: dict[str, dict[str, Comparison]] = {}
+    for comparison in shard.comparisons:
+        verdicts.setdefault(comparison.case.id, {})[comparison.metric.name] = comparison
+    in_head = {result.case.id for result in shard.results if result.side == "head"}
+    for result in shard.results:
+        common = run | _result(result) | places.get(result.side, {})
+        # One side carries the verdict, so that counting entries counts a regression once.
+        judged = result.side == "head" or result.case.id not in in_head
+        own = verdicts.get(result.case.id, {}) if judged else {}
+        for measurement in result.measurements:
+            yield common | _measurement(measurement) | _verdict(own.get(measurement.metric.name))
+        if not result.measurements:
+            yield common | _verdict(next(iter(own.values()), None))
+
+
+def _result(result: Result) -> Fields:
+    case = result.case
+    return {
+        "case_id": case.id,
+        "kind": case.kind,
+        "group": case.group,
+        "name": case.name,
+        "params": json.dumps(case.params, sort_keys=True),
+        "threads": case.threads,
+        "side": result.side,
+        "status": result.status,
+        "reason": result.reason or None,
+    }
+
+
+def _measurement(measurement: Measurement) -> Fields:
+    value = measurement.value
+    return {
+        "metric": measurement.metric.name,
+        "unit": measurement.metric.unit,
+        "better": measurement.metric.better,
+        "method": measurement.method,
+        "value": float(value),
+        "count": value if isinstance(value, int) else None,
+        "spread": measurement.spread,
+        "rounds": measurement.rounds,
+    }
+
+
+def _verdict(comparison: Comparison | None) -> Fields:
+    if comparison is None:
+        return {}
+    return {
+        "verdict": comparison.verdict,
+        "verdict_reason": comparison.reason,
+        "ratio": comparison.ratio,
+        "low": comparison.low,
+        "high": comparison.high,
+        "threshold": comparison.threshold,
+        "gated": comparison.gated,
+    }
+
+
+def _environment(environment: Environment) -> Fields:
+    fields: Fields = {
+        "fingerprint": environment.fingerprint,
+        "hostname": environment.host.hostname,
+        "cpu": environment.host.cpu,
+        "gpu": environment.gpus[0].model if environment.gpus else None,
+        "python": environment.software.python,
+        "torch": environment.software.torch,
+        **github_fields(environment.ci),
+    }
+    if revision := environment.revision:
+        fields |= {
+            "commit_sha": revision.commit,
+            "commit_date": revision.committed_at,
+            "dirty": revision.dirty,
+            "branch": revision.branch,
+            "repository": revision.repository,
+        }
+    return fields
+
+
+def _cleaned(entry: Fields) -> Fields:
+    # A crashed case's output can hold lone surrogates, which Thrift's UTF-8 cannot.
+    return {
+        name: value.encode(errors="replace").decode() if isinstance(value, str) else value
+        for name, value in entry.items()
+        if value is not None
+    }
