@@ -1,0 +1,67 @@
+"""Where the marks of a plot go, as percentages of its width."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+
+from benchgate.records.comparison import Comparison
+from benchgate.records.suite import Suite
+from benchgate.reports.units import known
+
+_MARGIN = 3.0
+
+
+@dataclass(frozen=True)
+class IntervalPlot:
+    band: tuple[float, float]
+    interval: tuple[float, float] | None
+    estimate: float
+    beyond_left: bool
+    beyond_right: bool
+
+
+@dataclass(frozen=True)
+class RatioAxis:
+    """Logarithmic and centred on 1, so that twice as slow mirrors twice as fast."""
+
+    largest: float
+
+    @classmethod
+    def covering(cls, comparisons: Iterable[Comparison]) -> "RatioAxis":
+        """Ends at ten typical thresholds, or one large change would hide every band."""
+        compared = [c for c in comparisons if known(c.ratio)]
+        bands = [math.log1p(c.threshold) for c in compared if c.threshold > 0]
+        bands = bands or [math.log1p(Suite.threshold)]
+        reaches = [
+            abs(math.log(value))
+            for c in compared
+            for value in (c.low, c.ratio, c.high)
+            if known(value) and value > 0
+        ]
+        reach = min(1.1 * max(reaches, default=0.0), 10 * median(bands))
+        return cls(math.exp(max(reach, 2 * max(bands))))
+
+    def position(self, ratio: float) -> float:
+        inside = min(max(ratio, 1 / self.largest), self.largest)
+        return _percent((1 + math.log(inside) / math.log(self.largest)) / 2)
+
+    def plot(self, c: Comparison) -> IntervalPlot | None:
+        if not known(c.ratio):
+            return None
+        ends = [end for end in (c.low, c.high) if end is not None and not math.isnan(end)]
+        return IntervalPlot(
+            band=(self.position(1 / (1 + c.threshold)), self.position(1 + c.threshold)),
+            interval=(self.position(ends[0]), self.position(ends[1])) if len(ends) == 2 else None,
+            estimate=self.position(c.ratio),
+            beyond_left=min([c.ratio, *ends]) < 1 / self.largest,
+            beyond_right=max([c.ratio, *ends]) > self.largest,
+        )
+
+
+def linear_position(value: float, smallest: float, largest: float) -> float:
+    return _percent((value - smallest) / (largest - smallest) if largest > smallest else 0.5)
+
+
+def _percent(fraction: float) -> float:
+    return round(_MARGIN + fraction * (100 - 2 * _MARGIN), 2)
