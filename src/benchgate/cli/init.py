@@ -1,0 +1,79 @@
+"""``benchgate init``: a starter suite."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchgate.errors import InputError
+
+_SUITE = """\
+# Paths under "benchmarks" are relative to this file.
+benchmarks:
+  - {kind: function, path: ops.py}
+
+# name: nightly                 # by default, this file's stem
+# threshold: 2%                 # the smallest change that counts
+# gated_metrics: [time, device_time, peak_memory]
+# rounds: 5                     # processes for each case in `benchgate run`
+# timeout: 300                  # seconds for one of a case's processes
+# budget: 120                   # seconds that `benchgate pr` spends on undecided cases
+# env: {MY_FLAG: 1}             # variables to set
+# pass_env: [HF_HOME, MY_LIB_*] # variables to inherit
+# import_paths: [python]        # from the repository's root; by default, the root and src
+# build: python setup.py build_ext --inplace
+# targets:                      # machines for a deployed run
+#   h100: {labels: [cuda, h100], shards: 2}
+"""
+
+_BENCHMARKS = '''\
+"""Starter benchmarks. Import your own package here and time that."""
+
+import torch
+
+from benchgate import benchmark
+
+
+@benchmark(params={"n": [128, 1024]})
+def softmax(n):
+    x = torch.randn(64, n)  # set-up, not timed
+    return lambda: x.softmax(-1)  # timed
+
+
+@benchmark(params={"device": ["cpu", "cuda"]})
+def matmul(device):
+    x = torch.randn(128, 128, device=device)
+    return lambda: x @ x
+'''
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="The project's root.")] = Path(),
+) -> None:
+    """Write a starter suite into FOLDER/benchmarks. Existing files are kept."""
+    suite = folder / "benchmarks" / "suite.yaml"
+    try:
+        suite.parent.mkdir(parents=True, exist_ok=True)
+        for path, content in {suite: _SUITE, suite.with_name("ops.py"): _BENCHMARKS}.items():
+            typer.echo(_write_new(path, content))
+    except OSError as error:
+        raise InputError(
+            f"cannot write {error.filename or suite}: {error.strerror}; choose another folder"
+        ) from None
+    argument = shlex.quote(str(suite))
+    typer.echo(
+        "\nNext:\n"
+        f"  benchgate list {argument}\n"
+        f"  benchgate run {argument}\n"
+        f"  benchgate pr {argument} --base main"
+    )
+
+
+def _write_new(path: Path, content: str) -> str:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(content)
+    except FileExistsError:
+        return f"Kept {path}, which already exists"
+    return f"Wrote {path}"
