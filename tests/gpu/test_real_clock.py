@@ -1,0 +1,93 @@
+import statistics
+import time
+
+import pytest
+import torch
+
+from benchgate.harness.gpu.clock import GpuClock
+from benchgate.harness.gpu.device import CaptureError, Device
+
+pytestmark = pytest.mark.gpu
+
+
+def ready(call, technique=None):
+    call()
+    clock = GpuClock(call)
+    clock.use_technique(technique or clock.choose_technique())
+    return clock
+
+
+def measure(clock, loops=20):
+    blocks = [(clock.wall(loops).value, clock.device_time(loops)[0].value) for _ in range(9)]
+    return [statistics.median(column) for column in zip(*blocks, strict=True)]
+
+
+@pytest.fixture
+def small():
+    return torch.randn(1024, device="cuda")
+
+
+@pytest.fixture
+def large():
+    return torch.randn(2**26, device="cuda")
+
+
+def test_the_technique_suits_the_call(small, large):
+    calls = {"graph": small.sin, "queued": large.sin, "events": lambda: small.sum().item()}
+    for technique, call in calls.items():
+        call()
+        assert GpuClock(call).choose_technique() == technique
+
+
+def test_the_two_times_agree_when_the_device_is_the_bottleneck(large):
+    wall, device = measure(ready(large.sin))
+    assert device == pytest.approx(wall, rel=0.15)
+
+
+@pytest.mark.parametrize("tensor", ["small", "large"])
+def test_host_work_shows_only_in_wall_time(request, tensor):
+    x = request.getfixturevalue(tensor)
+
+    def slow_host():
+        time.sleep(3e-4)
+        x.sin()
+
+    wall, device = measure(ready(slow_host))
+    assert wall > 3e-4
+    assert device == pytest.approx(measure(ready(lambda: x.sin()))[1], rel=0.1)
+
+
+def test_the_blocking_kernel_lasts_about_as_long_as_asked():
+    device = Device()
+    device.prepare()
+    start = device.record()
+    device.block(0.01)
+    end = device.record()
+    assert not device.reached(end)
+    device.synchronize()
+    assert 0.005 < device.between(start, end) < 0.02
+
+
+@pytest.mark.parametrize("wait", [torch.Tensor.item, lambda x: torch.cuda.synchronize()])
+def test_a_failed_capture_leaves_the_device_usable(small, wait):
+    device = Device()
+    device.prepare()
+    stream = torch.cuda.current_stream()
+    with pytest.raises(CaptureError):
+        device.capture(lambda: wait(torch.rand_like(small).sum()), 10)
+    assert torch.cuda.current_stream() == stream
+    assert torch.rand_like(small).max().item() <= 1
+    assert measure(ready(small.sin, "graph"))[1] > 0
+
+
+@pytest.mark.parametrize("technique", ["queued", "graph"])
+def test_peak_memory_leaves_out_the_clocks_buffers(small, technique):
+    before = torch.cuda.memory_allocated()
+    clock = ready(small.sin, technique)
+    measure(clock)
+    assert clock.peak_memory().value == pytest.approx(before + small.nbytes, abs=2048)
+
+
+@pytest.mark.skipif(torch.version.hip is not None, reason="throttling is read through NVML")
+def test_the_driver_says_whether_the_card_is_throttled():
+    assert Device().throttled() is not None

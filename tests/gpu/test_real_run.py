@@ -1,0 +1,45 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.gpu
+
+BENCHMARKS = """
+import torch
+from benchgate import benchmark
+
+@benchmark(params={"device": ["cuda"]})
+def short(device):
+    x = torch.randn(1024, device=device)
+    return lambda: x.sin()
+
+@benchmark(params={"device": ["cuda"]})
+def reads_back(device):
+    x = torch.randn(1024, device=device)
+    return lambda: x.sum().item()
+
+@benchmark(params={"device": ["cuda"]})
+def compiles(device):
+    x = torch.randn(2**26, device=device)
+    function = torch.compile(lambda x: x.sin() + 1)
+    return lambda: function(x)
+"""
+SUITE = "name: gpu\nrounds: 2\nbenchmarks: [{kind: function, path: bench.py}]\n"
+
+
+def test_calls_that_are_short_or_synchronize_or_compile_are_all_measured(tmp_path):
+    (tmp_path / "bench.py").write_text(BENCHMARKS)
+    (tmp_path / "suite.yaml").write_text(SUITE)
+    argv = ["run", tmp_path / "suite.yaml", "--store", tmp_path / "store", "--json"]
+    done = subprocess.run(
+        [sys.executable, "-m", "benchgate", *argv], capture_output=True, text=True, timeout=150
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    cases = {case["name"]: case["metrics"] for case in json.loads(done.stdout)["cases"]}
+    assert cases.keys() == {"short", "reads_back", "compiles"}
+    for metrics in cases.values():
+        for name in ("time", "device_time", "peak_device_memory"):
+            assert metrics[name]["value"] > 0
+    assert cases["short"]["device_time"]["value"] < cases["short"]["time"]["value"]
