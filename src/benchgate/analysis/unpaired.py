@@ -1,0 +1,233 @@
+"""Verdicts on two sides that were measured apart: Welch's test on the logarithms of rounds."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from benchgate.analysis.rounds import round_values
+from benchgate.analysis.verdict import FALSE_ALARM_RATE, Estimate, judge
+from benchgate.errors import InputError
+from benchgate.records.case import Case
+from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.environment import Environment
+from benchgate.records.metric import GATED_BY_DEFAULT, TIME, Metric
+from benchgate.records.result import Measurement, Result
+from benchgate.records.run import Shard
+
+BETWEEN_RUNS = 0.03
+"""The least standard deviation of a whole stored run's speed. Its rounds share a parent process
+and a few seconds of the machine's state, so however many there are, they cannot show it."""
+
+_NOISY_THRESHOLD = 0.02
+_EXACT_THRESHOLD = 0.005
+_NOT_INTERLEAVED = (
+    "the sides were not interleaved, so a machine that drifted between them looks like a change "
+    "in the code; confirm with `benchgate pr`"
+)
+
+
+@dataclass(frozen=True)
+class _Pair:
+    case: Case
+    base: Result | None
+    head: Result | None
+    environments: tuple[Environment | None, Environment | None]
+
+
+def compare_unpaired(
+    base: Sequence[Shard],
+    head: Sequence[Shard],
+    *,
+    threshold: float | None = None,
+    between_runs: float = 0.0,
+    force: bool = False,
+) -> tuple[list[Comparison], list[str]]:
+    """Compare two runs' own results, and give the verdicts and the warnings.
+
+    ``threshold`` is for cases without their own. ``between_runs`` is zero where every round is an
+    interpreter of its own, else ``BETWEEN_RUNS``.
+    """
+    pairs = _pairs(base, head)
+    differences = list(dict.fromkeys(text for pair in pairs for text in _differences(pair)))
+    if differences and not force:
+        more = f"; and {len(differences) - 3} more" if len(differences) > 3 else ""
+        raise InputError(
+            f"the sides cannot be compared: {'; '.join(differences[:3])}{more}. "
+            "Measure both in one way on one machine, or pass --force"
+        )
+    # Bonferroni's bound holds however the cases depend on one another.
+    error = FALSE_ALARM_RATE / max(1, sum(len(_matched(pair)) for pair in pairs))
+    comparisons = [c for pair in pairs for c in _compare(pair, threshold, between_runs, error)]
+    warnings = [_NOT_INTERLEAVED, *(f"compared by force: {text}" for text in differences)]
+    if not any(pair.base and pair.head for pair in pairs):
+        warnings.append("the sides have no case in common")
+    elif not all(e and e.host.cpu for p in pairs if _matched(p) for e in p.environments):
+        warnings.append("a side does not name its CPU, so the hardware may differ")
+    return comparisons, warnings
+
+
+def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:
+    # With one target a side its name does not matter: a local run pairs with an agent's.
+    by_target = any(len({shard.attempt.target for shard in side}) > 1 for side in (base, head))
+    before, after = (
+        {
+            (shard.attempt.target if by_target else None, result.case.id): (
+                result,
+                shard.environments.get("head"),
+            )
+            for shard in side
+            for result in shard.results
+            if result.side == "head"
+        }
+        for side in (base, head)
+    )
+    pairs = []
+    for key, (result, _) in (before | after).items():
+        case, target = result.case, key[0]
+        if target is not None:
+            case = replace(case, id=f"{case.id}@{target}", params=case.params | {"@": target})
+        old, new = before.get(key, (None, None)), after.get(key, (None, None))
+        pairs.append(_Pair(case, old[0], new[0], (old[1], new[1])))
+    return pairs
+
+
+def _measured(result: Result | None) -> dict[str, Measurement]:
+    return {m.metric.name: m for m in result.measurements} if result else {}
+
+
+def _matched(pair: _Pair) -> list[tuple[Measurement, Measurement]]:
+    base, head = _measured(pair.base), _measured(pair.head)
+    return [(base[name], head[name]) for name in head if name in base]
+
+
+def _differences(pair: _Pair) -> Iterator[str]:
+    base, head = pair.environments
+    if base and head and base.fingerprint != head.fingerprint:
+        yield f"the hardware differs (base: {_hardware(base)}; head: {_hardware(head)})"
+    matched = _matched(pair)
+    for old, new in matched:
+        if old.method != new.method:
+            methods = f"base: {old.method}; head: {new.method}"
+            yield f"the method of {new.metric.name} differs ({methods})"
+        if old.metric != new.metric:
+            yield f"the unit or direction of {new.metric.name} differs"
+    if not matched and _measured(pair.base) and _measured(pair.head):
+        names = (", ".join(_measured(side)) for side in (pair.base, pair.head))
+        yield "the metrics differ (base: {}; head: {})".format(*names)
+
+
+def _hardware(environment: Environment) -> str:
+    host = environment.host
+    facts = [host.cpu or "an unnamed CPU"]
+    if host.logical_cores:
+        facts.append(f"{host.logical_cores} cores")
+    if host.memory_bytes:
+        facts.append(f"{host.memory_bytes / 2**30:.0f} GiB")
+    facts += [gpu.model for gpu in environment.gpus]
+    # A fingerprint may cover more than these facts, and the two sides must not read alike.
+    if environment.fingerprint.isalnum():
+        facts.append(f"fingerprint {environment.fingerprint}")
+    return ", ".join(facts)
+
+
+def _compare(
+    pair: _Pair, threshold: float | None, between_runs: float, error: float
+) -> Iterator[Comparison]:
+    base, head = _measured(pair.base), _measured(pair.head)
+    metrics = [measurement.metric for measurement in (base | head).values()] or [TIME]
+    gated = [metric for metric in metrics if _gated(metric)] or metrics[:1]
+    outcome = _without_numbers(pair.base, pair.head)
+    edited = pair.base and pair.head and pair.base.case.source != pair.head.case.source
+    for metric in gated if outcome else metrics:
+        old, new = base.get(metric.name), head.get(metric.name)
+        default = _EXACT_THRESHOLD if metric.exact else _NOISY_THRESHOLD
+        comparison = Comparison(
+            pair.case,
+            metric,
+            verdict="new" if new else "removed",
+            reason=f"only {'head' if new else 'base'} has this metric",
+            threshold=pair.case.threshold or threshold or default,
+            base=old.value if old else None,
+            head=new.value if new else None,
+            gated=metric in gated,
+            warnings=("the benchmark's own code differs between the sides",) if edited else (),
+        )
+        if outcome:
+            yield replace(comparison, verdict=outcome[0], reason=outcome[1])
+        elif old and new:
+            yield _judged(comparison, old, new, between_runs, error)
+        else:
+            yield comparison
+
+
+def _gated(metric: Metric) -> bool:
+    return metric.exact or metric.name in GATED_BY_DEFAULT
+
+
+def _without_numbers(base: Result | None, head: Result | None) -> tuple[Verdict, str] | None:
+    if head is None:
+        return "removed", "only base has this case"
+    if head.status != "ok":
+        return "skipped" if head.status == "skipped" else "failed", head.reason
+    if base is None:
+        return "new", "only head has this case"
+    if base.status == "failed":
+        return "new", f"failed on base: {base.reason}"
+    if base.status == "timeout":
+        return "inconclusive", f"timed out on base: {base.reason}"
+    if base.status == "skipped":
+        return "skipped", f"skipped on base: {base.reason}"
+    return None
+
+
+def _judged(
+    comparison: Comparison, old: Measurement, new: Measurement, between_runs: float, error: float
+) -> Comparison:
+    metric = comparison.metric
+    base, head = (list(round_values(m.samples).values()) or [m.value] for m in (old, new))
+    undecided = replace(comparison, verdict="inconclusive", rounds=min(len(base), len(head)))
+    if old.metric != new.metric:
+        return replace(undecided, base=None, reason="the sides' units or directions differ")
+    if set(base + head) == {0}:
+        base, head = [1] * len(base), [1] * len(head)
+    if not all(1e-100 < value < 1e100 for value in base + head):
+        return replace(undecided, reason="a value is zero or out of range, so there is no ratio")
+
+    # Memory does not follow the machine's speed, and a count repeats.
+    drift = 0.0 if metric.exact or metric.unit == "B" else between_runs
+    logs = [[math.log(value) for value in side] for side in (base, head)]
+    center = statistics.mean(logs[1]) - statistics.mean(logs[0])
+    undecided = replace(undecided, ratio=math.exp(center))
+    if undecided.rounds < 2:
+        return replace(undecided, reason="a side has one process, which says nothing of the noise")
+    if metric.exact:
+        disagreement = max(max(side) / min(side) - 1 for side in (base, head))
+        if disagreement > comparison.threshold / 2:
+            return replace(undecided, reason=f"repeats of one side differ by {disagreement:.2%}")
+        estimate = Estimate(center, 0.0, math.inf)
+    else:
+        estimate = _welch(center, logs, drift)
+    verdict, reason = judge(estimate, comparison.threshold, metric.better, error)
+    low, high = estimate.interval()
+    return replace(undecided, verdict=verdict, reason=reason, low=low, high=high)
+
+
+def _welch(center: float, sides: list[list[float]], drift: float) -> Estimate:
+    variances = [statistics.variance(side) for side in sides]
+    if not any(variances):
+        # Values that no process moved do not follow the machine's state either.
+        return Estimate(center, 0.0, math.inf)
+    errors = [variance / len(side) for variance, side in zip(variances, sides, strict=True)]
+    # A machine that moves within a run is taken to move at least as much between runs.
+    between = sum(max(drift**2, variance) for variance in variances) if drift else 0.0
+    total = sum(errors) + between
+    # Welch-Satterthwaite. The allowance is not an estimate, so it costs no degrees of freedom.
+    freedom = 1 / sum(
+        (part / total) ** 2 / (len(side) - 1) for part, side in zip(errors, sides, strict=True)
+    )
+    # Two or three rounds that agree by luck would borrow the other side's degrees of freedom, and
+    # raise several times the allowed alarms.
+    if not drift:
+        freedom = min(freedom, 2 * (min(map(len, sides)) - 1))
+    return Estimate(center, math.sqrt(total), freedom)
