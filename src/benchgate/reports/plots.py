@@ -16,7 +16,8 @@ _MARGIN = 3.0
 class IntervalPlot:
     band: tuple[float, float]
     interval: tuple[float, float] | None
-    estimate: float
+    estimate: float | None
+    """None past the axis, where a dot would show a wrong ratio."""
     beyond_left: bool
     beyond_right: bool
 
@@ -51,9 +52,11 @@ class RatioAxis:
             return None
         ends = [end for end in (c.low, c.high) if end is not None and not math.isnan(end)]
         return IntervalPlot(
-            band=(self.position(1 / (1 + c.threshold)), self.position(1 + c.threshold)),
+            band=(self.position(1 - c.threshold), self.position(1 + c.threshold)),
             interval=(self.position(ends[0]), self.position(ends[1])) if len(ends) == 2 else None,
-            estimate=self.position(c.ratio),
+            estimate=self.position(c.ratio)
+            if 1 / self.largest <= c.ratio <= self.largest
+            else None,
             beyond_left=min([c.ratio, *ends]) < 1 / self.largest,
             beyond_right=max([c.ratio, *ends]) > self.largest,
         )

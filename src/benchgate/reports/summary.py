@@ -77,9 +77,9 @@ def comparisons_outcome(comparisons: Iterable[Comparison], other_failures: int =
     tally["failed"] += other_failures
     counts = ", ".join(f"{tally[v]:,} {v}" for v in WORST_FIRST if tally[v]) or "no gated metrics"
     if tally["regressed"]:
-        return Outcome("bad", "Regressed", counts)
+        return Outcome("bad", "Regression found", counts)
     if tally["failed"]:
-        return Outcome("bad", "Failed", counts)
+        return Outcome("bad", "Could not measure", counts)
     if tally["inconclusive"]:
         return Outcome("unsure", "Inconclusive", counts)
     if not (tally["unchanged"] or tally["improved"]):

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+from benchgate.records.metric import TIME
+from benchgate.records.noise import CaseNoise
+from benchgate.reports import terminal
+
+
+def test_every_number_of_a_gpu_case_fits_in_80_columns(printed, plain_run):
+    text = printed(terminal.print_results, plain_run)
+    for value in ("3.21 µs", "±1.2%", "1.25 ms", "1.20 ms", "1.50 GiB", "256 MiB", "420 TFLOP/s"):
+        assert value in text
+    assert "…" not in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_results_end_with_reasons_tokens_warnings_and_a_count(printed, plain_run):
+    text = printed(terminal.print_results, plain_run)
+    for part in ("ValueError: no", "token: ops::crash(n=1)", "needs rocm", "the machine is busy"):
+        assert part in text
+    assert "ops::rocm_only" not in text
+    assert text.endswith("5 cases: 2 ok, 1 failed, 1 timed out, 1 skipped\n")
+
+
+def test_each_target_has_its_own_table(printed, records, plain_run):
+    text = printed(terminal.print_results, records.on_two_targets(plain_run))
+    assert "3.21 µs" in text.partition("Target h100")[2].partition("Target mi300")[0]
+
+
+def test_the_worst_verdicts_come_first(printed, pr_run):
+    lines = printed(terminal.print_comparisons, pr_run.comparisons, []).splitlines()
+    names = [line.partition("(")[0] for line in lines[1:8]]
+    assert names == ["slowest", "slower", "broken", "noisy", "gone", "faster", "steady"]
+    assert " ".join(lines[1].split()[1:]) == "20.0 µs 39.2 µs 1.960× 1.952–1.968 regressed"
+
+
+def test_all_but_unchanged_give_reasons_and_regressions_give_commands(printed, pr_run):
+    text = printed(terminal.print_comparisons, pr_run.comparisons, ["not interleaved"], width=40)
+    assert "why noisy is so" in text
+    assert "why steady is so" not in text
+    assert "benchgate pr suite.py --base main -k slowest\n" in text
+    assert "-k faster" not in text
+    assert "the outputs differ" in " ".join(text.split())
+    assert "warning: not interleaved" in text
+    assert text.splitlines()[-1].startswith("Regression found: 2 regressed")
+
+
+def test_cases_with_one_label_are_told_apart(printed, records):
+    first = records.comparison("mm", "unchanged", 1.0)
+    others = [replace(first.case, id="", threads=4), replace(first.case, id="", group="blas")]
+    comparisons = [first, *(replace(first, case=case) for case in others)]
+    text = printed(terminal.print_comparisons, comparisons, [], width=120)
+    for name in ("ops::mm(n=128) threads=1", "ops::mm(n=128) threads=4", "blas::mm(n=128)"):
+        assert name in text
+
+
+def test_a_listed_token_is_never_wrapped(printed, records):
+    case = records.case("long", text="word " * 40)
+    assert printed(terminal.print_cases, [case]) == f"{case.id}  {case.token}\n"
+
+
+def test_explanations_name_the_case_and_the_operators(printed, pr_run):
+    text = " ".join(printed(terminal.print_explanations, pr_run).split())
+    assert "slowest(n=128) Head copies more often." in text
+    assert "aten::copy_ 1 3 2.00 µs 21.0 µs" in text
+
+
+def test_noise_is_shown_with_its_sources(printed, records):
+    rows = [
+        CaseNoise(records.case("add"), TIME, 2e-6, 0.015, 0.031, "unchanged", ""),
+        CaseNoise(records.case("crash"), TIME, None, None, None, "failed", "it raised"),
+    ]
+    text = " ".join(printed(terminal.print_noise, rows, ["turbo is on"]).split())
+    for part in ("add 2.00 µs 1.5% 3.1% unchanged", "failed crash it raised", "- turbo is on"):
+        assert part in text
+
+
+def test_users_text_is_neither_markup_nor_escape_codes(printed, records):
+    run, pr = records.saying("[/bold]:smile:\x1b[2J\x9b\ud800")
+    for text in (
+        printed(terminal.print_cases, [run.results[0].case]),
+        printed(terminal.print_results, run, width=300),
+        printed(terminal.print_comparisons, pr.comparisons, pr.warnings, width=300),
+        printed(terminal.print_explanations, pr, width=300),
+    ):
+        assert r"[/bold]:smile:\x1b[2J\x9b\ud800" in text
+        assert not set(text) & set("\x1b\x9b\ud800😄")
