@@ -16,6 +16,7 @@ from benchgate.errors import InputError
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
+MAX_VALUE_LENGTH = 32_000
 MAX_CHARACTERS = 4 * MAX_BYTES
 
 
@@ -115,6 +116,8 @@ class _Composer:
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise here.error(f'the tag "{event.tag}" is not supported; remove it or quote the text')
         if isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > MAX_VALUE_LENGTH:
+                raise here.error(f"a value may hold at most {MAX_VALUE_LENGTH:,} characters")
             self._count(here, 1, len(event.value), depth)
             return Node(event.value, here.where, quoted=bool(event.style or event.tag))
         self._count(here, 1, 0, depth)

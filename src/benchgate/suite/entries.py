@@ -1,6 +1,7 @@
 """One item under ``benchmarks:``, checked against the options of its kind."""
 
 import dataclasses
+import functools
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -20,7 +21,7 @@ def read_entry(node: Node, folder: Path) -> Entry:
     options_type = load_kind(kind).Options
     values.pairs(node, kind, ["kind", *(each.name for each in dataclasses.fields(options_type))])
     given = values.typed(Node(pairs, node.where), kind, options_type, folder)
-    adapter: TypeAdapter[object] = TypeAdapter(options_type)
+    adapter = _adapter(options_type)
     try:
         options = adapter.validate_python(given)
     except ValidationError as error:
@@ -28,6 +29,11 @@ def read_entry(node: Node, folder: Path) -> Entry:
     except InputError as error:
         raise node.error(str(error)) from None
     return Entry(kind, adapter.dump_python(options, mode="json"), node.where)
+
+
+@functools.cache
+def _adapter(options_type: type) -> TypeAdapter[object]:
+    return TypeAdapter(options_type)
 
 
 def _locate(error: ValidationError, entry: Node, pairs: dict[str, Node], kind: str) -> InputError:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +24,7 @@ _OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"}
 
 def _name(node: Node, field: str) -> str:
     name = values.text(node, field).strip()
-    if not name or not name.isprintable():
+    if not name or any(unicodedata.category(letter) == "Cc" for letter in name):
         raise node.error(f"{field} must be one line of text")
     return name
 
@@ -126,7 +127,10 @@ def _build(node: Node, field: str) -> tuple[str, ...]:
 def _targets(node: Node, field: str) -> dict[str, Target]:
     targets = {}
     for name, child in values.pairs(node, field).items():
-        _check_word(name, child, "a target's name")
+        if not _WORD.fullmatch(name):
+            raise child.error(
+                f'a target\'s name is up to 64 letters, digits, "-", "_" or ".", not "{name}"'
+            )
         given = {} if child.is_null else values.pairs(child, name, _TARGET_SETTINGS)
         targets[name] = Target(
             **{key: _TARGET_SETTINGS[key](value, key) for key, value in given.items()}
@@ -136,11 +140,6 @@ def _targets(node: Node, field: str) -> dict[str, Target]:
 
 def _labels(node: Node, field: str) -> tuple[str, ...]:
     return tuple(_name(item, field) for item in _one_or_more(node, field))
-
-
-def _check_word(word: str, node: Node, what: str) -> None:
-    if not _WORD.fullmatch(word):
-        raise node.error(f'{what} is up to 64 letters, digits, "-", "_" or ".", not "{word}"')
 
 
 _TARGET_SETTINGS: dict[str, Callable[[Node, str], Any]] = {"labels": _labels, "shards": _count}
