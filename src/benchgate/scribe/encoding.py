@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from thriftpy2.parser import parse_fp
+from thriftpy2.parser.parser import parse_fp
 from thriftpy2.protocol import TCompactProtocolFactory
-from thriftpy2.protocol.binary import TBinaryProtocolFactory
 from thriftpy2.thrift import TType
 from thriftpy2.utils import serialize
 
@@ -21,6 +20,7 @@ _ENVELOPE = """
 struct Payload { 1: binary entry }
 struct Envelope { 1: string config, 2: Payload payload }
 """
+_COMPACT = TCompactProtocolFactory()  # type: ignore[no-untyped-call]
 _INTEGER_BITS = {TType.BYTE: 8, TType.I16: 16, TType.I32: 32, TType.I64: 64}
 
 
@@ -39,9 +39,9 @@ class Entry:
         """The compact encoding, inside a binary-encoded envelope, in base64."""
         thrift = _parse(_ENVELOPE)
         assert isinstance(thrift, ModuleType)
-        payload = thrift.Payload(serialize(self.payload, TCompactProtocolFactory()))
+        payload = thrift.Payload(serialize(self.payload, _COMPACT))
         envelope = thrift.Envelope(f"{self.logger}LoggerConfig", payload)
-        return base64.b64encode(serialize(envelope, TBinaryProtocolFactory())).decode()
+        return base64.b64encode(serialize(envelope)).decode()
 
     def json_line(self) -> str:
         # JSON has no NaN or infinity, and a collector would refuse the whole batch over one.
@@ -76,7 +76,9 @@ def _parse(source: str) -> ModuleType | str:
     """The module, or what is wrong. Parsing is slow, so a failure is cached too."""
     try:
         # thriftpy2's own cache goes by name, and would mix up two versions of a struct.
-        module: ModuleType = parse_fp(io.StringIO(source), "entry_thrift", enable_cache=False)
+        module: ModuleType = parse_fp(  # type: ignore[no-untyped-call]
+            io.StringIO(source), "entry_thrift", enable_cache=False
+        )
     except Exception as error:  # Bad source also raises built-in errors from inside the parser.
         return str(error)
     return module
