@@ -15,8 +15,8 @@ from benchgate.records.metric import GATED_BY_DEFAULT, TIME, Metric
 from benchgate.records.result import Measurement, Result
 from benchgate.records.run import Shard
 
-BETWEEN_RUNS = 0.03
-"""The least standard deviation of a whole stored run's speed. Its rounds share a parent process
+BETWEEN_RUNS = 0.05
+"""The assumed standard deviation of a stored run's speed. Its rounds share a parent process
 and a few seconds of the machine's state, so however many there are, they cannot show it."""
 
 _NOISY_THRESHOLD = 0.02
@@ -214,20 +214,13 @@ def _judged(
 
 
 def _welch(center: float, sides: list[list[float]], drift: float) -> Estimate:
-    variances = [statistics.variance(side) for side in sides]
-    if not any(variances):
+    within = sum(statistics.variance(side) / len(side) for side in sides)
+    if not within:
         # Values that no process moved do not follow the machine's state either.
         return Estimate(center, 0.0, math.inf)
-    errors = [variance / len(side) for variance, side in zip(variances, sides, strict=True)]
-    # A machine that moves within a run is taken to move at least as much between runs.
-    between = sum(max(drift**2, variance) for variance in variances) if drift else 0.0
-    total = sum(errors) + between
-    # Welch-Satterthwaite. The allowance is not an estimate, so it costs no degrees of freedom.
-    freedom = 1 / sum(
-        (part / total) ** 2 / (len(side) - 1) for part, side in zip(errors, sides, strict=True)
-    )
-    # Two or three rounds that agree by luck would borrow the other side's degrees of freedom, and
-    # raise several times the allowed alarms.
-    if not drift:
-        freedom = min(freedom, 2 * (min(map(len, sides)) - 1))
-    return Estimate(center, math.sqrt(total), freedom)
+    total = within + 2 * drift**2
+    # The smaller side's degrees of freedom. With Welch's estimate of them, a few rounds that agree
+    # by luck raise many times the allowed alarms.
+    freedom = min(map(len, sides)) - 1
+    # Satterthwaite's formula. The drift is given, not estimated, so it only adds freedom.
+    return Estimate(center, math.sqrt(total), freedom * (total / within) ** 2)
