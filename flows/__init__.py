@@ -1,1 +1,1 @@
-"""flows"""
+"""The Prefect flows: ``bench``, and the ``shard`` that it runs."""

@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, overload
 
 SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 Amount = float | Callable[..., float]
@@ -36,6 +36,25 @@ class Definition:
 
 definitions: list[Definition] = []
 """All that this process has defined, so that one hidden by a later name is still seen."""
+
+
+@overload
+def benchmark(function: SetUp, /) -> SetUp: ...
+
+
+@overload
+def benchmark(
+    *,
+    params: Mapping[str, Iterable[Any]] | None = ...,
+    threads: int | Iterable[int] = ...,
+    timeout: float | None = ...,
+    threshold: float | None = ...,
+    warmup: float = ...,
+    requires: str | Iterable[str] = ...,
+    flops: Amount | None = ...,
+    bytes: Amount | None = ...,
+    items: Amount | None = ...,
+) -> Callable[[SetUp], SetUp]: ...
 
 
 def benchmark(

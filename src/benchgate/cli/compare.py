@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from benchgate.cli import options
-from benchgate.errors import InputError
+from benchgate.cli.files import write_file
 
 _SIDE = "A run's id (or a prefix, or `latest`), or a pyperf JSON file."
 
@@ -53,13 +53,7 @@ def compare(
     else:
         print_comparisons(Console(), comparisons, warnings)
     if markdown:
-        try:
-            markdown.parent.mkdir(parents=True, exist_ok=True)
-            markdown.write_text(comparisons_markdown(comparisons, warnings), encoding="utf-8")
-        except OSError as error:
-            raise InputError(
-                f"cannot write {markdown}: {error.strerror}; check --markdown"
-            ) from None
+        write_file(markdown, comparisons_markdown(comparisons, warnings))
     results = [result for shard in after for result in shard.results]
     raise typer.Exit(exit_code(results, comparisons, strict))
 

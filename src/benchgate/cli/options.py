@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from benchgate.records.suite import Selection
+
 SuiteArgument = Annotated[
     str,
     typer.Argument(metavar="SUITE", help="A shipped suite's name, a .py file or a YAML file."),
@@ -35,6 +37,10 @@ Threshold = Annotated[
         "--threshold", min=0.0001, max=0.99, help="The smallest change that matters: 0.02 is 2%."
     ),
 ]
+Budget = Annotated[
+    float | None,
+    typer.Option("--budget", min=0, metavar="SECONDS", help="Time to spend on undecided cases."),
+]
 Markdown = Annotated[
     Path | None, typer.Option("--markdown", dir_okay=False, help="Write a Markdown report here.")
 ]
@@ -47,3 +53,7 @@ Prefect = Annotated[
         "--prefect", help="Run the flow `bench`, on the configured server or an embedded one."
     ),
 ]
+
+
+def selection(keywords: Keywords, ids: Ids, tokens: Tokens) -> Selection:
+    return Selection(tuple(keywords or ()), tuple(ids or ()), tuple(tokens or ()))

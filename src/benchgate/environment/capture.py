@@ -1,7 +1,6 @@
 """The pipeline's first stage: everything about where a shard is measured."""
 
 import os
-from pathlib import Path
 
 from benchgate.environment.amd import read_amd_gpus
 from benchgate.environment.ci import read_ci
@@ -9,11 +8,10 @@ from benchgate.environment.fingerprint import fingerprint
 from benchgate.environment.host import read_host
 from benchgate.environment.labels import derive_labels
 from benchgate.environment.nvidia import read_nvidia_gpus
-from benchgate.environment.revision import read_revision
-from benchgate.records.environment import Environment, Software
+from benchgate.records.environment import Environment, Revision, Software
 
 
-def capture_environment(software: Software, checkout: Path) -> Environment:
+def capture_environment(software: Software, revision: Revision | None) -> Environment:
     """What a missing or broken tool would have told is left absent."""
     host = read_host()
     gpus = (*read_nvidia_gpus(os.environ), *read_amd_gpus(os.environ))
@@ -23,6 +21,6 @@ def capture_environment(software: Software, checkout: Path) -> Environment:
         fingerprint=fingerprint(host, gpus),
         labels=derive_labels(host, gpus),
         gpus=gpus,
-        revision=read_revision(checkout),
+        revision=revision,
         ci=read_ci(os.environ),
     )

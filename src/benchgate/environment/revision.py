@@ -13,9 +13,12 @@ _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON
 _REMOTE = re.compile(r"(?:\w[\w+.-]*://[^/]+/|[^/:]+:(?!//))(?P<path>[^?#]*)")
 
 
-def read_revision(path: Path) -> Revision | None:
-    """None outside a repository, before its first commit, or without git."""
-    head = _git(path, "log", "-1", "--no-show-signature", "--format=%H %ct", "HEAD", "--")
+def read_revision(path: Path, at: str | None = None) -> Revision | None:
+    """Describe the working tree, or the commit whose hash is ``at``.
+
+    None outside a repository, before its first commit, or without git.
+    """
+    head = _git(path, "log", "-1", "--no-show-signature", "--format=%H %ct", at or "HEAD", "--")
     if not head:
         return None
     commit, committed_at = head.split()
@@ -26,8 +29,8 @@ def read_revision(path: Path) -> Revision | None:
         commit=commit,
         committed_at=int(committed_at),
         # A tree whose state cannot be read must not pass for the commit.
-        dirty=_git(path, "status", "--porcelain", "--untracked-files=no") != "",
-        branch=_git(path, "branch", "--show-current") or None,
+        dirty=not at and _git(path, "status", "--porcelain", "--untracked-files=no") != "",
+        branch=None if at else _git(path, "branch", "--show-current") or None,
         repository=_repository(url or ""),
     )
 

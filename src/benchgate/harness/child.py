@@ -60,13 +60,11 @@ def _summary(error: BaseException) -> str:
 
 class _Child:
     _workload: Workload
-    _code: imports.Code
 
-    def enter(self, code: dict[str, Any]) -> None:
-        self._code = imports.Code(**code)
-        imports.enter(self._code)
-
-    def expand(self, kind: str, options: dict[str, Any], folder: str) -> list[Case]:
+    def expand(
+        self, code: dict[str, Any], kind: str, options: dict[str, Any], folder: str
+    ) -> list[Case]:
+        imports.enter(imports.Code(**code))
         module = load_kind(kind)
         seed_everything()
         return list(module.expand(module.Options(**options), Path(folder)))
@@ -102,7 +100,8 @@ class _Child:
 
     def _prepare(self, fields: dict[str, Any], code: dict[str, Any]) -> None:
         case = Case(**fields)
-        self.enter(code)
+        self._code = imports.Code(**code)
+        imports.enter(self._code)
         torch.set_num_threads(case.threads)
         seed_everything()
         try:

@@ -20,7 +20,9 @@ class HostMemory:
     def readings(self) -> list[Reading]:
         if self._start is None:
             return []
-        return [Reading(PEAK_MEMORY, "resident-growth", max(0, _peak_without_files() - self._start))]
+        return [
+            Reading(PEAK_MEMORY, "resident-growth", max(0, _peak_without_files() - self._start))
+        ]
 
 
 def _peak_without_files() -> int:

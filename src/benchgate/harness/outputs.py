@@ -21,18 +21,6 @@ def summarize(value: object) -> list[Any] | None:
         return None
 
 
-def differ(base: list[Any] | None, head: list[Any] | None) -> bool:
-    if base is None or head is None:
-        return False
-    if [leaf[0] for leaf in base] != [leaf[0] for leaf in head]:
-        return True
-    return any(
-        abs(first - second) > tolerance * max(ours[0], theirs[0])
-        for (_, tolerance, ours), (_, _, theirs) in zip(base, head, strict=True)
-        for first, second in zip(ours, theirs, strict=True)
-    )
-
-
 def _leaves(value: object, depth: int) -> Iterator[list[Any]]:
     if type(value).__module__ == "numpy" and value.dtype.kind in "biufc":  # type: ignore[attr-defined]
         value = torch.as_tensor(value.copy())  # type: ignore[attr-defined]

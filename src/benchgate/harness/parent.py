@@ -36,7 +36,8 @@ def serve(descriptor: int) -> None:
             gc.freeze()
             request = parent.channel.receive()
             parent.channel.send({"value": getattr(parent, request.pop("op"))(**request)})
-    parent.reap(list(parent.children))
+    for pid in list(parent.children):
+        parent.reap(pid)
     os._exit(0)
 
 
@@ -72,16 +73,15 @@ class _Parent:
         self.children.add(pid)
         return pid
 
-    def reap(self, pids: list[int]) -> list[int]:
-        """Kill children and all that they started. A code below zero is the signal that did it."""
-        for pid in pids:
-            processes.signal_group(pid, signal.SIGKILL)
-            os.kill(pid, signal.SIGKILL)
-        codes = [os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) for pid in pids]
-        self.children.difference_update(pids)
+    def reap(self, pid: int) -> int:
+        """Kill a child and all that it started. A code below zero is the signal that ended it."""
+        processes.signal_group(pid, signal.SIGKILL)
+        os.kill(pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        self.children.remove(pid)
         if not self.children:
             processes.kill_orphans()
-        return codes
+        return code
 
 
 def _can_fork() -> bool:

@@ -30,8 +30,8 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     definitions = _load(path)
     if not definitions:
         raise ValueError(f"{path.name} has no @benchmark function")
-    for index, definition in enumerate(definitions):
-        yield from _cases(definition, path, index)
+    for definition in definitions:
+        yield from _cases(definition, path)
 
 
 def prepare(case: Case) -> TimedCall:
@@ -67,7 +67,7 @@ def _load(path: Path) -> list[Definition]:
     ]
 
 
-def _cases(definition: Definition, path: Path, index: int) -> Iterator[Case]:
+def _cases(definition: Definition, path: Path) -> Iterator[Case]:
     name = definition.function.__name__
     axes = {
         parameter: [text for text, _ in named_values(parameter, values)]
@@ -88,7 +88,7 @@ def _cases(definition: Definition, path: Path, index: int) -> Iterator[Case]:
             timeout=definition.timeout,
             threshold=definition.threshold,
             source=source,
-            spec={"path": str(path), "definition": index},
+            spec={"path": str(path)},
         )
 
 

@@ -37,6 +37,8 @@ class Suite:
     threshold: float = 0.02
     budget: float | None = None
     """Seconds that a comparison may spend on undecided cases; None scales it with the suite."""
+    spawn: bool = False
+    """Start each child as a new interpreter, for code that cannot run in a fork."""
     gated_metrics: tuple[str, ...] = GATED_BY_DEFAULT
     env: dict[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()

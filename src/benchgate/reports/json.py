@@ -7,6 +7,7 @@ from typing import Any
 
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
+from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports.summary import comparisons_outcome, distinct, run_outcome, severity
@@ -59,6 +60,22 @@ def comparisons_json(comparisons: Sequence[Comparison], warnings: Iterable[str])
             "warnings": distinct(warnings),
         }
     )
+
+
+def noise_json(rows: Iterable[CaseNoise], sources: Sequence[str]) -> Json:
+    cases = [
+        _case(row.case)
+        | {
+            "metric": row.metric.name,
+            "value": row.value,
+            "noise": row.noise,
+            "detectable": row.detectable,
+            "verdict": row.verdict,
+            "reason": row.reason,
+        }
+        for row in rows
+    ]
+    return _finite_fields({"cases": cases, "sources": sources})
 
 
 def _case(case: Case) -> Json:

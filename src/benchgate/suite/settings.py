@@ -151,6 +151,7 @@ SETTINGS: dict[str, Callable[[Node, str], Any]] = {
     "timeout": _seconds,
     "threshold": _threshold,
     "budget": _budget,
+    "spawn": values.switch,
     "gated_metrics": _gated_metrics,
     "env": _env,
     "pass_env": _pass_env,

@@ -82,7 +82,7 @@ def typed(node: Node, field: str, annotation: Any, folder: Path) -> Any:
     if origin is Path:
         return _existing_path(node, field, folder)
     if origin is bool:
-        return _switch(node, field)
+        return switch(node, field)
     readers = {str: text, int: integer, float: number}
     return readers[origin](node, field) if origin in readers else _untyped(node)
 
@@ -128,7 +128,7 @@ def _untyped(node: Node) -> Any:
     return node.value
 
 
-def _switch(node: Node, field: str) -> bool:
+def switch(node: Node, field: str) -> bool:
     if not isinstance(node.value, str) or node.value.lower() not in _SWITCHES:
         raise node.error(f"{field} must be true or false{_found(node)}")
     return _SWITCHES[node.value.lower()]

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+SUITE ?= smoke
+BIN := .venv/bin
+
+.PHONY: setup run test lint gpu-check
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --compile --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src flows tasks configs
+	touch $@
+
+run: setup
+	$(BIN)/benchgate run $(SUITE) --prefect
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Uses the machine's own torch, and installs nothing.
+gpu-check:
+	PYTHONPATH=src$(if $(PYTHONPATH),:$(PYTHONPATH)) $(PYTHON) benchmarks/gpu_check.py

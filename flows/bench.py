@@ -1,0 +1,47 @@
+"""The whole pipeline."""
+
+from typing import Any
+
+from prefect import State, flow
+
+from benchgate.flows.shard import shard
+from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.publishing import gate, staged_run
+from benchgate.records.job import Job, Sides
+from benchgate.records.suite import Selection
+from benchgate.tasks.merge import merge
+from benchgate.tasks.report import report
+from benchgate.tasks.resolve import conclude, resolve
+from benchgate.tasks.scribe import log_to_scribe
+
+
+@flow(name="bench", persist_result=False)
+def bench(
+    suite: str = "smoke",
+    keywords: list[str] | None = None,
+    base: str = "",
+    head: str = "",
+    strict: bool = False,
+) -> State[Any]:
+    """Measure a suite, or compare two commits on it, and publish the results.
+
+    Args:
+        suite: A shipped suite's name, a .py file or a YAML file.
+        keywords: Run only the cases whose name contains one of these.
+        base: Compare with the merge base of this ref. Empty compares nothing.
+        head: The ref to compare. Empty is the working tree.
+        strict: Fail on an inconclusive verdict too.
+    """
+    sides = Sides(base, head or None) if base else None
+    workspace = resolve(Job(suite, Selection(tuple(keywords or ())), sides=sides, strict=strict))
+
+    measured = shard(workspace.info.id, return_state=True)
+    if not workspace.is_marked("consolidated"):
+        measured.result()  # Nothing was measured: fail with the shard's own error.
+
+    run = staged_run(workspace)
+    ending = Ending(run, verdict := gate(workspace, run))
+    ending.results = ending.attempt(lambda: measured.result() or merge(workspace))
+    ending.attempt(lambda: report(workspace, run, verdict))
+    ending.scribe = ending.attempt(lambda: log_to_scribe(run))
+    return conclude(ending)

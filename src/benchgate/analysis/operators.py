@@ -1,0 +1,41 @@
+"""Which operators account for a slowdown."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+from benchgate.records.comparison import Explanation, OperatorChange
+
+Profile = Mapping[str, Sequence[float]]
+"""Each operator's count and own seconds, for one call."""
+
+_SHOWN = 8
+_SHARE = 0.2
+"""An operator's time is shown when it moved by this much of the whole slowdown."""
+
+
+def explain(
+    case_id: str, base: Sequence[Profile], head: Sequence[Profile], added_seconds: float
+) -> Explanation:
+    """Compare profiles that the two sides took in turn."""
+    changes = []
+    for name in {name for profile in (*base, *head) for name in profile}:
+        (base_calls, base_times), (head_calls, head_times) = _read(base, name), _read(head, name)
+        change = OperatorChange(name, base_calls, head_calls, min(base_times), min(head_times))
+        moved = [ours - theirs for theirs, ours in zip(base_times, head_times, strict=True)]
+        # Only what moved in every turn: the profiler's times are far noisier than the verdict's.
+        least = _SHARE * abs(added_seconds)
+        slower = min(moved) > least or max(moved) < -least
+        if slower or abs(head_calls - base_calls) > 1e-3 * max(head_calls, base_calls):
+            changes.append(change)
+    changes.sort(key=lambda change: (change.base_seconds - change.head_seconds, change.name))
+    if not changes:
+        return Explanation(
+            case_id,
+            note="No operator's count or time moved clearly: look at the Python code around them.",
+        )
+    return Explanation(case_id, tuple(changes[:_SHOWN]))
+
+
+def _read(profiles: Sequence[Profile], name: str) -> tuple[float, list[float]]:
+    rows = [profile.get(name, (0.0, 0.0)) for profile in profiles]
+    return statistics.fmean(row[0] for row in rows), [row[1] for row in rows]

@@ -1,0 +1,127 @@
+"""Deciding a comparison from rounds in which both sides took turns."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchgate.analysis.rounds import mean_per_call
+from benchgate.analysis.verdict import REPORTED_ERROR, Estimate, judge, ruled_out
+from benchgate.records.comparison import Verdict
+from benchgate.records.metric import Direction
+from benchgate.records.result import Sample
+
+LOOKS = (5, 8, 12, 18, 27, 40, 60, 90)
+"""The numbers of rounds after which a case is judged."""
+
+# Each look, and one more where the budget runs out, may test either of two statistics.
+_TESTS = 2 * (len(LOOKS) + 1)
+_CONFIRMING_ROUNDS = 3
+_CONFIRMING_ERROR = 0.2
+
+
+@dataclass(frozen=True)
+class RoundRatio:
+    """The logarithm of head over base in one round."""
+
+    typical: float
+    """In the median turn, which bursts of noise do not move."""
+    overall: float
+    """Over all calls, which includes costs that are paid only now and then."""
+    parent: int
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    reason: str
+    estimate: Estimate | None = None
+    suspect: bool = False
+    """Inconclusive so far, but it looks like a change."""
+
+
+def parent_for(number: int) -> int:
+    """The first look is one parent's; a fresh one must confirm it, and then they alternate."""
+    return 0 if number < LOOKS[0] else 1 if number < 2 * LOOKS[0] else number % 2
+
+
+def round_ratio(base: Sequence[Sample], head: Sequence[Sample], parent: int) -> RoundRatio:
+    """Compare within each ABBA turn, where each side went first once and second once."""
+    turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
+    calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
+    kept = calm if 2 * len(calm) >= len(turns) else turns
+    typical = statistics.median(_log_ratio(*turn) for turn in kept)
+    overall = _log_ratio([s for b, _ in kept for s in b], [s for _, h in kept for s in h])
+    return RoundRatio(typical, overall, parent)
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """The trimmed mean, with the standard error of Tukey and McLaughlin (Sankhyā A 25, 1963).
+
+    An eighth is cut from each end, so that one bad process does not hold a case open for long.
+    """
+    count, cut = len(values), len(values) // 8
+    middle = sorted(values)[cut : count - cut]
+    winsorized = [middle[0]] * cut + middle + [middle[-1]] * cut
+    mean = statistics.fmean(winsorized)
+    squares = sum((value - mean) ** 2 for value in winsorized)
+    error = math.sqrt(squares / (len(middle) * (len(middle) - 1)))
+    return Estimate(statistics.fmean(middle), error, len(middle) - 1)
+
+
+def decide(
+    rounds: Sequence[RoundRatio], threshold: float, better: Direction, error: float
+) -> Decision:
+    """Judge one metric of one case; ``error`` is its share of the run's false-alarm rate."""
+    if len(rounds) < LOOKS[0]:
+        return Decision("inconclusive", f"{len(rounds)} of the {LOOKS[0]} rounds needed were run")
+    occasional = _has_occasional_cost(rounds, threshold)
+    values = [r.overall if occasional else r.typical for r in rounds]
+    pooled = estimate(values)
+    verdict, reason = judge(pooled, threshold, better, error / _TESTS)
+    if verdict in ("regressed", "improved"):
+        if not _each_parent_agrees(rounds, values, pooled.center > 0, threshold):
+            reason = f"a fresh parent did not confirm it; {ruled_out(pooled)}"
+            return Decision("inconclusive", reason, pooled, suspect=True)
+        if occasional:
+            reason += "; some calls are much slower than the rest"
+    elif verdict == "unchanged":
+        if abs(statistics.median(r.overall for r in rounds)) > math.log1p(threshold):
+            reason = "the typical call is unchanged, but occasional slow calls may have changed"
+            return Decision("inconclusive", reason, estimate([r.overall for r in rounds]))
+    elif judge(pooled, threshold, better, 4 * REPORTED_ERROR)[0] != "inconclusive":
+        return Decision(verdict, f"looks like a change, but is not certain; {reason}", pooled, True)
+    return Decision(verdict, reason, pooled)
+
+
+def smallest_detectable(noise: float, rounds: int, threshold: float, error: float) -> float:
+    """Give the slowdown found nine times in ten, when a round's ratio has this much noise."""
+    kept = rounds - 2 * (rounds // 8)
+    around_nothing = Estimate(0.0, noise / math.sqrt(kept), kept - 1)
+    needed = max(1 + threshold, (1 + threshold / 2) * around_nothing.interval(error / _TESTS)[1])
+    return needed * around_nothing.interval(0.2)[1] - 1
+
+
+def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:
+    # A reading of zero, such as the device time of a call that launches nothing, has no logarithm.
+    return math.log(max(mean_per_call(head), 1e-12) / max(mean_per_call(base), 1e-12))
+
+
+def _has_occasional_cost(rounds: Sequence[RoundRatio], threshold: float) -> bool:
+    """Noise falls on either side at random; the code's own slow calls fall on the same one."""
+    excess = estimate([r.overall - r.typical for r in rounds])
+    low, high = excess.interval()
+    return abs(excess.center) > threshold / 2 and not low <= 1 <= high
+
+
+def _each_parent_agrees(
+    rounds: Sequence[RoundRatio], values: Sequence[float], rose: bool, threshold: float
+) -> bool:
+    for parent in (0, 1):
+        own = [value for r, value in zip(rounds, values, strict=True) if r.parent == parent]
+        if len(own) < _CONFIRMING_ROUNDS:
+            return False
+        low, high = estimate(own).interval(_CONFIRMING_ERROR)
+        if not (low > 1 + threshold / 2 if rose else high < 1 - threshold / 2):
+            return False
+    return True

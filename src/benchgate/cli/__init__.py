@@ -1,0 +1,47 @@
+"""The ``benchgate`` command. Each command imports what it needs when it runs, so help is quick."""
+
+import sys
+
+import typer
+
+from benchgate.cli.compare import compare
+from benchgate.cli.doctor import doctor
+from benchgate.cli.export import export
+from benchgate.cli.init import init
+from benchgate.cli.listing import list_cases
+from benchgate.cli.pr import pr
+from benchgate.cli.publish import publish
+from benchgate.cli.run import run
+from benchgate.errors import BenchgateError, ExitCode
+
+app = typer.Typer(
+    help="Continuous benchmarking for PyTorch and GPU code.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(init)
+app.command("list")(list_cases)
+for command in (run, pr, compare, doctor, export, publish):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="benchgate")
+    except BenchgateError as error:
+        _stop(error, error.exit_code)
+    except OSError as error:
+        _stop(error, ExitCode.INFRASTRUCTURE)
+    except Exception:
+        # Python's own exit code for a crash is 1, which would read as a regression.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(ExitCode.INFRASTRUCTURE)
+
+
+def _stop(error: Exception, code: ExitCode) -> None:
+    from benchgate.reports.text import visible
+
+    print(f"benchgate: {visible(str(error))}", file=sys.stderr)
+    sys.exit(code)

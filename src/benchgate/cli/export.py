@@ -1,0 +1,43 @@
+"""``benchgate export``."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchgate.cli import options
+from benchgate.cli.files import write_file
+from benchgate.errors import InputError
+
+
+def export(
+    run: Annotated[str, typer.Argument(help="A run's id, a prefix of it, or `latest`.")],
+    format: Annotated[str, typer.Option(help="csv, json, markdown or html.")] = "csv",
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="By default, standard output.")
+    ] = None,
+    store: options.Store = None,
+) -> None:
+    """Write a stored run in another format."""
+    from benchgate.formats import EXPORTS
+    from benchgate.reports.html import run_html
+    from benchgate.reports.json import run_json
+    from benchgate.reports.markdown import run_markdown
+    from benchgate.store.location import open_store
+    from benchgate.store.runs import read_run
+    from benchgate.suite.suggestion import unknown
+
+    writers = EXPORTS | {
+        "json": lambda stored: json.dumps(run_json(stored), indent=2) + "\n",
+        "markdown": run_markdown,
+        "html": run_html,
+    }
+    if format.lower() not in writers:
+        raise InputError(unknown("format", format, writers))
+    text = writers[format.lower()](read_run(open_store(store), run))
+    if output:
+        write_file(output, text)
+    else:
+        sys.stdout.buffer.write(text.encode())

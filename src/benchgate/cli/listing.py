@@ -1,0 +1,33 @@
+"""``benchgate list``."""
+
+import json
+
+import typer
+
+from benchgate.cli import options
+from benchgate.records.job import Job
+
+
+def list_cases(
+    suite: options.SuiteArgument = "smoke",
+    keywords: options.Keywords = None,
+    ids: options.Ids = None,
+    tokens: options.Tokens = None,
+    python: options.Python = None,
+    as_json: options.Json = False,
+) -> None:
+    """List a suite's cases, with their ids and tokens."""
+    from rich.console import Console
+
+    from benchgate.pipeline.expanding import expand
+    from benchgate.pipeline.resolving import supervise_unrecorded
+    from benchgate.reports.json import cases_json
+    from benchgate.reports.terminal import print_cases
+
+    job = Job(suite, options.selection(keywords, ids, tokens), python)
+    with supervise_unrecorded(job) as supervisor:
+        cases = expand(supervisor).cases
+    if as_json:
+        typer.echo(json.dumps(cases_json(cases), indent=2))
+    else:
+        print_cases(Console(), cases)

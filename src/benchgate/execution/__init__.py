@@ -1,0 +1,1 @@
+"""Running cases: checkouts, process supervision, rounds and the journal."""

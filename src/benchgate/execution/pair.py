@@ -1,0 +1,148 @@
+"""One case on both sides: its rounds so far, and what they show."""
+
+import dataclasses
+import math
+import statistics
+
+from benchgate.analysis.outputs import outputs_differ
+from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, parent_for, round_ratio
+from benchgate.analysis.rounds import by_round
+from benchgate.execution import schedule
+from benchgate.execution.trial import Trial
+from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
+from benchgate.records.result import Sample, Side
+from benchgate.records.suite import Suite
+
+_LEAST_MEMORY = 16 << 20
+"""Resident memory moves by whole arenas, so that sizes below this count as equal."""
+
+
+class Pair:
+    def __init__(self, trial: Trial, suite: Suite, error: float) -> None:
+        self.trial = trial
+        self.threshold = trial.case.threshold or suite.threshold
+        self.error = error
+        """This case's share of the run's false-alarm rate."""
+        self._gated = suite.gated_metrics
+        self._decisions: dict[Metric, Decision] = {}
+
+    @property
+    def comparable(self) -> bool:
+        return len(self.trial.sides) == 2
+
+    @property
+    def undecided(self) -> bool:
+        return self.trial.rounds < LOOKS[-1] and bool(self._open())
+
+    @property
+    def suspect(self) -> bool:
+        return any(decision.suspect for decision in self._open())
+
+    def run_round(self) -> None:
+        seconds = {side: plan.seconds for side, plan in self.trial.plans.items()}
+        if not self.trial.interleaved:
+            plan = schedule.whole_rounds(seconds)
+        elif self.trial.rounds:
+            ratio = math.exp(statistics.median(r.typical for r in self.ratios(TIME)))
+            plan = schedule.slices(seconds["base"], ratio)
+        else:
+            # Pilots are not interleaved, so only a large difference between them is believed.
+            ratio = seconds["head"] / seconds["base"]
+            plan = schedule.slices(seconds["base"], 1 if 0.5 < ratio < 2 else ratio)
+        self.trial.run_round(plan, parent_for(self.trial.rounds))
+
+    def ratios(self, metric: Metric) -> list[RoundRatio]:
+        if metric.name in (rates := self.trial.plans["head"].rates):
+            gain = math.log(rates[metric.name] / self.trial.plans["base"].rates[metric.name])
+            return [
+                RoundRatio(gain - r.typical, gain - r.overall, r.parent) for r in self.ratios(TIME)
+            ]
+        base, head = self._rounds("base", metric), self._rounds("head", metric)
+        return [round_ratio(base[number], head[number], parent_for(number)) for number in head]
+
+    def look(self) -> None:
+        if self.comparable:
+            metrics = self._metrics()
+            share = self.error / max(1, sum(metric.name in self._gated for metric in metrics))
+            for metric in metrics:
+                self._decisions[metric] = self._decide(metric, share)
+
+    def comparisons(self) -> list[Comparison]:
+        case, errors = self.trial.case, self.trial.errors
+        if errors:
+            return [Comparison(case, TIME, *self._without_both_sides(), self.threshold)]
+        values = {
+            side: {m.metric: m.value for m in self.trial.result(side).measurements}
+            for side in self.trial.sides
+        }
+        comparisons = []
+        for metric, decision in self._decisions.items():
+            comparison = Comparison(
+                case,
+                metric,
+                decision.verdict,
+                decision.reason,
+                self.threshold,
+                base=values["base"].get(metric),
+                head=values["head"].get(metric),
+                rounds=self.trial.rounds,
+                gated=metric.name in self._gated,
+                warnings=self._warnings() if metric == TIME else (),
+            )
+            if decision.estimate:
+                ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
+                comparison = dataclasses.replace(comparison, ratio=ratio, low=low, high=high)
+            comparisons.append(comparison)
+        if not any(comparison.gated for comparison in comparisons):
+            reason = f"it has none of the gated metrics: {', '.join(self._gated)}"
+            comparisons.append(Comparison(case, TIME, "skipped", reason, self.threshold))
+        return comparisons
+
+    def _open(self) -> list[Decision]:
+        return [
+            decision
+            for metric, decision in self._decisions.items()
+            if self.comparable and metric.name in self._gated
+            if decision.verdict == "inconclusive" and decision.estimate
+        ]
+
+    def _metrics(self) -> list[Metric]:
+        sampled = {**self.trial.samples["head"], **self.trial.samples["base"]}
+        return [*sampled, *(METRICS[name] for name in self.trial.plans["head"].rates)]
+
+    def _decide(self, metric: Metric, error: float) -> Decision:
+        base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
+        if base != head:
+            return Decision("inconclusive", f"base's method was {base} and head's was {head}")
+        return decide(self.ratios(metric), self.threshold, metric.better, error)
+
+    def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
+        samples = self.trial.samples[side][metric]
+        if metric == PEAK_MEMORY:
+            samples = [Sample(sample.round, max(sample.value, _LEAST_MEMORY)) for sample in samples]
+        return by_round(samples)
+
+    def _without_both_sides(self) -> tuple[Verdict, str]:
+        base, head = self.trial.errors.get("base"), self.trial.errors.get("head")
+        if head and head.status == "skipped":
+            return "skipped", head.reason if base else f"only head skips it: {head.reason}"
+        if head:
+            return "failed", head.reason
+        assert base is not None
+        if base.wrong_code:
+            return "failed", f"on base, {base.reason}"
+        if base.status == "skipped":
+            return "skipped", f"only base skips it: {base.reason}"
+        if base.status == "timeout" or "base" in self.trial.plans:
+            return "inconclusive", f"base did not finish: {base.reason}"
+        return "new", f"base cannot run it: {base.reason}"
+
+    def _warnings(self) -> tuple[str, ...]:
+        base, head = (self.trial.result(side).warnings for side in self.trial.sides)
+        warnings = [*dict.fromkeys((*base, *head))]
+        if outputs_differ(self.trial.plans["base"].output, self.trial.plans["head"].output):
+            warnings.append("the two sides' outputs differ")
+        if not self.trial.interleaved:
+            warnings.append("the sides alternated whole rounds, which is noisier than slices")
+        return tuple(warnings)

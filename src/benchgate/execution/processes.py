@@ -1,0 +1,172 @@
+"""The supervisor's handles on a parent, and on the children that it starts."""
+
+import contextlib
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import benchgate.harness
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.harness.channel import Channel
+from benchgate.harness.processes import signal_group
+from benchgate.records.result import Side, Status
+
+_BOOT = Path(benchgate.harness.__file__).with_name("boot.py")
+_PARENT_SECONDS = 300
+
+
+class CaseError(Exception):
+    """A child gave no result."""
+
+    def __init__(self, side: Side, status: Status, reason: str, wrong_code: bool = False) -> None:
+        super().__init__(reason)
+        self.side, self.status, self.reason, self.wrong_code = side, status, reason, wrong_code
+
+
+class Parent:
+    """A fork server in the interpreter under test. It imports torch while the caller goes on."""
+
+    def __init__(
+        self, python: str, variables: Mapping[str, str], import_paths: Sequence[str], log: Path
+    ) -> None:
+        self._python, self._log = python, log
+        self._has_answered = False
+        self._owed = 0
+        self._preloaded: set[str] = set()
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        with theirs, log.open("ab") as output:
+            # In a session of its own, it survives a signal to our group long enough to clean up.
+            self._process = subprocess.Popen(
+                [python, "-u", _BOOT, "parent", str(theirs.fileno()), *import_paths],
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> Any:
+        self._send(op, descriptors, **arguments)
+        return self.wait()
+
+    def wait(self) -> Any:
+        """Give the last request's answer, once the parent is idle."""
+        if not self._owed:
+            return None
+        try:
+            answer = self._channel.receive(_PARENT_SECONDS)
+        except (EOFError, OSError):
+            raise self._failure() from None
+        self._owed, self._has_answered = 0, True
+        return answer["value"]
+
+    def preload(self, modules: Sequence[str]) -> None:
+        """Begin importing what a pilot needed, so that no round pays for it."""
+        if missing := [name for name in modules if name not in self._preloaded]:
+            self._preloaded.update(missing)
+            self._send("preload", modules=missing)
+
+    def close(self) -> None:
+        self._channel.close()
+        if self._has_answered:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+        self._process.kill()
+        self._process.wait()
+
+    def _send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
+        self.wait()
+        try:
+            self._channel.send({"op": op, **arguments}, descriptors)
+        except OSError:
+            raise self._failure() from None
+        self._owed = 1
+
+    def _failure(self) -> Exception:
+        self.close()
+        last = (self._log.read_text(errors="replace").strip().splitlines() or ["no output"])[-1]
+        if self._has_answered:
+            return InfrastructureError(f"the parent process stopped; see {self._log}")
+        return InputError(
+            f"{self._python} cannot run benchmarks, which takes Python 3.11 or later "
+            f"with torch installed: {last}"
+        )
+
+
+class Child:
+    """One process of one case. Its timeout counts only the time that it was asked to work."""
+
+    def __init__(self, parent: Parent, side: Side, log: Path, timeout: float, spawn: bool) -> None:
+        self.parent, self.side = parent, side
+        self._timeout = self._left = timeout
+        self._reaped = False
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        with theirs, log.open("ab") as output:
+            self.pid: int = parent.ask("start", [theirs.fileno(), output.fileno()], spawn=spawn)
+
+    def send(self, op: str, **arguments: Any) -> None:
+        self._asked_at = time.monotonic()
+        with contextlib.suppress(ConnectionError):  # receive() says how it died.
+            self._channel.send({"op": op, **arguments})
+
+    def receive(self) -> Any:
+        try:
+            answer = self._channel.receive(max(0.001, self._left - self._elapsed()))
+        except TimeoutError:
+            raise CaseError(self.side, "timeout", f"timed out after {self._timeout:g} s") from None
+        except (EOFError, ConnectionError):
+            raise CaseError(self.side, "failed", _cause_of_death(self.close())) from None
+        self._left -= self._elapsed()
+        if "value" not in answer:
+            raise CaseError(self.side, **answer)
+        return answer["value"]
+
+    def ask(self, op: str, **arguments: Any) -> Any:
+        self.send(op, **arguments)
+        return self.receive()
+
+    def freeze(self) -> None:
+        """An idle side's spinning OpenMP workers, or any other thread, would slow its rival."""
+        signal_group(self.pid, signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        signal_group(self.pid, signal.SIGCONT)
+
+    def kill(self) -> None:
+        if not self._reaped:
+            signal_group(self.pid, signal.SIGKILL)
+
+    def close(self) -> int | None:
+        """End it and all that it started. Give its exit code, unless its parent died too."""
+        if self._reaped:
+            return None
+        self.kill()
+        self._reaped = True
+        self._channel.close()
+        with contextlib.suppress(InfrastructureError):
+            return int(self.parent.ask("reap", pid=self.pid))
+        return None
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._asked_at
+
+
+def _cause_of_death(code: int | None) -> str:
+    if code is None:
+        return "its parent process was killed"
+    if code >= 0:
+        return f"exited with code {code} before it gave a result"
+    name = next((s.name for s in signal.Signals if s == -code), f"signal {-code}")
+    hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
+    return f"killed by {name} ({signal.strsignal(-code)}){hint}"

@@ -1,0 +1,83 @@
+"""Owns the parents of a run, and starts children in them."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from benchgate.execution.cores import rank_cores
+from benchgate.execution.processes import Child, Parent
+from benchgate.execution.subjects import Subject
+from benchgate.execution.variables import benchmark_variables
+from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.records.environment import Software
+from benchgate.records.result import Side
+from benchgate.records.suite import Suite
+
+
+class Supervisor:
+    """Sides that share an interpreter share their parents, and import their code after the fork.
+
+    A comparison has two parents with different hash seeds, so that one can check the other.
+    """
+
+    def __init__(
+        self, workspace: Workspace, suite: Suite, subjects: Mapping[Side, Subject]
+    ) -> None:
+        self.workspace, self.suite, self.subjects = workspace, suite, subjects
+        self.cores = rank_cores()
+        self._variables = benchmark_variables(suite) | {"BENCHGATE_SPOOL": str(spool_folder())}
+        self._parents: dict[tuple[object, ...], Parent] = {}
+        self._numbers = range(len(subjects))
+        # A run that compares nothing keeps one seed, so that one night is like the next.
+        self._first_seed = secrets.randbelow(2**31) if len(subjects) > 1 else 0
+
+    def __enter__(self) -> Self:
+        for side in self.subjects:
+            for number in self._numbers:
+                self._parent(side, number)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for parent in self._parents.values():
+            parent.close()
+
+    def software(self, side: Side) -> Software:
+        return Software(**self._parent(side, 0).ask("describe"))
+
+    def preload(self, side: Side, modules: Sequence[str]) -> None:
+        for number in self._numbers:
+            self._parent(side, number).preload(modules)
+
+    @contextlib.contextmanager
+    def children(
+        self, logs: Mapping[Side, Path], timeout: float, parent: int = 0
+    ) -> Iterator[list[Child]]:
+        """Start a child for each side, in the order given."""
+        for other in self._parents.values():
+            other.wait()  # Nothing is measured while a parent is importing.
+        children: list[Child] = []
+        try:
+            for side, log in logs.items():
+                children.append(
+                    Child(self._parent(side, parent), side, log, timeout, self.suite.spawn)
+                )
+            yield children
+        finally:
+            for child in children:
+                child.kill()
+            for child in children:
+                child.close()
+
+    def _parent(self, side: Side, number: int) -> Parent:
+        subject = self.subjects[side]
+        key = (subject.python, number, *subject.parent_paths)
+        if key not in self._parents or not self._parents[key].alive:
+            self._parents[key] = Parent(
+                subject.python,
+                {"PYTHONHASHSEED": str(self._first_seed + number)} | self._variables,
+                subject.parent_paths,
+                self.workspace.log("parent", side, str(number)),
+            )
+        return self._parents[key]

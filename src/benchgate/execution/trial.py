@@ -1,0 +1,223 @@
+"""One case's pilot and rounds, on one side or on two."""
+
+import contextlib
+import dataclasses
+import functools
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from benchgate.analysis.rounds import summarize
+from benchgate.execution.device_lock import lock_device
+from benchgate.execution.processes import CaseError, Child
+from benchgate.execution.schedule import Schedule
+from benchgate.execution.supervisor import Supervisor
+from benchgate.harness.gpu.clock import least_demanding
+from benchgate.harness.workload import Plan
+from benchgate.records.case import Case
+from benchgate.records.environment import Environment
+from benchgate.records.metric import METRICS, TIME, Metric
+from benchgate.records.result import Measurement, Result, Sample, Side
+
+T = TypeVar("T")
+Readings = dict[Side, list[dict[str, Any]]]
+
+_GPU_CORES = 4
+"""Autograd and the driver have threads of their own."""
+_LOCK_SECONDS = 3600
+
+
+class Trial:
+    def __init__(
+        self, supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
+    ) -> None:
+        self.case = case
+        self.plans: dict[Side, Plan] = {}
+        self.errors: dict[Side, CaseError] = {}
+        self.files: dict[Side, list[str]] = {}
+        """The project's files that each side imported."""
+        self.samples: dict[Side, dict[Metric, list[Sample]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
+        self.warnings: list[str] = []
+        self.rounds = 0
+        self.interleaved = len(environments) > 1
+        self._supervisor = supervisor
+        self._environments = environments
+        self._may_retry = set(environments)
+
+    @property
+    def sides(self) -> list[Side]:
+        """Those that can still be measured."""
+        return [side for side in self._environments if side not in self.errors]
+
+    def pilot(self) -> None:
+        for side, environment in self._environments.items():
+            if missing := sorted(set(self.case.requires) - set(environment.labels)):
+                needs = " and ".join(missing).replace("gpu", "a GPU")
+                reason = f"needs {needs}; this machine has: {', '.join(environment.labels)}"
+                self.errors[side] = CaseError(side, "skipped", reason)
+        self._pilot_together()
+        for side in self.sides:
+            if side not in self.plans:
+                self._attempt(functools.partial(self._pilot, [side]))
+        # A burst of noise at the start looks like warm-up, but it does not come back.
+        for side in self.sides:
+            if self.plans[side].warmup_seconds > 0 and self.plans[side].seconds < 0.02:
+                self._attempt(functools.partial(self._pilot, [side]))
+        self._agree_on_plans()
+
+    def run_round(self, schedule: Schedule, parent: int = 0) -> None:
+        """Add a round, unless a side fails in it."""
+        readings = self._attempt(functools.partial(self._round, schedule, parent))
+        for side, taken in (readings or {}).items():
+            for reading in taken:
+                metric, method = Metric(**reading.pop("metric")), reading.pop("method")
+                if self.methods[side].setdefault(metric, method) != method:
+                    reason = f"the method of {metric.name} changed between rounds, to {method}"
+                    self.errors[side] = CaseError(side, "failed", reason)
+                self.samples[side][metric].append(Sample(self.rounds, **reading))
+        self.rounds += readings is not None
+
+    @contextlib.contextmanager
+    def warmed(self, sides: Sequence[Side], parent: int = 0) -> Iterator[list[Child]]:
+        """Give fresh children that are set up, warm and on the same cores."""
+        with self._children(sides, f"round {self.rounds}", parent) as children:
+            for child in children:
+                plan, layout = self.plans[child.side], random.getrandbits(32)
+                child.send("warm", **self._subject(child.side), plan=plan, layout=layout)
+            for child in children:
+                child.receive()
+                child.ask("pin", cores=self._supervisor.cores[: self._core_count()])
+            yield children
+
+    def result(self, side: Side) -> Result:
+        if error := self.errors.get(side):
+            return Result(self.case, error.status, side, error.reason)
+        plan = self.plans[side]
+        measurements = [
+            summarize(metric, self.methods[side][metric], samples)
+            for metric, samples in self.samples[side].items()
+        ]
+        for time in [m for m in measurements if m.metric == TIME]:
+            measurements += [
+                Measurement(
+                    METRICS[name], time.method, amount / time.value, time.spread, time.rounds
+                )
+                for name, amount in plan.rates.items()
+            ]
+        details = {"warmup_calls": plan.warmup_calls, "warmup_seconds": plan.warmup_seconds}
+        warnings = (*plan.warnings, *self.warnings, *self._disturbances(side))
+        return Result(self.case, "ok", side, "", tuple(measurements), warnings, details)
+
+    def _attempt(self, step: Callable[[], T]) -> T | None:
+        """Retry a side's first timeout; anything else is that side's end."""
+        while True:
+            try:
+                return step()
+            except CaseError as error:
+                if error.status == "timeout" and error.side in self._may_retry:
+                    self._may_retry.remove(error.side)
+                    continue
+                self.errors[error.side] = error
+                return None
+
+    def _pilot_together(self) -> None:
+        """Save time where there are cores to spare. A failure counts only if it recurs alone."""
+        spare = 2 * self.case.threads <= len(self._supervisor.cores)
+        if len(self.sides) == 2 and spare and not self.case.needs_gpu:
+            try:
+                self._pilot(self.sides)
+            except CaseError as error:
+                if error.status == "timeout":
+                    self._may_retry.remove(error.side)
+
+    def _pilot(self, sides: Sequence[Side]) -> None:
+        count = self._core_count()
+        with self._children(sides, "pilot") as children:
+            for index, child in enumerate(children):
+                cores = self._supervisor.cores[index * count :][:count]
+                child.send("pilot", **self._subject(child.side), cores=cores)
+            answers = {child.side: child.receive() for child in children}
+        for side, answer in answers.items():
+            plan = Plan(**answer["plan"])
+            self.plans[side] = min(self.plans.get(side, plan), plan, key=lambda p: p.warmup_seconds)
+            self.files[side] = answer["files"]
+            self._supervisor.preload(side, answer["modules"])
+
+    def _agree_on_plans(self) -> None:
+        plans = [self.plans[side] for side in self.sides]
+        self.interleaved = len(plans) > 1 and all(plan.sliceable for plan in plans)
+        if techniques := [plan.technique for plan in plans if plan.technique]:
+            common = functools.reduce(least_demanding, techniques)
+            for side in self.sides:
+                self.plans[side] = dataclasses.replace(self.plans[side], technique=common)
+        if self.case.threads > (cores := len(self._supervisor.cores)):
+            self.warnings.append(f"its {self.case.threads} threads had only {cores} cores")
+
+    def _round(self, schedule: Schedule, parent: int) -> Readings:
+        sides = self.sides[:: -1 if self.rounds % 2 else 1]
+        if self.interleaved and len(sides) == 2:
+            try:
+                return self._take_turns(sides, schedule, parent)
+            except CaseError as error:
+                if error.status != "failed":
+                    raise
+                # Each ran alone in its pilot, so they may not fit in memory or on a port together.
+                self.interleaved = False
+                self.warnings.append(f"the sides could not run together ({error.reason})")
+        return {side: self._take_turns([side], schedule, parent)[side] for side in sides}
+
+    def _take_turns(self, sides: Sequence[Side], schedule: Schedule, parent: int) -> Readings:
+        readings: Readings = {side: [] for side in sides}
+        with self.warmed(sides, parent) as children:
+            paired = len(children) > 1
+            if paired:
+                for child in children:
+                    child.freeze()
+            # The first samples only bring each side's data to the core that it now shares.
+            for index in range(-schedule.unrecorded, schedule.samples):
+                for child in children[:: -1 if index % 2 else 1]:
+                    child.thaw()
+                    taken = child.ask("sample", loops=schedule.loops[child.side])
+                    if paired:
+                        child.freeze()
+                    if index >= 0:
+                        readings[child.side] += taken
+            for child in children:
+                child.thaw()
+                readings[child.side] += child.ask("finish")
+        return readings
+
+    @contextlib.contextmanager
+    def _children(
+        self, sides: Sequence[Side], title: str, parent: int = 0
+    ) -> Iterator[list[Child]]:
+        logs = {side: self._supervisor.workspace.log(self.case.id, side) for side in sides}
+        for log in logs.values():
+            with log.open("a", encoding="utf-8") as file:
+                print(f"# {self.case.token}: {title}", file=file)
+        timeout = self.case.timeout or self._supervisor.suite.timeout
+        with contextlib.ExitStack() as stack:
+            if self._uses_gpu():
+                for gpu in sorted(self._environments["head"].gpus, key=lambda gpu: gpu.index):
+                    stack.enter_context(lock_device(gpu, _LOCK_SECONDS))
+            yield stack.enter_context(self._supervisor.children(logs, timeout, parent))
+
+    def _subject(self, side: Side) -> dict[str, object]:
+        return {"case": self.case, "code": self._supervisor.subjects[side].code}
+
+    def _uses_gpu(self) -> bool:
+        return self.case.needs_gpu or any(plan.gpu for plan in self.plans.values())
+
+    def _core_count(self) -> int:
+        return max(self.case.threads, _GPU_CORES if self._uses_gpu() else 1)
+
+    def _disturbances(self, side: Side) -> list[str]:
+        return [
+            f"most samples of {metric.name} were disturbed: it waited for a core, or was throttled"
+            for metric, samples in self.samples[side].items()
+            if 2 * sum(sample.disturbed for sample in samples) > len(samples)
+        ]

@@ -1,0 +1,45 @@
+"""The environment variables that user code gets: what it needs, and no credentials."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterable
+
+from benchgate.records.suite import Suite
+
+_INHERITED = (
+    # The system and Python.
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_CACHE_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "CONDA_PREFIX", "PYTHONPATH", "PYTHONPYCACHEPREFIX"),
+    # Compilers and loaders.
+    *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH"),
+    *("CMAKE_*", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "MALLOC_*"),
+    # Torch and its libraries.
+    *("TORCH*", "PYTORCH_*", "ATEN_*", "TRITON_*", "HF_HOME", "OMP_*", "GOMP_*", "KMP_*"),
+    *("MKL_*", "OPENBLAS_*", "ONEDNN_*", "DNNL_*"),
+    # CUDA and ROCm.
+    *("CUDA*", "CUBLAS*", "CUDNN_*", "NVIDIA_*", "NCCL_*"),
+    *("ROCM_*", "ROCR_*", "ROCBLAS_*", "HIP*", "HSA_*", "MIOPEN_*", "GPU_DEVICE_ORDINAL"),
+    # What scribe entries are filled from.
+    *("SHA1", "JOB_NAME", "GITHUB_SHA", "GITHUB_JOB", "GITHUB_REF", "GITHUB_REF_PROTECTED"),
+    *("GITHUB_RUN_*", "GITHUB_TRIGGERING_ACTOR"),
+)
+_SECRET = re.compile(r"TOKEN(?!I)|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|^AWS_", re.IGNORECASE)
+_URL_WITH_PASSWORD = re.compile(r"://[^/\s]*@")
+
+
+def benchmark_variables(suite: Suite) -> dict[str, str]:
+    """What looks like a secret never passes, whatever a suite asks for."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if _matches(name, (*_INHERITED, *suite.pass_env))
+        and not _SECRET.search(name)
+        and not _URL_WITH_PASSWORD.search(value)
+    }
+    # So that torch numbers the GPUs as the environment's record does.
+    return inherited | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | suite.env
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)

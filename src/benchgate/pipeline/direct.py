@@ -1,0 +1,35 @@
+"""The whole pipeline without Prefect, whose embedded server costs more than a small run."""
+
+from collections.abc import Callable
+
+from benchgate.execution.measuring import Progress
+from benchgate.execution.workspace import Workspace
+from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.executing import execute
+from benchgate.pipeline.expanding import capture, expand
+from benchgate.pipeline.resolving import supervise
+from benchgate.records.run import Run, Shard
+
+
+def measure(workspace: Workspace, progress: Progress, announce: Callable[[Shard], None]) -> Shard:
+    with supervise(workspace) as supervisor:
+        environments = capture(supervisor)
+        return execute(supervisor, environments, expand(supervisor), progress, announce)
+
+
+def publish(workspace: Workspace, shard: Shard) -> Ending:
+    from benchgate.pipeline import publishing  # Here, so that no verdict waits for pyarrow.
+
+    def store() -> str:
+        publishing.upload(workspace)
+        return publishing.merge(workspace)
+
+    if not workspace.is_marked("consolidated"):
+        publishing.consolidate(workspace, shard)
+    run = Run(workspace.info, (shard,))
+    publishing.spool(run)
+    ending = Ending(run, verdict := publishing.gate(workspace, run))
+    ending.results = ending.attempt(store)
+    ending.scribe = ending.attempt(publishing.deliver_spool)
+    ending.attempt(lambda: publishing.tell_github(workspace, run, verdict))
+    return ending

@@ -1,0 +1,71 @@
+"""The stages that come after measuring. Each can be run again until it succeeds."""
+
+import os
+
+from benchgate.analysis.gate import exit_code
+from benchgate.errors import ExitCode
+from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.records.run import Attempt, Run, Shard
+from benchgate.scribe.delivery import deliver
+from benchgate.scribe.results import spool_results
+from benchgate.store import consolidate as records
+from benchgate.store import runs
+from benchgate.store.location import open_store
+
+
+def consolidate(workspace: Workspace, shard: Shard) -> None:
+    records.consolidate(workspace.info, shard, workspace.staged)
+    workspace.mark("consolidated")
+
+
+def staged_run(workspace: Workspace) -> Run:
+    info, shard = records.read_shard(workspace.staged)
+    return Run(info, (shard,))
+
+
+def upload(workspace: Workspace) -> None:
+    runs.upload(open_store(workspace.job.store), workspace.info, Attempt(), workspace.staged)
+
+
+def merge(workspace: Workspace) -> str:
+    """Make the run visible in the store, and give its file's location."""
+    location = runs.merge(open_store(workspace.job.store), workspace.info, [Attempt()])
+    workspace.mark("published")
+    return location
+
+
+def spool(run: Run) -> None:
+    spool_results(run, spool_folder())
+
+
+def deliver_spool() -> str:
+    """Send all the scribe entries that wait, and say what became of them."""
+    spool = spool_folder()
+    delivery = deliver(spool)
+    if not delivery.endpoint_configured:
+        return f"{delivery.waiting} entries in {spool} (no endpoint is set)"
+    rejected = f"; {delivery.rejected} did not fit their struct: see {spool / 'rejected.jsonl'}"
+    return f"{delivery.sent} entries sent{rejected if delivery.rejected else ''}"
+
+
+def gate(workspace: Workspace, run: Run) -> ExitCode:
+    return exit_code(run.results, run.comparisons, workspace.job.strict)
+
+
+def tell_github(workspace: Workspace, run: Run, code: ExitCode) -> None:
+    """Comment and set a status, if the job names a pull request."""
+    if workspace.job.pull_request is None:
+        return
+    from benchgate.reports.github import publish_to_github
+
+    revision = run.shards[0].environments["head"].revision
+    publish_to_github(
+        run,
+        repository=os.environ.get("GITHUB_REPOSITORY") or (revision and revision.repository) or "",
+        pull_request=workspace.job.pull_request,
+        # A verdict on uncommitted edits says nothing about the commit under them.
+        commit=revision.commit if revision and not revision.dirty else None,
+        exit_code=code,
+        token=os.environ.get("GITHUB_TOKEN", ""),
+        api_url=os.environ.get("GITHUB_API_URL") or "https://api.github.com",
+    )

@@ -1,0 +1,35 @@
+"""What the user asked for."""
+
+from dataclasses import dataclass, field
+
+from benchgate.records.suite import Selection
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The two things to compare. With no base ref, both run the working tree as it is."""
+
+    base: str | None = None
+    head: str | None = None
+    """None is the working tree, edits included."""
+    base_python: str | None = None
+    head_python: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """None leaves a setting to the suite, or to its default."""
+
+    suite: str = "smoke"
+    selection: Selection = field(default_factory=Selection)
+    python: str | None = None
+    store: str | None = None
+    rounds: int | None = None
+    sides: Sides | None = None
+    threshold: float | None = None
+    budget: float | None = None
+    gate: tuple[str, ...] = ()
+    """Metrics to gate beside the suite's."""
+    strict: bool = False
+    pull_request: int | None = None
+    """The pull request on GitHub to comment on."""

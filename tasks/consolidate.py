@@ -1,0 +1,9 @@
+from benchgate.execution.workspace import Workspace
+from benchgate.pipeline import publishing
+from benchgate.records.run import Shard
+from benchgate.tasks.stage import stage
+
+
+@stage()
+def consolidate(workspace: Workspace, shard: Shard) -> None:
+    publishing.consolidate(workspace, shard)

@@ -1,0 +1,18 @@
+from prefect.artifacts import create_markdown_artifact
+
+from benchgate.errors import ExitCode
+from benchgate.execution.workspace import Workspace
+from benchgate.pipeline import publishing
+from benchgate.records.run import Run
+from benchgate.reports.markdown import run_markdown
+from benchgate.tasks.stage import stage
+
+_ARTIFACT_CHARACTERS = 500_000
+
+
+@stage()
+def report(workspace: Workspace, run: Run, verdict: ExitCode) -> None:
+    create_markdown_artifact(
+        run_markdown(run, _ARTIFACT_CHARACTERS), key="benchgate-report", description=run.info.id
+    )
+    publishing.tell_github(workspace, run, verdict)

@@ -1,0 +1,57 @@
+"""What every stage's task has in common."""
+
+import functools
+from collections import deque
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
+from prefect.utilities.annotations import quote
+
+from benchgate.errors import InfrastructureError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_RETRY_SECONDS = 2
+_ended: deque[UUID] = deque(maxlen=100)
+
+
+def stage(retries: int = 0) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Make a task that caches and persists nothing, and retries only infrastructure's failures."""
+
+    def wrap(function: Callable[P, T]) -> Callable[P, T]:
+        task: Any = Task(
+            function,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=retries,
+            retry_delay_seconds=_RETRY_SECONDS,
+            retry_condition_fn=lambda _, __, state: isinstance(state.data, InfrastructureError),
+            on_completion=[_note_end],
+            on_failure=[_note_end],
+        )
+
+        @functools.wraps(function)
+        def call(*args: P.args, **kwargs: P.kwargs) -> T:
+            # Unquoted, Prefect would walk every case and sample in search of futures.
+            value: T = task(*map(quote, args), **kwargs)
+            return value
+
+        return call
+
+    return wrap
+
+
+def unrecorded_task_runs(client: SyncPrefectClient) -> int:
+    """Count this process's finished task runs that the server does not yet show as finished."""
+    runs = client.read_task_runs(task_run_filter=TaskRunFilter(id=TaskRunFilterId(any_=[*_ended])))
+    return len(_ended) - sum(bool(run.state and run.state.is_final()) for run in runs)
+
+
+def _note_end(task: Any, task_run: Any, state: Any) -> None:
+    _ended.append(task_run.id)

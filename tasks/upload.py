@@ -1,0 +1,8 @@
+from benchgate.execution.workspace import Workspace
+from benchgate.pipeline import publishing
+from benchgate.tasks.stage import stage
+
+
+@stage(retries=2)
+def upload(workspace: Workspace) -> None:
+    publishing.upload(workspace)
