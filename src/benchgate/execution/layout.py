@@ -1,6 +1,7 @@
 """Where a checkout keeps its importable code, and where its benchmarks."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,32 +17,55 @@ def import_paths(root: Path, declared: Sequence[str]) -> list[str]:
     return [str(folder) for folder in folders if folder.is_dir()]
 
 
-def top_level_names(root: Path, paths: Sequence[str], depth: int) -> dict[str, str]:
+def top_level_names(
+    root: Path, paths: Sequence[str], depth: int, benchmarks: Sequence[Path] = ()
+) -> dict[str, str]:
     """Name the modules on the import paths, and the packages up to ``depth`` folders down.
 
     A package that is found here but imported from elsewhere is an installed copy of the project.
+    So is a module beside one of the ``benchmarks``, which are files relative to the root.
     """
     found = list(_packages(root, depth))
+    files = {root / file for file in benchmarks}
+    for folder in {file.parent for file in files if not _is_apart(file.relative_to(root))}:
+        if not (folder / "__init__.py").exists():
+            found += set(folder.glob("*.py")) - files
     for folder in map(Path, paths):
-        found += [*folder.glob("*.py"), *_packages(folder, 0)]
-    return {path.stem: str(path.parent.relative_to(root)) for path in found}
+        found += [*set(folder.glob("*.py")) - files, *_packages(folder, 0)]
+    return {
+        path.stem: str(path.parent.relative_to(root))
+        for path in found
+        # What shares a name with the standard library is no copy of it.
+        if path.stem not in {*sys.stdlib_module_names, "__main__"}
+    }
+
+
+def benchmark_files(suite: Suite) -> list[Path]:
+    paths = (entry.options["path"] for entry in suite.entries if "path" in entry.options)
+    return [(suite.path.parent / path).resolve() for path in paths]
 
 
 def shared_paths(suite: Suite, roots: Sequence[Path]) -> list[str]:
     """Give the files that count as head's benchmarks, and so run on both sides.
 
     A sibling of a benchmark file may be the code under test, which each side must take from its
-    own checkout. Only in a folder named for benchmarks are siblings part of the benchmark.
+    own checkout. Only in a folder named for benchmarks, and not declared as an import path, are
+    siblings part of the benchmark.
     """
     shared = []
-    for entry in suite.entries:
-        if "path" in entry.options:
-            file = (suite.path.parent / entry.options["path"]).resolve()
-            root = next((root for root in roots if file.is_relative_to(root)), None)
-            folders = file.parent.relative_to(root).parts if root else ()
-            apart = any(_BENCHMARK_FOLDER.fullmatch(name) for name in folders)
-            shared.append(str(file.parent if apart else file))
+    for file in benchmark_files(suite):
+        inside = relative_to_any(file, roots)
+        apart = inside and _is_apart(inside) and inside.parent not in map(Path, suite.import_paths)
+        shared.append(str(file.parent if apart else file))
     return shared
+
+
+def relative_to_any(file: Path, roots: Sequence[Path]) -> Path | None:
+    return next((file.relative_to(root) for root in roots if file.is_relative_to(root)), None)
+
+
+def _is_apart(file: Path) -> bool:
+    return any(_BENCHMARK_FOLDER.fullmatch(name) for name in file.parent.parts)
 
 
 def _packages(folder: Path, depth: int) -> Iterator[Path]:
@@ -49,5 +73,5 @@ def _packages(folder: Path, depth: int) -> Iterator[Path]:
         if child.is_dir() and not _NOT_THE_PROJECT.fullmatch(child.name):
             if (child / "__init__.py").exists():
                 yield child
-            elif depth and not child.is_symlink():
+            elif depth and not child.is_symlink() and not _BENCHMARK_FOLDER.fullmatch(child.name):
                 yield from _packages(child, depth - 1)

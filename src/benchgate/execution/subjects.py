@@ -9,11 +9,10 @@ from pathlib import Path
 import benchgate.configs
 from benchgate.environment.revision import read_revision
 from benchgate.errors import InputError
-from benchgate.execution.build import run_build
-from benchgate.execution.checkout import check_out, repository_root, resolve_sides
-from benchgate.execution.layout import import_paths, shared_paths, top_level_names
-from benchgate.execution.variables import benchmark_variables
-from benchgate.execution.workspace import Workspace, home
+from benchgate.execution import layout
+from benchgate.execution.checkout import repository_root, resolve_sides
+from benchgate.execution.copies import Copy, build
+from benchgate.execution.workspace import Workspace
 from benchgate.harness.imports import Code
 from benchgate.records.environment import Revision
 from benchgate.records.job import Sides
@@ -21,7 +20,6 @@ from benchgate.records.result import Side
 from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
 
-_BUILD_SECONDS = 4 * 3600
 _IN_EVERY_PARENT = {"torch", "functorch", "numpy", "sympy", "triton"}
 
 
@@ -65,9 +63,9 @@ def prepare_subjects(workspace: Workspace) -> dict[Side, Subject]:
     suite = load_suite(job.suite)
     root = _repository(suite.path) or suite.path.parent
     if suite.build:
-        _build(workspace, "head", suite, root)
-    paths = [] if is_shipped(suite.path) else import_paths(root, suite.import_paths)
-    code = Code(str(root), paths, packages=top_level_names(root, paths, depth=0))
+        build(suite, root, pythons["head"], workspace.log("build", "head"))
+    paths = [] if is_shipped(suite.path) else layout.import_paths(root, suite.import_paths)
+    code = Code(str(root), paths, packages=layout.top_level_names(root, paths, depth=0))
     revision = read_revision(root)
     return {
         side: Subject(python, code, revision, suite if side == "head" else None)
@@ -94,73 +92,42 @@ def _check_out_sides(
         raise InputError(
             "--base needs a git repository, and neither the suite nor this folder is in one"
         )
-    commits = dict(zip(pythons, resolve_sides(root, sides.base, sides.head), strict=True))
-    inside = given.relative_to(root) if given.is_relative_to(root) else None
-    plain = {side: check_out(root, commits[side], _cache(), None, "") for side in pythons}
-
-    def own_suite(folder: Path) -> Suite | None:
-        return load_suite(folder / inside) if inside and (folder / inside).is_file() else None
-
-    head_suite = own_suite(plain["head"]) or load_suite(workspace.job.suite)
+    base, head = (Copy.of(root, commit) for commit in resolve_sides(root, sides.base, sides.head))
+    head_suite = head.own_suite(given) or load_suite(workspace.job.suite)
     warnings: tuple[str, ...] = ()
     try:
-        base_suite = own_suite(plain["base"])
+        base_suite = base.own_suite(given)
     except InputError as error:
         base_suite = None
         warnings = (f"Removed cases are not listed, as base's suite cannot be read: {error}",)
 
     # A change to the build is a change to the code, so base is built as its own suite says.
-    builders: dict[Side, Suite] = {
-        "base": base_suite if base_suite and base_suite.build else head_suite,
-        "head": head_suite,
-    }
-    folders = {
-        side: _built(workspace, side, builders[side], root, commits[side], pythons[side])
-        or plain[side]
-        for side in pythons
-    }
-    suites: dict[Side, Suite | None] = {
-        "base": base_suite and own_suite(folders["base"]),
-        "head": (head_suite := own_suite(folders["head"]) or head_suite),
-    }
+    recipe = base_suite if base_suite and base_suite.build else head_suite
+    base = base.built(recipe, pythons["base"], workspace.log("build", "base"))
+    head = head.built(head_suite, pythons["head"], workspace.log("build", "head"))
+    # A suite's paths are relative to its file, and a built copy is in another folder.
+    base_suite = base_suite and base.own_suite(given)
+    head_suite = head.own_suite(given) or head_suite
+
     declared = [*head_suite.import_paths, *(base_suite.import_paths if base_suite else ())]
-    shared = shared_paths(head_suite, [folders["head"], root])
+
+    def subject(side: Side, copy: Copy, suite: Suite | None, notes: tuple[str, ...]) -> Subject:
+        code = _code(copy.folder, [base.folder, head.folder, root], declared, head_suite)
+        return Subject(pythons[side], code, read_revision(root, copy.commit), suite, notes)
+
     return {
-        side: Subject(
-            pythons[side],
-            _code(folders[side], [*folders.values(), root], declared, shared),
-            read_revision(root, commits[side]),
-            suites[side],
-            warnings if side == "base" else (),
-        )
-        for side in pythons
+        "base": subject("base", base, base_suite, warnings),
+        "head": subject("head", head, head_suite, ()),
     }
 
 
-def _cache() -> Path:
-    return home() / "checkouts"
-
-
-def _built(
-    workspace: Workspace, side: Side, suite: Suite, root: Path, commit: str | None, python: str
-) -> Path | None:
-    if not suite.build:
-        return None
-    key = repr((suite.build, sorted(suite.env.items()), python))
-    return check_out(root, commit, _cache(), lambda at: _build(workspace, side, suite, at), key)
-
-
-def _build(workspace: Workspace, side: Side, suite: Suite, folder: Path) -> None:
-    job = workspace.job
-    named = job.sides and (job.sides.base_python if side == "base" else job.sides.head_python)
-    variables = benchmark_variables(suite)
-    # So that `python` in the command is the interpreter under test.
-    programs = Path(find_interpreter(named or job.python)).parent
-    variables["PATH"] = f"{programs}:{variables.get('PATH', '')}"
-    run_build(suite.build, folder, variables, workspace.log("build", side), _BUILD_SECONDS)
-
-
-def _code(own: Path, copies: Sequence[Path], declared: Sequence[str], shared: list[str]) -> Code:
-    paths = import_paths(own, declared)
-    foreign = [str(copy) for copy in copies if copy != own]
-    return Code(str(own), paths, foreign, shared, top_level_names(own, paths, depth=3))
+def _code(own: Path, copies: Sequence[Path], declared: Sequence[str], suite: Suite) -> Code:
+    paths = layout.import_paths(own, declared)
+    files = (layout.relative_to_any(file, copies) for file in layout.benchmark_files(suite))
+    return Code(
+        str(own),
+        paths,
+        foreign=[str(copy) for copy in copies if copy != own],
+        shared=layout.shared_paths(suite, copies),
+        packages=layout.top_level_names(own, paths, 3, [file for file in files if file]),
+    )

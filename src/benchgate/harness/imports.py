@@ -1,10 +1,12 @@
 """Importing one side's code, and proving that no other copy was imported."""
 
+import importlib.util
 import os
 import sys
 import types
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class _Redirect:
 
     def __init__(self, code: Code) -> None:
         self.code = code
+        self._from_file = importlib.util.spec_from_file_location
+
+    def from_file(self, name: str, location: Any = None, **options: Any) -> Any:
+        """A module loaded by its path is not in ``sys.modules``, where a wrong copy would show."""
+        own = location and _own_copy(self.code, os.fsdecode(location))
+        return self._from_file(name, own or location, **options)
 
     def find_spec(self, *_: object) -> None:
         if any(entry.startswith(tuple(self.code.foreign)) for entry in map(str, sys.path)):
@@ -40,7 +48,8 @@ def enter(code: Code) -> None:
     os.chdir(code.root)
     sys.path[:0] = code.import_paths
     if code.foreign:
-        sys.meta_path.insert(0, _Redirect(code))
+        sys.meta_path.insert(0, redirect := _Redirect(code))
+        importlib.util.spec_from_file_location = redirect.from_file
 
 
 def run_file(path: Path) -> types.ModuleType:
@@ -76,14 +85,33 @@ def check_origins(code: Code) -> list[str]:
         if _is_within(file, [code.root, *code.shared]):
             files.append(file)
         elif folder := code.packages.get(name):
+            advice = f'add "{folder}" to the suite\'s import_paths'
+            if str(Path(code.root, folder)) in code.import_paths:
+                advice = "uninstall that copy, or take it off the path"
             raise WrongCopyError(
-                f"{name} was imported from {file}, not from this side's checkout; "
-                f'add "{folder}" to the suite\'s import_paths'
+                f"{name} was imported from {file}, not from this side's checkout; {advice}"
             )
         elif own := _own_copy(code, file):
             error = WrongCopyError if Path(own).exists() else ImportError
             raise error(f"{name} was imported from {file}, not from this side's checkout")
+    for file in _native_libraries():
+        if _is_within(file, [code.root]):
+            files.append(file)
+        elif (own := _own_copy(code, file)) and Path(own).exists():
+            raise WrongCopyError(
+                f"{file} was loaded, not this side's copy; find it from the current folder, "
+                "which is this side's checkout"
+            )
     return files
+
+
+def _native_libraries() -> list[str]:
+    """``ctypes`` and ``torch.ops.load_library`` load code without importing it."""
+    if sys.platform != "linux":
+        return []
+    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    mappings = (line.split(maxsplit=5) for line in lines)
+    return sorted({fields[5] for fields in mappings if len(fields) == 6 and "x" in fields[1]})
 
 
 def _own_copy(code: Code, path: str) -> str | None:
@@ -93,9 +121,11 @@ def _own_copy(code: Code, path: str) -> str | None:
         return None
     for root in code.foreign:
         if _is_within(path, [root]):
-            # A virtual environment often lies inside the user's tree.
-            installed = sys.prefix.startswith(root + os.sep) and _is_within(path, [sys.prefix])
-            return None if installed else code.root + path[len(root) :]
+            # Environments, and even interpreters, often lie inside the user's tree.
+            prefixes = [p for p in (sys.prefix, sys.base_prefix) if p.startswith(root + os.sep)]
+            inside = path[len(root) :]
+            installed = _is_within(path, prefixes) or "site-packages" in Path(inside).parts
+            return None if installed else code.root + inside
     return None
 
 

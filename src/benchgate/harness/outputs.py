@@ -17,7 +17,7 @@ def summarize(value: object) -> list[Any] | None:
     """Give ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
     try:
         return list(itertools.islice(_leaves(value, _DEPTH), _LEAVES)) or None
-    except RuntimeError:  # Meta, nested and quantized tensors have no plain elements.
+    except Exception:  # An unusual tensor or array has no summary, but can still be timed.
         return None
 
 

@@ -41,7 +41,7 @@ def execute(
         environments,
         tuple(results),
         collect_verdicts(supervisor, expansion, pairs),
-        warnings=(*warnings, *doubts(supervisor, pairs)),
+        warnings=(*warnings, *doubts(supervisor, expansion, pairs)),
     )
     announce(shard)
     slower = {

@@ -12,7 +12,7 @@ from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
-from benchgate.records.metric import TIME
+from benchgate.records.metric import GATED_BY_DEFAULT, TIME
 
 
 def collect_verdicts(
@@ -34,10 +34,26 @@ def collect_verdicts(
     return tuple(comparisons)
 
 
-def doubts(supervisor: Supervisor, pairs: Sequence[Pair]) -> Iterator[str]:
+def doubts(supervisor: Supervisor, expansion: Expansion, pairs: Sequence[Pair]) -> Iterator[str]:
     """Name each way in which a change could have escaped the comparison."""
+    comparisons = [comparison for pair in pairs for comparison in pair.comparisons()]
+    known = expansion.base_cases or {}
+    if lost := [c for c in comparisons if c.verdict == "new" and c.case.id in known]:
+        yield (
+            f"Base's suite has {len(lost)} of the new cases, such as {lost[0].case.label}, but "
+            "they raised on base and were not compared. If the file imports something that base "
+            "lacks, import it inside the benchmark that needs it."
+        )
+    measured = {comparison.metric.name for comparison in comparisons}
+    for name in supervisor.suite.gated_metrics:
+        if name not in {*measured, *GATED_BY_DEFAULT}:
+            yield f"{name} is gated, but no case has it."
+    yield from _same_code(supervisor, pairs)
+
+
+def _same_code(supervisor: Supervisor, pairs: Sequence[Pair]) -> Iterator[str]:
     base, head = supervisor.subjects["base"], supervisor.subjects["head"]
-    if not head.code.foreign or base.python != head.python:
+    if base.python != head.python:
         return
     if base.code.root == head.code.root:
         yield "Base and head have the same files."
@@ -55,7 +71,10 @@ def doubts(supervisor: Supervisor, pairs: Sequence[Pair]) -> Iterator[str]:
             name = file.relative_to(head.code.root)
             before = base.code.root / name
             if before.exists() and before.read_bytes() != file.read_bytes():
-                yield f"{name} changed, but it is part of the benchmarks: both sides ran head's."
+                yield (
+                    f"{name} changed, but it is part of the benchmarks: both sides ran head's. "
+                    "If it is code under test, add its folder to import_paths."
+                )
 
 
 def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparison:

@@ -1,0 +1,68 @@
+"""Running git, unaffected by the user's hooks and settings."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from benchgate.errors import InfrastructureError
+
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.looseCompression=0",
+    "core.safecrlf=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",  # A split index writes its shared half into the repository.
+    "submodule.recurse=false",
+)
+# Set when benchgate runs from a git hook; they would aim every command at that one repository.
+_INHERITED = {
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_WORK_TREE",
+}
+
+
+class GitError(InfrastructureError):
+    def __init__(self, folder: Path, command: str, complaint: str) -> None:
+        super().__init__(f"git {command} failed in {folder}: {complaint}")
+        self.complaint = complaint
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, *arguments: str, paths: Iterable[str] = ()) -> str:
+        env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        try:
+            done = subprocess.run(
+                ["git", "-C", str(self.folder), *settings, *arguments],
+                env=env | self.variables,
+                input=os.fsencode("".join(f"{path}\0" for path in paths)),
+                capture_output=True,
+                check=False,
+            )
+        except OSError as error:
+            raise InfrastructureError(f"cannot run git: {error.strerror}; install it") from None
+        if done.returncode:
+            raise GitError(self.folder, arguments[0], done.stderr.decode(errors="replace").strip())
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+    def records(self, command: str, *arguments: str) -> list[str]:
+        return self(command, "-z", *arguments).split("\0")[:-1]
+
+    def path(self, name: str) -> Path:
+        return self.folder / self("rev-parse", "--git-path", name)
+
+    def using(self, **variables: Path) -> "Git":
+        added = {name: str(path) for name, path in variables.items()}
+        return replace(self, variables=self.variables | added)
