@@ -29,8 +29,6 @@ BLOCKS = 10
 BLOCK_SECONDS = 5e-3
 TOLERANCE = 0.03
 SHORT_CALL = 50e-6
-# Two spreads estimated from a few repeats differ by chance, even for one timer.
-SPREAD_ALLOWANCE = 0.002
 
 KERNELS = """
 def work(x):
@@ -177,7 +175,7 @@ def check_against_triton() -> list[str]:
         )
         if abs(error) > TOLERANCE:
             misses.append(f"{name}: {error:+.1%} from Triton")
-        if our_spread > their_spread + SPREAD_ALLOWANCE:
+        if our_spread > their_spread:
             misses.append(f"{name}: spread {our_spread:.2%}, above Triton's {their_spread:.2%}")
     return misses
 

@@ -41,7 +41,9 @@ def bench(
 
     run = staged_run(workspace)
     ending = Ending(run, verdict := gate(workspace, run))
-    ending.results = ending.attempt(lambda: measured.result() or merge(workspace))
+    ending.attempt(measured.result)  # Only its upload can have failed.
+    if measured.is_completed():
+        ending.results = ending.attempt(lambda: merge(workspace))
     ending.attempt(lambda: report(workspace, run, verdict))
     ending.scribe = ending.attempt(lambda: log_to_scribe(run))
     return conclude(ending)

@@ -10,6 +10,7 @@ from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
+from prefect.runtime import task_run
 from prefect.utilities.annotations import quote
 
 from benchgate.errors import InfrastructureError
@@ -18,22 +19,25 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _RETRY_SECONDS = 2
-_ended: deque[UUID] = deque(maxlen=100)
+_started: deque[UUID] = deque(maxlen=100)
 
 
 def stage(retries: int = 0) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Make a task that caches and persists nothing, and retries only infrastructure's failures."""
 
     def wrap(function: Callable[P, T]) -> Callable[P, T]:
+        @functools.wraps(function)
+        def noted(*args: P.args, **kwargs: P.kwargs) -> T:
+            _started.append(task_run.id)
+            return function(*args, **kwargs)
+
         task: Any = Task(
-            function,
+            noted,
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=retries,
             retry_delay_seconds=_RETRY_SECONDS,
             retry_condition_fn=lambda _, __, state: isinstance(state.data, InfrastructureError),
-            on_completion=[_note_end],
-            on_failure=[_note_end],
         )
 
         @functools.wraps(function)
@@ -48,10 +52,7 @@ def stage(retries: int = 0) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 
 def unrecorded_task_runs(client: SyncPrefectClient) -> int:
-    """Count this process's finished task runs that the server does not yet show as finished."""
-    runs = client.read_task_runs(task_run_filter=TaskRunFilter(id=TaskRunFilterId(any_=[*_ended])))
-    return len(_ended) - sum(bool(run.state and run.state.is_final()) for run in runs)
-
-
-def _note_end(task: Any, task_run: Any, state: Any) -> None:
-    _ended.append(task_run.id)
+    """Count this process's task runs that the server does not yet show as finished."""
+    ids = list(set(_started))
+    runs = client.read_task_runs(task_run_filter=TaskRunFilter(id=TaskRunFilterId(any_=ids)))
+    return len(ids) - sum(bool(run.state and run.state.is_final()) for run in runs)

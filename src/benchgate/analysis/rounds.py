@@ -42,9 +42,7 @@ def summarize(metric: Metric, method: str, samples: Sequence[Sample]) -> Measure
 def _median_of_means(samples: Sequence[Sample]) -> float:
     if len(samples) == 1:
         return samples[0].value
-    calm = [sample for sample in samples if not sample.disturbed]
-    # When most are disturbed, the case's own threads may be the cause, and that is a real cost.
-    kept = calm if 2 * len(calm) >= len(samples) else samples
+    kept = [sample for sample in samples if not sample.disturbed] or samples
     size = math.ceil(CALLS_IN_A_MEAN / kept[0].loops)
     groups = max(1, len(kept) // size)
     edges = [len(kept) * index // groups for index in range(groups + 1)]

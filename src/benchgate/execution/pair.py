@@ -41,15 +41,16 @@ class Pair:
 
     def run_round(self) -> None:
         seconds = {side: plan.seconds for side, plan in self.trial.plans.items()}
+        background = self.trial.plans["head"].background
         if not self.trial.interleaved:
             plan = schedule.whole_rounds(seconds)
         elif self.trial.rounds:
             ratio = math.exp(statistics.median(r.typical for r in self.ratios(TIME)))
-            plan = schedule.slices(seconds["base"], ratio)
+            plan = schedule.slices(seconds["base"], ratio, background)
         else:
             # Pilots are not interleaved, so only a large difference between them is believed.
             ratio = seconds["head"] / seconds["base"]
-            plan = schedule.slices(seconds["base"], 1 if 0.5 < ratio < 2 else ratio)
+            plan = schedule.slices(seconds["base"], 1 if 0.5 < ratio < 2 else ratio, background)
         self.trial.run_round(plan, parent_for(self.trial.rounds))
 
     def ratios(self, metric: Metric) -> list[RoundRatio]:

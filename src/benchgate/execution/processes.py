@@ -1,6 +1,7 @@
 """The supervisor's handles on a parent, and on the children that it starts."""
 
 import contextlib
+import select
 import signal
 import socket
 import subprocess
@@ -115,14 +116,14 @@ class Child:
         with theirs, log.open("ab") as output:
             self.pid: int = parent.ask("start", [theirs.fileno(), output.fileno()], spawn=spawn)
 
-    def send(self, op: str, **arguments: Any) -> None:
+    def send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
         self._asked_at = time.monotonic()
         with contextlib.suppress(ConnectionError):  # receive() says how it died.
-            self._channel.send({"op": op, **arguments})
+            self._channel.send({"op": op, **arguments}, descriptors)
 
     def receive(self) -> Any:
         try:
-            answer = self._channel.receive(max(0.001, self._left - self._elapsed()))
+            answer = self._channel.receive(self.seconds_left)
         except TimeoutError:
             raise CaseError(self.side, "timeout", f"timed out after {self._timeout:g} s") from None
         except (EOFError, ConnectionError):
@@ -136,12 +137,12 @@ class Child:
         self.send(op, **arguments)
         return self.receive()
 
-    def freeze(self) -> None:
-        """An idle side's spinning OpenMP workers, or any other thread, would slow its rival."""
-        signal_group(self.pid, signal.SIGSTOP)
+    def fileno(self) -> int:
+        return self._channel.fileno()
 
-    def thaw(self) -> None:
-        signal_group(self.pid, signal.SIGCONT)
+    @property
+    def seconds_left(self) -> float:
+        return max(0.001, self._left - self._elapsed())
 
     def kill(self) -> None:
         if not self._reaped:
@@ -160,6 +161,17 @@ class Child:
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._asked_at
+
+
+def gather(children: Sequence[Child]) -> dict[Side, Any]:
+    """Take the answers as they come, since one child may be waiting for another that has died."""
+    answers: dict[Side, Any] = {}
+    while waiting := [child for child in children if child.side not in answers]:
+        soonest = min(waiting, key=lambda child: child.seconds_left)
+        ready, _, _ = select.select(waiting, [], [], soonest.seconds_left)
+        for child in ready or [soonest]:
+            answers[child.side] = child.receive()
+    return answers
 
 
 def _cause_of_death(code: int | None) -> str:

@@ -9,9 +9,11 @@ from benchgate.records.result import Side
 
 _SAMPLE_SECONDS = 0.005
 _ROUND_SECONDS = 0.1
-_SLICE_SECONDS = 0.001
-_TURNS = 6
-_LONGEST_SIDE_SECONDS = 0.025
+_SLICE_SECONDS = 0.0002
+_STOPPED_SLICE_SECONDS = 0.002
+"""Longer, where a slice begins by waking a pool of threads or a GPU."""
+_SIDE_SECONDS = 0.015
+_LONGEST_SIDE_SECONDS = 0.03
 _UNEQUAL = 1.25
 
 
@@ -29,18 +31,19 @@ def whole_rounds(seconds: Mapping[Side, float]) -> Schedule:
     return Schedule(loops, max(3, round(_ROUND_SECONDS / longest)))
 
 
-def slices(base_seconds: float, ratio: float) -> Schedule:
+def slices(base_seconds: float, ratio: float, background: bool = False) -> Schedule:
     """For two sides that take turns, with head thought to take ``ratio`` times as long.
 
     Unequal slices exaggerate a ratio under contention, as the longer is preempted more often. But
     sides that are nearly alike get equal loops, so that a noisy guess cannot bias identical code.
     """
-    base = head = _loops(_SLICE_SECONDS, base_seconds)
+    target = _STOPPED_SLICE_SECONDS if background else _SLICE_SECONDS
+    base = head = _loops(target, base_seconds)
     if not 1 / _UNEQUAL < ratio < _UNEQUAL:
-        longer = max(_SLICE_SECONDS, base_seconds, base_seconds * ratio)
+        longer = max(target, base_seconds, base_seconds * ratio)
         base, head = _loops(longer, base_seconds), _loops(longer, base_seconds * ratio)
     turn_seconds = 2 * max(base, head * ratio) * base_seconds
-    wanted = max(_TURNS, math.ceil(CALLS_IN_A_MEAN / (2 * min(base, head))))
+    wanted = math.ceil(max(_SIDE_SECONDS / turn_seconds, CALLS_IN_A_MEAN / (2 * min(base, head))))
     affordable = math.ceil(_LONGEST_SIDE_SECONDS / turn_seconds)
     quick = turn_seconds < 0.2
     turns = max(2 if quick else 1, min(wanted, affordable))

@@ -3,14 +3,16 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import random
+import socket
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from benchgate.analysis.rounds import summarize
 from benchgate.execution.device_lock import lock_device
-from benchgate.execution.processes import CaseError, Child
+from benchgate.execution.processes import CaseError, Child, gather
 from benchgate.execution.schedule import Schedule
 from benchgate.execution.supervisor import Supervisor
 from benchgate.harness.gpu.clock import least_demanding
@@ -26,6 +28,7 @@ Readings = dict[Side, list[dict[str, Any]]]
 _GPU_CORES = 4
 """Autograd and the driver have threads of their own."""
 _LOCK_SECONDS = 3600
+_DOUBTED_WARMUP = 0.05
 
 
 class Trial:
@@ -59,14 +62,10 @@ class Trial:
                 needs = " and ".join(missing).replace("gpu", "a GPU")
                 reason = f"needs {needs}; this machine has: {', '.join(environment.labels)}"
                 self.errors[side] = CaseError(side, "skipped", reason)
-        self._pilot_together()
-        for side in self.sides:
-            if side not in self.plans:
-                self._attempt(functools.partial(self._pilot, [side]))
-        # A burst of noise at the start looks like warm-up, but it does not come back.
-        for side in self.sides:
-            if self.plans[side].warmup_seconds > 0 and self.plans[side].seconds < 0.02:
-                self._attempt(functools.partial(self._pilot, [side]))
+        self._pilot_all()
+        # Noise can still pass for warm-up, which every round would pay for; but it does not recur.
+        if any(p.warmup_seconds > _DOUBTED_WARMUP > p.seconds for p in self.plans.values()):
+            self._pilot_all()
         self._agree_on_plans()
 
     def run_round(self, schedule: Schedule, parent: int = 0) -> None:
@@ -88,8 +87,8 @@ class Trial:
             for child in children:
                 plan, layout = self.plans[child.side], random.getrandbits(32)
                 child.send("warm", **self._subject(child.side), plan=plan, layout=layout)
+            gather(children)
             for child in children:
-                child.receive()
                 child.ask("pin", cores=self._supervisor.cores[: self._core_count()])
             yield children
 
@@ -124,15 +123,18 @@ class Trial:
                 self.errors[error.side] = error
                 return None
 
-    def _pilot_together(self) -> None:
+    def _pilot_all(self) -> None:
         """Save time where there are cores to spare. A failure counts only if it recurs alone."""
         spare = 2 * self.case.threads <= len(self._supervisor.cores)
-        if len(self.sides) == 2 and spare and not self.case.needs_gpu:
+        if len(self.sides) == 2 and spare and not self._uses_gpu():
             try:
-                self._pilot(self.sides)
+                return self._pilot(self.sides)
             except CaseError as error:
                 if error.status == "timeout":
-                    self._may_retry.remove(error.side)
+                    self._may_retry.discard(error.side)
+        for side in self.sides:
+            self._attempt(functools.partial(self._pilot, [side]))
+        return None
 
     def _pilot(self, sides: Sequence[Side]) -> None:
         count = self._core_count()
@@ -140,7 +142,7 @@ class Trial:
             for index, child in enumerate(children):
                 cores = self._supervisor.cores[index * count :][:count]
                 child.send("pilot", **self._subject(child.side), cores=cores)
-            answers = {child.side: child.receive() for child in children}
+            answers = gather(children)
         for side, answer in answers.items():
             plan = Plan(**answer["plan"])
             self.plans[side] = min(self.plans.get(side, plan), plan, key=lambda p: p.warmup_seconds)
@@ -150,10 +152,15 @@ class Trial:
     def _agree_on_plans(self) -> None:
         plans = [self.plans[side] for side in self.sides]
         self.interleaved = len(plans) > 1 and all(plan.sliceable for plan in plans)
-        if techniques := [plan.technique for plan in plans if plan.technique]:
-            common = functools.reduce(least_demanding, techniques)
-            for side in self.sides:
-                self.plans[side] = dataclasses.replace(self.plans[side], technique=common)
+        techniques = [plan.technique for plan in plans if plan.technique]
+        for side in self.sides:
+            # Whatever differs between the sides, other than their code, can become a bias.
+            self.plans[side] = dataclasses.replace(
+                self.plans[side],
+                warmup_seconds=max(plan.warmup_seconds for plan in plans),
+                background=any(plan.background for plan in plans),
+                technique=functools.reduce(least_demanding, techniques) if techniques else None,
+            )
         if self.case.threads > (cores := len(self._supervisor.cores)):
             self.warnings.append(f"its {self.case.threads} threads had only {cores} cores")
 
@@ -161,35 +168,40 @@ class Trial:
         sides = self.sides[:: -1 if self.rounds % 2 else 1]
         if self.interleaved and len(sides) == 2:
             try:
-                return self._take_turns(sides, schedule, parent)
+                return self._in_turns(sides, schedule, parent)
             except CaseError as error:
-                if error.status != "failed":
-                    raise
                 # Each ran alone in its pilot, so they may not fit in memory or on a port together.
+                # If one is at fault, running alone again shows which.
                 self.interleaved = False
                 self.warnings.append(f"the sides could not run together ({error.reason})")
-        return {side: self._take_turns([side], schedule, parent)[side] for side in sides}
+        return {side: self._alone(side, schedule, parent) for side in sides}
 
-    def _take_turns(self, sides: Sequence[Side], schedule: Schedule, parent: int) -> Readings:
-        readings: Readings = {side: [] for side in sides}
+    def _alone(self, side: Side, schedule: Schedule, parent: int) -> list[dict[str, Any]]:
+        with self.warmed([side], parent) as (child,):
+            count = schedule.unrecorded + schedule.samples
+            taken = child.ask("sample", loops=schedule.loops[side], count=count)
+        return list(itertools.chain(*taken[schedule.unrecorded :]))
+
+    def _in_turns(self, sides: Sequence[Side], schedule: Schedule, parent: int) -> Readings:
+        stop = self.plans["head"].background
         with self.warmed(sides, parent) as children:
-            paired = len(children) > 1
-            if paired:
-                for child in children:
-                    child.freeze()
-            # The first samples only bring each side's data to the core that it now shares.
-            for index in range(-schedule.unrecorded, schedule.samples):
-                for child in children[:: -1 if index % 2 else 1]:
-                    child.thaw()
-                    taken = child.ask("sample", loops=schedule.loops[child.side])
-                    if paired:
-                        child.freeze()
-                    if index >= 0:
-                        readings[child.side] += taken
-            for child in children:
-                child.thaw()
-                readings[child.side] += child.ask("finish")
-        return readings
+            for child, rival, end in zip(
+                children, children[::-1], socket.socketpair(), strict=True
+            ):
+                with end:
+                    child.send(
+                        "take_turns",
+                        [end.fileno()],
+                        loops=schedule.loops[child.side],
+                        count=schedule.unrecorded + schedule.samples,
+                        first=child is children[0],
+                        rival_to_stop=rival.pid if stop else None,
+                    )
+            answers = gather(children)
+        return {
+            side: list(itertools.chain(*taken[schedule.unrecorded :]))
+            for side, taken in answers.items()
+        }
 
     @contextlib.contextmanager
     def _children(

@@ -35,5 +35,8 @@ class Channel:
         message: dict[str, Any] = json.loads(b"".join(chunks))
         return message
 
+    def fileno(self) -> int:
+        return self._connection.fileno()
+
     def close(self) -> None:
         self._connection.close()

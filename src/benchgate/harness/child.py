@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import functools
 import gc
 import os
 import socket
@@ -13,7 +14,7 @@ from typing import Any
 import torch
 
 from benchgate.authoring import Skipped
-from benchgate.harness import imports
+from benchgate.harness import imports, turns
 from benchgate.harness.channel import Channel
 from benchgate.harness.cores import pin
 from benchgate.harness.memory import shuffle_heap
@@ -30,7 +31,7 @@ def serve(descriptor: int) -> None:
     # A benchmark's own workers must not hold the socket open, or its crash would look like a hang.
     os.register_at_fork(after_in_child=channel.close)
     faulthandler.enable()
-    child = _Child()
+    child = _Child(channel)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             request = channel.receive()
@@ -42,11 +43,16 @@ def _answer(child: "_Child", request: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"value": getattr(child, request.pop("op"))(**request)}
     except Skipped as skipped:
-        return {"status": "skipped", "reason": str(skipped) or "skipped with no reason given"}
+        return {"status": "skipped", "reason": _encodable(str(skipped)) or "no reason was given"}
     except BaseException as error:
         traceback.print_exc()
         wrong_code = isinstance(error, imports.WrongCopyError)
-        return {"status": "failed", "reason": _summary(error), "wrong_code": wrong_code}
+        return {"status": "failed", "reason": _encodable(_summary(error)), "wrong_code": wrong_code}
+
+
+def _encodable(text: str) -> str:
+    """A file name can hold lone surrogates, which neither the journal nor Parquet can write."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _summary(error: BaseException) -> str:
@@ -60,6 +66,9 @@ def _summary(error: BaseException) -> str:
 
 class _Child:
     _workload: Workload
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
 
     def expand(
         self, code: dict[str, Any], kind: str, options: dict[str, Any], folder: str
@@ -84,16 +93,21 @@ class _Child:
     ) -> None:
         self._padding = shuffle_heap(layout)
         self._prepare(case, code)
+        self._padding += shuffle_heap(layout + 1)
         self._workload.warm(Plan(**plan))
 
     def pin(self, cores: list[int]) -> None:
         pin(cores)
 
-    def sample(self, loops: int) -> Any:
-        return self._workload.sample(loops)
+    def sample(self, loops: int, count: int) -> Any:
+        taken = [self._workload.sample(loops) for _ in range(count)]
+        return [*taken, self._workload.finish()]
 
-    def finish(self) -> Any:
-        return self._workload.finish()
+    def take_turns(self, loops: int, count: int, first: bool, rival_to_stop: int | None) -> Any:
+        with socket.socket(fileno=self._channel.descriptors[0]) as connection:
+            baton = turns.Baton(connection, rival_to_stop)
+            sample = functools.partial(self._workload.sample, loops)
+            return [*turns.take_turns(sample, count, baton, first), self._workload.finish()]
 
     def profile(self, loops: int) -> Any:
         return self._workload.profile(loops)

@@ -38,5 +38,8 @@ def shuffle_heap(seed: int) -> list[bytes]:
     alignment would count as a property of the code instead of as noise between rounds.
     """
     draw = random.Random(seed)
-    small = [bytes(size) for size in range(16, 480, 16) for _ in range(draw.randrange(8))]
-    return small + [bytes(int(2 ** draw.uniform(9, 14))) for _ in range(draw.randrange(8, 40))]
+    sizes = [size for size in range(16, 480, 16) for _ in range(draw.randrange(8))]
+    sizes += [int(2 ** draw.uniform(9, 13)) for _ in range(draw.randrange(20, 80))]
+    blocks = [bytes(size) for size in sizes]
+    # The holes matter too: they decide which path malloc takes for each small tensor.
+    return [block for block in blocks if draw.random() < 0.7]

@@ -1,11 +1,15 @@
 """Finding where a series of timed blocks became steady. Plain numbers; no clock."""
 
+import bisect
+import itertools
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_WINDOW_SECONDS = 0.02
-_TOLERANCE = 1.1
+_WINDOW_SECONDS = 0.01
+_TOLERANCE = math.log(1.12)
+_NEIGHBOURS = 3
 _FIRST_CALLS = 8
 _SPIKE = 3.0
 
@@ -15,6 +19,8 @@ class Block:
     loops: int
     seconds: float
     """For one call."""
+    pace: float = 1.0
+    """What a fixed piece of work took beside the block: the machine's own speed just then."""
 
 
 @dataclass(frozen=True)
@@ -28,25 +34,38 @@ class Steady:
 
 
 def find_steady(blocks: Sequence[Block]) -> Steady:
-    """Take as warm-up the leading windows that are slower than the best of the later ones.
+    """Take as warm-up the leading stretch that is slower than the last quarter.
 
-    Noise only ever adds time, so a slow stretch later on is not the steady state, and only a slow
-    stretch that begins with the first call is warm-up.
+    A shared machine runs 1.5 times slower for a tenth of a second at a time, which looks just like
+    warm-up. So each block is compared with the late blocks that met the most similar pace.
     """
     windows = _windows(blocks)
-    medians = [statistics.median(block.seconds for block in window) for window in windows]
-    level = min(medians[len(medians) // 2 :])
-    slow = next(index for index, median in enumerate(medians) if median <= level * _TOLERANCE)
+    late_from = len(windows) - max(1, len(windows) // 4)
+    late = sorted(itertools.chain(*windows[late_from:]), key=lambda block: block.pace)
+    paces = [block.pace for block in late]
+
+    def slowness(block: Block) -> float:
+        at = bisect.bisect(paces, block.pace)
+        alike = late[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+        return math.log(block.seconds / statistics.median(other.seconds for other in alike))
+
+    # Capped, so that one window, however slow or fast, does not decide where warm-up ends.
+    votes = [
+        max(-_TOLERANCE, min(_TOLERANCE, statistics.median(map(slowness, window)) - _TOLERANCE))
+        for window in windows[:late_from]
+    ]
+    totals = [0.0, *itertools.accumulate(votes)]
+    slow = totals.index(max(totals))
     # The window after the last slow one may still begin slowly.
-    warmup = [block for window in windows[: slow + 1 if slow else 0] for block in window]
+    warmup = list(itertools.chain(*windows[: slow + 1 if slow else 0]))
+    seconds = statistics.median(block.seconds for block in itertools.chain(*windows[slow:]))
     # Compilers that specialize on a second or third call leave spikes that medians hide.
-    spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > level * _SPIKE]
-    calls = sum(block.loops for block in blocks[: max([len(warmup), *spikes])])
+    spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > seconds * _SPIKE]
     return Steady(
-        seconds=statistics.median(medians[slow:]),
-        warmup_calls=calls,
+        seconds=seconds,
+        warmup_calls=sum(block.loops for block in blocks[: max([len(warmup), *spikes])]),
         warmup_seconds=sum(block.loops * block.seconds for block in warmup),
-        settled=len(windows) - slow >= max(2, len(windows) // 3),
+        settled=slow <= 0.8 * late_from,
     )
 
 

@@ -12,11 +12,12 @@ from benchgate.harness.memory import HostMemory
 from benchgate.harness.operators import profile_operators
 from benchgate.harness.outputs import summarize
 from benchgate.harness.steady import Block, Steady, find_steady
+from benchgate.harness.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
 
 _PILOT_SECONDS = 0.3
 _LONGEST_PILOT_SECONDS = 3.0
-_BLOCK_SECONDS = 0.002
+_BLOCK_SECONDS = 0.0005
 _SINGLE_CALLS = 8
 _LEAST_WARMUP_SECONDS = 0.002
 
@@ -52,6 +53,7 @@ class TimedCall:
             seconds=steady.seconds,
             warmup_calls=steady.warmup_calls,
             warmup_seconds=steady.warmup_seconds,
+            background=works_in_background(),
             gpu=gpu,
             technique=self._clock.choose_technique() if isinstance(self._clock, GpuClock) else None,
             rates=self._rates,
@@ -61,7 +63,7 @@ class TimedCall:
 
     def warm(self, plan: Plan) -> None:
         self._call()
-        self._clock = GpuClock(self._call) if plan.gpu else CpuClock(self._call)
+        self._clock = GpuClock(self._call) if plan.gpu else CpuClock(self._call, plan.background)
         self._run(calls=0, seconds=self._least_warmup)
         self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
         if isinstance(self._clock, GpuClock) and plan.technique:
@@ -93,18 +95,26 @@ class TimedCall:
 
     def _run_until_steady(self) -> Steady:
         blocks: list[Block] = []
-        loops, elapsed, next_look = 1, 0.0, _PILOT_SECONDS
+        loops, next_look = 1, _PILOT_SECONDS
+        started, after = time.perf_counter(), _pace()
         while True:
-            block = Block(loops, self._clock.wall(loops).value)
-            blocks.append(block)
-            elapsed += block.loops * block.seconds
+            before, seconds, after = after, self._clock.wall(loops).value, _pace()
+            blocks.append(Block(loops, seconds, before + after))
+            elapsed = time.perf_counter() - started
             if len(blocks) >= _SINGLE_CALLS:
-                loops = _next_loops(loops, block.seconds)
+                loops = _next_loops(loops, seconds)
             if elapsed >= next_look and len(blocks) >= 3:
                 steady = find_steady(blocks)
                 if steady.settled or elapsed >= _LONGEST_PILOT_SECONDS:
                     return steady
                 next_look = elapsed * 1.3
+
+
+def _pace() -> float:
+    start = time.perf_counter()
+    for _ in range(1000):
+        pass
+    return time.perf_counter() - start
 
 
 def _next_loops(loops: int, seconds: float) -> int:

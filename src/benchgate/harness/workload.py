@@ -28,6 +28,8 @@ class Plan:
     warmup_seconds: float = 0.0
     sliceable: bool = True
     """Whether two sides' processes can be alive together and take turns."""
+    background: bool = False
+    """Whether it has threads or processes that may run between its calls."""
     gpu: bool = False
     technique: str | None = None
     """How device time is taken."""

@@ -1,0 +1,73 @@
+"""A git repository of the twelve workloads, and `benchgate pr` run on it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+LIBRARY = Path(__file__).with_name("library")
+CASES = re.findall(r"^def (\w+)\(\)", (LIBRARY / "workloads.py").read_text(), re.MULTILINE)
+
+_BENCHMARK = """
+@benchmark
+def {name}():
+    return planting.make("{name}")
+"""
+
+
+class Repository:
+    def __init__(self, folder):
+        self.folder = folder
+        shutil.copytree(LIBRARY, folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
+        functions = "\n".join(_BENCHMARK.format(name=name) for name in CASES)
+        header = "import planting\nfrom benchgate import benchmark\n\n"
+        (folder / "bench.py").write_text(header + functions)
+        self._git("init", "--initial-branch=main")
+        self._commits = 0
+
+    def commit(self, planted):
+        """Plant ``{case: (share, every)}``. With nothing planted, only a comment changes."""
+        self._commits += 1
+        comment = "# " + "a comment " * self._commits
+        (self.folder / "src" / "planted.py").write_text(f"{comment}\nPLANTED = {planted!r}\n")
+        self._git("add", "--all")
+        self._git("commit", "--message", f"commit {self._commits}")
+        return self._git("rev-parse", "HEAD")
+
+    def pr(self, base, head):
+        """Give the comparisons by case, and the seconds until the verdict was printed."""
+        command = [sys.executable, "-m", "benchgate", "pr", "bench.py", "--json"]
+        started = time.monotonic()
+        with subprocess.Popen(
+            [*command, "--base", base, "--head", head],
+            cwd=self.folder,
+            env=os.environ | {"COLUMNS": "200"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process:
+            printed, seconds = [], None
+            for line in process.stderr:
+                printed.append(line)
+                if seconds is None and "95% interval" in line:
+                    seconds = time.monotonic() - started
+                if line.startswith("Logs:"):
+                    break
+            output = process.stdout.read()
+        if process.returncode not in (0, 1):
+            sys.exit("".join(printed))
+        return {row["name"]: row for row in json.loads(output)["comparisons"]}, seconds
+
+    def _git(self, *arguments):
+        identity = ["-c", "user.name=benchgate", "-c", "user.email=benchgate@example.com"]
+        return subprocess.run(
+            ["git", *identity, *arguments],
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+            text=True,
+        ).stdout.strip()

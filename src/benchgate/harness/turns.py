@@ -1,0 +1,71 @@
+"""Two children taking turns on the same cores, in the order ABBA.
+
+They hand a baton to each other directly. Going through the supervisor would cost more than a
+slice, and it is short slices that let both sides meet the same state of a noisy machine.
+"""
+
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from benchgate.harness.processes import signal_group
+from benchgate.harness.workload import Reading
+
+_STOPPING_SECONDS = 1e-4
+
+
+def works_in_background() -> bool:
+    """Whether this process has other threads or children, such as OpenMP's spinning workers."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return len(list(Path("/proc/self").glob("task/*"))) != 1
+    return True
+
+
+class Baton:
+    def __init__(self, connection: socket.socket, rival_to_stop: int | None) -> None:
+        """A rival that works in the background is stopped while we hold the baton."""
+        self._connection, self._rival = connection, rival_to_stop
+
+    def wait(self) -> None:
+        if not self._connection.recv(1):
+            raise EOFError("the other side ended in mid-round")
+
+    def take(self) -> None:
+        self.wait()
+        if self._rival:
+            signal_group(self._rival, signal.SIGSTOP)
+            time.sleep(_STOPPING_SECONDS)
+
+    def give(self) -> None:
+        if self._rival:
+            signal_group(self._rival, signal.SIGCONT)
+        self._connection.send(b".")
+
+
+def take_turns(
+    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton, first: bool
+) -> list[Sequence[Reading]]:
+    """Take ``count`` samples. Neither side runs anything while the other is being timed."""
+    taken = []
+    leading = first
+    if leading:
+        baton.take()
+    else:
+        baton.give()
+    for _ in range(count):
+        if not leading:
+            baton.take()
+        taken.append(sample())
+        if leading:
+            baton.give()
+        leading = not leading
+    if leading:
+        baton.give()
+    else:
+        baton.wait()
+    return taken

@@ -1,0 +1,139 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import trim_mean
+
+from benchgate.analysis.paired import (
+    LOOKS,
+    RoundRatio,
+    decide,
+    estimate,
+    parent_for,
+    round_ratio,
+    smallest_detectable,
+)
+from benchgate.analysis.verdict import FALSE_ALARM_RATE
+from benchgate.records.result import Sample
+
+ALARMS = ("regressed", "improved")
+
+
+def rounds_of(values, overall=None):
+    pairs = zip(values, values if overall is None else overall, strict=True)
+    return [RoundRatio(typical, mean, parent_for(n)) for n, (typical, mean) in enumerate(pairs)]
+
+
+def verdict(values, better="lower"):
+    return decide(rounds_of(values), 0.02, better, FALSE_ALARM_RATE).verdict
+
+
+def simulate_case(draw, cases, ratio=1.0, noise=0.015):
+    """Look as `pr` does, at heavy-tailed rounds whose parents each have a bias of their own."""
+    count = LOOKS[-1]
+    biases = draw.normal(0, 0.004, 2)[[parent_for(n) for n in range(count)]]
+    typical = math.log(ratio) + biases + noise * draw.standard_t(3, count)
+    rounds = rounds_of(typical.tolist(), (typical + 0.01 * draw.standard_t(2, count)).tolist())
+    for look in LOOKS:
+        decision = decide(rounds[:look], 0.02, "lower", FALSE_ALARM_RATE / cases)
+        if decision.verdict != "inconclusive":
+            break
+    return decision
+
+
+@pytest.mark.parametrize(("cases", "runs"), [(10, 1000), (1000, 30)])
+def test_at_most_one_run_in_a_hundred_of_identical_code_raises_an_alarm(cases, runs):
+    draw = np.random.default_rng(cases)
+    suites = [[simulate_case(draw, cases).verdict for _ in range(cases)] for _ in range(runs)]
+    alarmed = sum(any(v in ALARMS for v in suite) for suite in suites)
+    assert alarmed <= FALSE_ALARM_RATE * runs
+    assert sum(suite.count("unchanged") for suite in suites) >= 0.95 * cases * runs
+
+
+@pytest.mark.parametrize("cases", [10, 1000])
+@pytest.mark.parametrize(("ratio", "least"), [(1.05, 0.85), (1.10, 0.95)])
+def test_slowdowns_are_found_and_their_intervals_cover_them(cases, ratio, least):
+    draw = np.random.default_rng(7)
+    decisions = [simulate_case(draw, cases, ratio) for _ in range(600)]
+    assert np.mean([d.verdict == "regressed" for d in decisions]) >= least
+    assert np.mean([d.verdict == "unchanged" for d in decisions]) <= 0.005
+    intervals = [d.estimate.interval() for d in decisions]
+    assert np.mean([low <= ratio <= high for low, high in intervals]) >= 0.8
+
+
+def test_noise_far_above_the_threshold_raises_no_more_alarms():
+    draw = np.random.default_rng(3)
+    verdicts = [simulate_case(draw, 1, noise=0.2).verdict for _ in range(1000)]
+    assert sum(v in ALARMS for v in verdicts) <= 10
+
+
+def test_one_process_a_side_is_inconclusive():
+    assert verdict([math.log(2)]) == "inconclusive"
+
+
+def test_constant_samples_are_unchanged():
+    samples = [Sample(0, 1.0)] * 4
+    rounds = [round_ratio(samples, samples, parent_for(n)) for n in range(LOOKS[0])]
+    decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
+    assert (decision.verdict, decision.estimate.interval()) == ("unchanged", (1, 1))
+
+
+def test_an_alarm_waits_for_a_fresh_parent():
+    assert verdict([0.5] * LOOKS[0]) == "inconclusive"
+    assert verdict([0.5] * LOOKS[1]) == "regressed"
+
+
+def test_a_bias_that_one_parent_has_is_never_an_alarm():
+    values = [-0.08 if parent_for(n) == 0 else 0.0 for n in range(LOOKS[-1])]
+    assert {verdict(values[:look]) for look in LOOKS}.isdisjoint(ALARMS)
+
+
+def test_throughput_that_halves_is_a_regression():
+    halved = [math.log(0.5)] * LOOKS[1]
+    assert (verdict(halved, "higher"), verdict(halved, "lower")) == ("regressed", "improved")
+
+
+def test_a_change_below_the_threshold_is_no_alarm_however_certain():
+    assert verdict([0.015] * LOOKS[-1]) == "unchanged"
+
+
+def test_going_second_costs_both_sides_alike():
+    base = [Sample(0, value) for value in (1.0, 1.5) * 3]
+    head = [Sample(0, value) for value in (1.5, 1.0) * 3]
+    assert round_ratio(base, head, 0) == RoundRatio(0, 0, 0)
+
+
+def test_a_cost_that_the_median_hides_is_a_regression():
+    base = [Sample(0, 1.0, 10)] * 12
+    head = [Sample(0, 3.4 if index == 4 else 1.0, 10) for index in range(12)]
+    rounds = [round_ratio(base, head, parent_for(n)) for n in range(LOOKS[1])]
+    decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
+    assert (decision.verdict, decision.estimate.ratio) == ("regressed", pytest.approx(1.2))
+
+
+def test_turns_in_which_a_side_lost_its_core_are_left_out():
+    base = [Sample(0, 1.0)] * 8
+    head = [Sample(0, 9.0, disturbed=True), *[Sample(0, 1.0)] * 7]
+    assert round_ratio(base, head, 0).overall == 0
+
+
+def test_a_side_that_is_always_disturbed_is_still_measured():
+    base, head = [Sample(0, 1.0)] * 8, [Sample(0, 2.0, disturbed=True)] * 8
+    assert round_ratio(base, head, 0).typical == pytest.approx(math.log(2))
+
+
+def test_the_smallest_detectable_change_is_found_nine_times_in_ten():
+    size = smallest_detectable(0.03, LOOKS[3], 0.02, FALSE_ALARM_RATE)
+    draw = np.random.default_rng(5)
+    found = [verdict(draw.normal(math.log1p(size), 0.03, LOOKS[3]).tolist()) for _ in range(500)]
+    assert 0.8 <= found.count("regressed") / 500 < 0.99
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.floats(-1, 1), min_size=2, max_size=90))
+def test_the_estimate_is_the_trimmed_mean_and_flips_with_the_sides(values):
+    forward, backward = estimate(values), estimate([-value for value in values])
+    assert forward.center == pytest.approx(trim_mean(values, 1 / 8), abs=1e-9)
+    assert forward.interval()[0] == pytest.approx(1 / backward.interval()[1])

@@ -1,0 +1,95 @@
+"""The flow `bench`, on Prefect's embedded server."""
+
+import contextlib
+import sqlite3
+
+import pandas as pd
+import pytest
+
+BENCHMARK = """
+import library
+from benchgate import benchmark, skip
+
+@benchmark
+def work():
+    return library.work
+
+@benchmark
+def absent():
+    skip("not today")
+"""
+STAGES = {
+    *("resolve", "capture_environment", "expand_suite", "execute", "consolidate", "upload"),
+    *("merge", "report", "log_to_scribe"),
+}
+
+
+@pytest.fixture(scope="module")
+def project(shared_project):
+    shared_project.write("bench.py", BENCHMARK)
+    shared_project.write("library.py", "def work(): return sum(range(1000))")
+    shared_project.commit()
+    return shared_project
+
+
+@pytest.fixture(scope="module")
+def flow_run(project):
+    return project.run("run", "bench.py", "--rounds", "2", "--prefect", "--json")
+
+
+def ask_prefect(project, query):
+    path = f"{project.environ['PREFECT_HOME']}/prefect.db"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        return database.execute(query).fetchall()
+
+
+def last_state(project):
+    query = """
+        select state_type from flow_run join flow on flow.id = flow_id
+        where flow.name = 'bench' order by flow_run.created desc
+    """
+    return ask_prefect(project, query)[0][0]
+
+
+def test_every_stage_is_a_task_that_the_server_recorded(project, flow_run):
+    assert flow_run.returncode == 0
+    tasks = ask_prefect(project, "select name from task_run where state_type = 'COMPLETED'")
+    assert {name.rpartition("-")[0] for (name,) in tasks} >= STAGES
+
+
+def test_the_flow_and_the_command_store_the_same_kind_of_record(project, flow_run):
+    direct = project.run("run", "bench.py", "--rounds", "2", "--json")
+    store = project.folder / ".benchgate" / "store"
+    ids = [done.json["run_id"] for done in (flow_run, direct)]
+    ours, theirs = (pd.read_parquet(store / "results" / f"{run}.parquet") for run in ids)
+    same = ["name", "token", "status", "reason", "metric", "unit", "method", "fingerprint"]
+    assert ours.dtypes.equals(theirs.dtypes)
+    assert ours[same].equals(theirs[same])
+    assert set(ours["status"]) == {"ok", "skipped"}
+    first, second = ({p.name for p in (store / "runs" / run).rglob("*")} for run in ids)
+    assert first == second
+
+
+def test_a_regression_fails_the_flow_and_is_published_as_an_artifact(project):
+    project.write("library.py", "def work(): return sum(range(4000))")
+    done = project.run("pr", "bench.py", "--base", "HEAD", "--prefect")
+    assert (done.returncode, last_state(project)) == (1, "FAILED")
+    reports = ask_prefect(project, "select data from artifact where type = 'markdown'")
+    assert any("regressed" in text and "work" in text for (text,) in reports)
+
+
+def test_a_store_that_is_down_fails_the_flow_and_keeps_the_results(project):
+    blocker = project.write("../blocker", "a file where the store's folder should be")
+    done = project.run(
+        "run", "bench.py", "--rounds", "1", "--prefect", "--store", blocker / "store"
+    )
+    assert (done.returncode, last_state(project)) == (4, "FAILED")
+    blocker.unlink()
+    assert project.run("publish").returncode == 0
+    assert "work" in set(pd.read_parquet(blocker / "store" / "results")["name"])
+
+
+def test_bad_input_is_a_message_with_no_traceback(project):
+    done = project.run("run", "bench.py", "-k", "nothing", "--prefect")
+    assert (done.returncode, last_state(project)) == (2, "FAILED")
+    assert "nothing" in done.stderr.splitlines()[-1]
