@@ -2,10 +2,13 @@
 
 import difflib
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, overload
+
+from benchgate.records.case import MAX_CASES
 
 SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 Amount = float | Callable[..., float]
@@ -86,6 +89,8 @@ def benchmark(
     """
     if function is not None and not callable(function):
         raise TypeError("@benchmark takes keywords only, such as params={'n': [1, 2]}")
+    if params is not None and not isinstance(params, Mapping):
+        raise TypeError("params must map each name to its values, such as params={'n': [1, 2]}")
     grid = {name: _values(name, values) for name, values in (params or {}).items()}
     if not isinstance(threads, int):
         grid["threads"], threads = _values("threads", threads), 1
@@ -103,6 +108,8 @@ def benchmark(
     amounts = {name: amount for name, amount in declared.items() if amount is not None}
 
     def define(set_up: SetUp) -> SetUp:
+        if not hasattr(set_up, "__name__"):
+            raise TypeError(f"@benchmark needs a function with a name, not {type(set_up).__name__}")
         _check_signature(set_up, grid)
         definitions.append(
             Definition(set_up, grid, threads, timeout, threshold, warmup, labels, amounts)
@@ -115,8 +122,11 @@ def benchmark(
 def _values(name: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         return [values]
-    if not (listed := list(values)):
+    # Listing all of a huge range, or of an endless generator, would exhaust the memory.
+    if not (listed := list(itertools.islice(values, MAX_CASES + 1))):
         raise ValueError(f"the parameter {name!r} has no values, so nothing would be measured")
+    if len(listed) > MAX_CASES:
+        raise ValueError(f"the parameter {name!r} has too many values; the limit is {MAX_CASES:,}")
     return listed
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchgate.errors import ExitCode, InfrastructureError, InputError
+from benchgate.errors import BenchgateError, ExitCode, InputError
 
 
 def publish(
@@ -19,24 +19,25 @@ def publish(
     """Deliver the results and scribe entries that could not be delivered before."""
     from benchgate.execution.workspace import Workspace
     from benchgate.pipeline import publishing
+    from benchgate.reports.text import visible
 
     problems = []
     waiting = [Workspace.open(run)] if run else Workspace.unpublished()
     for workspace in waiting:
         if not workspace.is_marked("consolidated"):
             raise InputError(f"{workspace.info.id} did not finish; run it with --resume")
-        publishing.spool(publishing.staged_run(workspace))
         try:
+            publishing.spool(publishing.staged_run(workspace))
             publishing.upload(workspace.with_store(store))
             print(f"Results: {publishing.merge(workspace.with_store(store))}")
-        except InfrastructureError as error:
+        except BenchgateError as error:
             problems.append(error)
     if not waiting:
         print("Results: none were waiting")
     try:
         print(f"Scribe:  {publishing.deliver_spool()}")
-    except InfrastructureError as error:
+    except BenchgateError as error:
         problems.append(error)
     for problem in problems:
-        print(f"benchgate: {problem}", file=sys.stderr)
-    raise typer.Exit(ExitCode.INFRASTRUCTURE if problems else ExitCode.OK)
+        print(f"benchgate: {visible(str(problem))}", file=sys.stderr)
+    raise typer.Exit(max((problem.exit_code for problem in problems), default=ExitCode.OK))

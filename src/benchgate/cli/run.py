@@ -12,14 +12,14 @@ from benchgate.records.job import Job
 def run(
     suite: Annotated[
         str | None,
-        typer.Argument(help="A shipped suite's name (by default smoke), a .py file or YAML."),
+        typer.Argument(metavar="SUITE", help="A shipped suite (by default smoke), .py or YAML."),
     ] = None,
     keywords: options.Keywords = None,
     ids: options.Ids = None,
     tokens: options.Tokens = None,
     python: options.Python = None,
     rounds: Annotated[
-        int | None, typer.Option(min=1, max=10_000, help="Processes for each case.")
+        int | None, typer.Option(metavar="N", min=1, max=10_000, help="Processes for each case.")
     ] = None,
     resume: Annotated[
         str | None,
@@ -51,4 +51,10 @@ def run(
             or (rounds and rounds != job.rounds)
         ):
             raise InputError("a resumed run keeps its selection, interpreter and rounds")
-    carry_out(workspace, prefect, Outputs(as_json, markdown, html))
+    try:
+        carry_out(workspace, prefect, Outputs(as_json, markdown, html))
+    except InputError:
+        # A mistyped command must not become the run that `--resume latest` finishes.
+        if resume is None and not workspace.journal.exists():
+            workspace.forget()
+        raise

@@ -5,10 +5,7 @@ the build started once the build exits or its own standard input closes, which a
 benchgate is killed. A stray compiler would disturb the timings and write into the next checkout.
 """
 
-import contextlib
-import ctypes
 import json
-import os
 import select
 import shlex
 import signal
@@ -17,14 +14,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import psutil
-
 from benchgate.errors import InfrastructureError
+from benchgate.harness import processes
 
 _TAIL_BYTES = 8192
 _TAIL_LINES = 30
 _POLL_SECONDS = 0.02
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 def run_build(
@@ -77,9 +72,7 @@ def _tail(log: Path) -> str:
 def _guard() -> str:
     """Run the requested build; say how it failed, or nothing."""
     request = json.loads(sys.stdin.readline())
-    if sys.platform == "linux":
-        # Daemons that leave the build's session then become our children, not init's.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    processes.adopt_orphans()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         build = subprocess.Popen(
@@ -97,24 +90,11 @@ def _guard() -> str:
             if select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
                 return "was interrupted"
     finally:
-        _end_descendants(build.pid)
+        processes.signal_group(build.pid, signal.SIGKILL)
+        processes.kill_orphans()
     if status < 0:
         return f"was killed by signal {-status} ({signal.strsignal(-status)})"
     return f"exited with status {status}" if status else ""
-
-
-def _end_descendants(group: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
-    while True:
-        killed = []
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-                killed.append(process)
-        if not killed:
-            return
-        psutil.wait_procs(killed, timeout=_POLL_SECONDS)
 
 
 if __name__ == "__main__":

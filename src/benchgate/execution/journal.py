@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
 from benchgate.records.case import Case
@@ -24,11 +24,14 @@ class Journal:
         whole, newline, _ = path.read_bytes().rpartition(b"\n")
         os.truncate(path, len(whole + newline))
         lines = whole.splitlines()
-        if lines:
-            _require_same(_ENVIRONMENT.validate_json(lines[0]), environment)
-        else:
+        if not lines:
             self._append(_ENVIRONMENT.dump_json(environment))
-        self._results = {r.case.id: r for r in map(_RESULT.validate_json, lines[1:])}
+        try:
+            first = _ENVIRONMENT.validate_json(lines[0]) if lines else environment
+            self._results = {r.case.id: r for r in map(_RESULT.validate_json, lines[1:])}
+        except ValidationError:
+            raise InputError(f"cannot resume: {path} is damaged; start a new run") from None
+        _require_same(first, environment)
 
     def finished(self, case: Case) -> Result | None:
         result = self._results.get(case.id)

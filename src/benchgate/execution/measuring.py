@@ -18,7 +18,7 @@ def measure_cases(
     supervisor: Supervisor, cases: Sequence[Case], environment: Environment, progress: Progress
 ) -> list[Result]:
     """Measure what the run's journal does not have yet."""
-    journal = Journal(supervisor.workspace.folder / "journal.jsonl", environment)
+    journal = Journal(supervisor.workspace.journal, environment)
     finished = [journal.finished(case) for case in cases]
     results = []
     for index, (case, result) in enumerate(zip(cases, finished, strict=True)):

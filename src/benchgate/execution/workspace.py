@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 import filelock
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
 from benchgate.records.job import Job
@@ -76,6 +76,10 @@ class Workspace:
         return home() / "runs" / self.info.id
 
     @property
+    def journal(self) -> Path:
+        return self.folder / "journal.jsonl"
+
+    @property
     def staged(self) -> Path:
         """What goes to the store."""
         return self.folder / "attempt"
@@ -89,6 +93,13 @@ class Workspace:
 
     def mark(self, state: State) -> None:
         (self.folder / state).touch()
+
+    def unmark(self, state: State) -> None:
+        (self.folder / state).unlink(missing_ok=True)
+
+    def forget(self) -> None:
+        """Keep the logs, but let ``latest`` mean the run before this one."""
+        (self.folder / "run.json").unlink()
 
     def is_marked(self, state: State) -> bool:
         return (self.folder / state).exists()
@@ -109,4 +120,8 @@ class Workspace:
 
     @classmethod
     def _read(cls, run_id: str) -> "Workspace":
-        return TypeAdapter(cls).validate_json((home() / "runs" / run_id / "run.json").read_bytes())
+        path = home() / "runs" / run_id / "run.json"
+        try:
+            return TypeAdapter(cls).validate_json(path.read_bytes())
+        except ValidationError:
+            raise InputError(f"{path} is damaged; delete its folder") from None

@@ -45,7 +45,8 @@ def _answer(child: "_Child", request: dict[str, Any]) -> dict[str, Any]:
     except Skipped as skipped:
         return {"status": "skipped", "reason": _encodable(str(skipped)) or "no reason was given"}
     except BaseException as error:
-        traceback.print_exc()
+        # Not through sys.stderr, which the benchmark may have closed or replaced.
+        os.write(2, _encodable(traceback.format_exc()).encode())
         wrong_code = isinstance(error, imports.WrongCopyError)
         return {"status": "failed", "reason": _encodable(_summary(error)), "wrong_code": wrong_code}
 
@@ -57,7 +58,7 @@ def _encodable(text: str) -> str:
 
 def _summary(error: BaseException) -> str:
     """Give the error's first line, and the innermost place in the user's own code."""
-    text = f"{type(error).__name__}: {error}".strip().splitlines()[0][:500]
+    text = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0].removesuffix(": ")[:500]
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if not frame.filename.startswith((_HERE, "<", sys.prefix, sys.base_prefix)):
             return f"{text} ({Path(frame.filename).name}:{frame.lineno})"

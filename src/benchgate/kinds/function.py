@@ -5,8 +5,9 @@ import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from benchgate import authoring
@@ -30,8 +31,16 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     definitions = _load(path)
     if not definitions:
         raise ValueError(f"{path.name} has no @benchmark function")
+    # Functions made in a loop, or by one decorator, have the same source but do different things.
+    owners: dict[str, object] = {}
     for definition in definitions:
-        yield from _cases(definition, path)
+        for case in _cases(definition, path):
+            if owners.setdefault(case.id, definition.function) is not definition.function:
+                raise ValueError(
+                    f"two different benchmarks are both called {case.token}; rename one, "
+                    "or use functools.wraps if a decorator hides their names"
+                )
+            yield case
 
 
 def prepare(case: Case) -> TimedCall:
@@ -59,12 +68,22 @@ def _load(path: Path) -> list[Definition]:
     start = len(authoring.definitions)
     module = run_file(path)
     visible = {id(value) for value in vars(module).values()}
+    decorated = [_with_outer_decorators(definition, module) for definition in authoring.definitions]
     return [
         definition
-        for index, definition in enumerate(authoring.definitions)
+        for index, definition in enumerate(decorated)
         if id(definition.function) in visible
         or (index >= start and definition.function.__module__ == module.__name__)
     ]
+
+
+def _with_outer_decorators(definition: Definition, module: ModuleType) -> Definition:
+    """A decorator above ``@benchmark`` must take effect, as one below it does."""
+    inner = definition.function
+    outer = vars(module).get(inner.__name__)
+    if callable(outer) and inspect.unwrap(outer, stop=lambda layer: layer is inner) is inner:
+        return replace(definition, function=outer)
+    return definition
 
 
 def _cases(definition: Definition, path: Path) -> Iterator[Case]:

@@ -13,7 +13,7 @@ def to_json(value: Any) -> Any:
     """Name a value for ids, tokens and reports. The benchmark still gets the value itself."""
     if isinstance(value, enum.Enum):
         return value.name
-    if type(value).__module__ == "numpy":
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
         return to_json(value.tolist())
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
@@ -40,9 +40,16 @@ def named_values(parameter: str, values: list[Any]) -> list[tuple[Any, Any]]:
     for value in values:
         name = to_json(value)
         _, first = seen.setdefault(repr(name), (name, value))
-        if first is not value and repr(first) != repr(value):
+        if not _is_repeat(first, value):
             raise ValueError(
                 f"two values of the parameter {parameter!r} are both called {name!r}; "
                 "list names in params, and look the objects up in the function"
             )
     return list(seen.values())
+
+
+def _is_repeat(first: Any, value: Any) -> bool:
+    """Printing alike is not enough: large tensors, and modules with other weights, do that too."""
+    if isinstance(first, list | tuple) and type(first) is type(value):
+        return all(map(_is_repeat, first, value))
+    return first is value or (type(first) is type(value) and (first == value) is True)

@@ -27,9 +27,13 @@ def publish(workspace: Workspace, shard: Shard) -> Ending:
     if not workspace.is_marked("consolidated"):
         publishing.consolidate(workspace, shard)
     run = Run(workspace.info, (shard,))
-    publishing.spool(run)
     ending = Ending(run, verdict := publishing.gate(workspace, run))
+    ending.attempt(lambda: publishing.spool(run))
+    spooled = not ending.problems
     ending.results = ending.attempt(store)
-    ending.scribe = ending.attempt(publishing.deliver_spool)
+    if spooled:
+        ending.scribe = ending.attempt(publishing.deliver_spool)
+    else:
+        workspace.unmark("published")  # So that `benchgate publish` comes back for its entries.
     ending.attempt(lambda: publishing.tell_github(workspace, run, verdict))
     return ending

@@ -69,6 +69,7 @@ def supervise(workspace: Workspace) -> Iterator[Supervisor]:
 def supervise_unrecorded(job: Job) -> Iterator[Supervisor]:
     """For a command that stores nothing. Its logs are kept only if it fails."""
     workspace = resolve(job)
+    workspace.forget()
     with supervise(workspace) as supervisor:
         yield supervisor
     shutil.rmtree(workspace.folder)

@@ -1,0 +1,52 @@
+import pytest
+
+from benchgate.errors import InputError
+from benchgate.execution.workspace import Workspace
+from benchgate.records.job import Job
+from benchgate.records.suite import Selection
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return [Workspace.create("suite", Job(selection=Selection((k,)), rounds=2)) for k in "abcde"]
+
+
+def test_a_run_is_found_by_its_id_or_a_prefix(runs):
+    assert Workspace.open(runs[0].info.id) == Workspace.open(runs[0].info.id[:-1]) == runs[0]
+
+
+def test_latest_is_the_last_begun_even_within_a_second(runs):
+    assert Workspace.open("latest") == runs[-1]
+    runs[-1].forget()
+    assert Workspace.open("latest") == runs[-2]
+
+
+@pytest.mark.parametrize(("typed", "message"), [("2", "several runs"), ("../x", "is no run")])
+def test_an_id_that_does_not_name_one_run_is_answered_with_those_there_are(runs, typed, message):
+    with pytest.raises(InputError, match=f"{message}.*{runs[0].info.id}"):
+        Workspace.open(typed)
+
+
+def test_a_damaged_run_is_named(runs):
+    (runs[0].folder / "run.json").write_text("{")
+    with pytest.raises(InputError, match=f"{runs[0].info.id}.* is damaged"):
+        Workspace.open("latest")
+
+
+def test_only_finished_runs_that_no_store_has_wait_to_be_published(runs):
+    runs[0].mark("consolidated")
+    runs[1].mark("consolidated")
+    runs[1].mark("published")
+    assert Workspace.unpublished() == [runs[0]]
+
+
+def test_a_run_can_be_claimed_by_one_at_a_time(runs):
+    with runs[0].claimed(), pytest.raises(InputError, match="still going"), runs[0].claimed():
+        pass
+    with runs[0].claimed():
+        pass
+
+
+def test_a_log_stays_in_its_folder_whatever_its_name(runs):
+    assert runs[0].log("../../x", "head").parent == runs[0].logs

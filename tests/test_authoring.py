@@ -1,0 +1,73 @@
+import functools
+import itertools
+
+import pytest
+
+from benchgate import authoring, benchmark, skip
+
+
+@pytest.fixture(autouse=True)
+def definitions(monkeypatch):
+    monkeypatch.setattr(authoring, "definitions", [])
+    return authoring.definitions
+
+
+def set_up(size=1):
+    return lambda: size
+
+
+def test_a_benchmark_stays_a_plain_function(definitions):
+    assert benchmark(set_up) is benchmark()(set_up) is set_up
+    assert [(found.grid, found.threads) for found in definitions] == [({}, 1)] * 2
+
+
+@pytest.mark.parametrize(
+    ("given", "values"), [("cpu", ["cpu"]), (3, [3]), (range(2), [0, 1]), (iter([4]), [4])]
+)
+def test_a_parameter_takes_one_value_or_any_iterable(definitions, given, values):
+    benchmark(params={"size": given})(set_up)
+    assert definitions[0].grid == {"size": values}
+
+
+def test_several_thread_counts_are_a_parameter_that_the_function_need_not_take(definitions):
+    benchmark(threads=[1, 4])(set_up)
+    assert definitions[0].grid == {"threads": [1, 4]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"params": [1, 2]}, "params must map each name"),
+        ({"params": {"size": []}}, "has no values"),
+        ({"params": {"size": range(10**9)}}, "too many values"),
+        ({"params": {"size": itertools.count()}}, "too many values"),
+        ({"params": {"sise": [1]}}, "did you mean 'size'"),
+        ({"threads": 0}, "threads must be"),
+        ({"threads": [1, 2.5]}, "threads must be"),
+        ({"timeout": 0}, "timeout must be"),
+        ({"warmup": float("nan")}, "warmup must be"),
+        ({"threshold": 5}, "must be a fraction"),
+    ],
+)
+def test_a_bad_setting_is_refused_where_it_is_written(settings, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        benchmark(**settings)(set_up)
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ({"size": [1]}, "keywords only"),
+        (functools.partial(set_up, 2), "a function with a name"),
+        (lambda size: None, "missing a required argument: 'size'"),
+    ],
+)
+def test_what_cannot_be_a_benchmark_is_refused(target, message):
+    with pytest.raises(TypeError, match=message):
+        benchmark(target)
+
+
+def test_a_skip_is_not_an_exception_that_benchmarks_catch():
+    with pytest.raises(authoring.Skipped, match="why") as raised:
+        skip("why")
+    assert not isinstance(raised.value, Exception)
