@@ -75,6 +75,12 @@ def _same_code(supervisor: Supervisor, pairs: Sequence[Pair]) -> Iterator[str]:
                     f"{name} changed, but it is part of the benchmarks: both sides ran head's. "
                     "If it is code under test, add its folder to import_paths."
                 )
+        elif file.is_relative_to(base.code.root):
+            name = file.relative_to(base.code.root)
+            after = head.code.root / name
+            among_benchmarks = any(after.is_relative_to(path) for path in head.code.shared)
+            if among_benchmarks and after.exists() and after.read_bytes() != file.read_bytes():
+                yield f"{name} changed, and each side ran its own: the benchmarks may differ."
 
 
 def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparison:
