@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 OPS = """
@@ -22,8 +24,7 @@ def done(shared_project):
 
 def test_a_skipped_value_costs_neither_the_other_nor_the_exit_code(done):
     assert done.returncode == 0
-    (measured,) = [line for line in done.stdout.splitlines() if "add(n=8)" in line]
-    assert "µs" in measured or "ns" in measured
+    assert re.search(r"add\(n=8\) +[\d.]+ [nµm]s", done.stdout)
     assert "too large" in done.stdout
 
 
