@@ -113,10 +113,10 @@ def test_a_cost_that_the_median_hides_is_a_regression():
     assert (decision.verdict, decision.estimate.ratio) == ("regressed", pytest.approx(1.2))
 
 
-def test_turns_in_which_a_side_lost_its_core_are_left_out():
+def test_turns_in_which_a_side_lost_its_core_are_not_typical():
     base = [Sample(0, 1.0)] * 8
-    head = [Sample(0, 9.0, disturbed=True), *[Sample(0, 1.0)] * 7]
-    assert round_ratio(base, head, 0).overall == 0
+    head = [*[Sample(0, 9.0, disturbed=True)] * 6, *[Sample(0, 1.0)] * 2]
+    assert round_ratio(base, head, 0) == RoundRatio(0, pytest.approx(math.log(7)), 0)
 
 
 def test_a_side_that_is_always_disturbed_is_still_measured():

@@ -49,10 +49,9 @@ def round_ratio(base: Sequence[Sample], head: Sequence[Sample], parent: int) -> 
     """Compare within each ABBA turn, where each side went first once and second once."""
     turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
     calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
-    kept = calm or turns
-    typical = statistics.median(_log_ratio(*turn) for turn in kept)
-    overall = _log_ratio([s for b, _ in kept for s in b], [s for _, h in kept for s in h])
-    return RoundRatio(typical, overall, parent)
+    typical = statistics.median(_log_ratio(*turn) for turn in calm or turns)
+    # A rare long call is the likeliest to be disturbed, so the overall ratio leaves nothing out.
+    return RoundRatio(typical, _log_ratio(base, head), parent)
 
 
 def estimate(values: Sequence[float]) -> Estimate:

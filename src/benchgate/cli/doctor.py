@@ -41,7 +41,7 @@ def doctor(
         environments = capture(supervisor)
         # Five rounds can decide a verdict, but they say little about the size of the noise.
         pairs = compare_cases(
-            supervisor, expand(supervisor).cases, environments, progress, LOOKS[2]
+            supervisor, expand(supervisor).cases, environments, progress, least_rounds=LOOKS[2]
         )
     rows, sources = list(case_noise(pairs)), noise_sources(environments["head"])
     if as_json:

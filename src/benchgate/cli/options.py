@@ -18,15 +18,21 @@ Ids = Annotated[
     list[str] | None, typer.Option("--id", metavar="PREFIX", help="Cases whose id begins so.")
 ]
 Tokens = Annotated[
-    list[str] | None, typer.Option("--token", help="One case, as `benchgate list` prints it.")
+    list[str] | None,
+    typer.Option("--token", metavar="TOKEN", help="One case, as `benchgate list` prints it."),
 ]
 Python = Annotated[
-    str | None, typer.Option("--python", help="The interpreter under test; by default this one.")
+    str | None,
+    typer.Option(
+        "--python", metavar="PATH", help="The interpreter under test; by default this one."
+    ),
 ]
 Store = Annotated[
     str | None,
     typer.Option(
-        "--store", help="A folder or s3://bucket/prefix; else BENCHGATE_STORE or .benchgate/store."
+        "--store",
+        metavar="STORE",
+        help="A folder or s3://bucket/prefix; else BENCHGATE_STORE or .benchgate/store.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]

@@ -22,13 +22,14 @@ def compare_cases(
     cases: Sequence[Case],
     environments: Mapping[Side, Environment],
     progress: Progress,
+    base_cases: Mapping[str, Case] | None = None,
     least_rounds: int = LOOKS[0],
 ) -> list[Pair]:
     suite = supervisor.suite
     trials = [Trial(supervisor, case, environments) for case in cases]
     for index, trial in enumerate(trials):
         progress(f"pilot: {trial.case.label}", index, len(trials))
-        trial.pilot()
+        trial.pilot((base_cases or {}).get(trial.case.id))
     pairs = [Pair(trial, suite, FALSE_ALARM_RATE / len(cases)) for trial in trials]
 
     started = time.monotonic()

@@ -34,4 +34,4 @@ def measure_cases(
 
 def run_alone(trial: Trial, rounds: int) -> None:
     while trial.sides and trial.rounds < rounds:
-        trial.run_round(whole_rounds({side: trial.plans[side].seconds for side in trial.sides}))
+        trial.run_round(whole_rounds({side: trial.plans[side] for side in trial.sides}))

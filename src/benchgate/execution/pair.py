@@ -7,7 +7,7 @@ import statistics
 from benchgate.analysis.outputs import outputs_differ
 from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, parent_for, round_ratio
 from benchgate.analysis.rounds import by_round
-from benchgate.execution import schedule
+from benchgate.execution.schedule import slices, whole_rounds
 from benchgate.execution.trial import Trial
 from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
@@ -40,18 +40,12 @@ class Pair:
         return any(decision.suspect for decision in self._open())
 
     def run_round(self) -> None:
-        seconds = {side: plan.seconds for side, plan in self.trial.plans.items()}
-        background = self.trial.plans["head"].background
-        if not self.trial.interleaved:
-            plan = schedule.whole_rounds(seconds)
-        elif self.trial.rounds:
-            ratio = math.exp(statistics.median(r.typical for r in self.ratios(TIME)))
-            plan = schedule.slices(seconds["base"], ratio, background)
+        plans = self.trial.plans
+        if self.trial.interleaved:
+            schedule = slices(plans["base"], self._expected_ratio())
         else:
-            # Pilots are not interleaved, so only a large difference between them is believed.
-            ratio = seconds["head"] / seconds["base"]
-            plan = schedule.slices(seconds["base"], 1 if 0.5 < ratio < 2 else ratio, background)
-        self.trial.run_round(plan, parent_for(self.trial.rounds))
+            schedule = whole_rounds(plans)
+        self.trial.run_round(schedule, parent_for(self.trial.rounds))
 
     def ratios(self, metric: Metric) -> list[RoundRatio]:
         if metric.name in (rates := self.trial.plans["head"].rates):
@@ -99,6 +93,13 @@ class Pair:
             reason = f"it has none of the gated metrics: {', '.join(self._gated)}"
             comparisons.append(Comparison(case, TIME, "skipped", reason, self.threshold))
         return comparisons
+
+    def _expected_ratio(self) -> float:
+        if self.trial.rounds:
+            return math.exp(statistics.median(r.typical for r in self.ratios(TIME)[:3]))
+        # Pilots are not interleaved, so only a large difference between them is believed.
+        ratio = self.trial.plans["head"].seconds / self.trial.plans["base"].seconds
+        return 1 if 0.5 < ratio < 2 else ratio
 
     def _open(self) -> list[Decision]:
         return [

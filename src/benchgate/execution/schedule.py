@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchgate.analysis.rounds import CALLS_IN_A_MEAN
+from benchgate.harness.workload import Plan
 from benchgate.records.result import Side
 
 _SAMPLE_SECONDS = 0.005
 _ROUND_SECONDS = 0.1
 _SLICE_SECONDS = 0.0002
-_STOPPED_SLICE_SECONDS = 0.002
+_BACKGROUND_SLICE_SECONDS = 0.002
 """Longer, where a slice begins by waking a pool of threads or a GPU."""
+_GIL_SECONDS = 0.04
+"""Python threads switch every 5 ms, so a shorter block would miss what the others take."""
 _SIDE_SECONDS = 0.015
 _LONGEST_SIDE_SECONDS = 0.03
 _UNEQUAL = 1.25
@@ -22,32 +25,42 @@ class Schedule:
     loops: dict[Side, int]
     samples: int
     unrecorded: int = 0
+    """Samples that only bring a side's data to the core that it was just pinned to."""
 
 
-def whole_rounds(seconds: Mapping[Side, float]) -> Schedule:
-    """For a process that has its cores to itself; ``seconds`` is one call's time."""
-    loops = {side: _loops(_SAMPLE_SECONDS, call) for side, call in seconds.items()}
-    longest = max(loops[side] * call for side, call in seconds.items())
+def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
+    """For a process that has its cores to itself."""
+    loops = {
+        side: _loops(_GIL_SECONDS if plan.shares_gil else _SAMPLE_SECONDS, plan.seconds)
+        for side, plan in plans.items()
+    }
+    longest = max(loops[side] * plan.seconds for side, plan in plans.items())
     return Schedule(loops, max(3, round(_ROUND_SECONDS / longest)))
 
 
-def slices(base_seconds: float, ratio: float, background: bool = False) -> Schedule:
-    """For two sides that take turns, with head thought to take ``ratio`` times as long.
+def slices(base_plan: Plan, ratio: float) -> Schedule:
+    """For two sides that take turns, with head thought to take ``ratio`` times as long as base.
 
     Unequal slices exaggerate a ratio under contention, as the longer is preempted more often. But
     sides that are nearly alike get equal loops, so that a noisy guess cannot bias identical code.
     """
-    target = _STOPPED_SLICE_SECONDS if background else _SLICE_SECONDS
-    base = head = _loops(target, base_seconds)
+    seconds, target = base_plan.seconds, _slice_seconds(base_plan)
+    base = head = _loops(target, seconds)
     if not 1 / _UNEQUAL < ratio < _UNEQUAL:
-        longer = max(target, base_seconds, base_seconds * ratio)
-        base, head = _loops(longer, base_seconds), _loops(longer, base_seconds * ratio)
-    turn_seconds = 2 * max(base, head * ratio) * base_seconds
+        longer = max(target, seconds, seconds * ratio)
+        base, head = _loops(longer, seconds), _loops(longer, seconds * ratio)
+    turn_seconds = 2 * max(base, head * ratio) * seconds
     wanted = math.ceil(max(_SIDE_SECONDS / turn_seconds, CALLS_IN_A_MEAN / (2 * min(base, head))))
     affordable = math.ceil(_LONGEST_SIDE_SECONDS / turn_seconds)
     quick = turn_seconds < 0.2
     turns = max(2 if quick else 1, min(wanted, affordable))
     return Schedule({"base": base, "head": head}, 2 * turns, unrecorded=int(quick))
+
+
+def _slice_seconds(plan: Plan) -> float:
+    if plan.shares_gil:
+        return _GIL_SECONDS
+    return _BACKGROUND_SLICE_SECONDS if plan.background else _SLICE_SECONDS
 
 
 def _loops(target: float, call: float) -> int:

@@ -15,7 +15,7 @@ from benchgate.execution.device_lock import lock_device
 from benchgate.execution.processes import CaseError, Child, gather
 from benchgate.execution.schedule import Schedule
 from benchgate.execution.supervisor import Supervisor
-from benchgate.harness.gpu.clock import least_demanding
+from benchgate.harness.gpu.techniques import least_demanding
 from benchgate.harness.workload import Plan
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
@@ -49,6 +49,7 @@ class Trial:
         self.interleaved = len(environments) > 1
         self._supervisor = supervisor
         self._environments = environments
+        self._cases = dict.fromkeys(environments, case)
         self._may_retry = set(environments)
 
     @property
@@ -56,13 +57,16 @@ class Trial:
         """Those that can still be measured."""
         return [side for side in self._environments if side not in self.errors]
 
-    def pilot(self) -> None:
+    def pilot(self, base_case: Case | None = None) -> None:
+        """``base_case`` is this case as base's own suite has it."""
         for side, environment in self._environments.items():
             if missing := sorted(set(self.case.requires) - set(environment.labels)):
-                needs = " and ".join(missing).replace("gpu", "a GPU")
+                needs = " and ".join("a GPU" if label == "gpu" else label for label in missing)
                 reason = f"needs {needs}; this machine has: {', '.join(environment.labels)}"
                 self.errors[side] = CaseError(side, "skipped", reason)
         self._pilot_all()
+        if base_case and base_case.source == self.case.source:
+            self._fall_back_to(base_case)
         # Noise can still pass for warm-up, which every round would pay for; but it does not recur.
         if any(p.warmup_seconds > _DOUBTED_WARMUP > p.seconds for p in self.plans.values()):
             self._pilot_all()
@@ -123,6 +127,17 @@ class Trial:
                 self.errors[error.side] = error
                 return None
 
+    def _fall_back_to(self, base_case: Case) -> None:
+        """One import that base lacks must not turn every case of a file into a new one."""
+        error = self.errors.get("base")
+        if not error or error.status != "failed" or error.wrong_code or "head" in self.errors:
+            return
+        del self.errors["base"]
+        self._cases["base"] = base_case
+        self._attempt(functools.partial(self._pilot, ["base"]))
+        if "base" not in self.errors:
+            self.warnings.append(f"base ran its own benchmark file, as head's gave {error.reason}")
+
     def _pilot_all(self) -> None:
         """Save time where there are cores to spare. A failure counts only if it recurs alone."""
         spare = 2 * self.case.threads <= len(self._supervisor.cores)
@@ -159,6 +174,7 @@ class Trial:
                 self.plans[side],
                 warmup_seconds=max(plan.warmup_seconds for plan in plans),
                 background=any(plan.background for plan in plans),
+                shares_gil=any(plan.shares_gil for plan in plans),
                 technique=functools.reduce(least_demanding, techniques) if techniques else None,
             )
         if self.case.threads > (cores := len(self._supervisor.cores)):
@@ -218,8 +234,8 @@ class Trial:
                     stack.enter_context(lock_device(gpu, _LOCK_SECONDS))
             yield stack.enter_context(self._supervisor.children(logs, timeout, parent))
 
-    def _subject(self, side: Side) -> dict[str, object]:
-        return {"case": self.case, "code": self._supervisor.subjects[side].code}
+    def _subject(self, side: Side) -> dict[str, Any]:
+        return {"case": self._cases[side], "code": self._supervisor.subjects[side].code}
 
     def _uses_gpu(self) -> bool:
         return self.case.needs_gpu or any(plan.gpu for plan in self.plans.values())

@@ -46,7 +46,8 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
 
     def slowness(block: Block) -> float:
         at = bisect.bisect(paces, block.pace)
-        alike = late[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+        around = late[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+        alike = sorted(around, key=lambda other: abs(other.pace - block.pace))[:_NEIGHBOURS]
         return math.log(block.seconds / statistics.median(other.seconds for other in alike))
 
     # Capped, so that one window, however slow or fast, does not decide where warm-up ends.

@@ -1,6 +1,7 @@
 """The workload of every kind that comes down to calling a Python function."""
 
 import inspect
+import threading
 import time
 from collections.abc import Callable, Sequence
 
@@ -48,12 +49,15 @@ class TimedCall:
         if not gpu:
             pin(cores)
         self._run(calls=0, seconds=self._least_warmup)
+        others = time.process_time() - time.thread_time()
         steady = self._run_until_steady()
+        others = time.process_time() - time.thread_time() - others
         return Plan(
             seconds=steady.seconds,
             warmup_calls=steady.warmup_calls,
             warmup_seconds=steady.warmup_seconds,
             background=works_in_background(),
+            shares_gil=threading.active_count() > 1 and others > 0.01 * _PILOT_SECONDS,
             gpu=gpu,
             technique=self._clock.choose_technique() if isinstance(self._clock, GpuClock) else None,
             rates=self._rates,

@@ -30,6 +30,8 @@ class Plan:
     """Whether two sides' processes can be alive together and take turns."""
     background: bool = False
     """Whether it has threads or processes that may run between its calls."""
+    shares_gil: bool = False
+    """Whether other Python threads were at work."""
     gpu: bool = False
     technique: str | None = None
     """How device time is taken."""

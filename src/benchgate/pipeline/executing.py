@@ -33,7 +33,7 @@ def execute(
     from benchgate.execution.comparing import compare_cases
     from benchgate.pipeline.verdicts import collect_verdicts, doubts
 
-    pairs = compare_cases(supervisor, expansion.cases, environments, progress)
+    pairs = compare_cases(supervisor, expansion.cases, environments, progress, expansion.base_cases)
     results = [pair.trial.result(side) for pair in pairs for side in environments]
     results += [Result(case, "skipped", "base", "head removed it") for case in expansion.removed]
     shard = Shard(

@@ -41,8 +41,7 @@ def doubts(supervisor: Supervisor, expansion: Expansion, pairs: Sequence[Pair]) 
     if lost := [c for c in comparisons if c.verdict == "new" and c.case.id in known]:
         yield (
             f"Base's suite has {len(lost)} of the new cases, such as {lost[0].case.label}, but "
-            "they raised on base and were not compared. If the file imports something that base "
-            "lacks, import it inside the benchmark that needs it."
+            "they raised on base and were not compared."
         )
     measured = {comparison.metric.name for comparison in comparisons}
     for name in supervisor.suite.gated_metrics:

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.harness.gpu.clock import GpuClock, least_demanding
+from benchgate.harness.gpu.clock import GpuClock
 from benchgate.harness.gpu.device import CaptureError
+from benchgate.harness.gpu.techniques import least_demanding
 from benchgate.records.metric import DEVICE_TIME, PEAK_DEVICE_MEMORY, TIME
 
 US = 1e-6

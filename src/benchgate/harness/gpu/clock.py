@@ -7,15 +7,9 @@ from contextlib import contextmanager
 from benchgate.harness.gpu.device import CaptureError, Device
 from benchgate.harness.gpu.graph import Graph, capture_graph
 from benchgate.harness.gpu.spans import Spans, time_steps
+from benchgate.harness.gpu.techniques import METHODS
 from benchgate.harness.workload import Reading
 from benchgate.records.metric import DEVICE_TIME, PEAK_DEVICE_MEMORY, TIME
-
-# From the least demanding to the most: a call that allows one allows those before it.
-_METHODS = {
-    "events": "events with host gaps, cold L2",
-    "queued": "events behind a blocking kernel, cold L2",
-    "graph": "events around a graph replay, warm L2",
-}
 
 _SHORT_CALL = 50e-6
 """Below this device time, a pair of events for each call would be much of the reading."""
@@ -28,11 +22,6 @@ _OWN_LAUNCHES = 50e-6
 _MIN_MARGIN = 1.5
 _MAX_MARGIN = 8.0
 _MAX_LEAD = 1.0
-
-
-def least_demanding(a: str, b: str) -> str:
-    """Give the technique that two sides can both use, given the one that each chose."""
-    return min(a, b, key=list(_METHODS).index)
 
 
 class GpuClock:
@@ -100,7 +89,7 @@ class GpuClock:
         # The mean of every step: a median, or dropping late steps, would hide an occasional cost.
         seconds = sum(spans.seconds) / calls
         disturbed = late or bool(self._device.throttled())
-        return [Reading(DEVICE_TIME, _METHODS[self._technique], seconds, calls, disturbed)]
+        return [Reading(DEVICE_TIME, METHODS[self._technique], seconds, calls, disturbed)]
 
     def peak_memory(self) -> Reading:
         return Reading(PEAK_DEVICE_MEMORY, "torch allocator peak", self._peak())
