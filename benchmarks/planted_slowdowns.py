@@ -10,6 +10,13 @@ from targets import report
 
 SMALL, LARGE, PERIODIC = (0.05, 1), (0.10, 1), (0.20, 50)
 PERIODIC_RUNS = 3
+FLOOR = 0.2
+"""Spinning disturbs the call after it, by 1 to 2% of a quick one. To keep that out of the true
+ratio, both sides of a steady slowdown spin after every call: base for this share, head for more."""
+
+
+def above_floor(sizes):
+    return {name: ((1 + FLOOR) * (1 + share) - 1, 1) for name, (share, _) in sizes.items()}
 
 
 def main():
@@ -19,22 +26,23 @@ def main():
     trials, quick = defaultdict(list), set()
     with tempfile.TemporaryDirectory() as folder:
         repository = Repository(Path(folder))
-        base = repository.commit({})
 
-        def compare(planted):
-            rows, took = repository.pr(base, repository.commit(planted))
+        def compare(planted, base, head):
+            rows, took = repository.pr(repository.commit(base), repository.commit(head))
             for name, row in rows.items():
                 trials[planted.get(name)].append(row)
             missed = [name for name in planted if rows[name]["verdict"] != "regressed"]
-            print(f"{took:.1f} s, missed: {[(n, planted[n]) for n in missed]}", flush=True)
+            ratios = " ".join(f"{rows[name]['ratio']:.3f}" for name in CASES)
+            print(f"{took:.1f} s, ratios {ratios}, missed: {missed}", flush=True)
             return rows
 
         for run in range(runs):
             sizes = {name: (SMALL, LARGE, None)[(i + run) % 3] for i, name in enumerate(CASES)}
-            rows = compare({name: size for name, size in sizes.items() if size})
+            sizes = {name: size for name, size in sizes.items() if size}
+            rows = compare(sizes, dict.fromkeys(sizes, (FLOOR, 1)), above_floor(sizes))
             quick |= {name for name, row in rows.items() if row["base"] < 200e-6}
         for _ in range(PERIODIC_RUNS):
-            compare(dict.fromkeys(quick, PERIODIC))
+            compare(periodic := dict.fromkeys(quick, PERIODIC), {}, periodic)
 
     def found(size, least):
         hits, count = sum(row["verdict"] == "regressed" for row in trials[size]), len(trials[size])

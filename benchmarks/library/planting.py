@@ -28,7 +28,7 @@ def make(name):
         owed += share * (end - (last if start - last < _GAP else start))
         calls += 1
         last = end
-        if calls % every == 0 and owed > _GAP:
+        if calls % every == 0 and owed > 0:
             due = end + owed
             while (last := clock()) < due:
                 pass

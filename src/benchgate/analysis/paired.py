@@ -14,8 +14,8 @@ from benchgate.records.result import Sample
 LOOKS = (5, 8, 12, 18, 27, 40, 60, 90)
 """The numbers of rounds after which a case is judged."""
 
-# Each look, and one more where the budget runs out, may test either of two statistics.
-_TESTS = 2 * (len(LOOKS) + 1)
+# Each look, and one more at each of the two deadlines, may test either of two statistics.
+_TESTS = 2 * (len(LOOKS) + 2)
 _CONFIRMING_ROUNDS = 3
 _CONFIRMING_ERROR = 0.2
 

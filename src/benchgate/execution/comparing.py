@@ -13,8 +13,8 @@ from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side
 
-_LEAST_BUDGET_SECONDS = 10.0
-_BUDGET_IN_FIRST_LOOKS = 2.0
+_LEAST_BUDGET_SECONDS = 5.0
+_SUSPECT_BUDGETS = 3
 
 
 def compare_cases(
@@ -35,22 +35,31 @@ def compare_cases(
     started = time.monotonic()
     _advance(pairs, least_rounds, progress)
     first_look = time.monotonic() - started
-    budget = suite.budget
-    if budget is None:
-        budget = max(_LEAST_BUDGET_SECONDS, _BUDGET_IN_FIRST_LOOKS * first_look)
-    deadline = time.monotonic() + budget
-
-    # Whatever the budget, what looks like a change gets its fresh parent.
-    _advance([pair for pair in pairs if pair.suspect], LOOKS[1], progress)
-    while (undecided := [pair for pair in pairs if pair.undecided]) and time.monotonic() < deadline:
-        # Suspects may run a look ahead: a missed regression costs more than an inconclusive.
-        pair = min(undecided, key=lambda pair: pair.trial.rounds * (0.6 if pair.suspect else 1))
-        _advance([pair], next(n for n in LOOKS if n > pair.trial.rounds), progress, deadline)
+    # A missed regression costs more than an inconclusive, so what looks like a change gets longer.
+    least = max(_LEAST_BUDGET_SECONDS, first_look)
+    if suite.budget is None:
+        _spend(pairs, least, _SUSPECT_BUDGETS * least, progress)
+    else:
+        _spend(pairs, suite.budget, suite.budget, progress)
 
     for trial in trials:
         if len(trial.sides) == 1 and not trial.rounds:
             run_alone(trial, suite.rounds)
     return pairs
+
+
+def _spend(pairs: Sequence[Pair], budget: float, suspect_budget: float, progress: Progress) -> None:
+    started = time.monotonic()
+
+    def deadline(pair: Pair) -> float:
+        return started + (suspect_budget if pair.suspect else budget)
+
+    # Whatever the budget, what looks like a change gets its fresh parent.
+    _advance([pair for pair in pairs if pair.suspect], LOOKS[1], progress)
+    while due := [pair for pair in pairs if pair.undecided and time.monotonic() < deadline(pair)]:
+        pair = min(due, key=lambda pair: pair.trial.rounds)
+        look = next(rounds for rounds in LOOKS if rounds > pair.trial.rounds)
+        _advance([pair], look, progress, deadline(pair))
 
 
 def _advance(

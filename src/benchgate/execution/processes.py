@@ -1,6 +1,7 @@
 """The supervisor's handles on a parent, and on the children that it starts."""
 
 import contextlib
+import os
 import select
 import signal
 import socket
@@ -146,6 +147,9 @@ class Child:
 
     def kill(self) -> None:
         if not self._reaped:
+            # Two sides share a core, and would otherwise give their memory back one by one.
+            with contextlib.suppress(OSError, AttributeError):
+                os.sched_setaffinity(self.pid, os.sched_getaffinity(0))
             signal_group(self.pid, signal.SIGKILL)
 
     def close(self) -> int | None:

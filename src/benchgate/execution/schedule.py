@@ -15,8 +15,10 @@ _BACKGROUND_SLICE_SECONDS = 0.002
 """Longer, where a slice begins by waking a pool of threads or a GPU."""
 _GIL_SECONDS = 0.04
 """Python threads switch every 5 ms, so a shorter block would miss what the others take."""
-_SIDE_SECONDS = 0.015
-_LONGEST_SIDE_SECONDS = 0.03
+_SIDE_SECONDS = 0.012
+_SECONDS_FOR_CALLS = 0.025
+_TURNS = 16
+_SECONDS_FOR_TURNS = 0.06
 _UNEQUAL = 1.25
 
 
@@ -50,10 +52,14 @@ def slices(base_plan: Plan, ratio: float) -> Schedule:
         longer = max(target, seconds, seconds * ratio)
         base, head = _loops(longer, seconds), _loops(longer, seconds * ratio)
     turn_seconds = 2 * max(base, head * ratio) * seconds
-    wanted = math.ceil(max(_SIDE_SECONDS / turn_seconds, CALLS_IN_A_MEAN / (2 * min(base, head))))
-    affordable = math.ceil(_LONGEST_SIDE_SECONDS / turn_seconds)
+    # Enough time; enough calls to meet an occasional cost; enough turns for a steady median.
+    wanted = max(
+        _SIDE_SECONDS / turn_seconds,
+        min(CALLS_IN_A_MEAN / (2 * min(base, head)), _SECONDS_FOR_CALLS / turn_seconds),
+        min(_TURNS, _SECONDS_FOR_TURNS / turn_seconds),
+    )
     quick = turn_seconds < 0.2
-    turns = max(2 if quick else 1, min(wanted, affordable))
+    turns = max(2 if quick else 1, math.ceil(wanted))
     return Schedule({"base": base, "head": head}, 2 * turns, unrecorded=int(quick))
 
 
