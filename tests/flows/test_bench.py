@@ -92,4 +92,5 @@ def test_a_store_that_is_down_fails_the_flow_and_keeps_the_results(project):
 def test_bad_input_is_a_message_with_no_traceback(project):
     done = project.run("run", "bench.py", "-k", "nothing", "--prefect")
     assert (done.returncode, last_state(project)) == (2, "FAILED")
-    assert "nothing" in done.stderr.splitlines()[-1]
+    (message,) = [line for line in done.stderr.splitlines() if line.startswith("benchgate: ")]
+    assert "nothing" in message
