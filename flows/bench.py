@@ -32,7 +32,7 @@ def bench(
         head: The ref to compare. Empty is the working tree.
         strict: Fail on an inconclusive verdict too.
     """
-    sides = Sides(base, head or None) if base else None
+    sides = Sides(base or None, head or None) if base or head else None
     workspace = resolve(Job(suite, Selection(tuple(keywords or ())), sides=sides, strict=strict))
 
     measured = shard(workspace.info.id, return_state=True)
@@ -40,10 +40,10 @@ def bench(
         measured.result()  # Nothing was measured: fail with the shard's own error.
 
     run = staged_run(workspace)
-    ending = Ending(run, verdict := gate(workspace, run))
+    ending = Ending(run, gate(workspace, run))
     ending.attempt(measured.result)  # Only its upload can have failed.
     if measured.is_completed():
         ending.results = ending.attempt(lambda: merge(workspace))
-    ending.attempt(lambda: report(workspace, run, verdict))
-    ending.scribe = ending.attempt(lambda: log_to_scribe(run))
+    ending.attempt(lambda: report(workspace, run, ending.exit_code))
+    ending.scribe = ending.attempt(lambda: log_to_scribe(workspace, run))
     return conclude(ending)

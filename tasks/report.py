@@ -11,8 +11,8 @@ _ARTIFACT_CHARACTERS = 500_000
 
 
 @stage()
-def report(workspace: Workspace, run: Run, verdict: ExitCode) -> None:
+def report(workspace: Workspace, run: Run, code: ExitCode) -> None:
     create_markdown_artifact(
         run_markdown(run, _ARTIFACT_CHARACTERS), key="benchgate-report", description=run.info.id
     )
-    publishing.tell_github(workspace, run, verdict)
+    publishing.tell_github(workspace, run, code)

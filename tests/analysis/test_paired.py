@@ -30,14 +30,14 @@ def verdict(values, better="lower"):
     return decide(rounds_of(values), 0.02, better, FALSE_ALARM_RATE).verdict
 
 
-def simulate_case(draw, cases, ratio=1.0, noise=0.015):
+def simulate_case(draw, cases, ratio=1.0, noise=0.015, bias=0.004, shared=True):
     """Look as `pr` does, at heavy-tailed rounds whose parents each have a bias of their own."""
     count = LOOKS[-1]
-    biases = draw.normal(0, 0.004, 2)[[parent_for(n) for n in range(count)]]
+    biases = draw.normal(0, bias, 2)[[parent_for(n) for n in range(count)]]
     typical = math.log(ratio) + biases + noise * draw.standard_t(3, count)
     rounds = rounds_of(typical.tolist(), (typical + 0.01 * draw.standard_t(2, count)).tolist())
     for look in LOOKS:
-        decision = decide(rounds[:look], 0.02, "lower", FALSE_ALARM_RATE / cases)
+        decision = decide(rounds[:look], 0.02, "lower", FALSE_ALARM_RATE / cases, shared)
         if decision.verdict != "inconclusive":
             break
     return decision
@@ -54,13 +54,20 @@ def test_at_most_one_run_in_a_hundred_of_identical_code_raises_an_alarm(cases, r
 
 @pytest.mark.parametrize("cases", [10, 1000])
 @pytest.mark.parametrize(("ratio", "least"), [(1.05, 0.85), (1.10, 0.95)])
-def test_slowdowns_are_found_and_their_intervals_cover_them(cases, ratio, least):
+@pytest.mark.parametrize(("bias", "shared"), [(0, True), (0.007, False)])
+def test_slowdowns_are_found_and_their_intervals_cover_them(cases, ratio, least, bias, shared):
     draw = np.random.default_rng(7)
-    decisions = [simulate_case(draw, cases, ratio) for _ in range(600)]
+    decisions = [simulate_case(draw, cases, ratio, bias=bias, shared=shared) for _ in range(600)]
     assert np.mean([d.verdict == "regressed" for d in decisions]) >= least
     assert np.mean([d.verdict == "unchanged" for d in decisions]) <= 0.005
     intervals = [d.estimate.interval() for d in decisions]
-    assert np.mean([low <= ratio <= high for low, high in intervals]) >= 0.8
+    assert np.mean([low <= ratio <= high for low, high in intervals]) >= 0.9
+
+
+def test_sides_with_parents_of_their_own_raise_no_more_alarms():
+    draw = np.random.default_rng(11)
+    verdicts = [simulate_case(draw, 10, bias=0.007, shared=False).verdict for _ in range(5000)]
+    assert sum(v in ALARMS for v in verdicts) <= 5000 * FALSE_ALARM_RATE / 10
 
 
 def test_noise_far_above_the_threshold_raises_no_more_alarms():

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from benchgate.harness.turns import Baton, take_turns
+from benchgate.harness.turns import Baton, RivalGoneError, take_turns
 
 
 @pytest.mark.parametrize("count", [2, 3, 8])
@@ -29,5 +29,5 @@ def test_the_sides_take_turns_in_the_order_abba(count):
 def test_a_side_whose_rival_died_does_not_wait_for_ever():
     ours, theirs = socket.socketpair()
     theirs.close()
-    with ours, pytest.raises(EOFError):
+    with ours, pytest.raises(RivalGoneError):
         take_turns(list, 2, Baton(ours, None), first=True)

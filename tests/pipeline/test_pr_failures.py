@@ -91,3 +91,62 @@ def test_nothing_to_compare_with_is_bad_input(project, arguments):
     done = project.run("pr", *arguments)
     assert done.returncode == 2
     assert "--base" in done.stderr
+
+
+def test_an_import_that_base_lacks_does_not_hide_a_files_other_cases(project):
+    benchmarks = """
+        from benchgate import benchmark
+        from mylib import {names}
+
+        @benchmark
+        def old():
+            return work
+    """
+    project.write("mylib.py", "def work(): return sum(range(1000))")
+    project.write("ops.py", benchmarks.format(names="work"))
+    project.commit()
+    project.write("mylib.py", "def work(): return sum(range(4000))\ndef added(): pass")
+    project.write("ops.py", benchmarks.format(names="added, work"))
+    done = project.run("pr", "ops.py", "--base", "HEAD", "--json")
+    (comparison,) = done.json["comparisons"]
+    assert (done.returncode, comparison["verdict"]) == (1, "regressed")
+    assert "base ran its own benchmark file" in " ".join(comparison["warnings"])
+
+
+def test_a_head_whose_library_does_not_import_fails_every_case(project):
+    project.write("mylib.py", "def work(): pass")
+    project.write(
+        "ops.py", "import benchgate, mylib\n@benchgate.benchmark\ndef f(): return mylib.work"
+    )
+    project.commit()
+    project.write("mylib.py", "raise RuntimeError('broken')")
+    done = project.run("pr", "ops.py", "--base", "HEAD", "--json")
+    (comparison,) = done.json["comparisons"]
+    assert (done.returncode, comparison["verdict"]) == (3, "failed")
+    assert "broken" in comparison["reason"]
+
+
+def test_a_head_that_fails_in_one_round_only_is_failed(project, tmp_path):
+    project.write("mylib.py", "def make(): return lambda: None")
+    project.write(
+        "ops.py", "import benchgate, mylib\n@benchgate.benchmark\ndef f(): return mylib.make()"
+    )
+    project.commit()
+    flaky = f"""
+        import os, pathlib, sys
+
+        def make():
+            once = pathlib.Path({str(tmp_path / "failed once")!r})
+
+            def work():
+                if sys._getframe(3).f_code.co_name == "take_turns" and not once.exists():
+                    once.touch()
+                    os.abort()
+
+            return work
+    """
+    project.write("mylib.py", flaky)
+    done = project.run("pr", "ops.py", "--base", "HEAD", "--json")
+    (comparison,) = done.json["comparisons"]
+    assert (done.returncode, comparison["verdict"]) == (3, "failed")
+    assert "SIGABRT" in comparison["reason"]

@@ -27,7 +27,9 @@ def test_no_filter_selects_everything():
     assert chosen() == list(range(len(CASES)))
 
 
-def test_keywords_match_any_part_of_a_label_in_any_case():
+def test_keywords_match_part_of_a_name_or_a_parameter_in_any_case():
+    with pytest.raises(InputError):
+        chosen(keywords=("TRUE",))
     assert chosen(keywords=("N=TRUE", "conv")) == [2, 4]
 
 

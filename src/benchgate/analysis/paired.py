@@ -18,6 +18,8 @@ LOOKS = (5, 8, 12, 18, 27, 40, 60, 90)
 _TESTS = 2 * (len(LOOKS) + 2)
 _CONFIRMING_ROUNDS = 3
 _CONFIRMING_ERROR = 0.2
+_PARENT_BIAS = 0.007
+"""The standard deviation of the ratio between two parents, which can differ by up to 1.8%."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 
 def decide(
-    rounds: Sequence[RoundRatio], threshold: float, better: Direction, error: float
+    rounds: Sequence[RoundRatio],
+    threshold: float,
+    better: Direction,
+    error: float,
+    shared_parents: bool = True,
 ) -> Decision:
     """Judge one metric of one case; ``error`` is its share of the run's false-alarm rate."""
     if len(rounds) < LOOKS[0]:
@@ -77,6 +83,8 @@ def decide(
     occasional = _has_occasional_cost(rounds, threshold)
     values = [r.overall if occasional else r.typical for r in rounds]
     pooled = estimate(values)
+    if not shared_parents:
+        pooled = _widened(pooled, _PARENT_BIAS / math.sqrt(len({r.parent for r in rounds})))
     verdict, reason = judge(pooled, threshold, better, error / _TESTS)
     if verdict in ("regressed", "improved"):
         if not _each_parent_agrees(rounds, values, pooled.center > 0, threshold):
@@ -99,6 +107,14 @@ def smallest_detectable(noise: float, rounds: int, threshold: float, error: floa
     around_nothing = Estimate(0.0, noise / math.sqrt(kept), kept - 1)
     needed = max(1 + threshold, (1 + threshold / 2) * around_nothing.interval(error / _TESTS)[1])
     return needed * around_nothing.interval(0.2)[1] - 1
+
+
+def _widened(found: Estimate, deviation: float) -> Estimate:
+    """Add an error that no number of rounds reduces, with Satterthwaite's degrees of freedom."""
+    error = math.hypot(found.standard_error, deviation)
+    return Estimate(
+        found.center, error, found.freedom * (error / max(found.standard_error, 1e-6)) ** 4
+    )
 
 
 def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:

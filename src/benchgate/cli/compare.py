@@ -9,6 +9,7 @@ import typer
 
 from benchgate.cli import options
 from benchgate.cli.files import write_file
+from benchgate.errors import InputError
 
 _SIDE = "A run's id (or a prefix, or `latest`), or a pyperf JSON file."
 
@@ -48,6 +49,10 @@ def compare(
         between_runs=0.0 if _is_file(base) and _is_file(head) else BETWEEN_RUNS,
         force=force,
     )
+    if all(comparison.verdict in ("new", "removed") for comparison in comparisons):
+        raise InputError(
+            "the sides have no measured case in common, so there is nothing to compare"
+        )
     if as_json:
         typer.echo(json.dumps(comparisons_json(comparisons, warnings), indent=2))
     else:

@@ -27,9 +27,9 @@ def publish(
         if not workspace.is_marked("consolidated"):
             raise InputError(f"{workspace.info.id} did not finish; run it with --resume")
         try:
-            publishing.spool(publishing.staged_run(workspace))
             publishing.upload(workspace.with_store(store))
             print(f"Results: {publishing.merge(workspace.with_store(store))}")
+            publishing.spool(workspace, publishing.staged_run(workspace))
         except BenchgateError as error:
             problems.append(error)
     if not waiting:

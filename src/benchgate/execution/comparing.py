@@ -30,7 +30,10 @@ def compare_cases(
     for index, trial in enumerate(trials):
         progress(f"pilot: {trial.case.label}", index, len(trials))
         trial.pilot((base_cases or {}).get(trial.case.id))
-    pairs = [Pair(trial, suite, FALSE_ALARM_RATE / len(cases)) for trial in trials]
+    pairs = [
+        Pair(trial, suite, FALSE_ALARM_RATE / len(cases), supervisor.shares_parents)
+        for trial in trials
+    ]
 
     started = time.monotonic()
     _advance(pairs, least_rounds, progress)

@@ -1,5 +1,6 @@
 """One side's copy of a repository: checked out, built, and with its own suite."""
 
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
 
 _BUILD_SECONDS = 4 * 3600
+_PER_JOB = ("GITHUB_", "SHA1", "JOB_NAME", "TMPDIR", "CUDA_VISIBLE_DEVICES")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Copy:
     def built(self, suite: Suite, python: str, log: Path) -> "Copy":
         if not suite.build:
             return self
-        key = repr((suite.build, sorted(suite.env.items()), python))
+        key = _build_key(suite, python)
         folder = check_out(
             self.repository, self.commit, _cache(), lambda at: build(suite, at, python, log), key
         )
@@ -46,6 +48,15 @@ def build(suite: Suite, folder: Path, python: str, log: Path) -> None:
     # So that `python` in the command is the interpreter under test.
     variables["PATH"] = f"{Path(python).parent}:{variables.get('PATH', '')}"
     run_build(suite.build, folder, variables, log, _BUILD_SECONDS)
+
+
+def _build_key(suite: Suite, python: str) -> str:
+    """A base built with other flags or another torch than head's would pass for a change."""
+    variables = benchmark_variables(suite).items()
+    lasting = sorted(item for item in variables if not item[0].startswith(_PER_JOB))
+    asked = [python, "-I", "-c", "import importlib.metadata as m; print(m.version('torch'))"]
+    torch = subprocess.run(asked, capture_output=True, check=False).stdout
+    return repr((suite.build, lasting, python, torch))
 
 
 def _cache() -> Path:

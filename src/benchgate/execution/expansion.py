@@ -40,7 +40,7 @@ def _expand_entry(supervisor: Supervisor, side: Side, suite: Suite, entry: Entry
         with supervisor.children({side: log}, max(suite.timeout, _LEAST_SECONDS)) as (child,):
             listed = child.ask(
                 "expand",
-                code=supervisor.subjects[side].code,
+                code=supervisor.code(side),
                 kind=entry.kind,
                 options=entry.options,
                 folder=str(suite.path.parent),

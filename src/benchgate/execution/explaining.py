@@ -1,6 +1,7 @@
 """Profiling both sides of a regressed case."""
 
 from benchgate.analysis.operators import Profile, explain
+from benchgate.errors import InfrastructureError
 from benchgate.execution.processes import CaseError
 from benchgate.execution.trial import Trial
 from benchgate.records.comparison import Explanation
@@ -21,6 +22,6 @@ def explain_regression(trial: Trial, ratio: float) -> Explanation:
                 for turn in range(-1, _TURNS):  # The first turn pays for the profiler's start.
                     for child in children[:: -1 if turn % 2 else 1]:
                         profiles[child.side].append(child.ask("profile", loops=loops))
-    except CaseError as error:
-        return Explanation(trial.case.id, note=f"The profiler could not run it: {error.reason}")
+    except (CaseError, InfrastructureError) as error:
+        return Explanation(trial.case.id, note=f"The profiler could not run it: {error}")
     return explain(trial.case.id, profiles["base"][1:], profiles["head"][1:], seconds * (ratio - 1))

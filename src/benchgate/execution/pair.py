@@ -19,7 +19,8 @@ _LEAST_MEMORY = 16 << 20
 
 
 class Pair:
-    def __init__(self, trial: Trial, suite: Suite, error: float) -> None:
+    def __init__(self, trial: Trial, suite: Suite, error: float, shared_parents: bool) -> None:
+        self._shared_parents = shared_parents
         self.trial = trial
         self.threshold = trial.case.threshold or suite.threshold
         self.error = error
@@ -85,7 +86,10 @@ class Pair:
                 gated=metric.name in self._gated,
                 warnings=self._warnings() if metric == TIME else (),
             )
-            if decision.estimate:
+            if metric == PEAK_MEMORY and min(v[metric] for v in values.values()) < _LEAST_MEMORY:
+                reason = f"{decision.reason}, with sizes under 16 MiB taken as 16 MiB"
+                comparison = dataclasses.replace(comparison, reason=reason)
+            elif decision.estimate:
                 ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
                 comparison = dataclasses.replace(comparison, ratio=ratio, low=low, high=high)
             comparisons.append(comparison)
@@ -117,7 +121,9 @@ class Pair:
         base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
         if base != head:
             return Decision("inconclusive", f"base's method was {base} and head's was {head}")
-        return decide(self.ratios(metric), self.threshold, metric.better, error)
+        return decide(
+            self.ratios(metric), self.threshold, metric.better, error, self._shared_parents
+        )
 
     def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
         samples = self.trial.samples[side][metric]

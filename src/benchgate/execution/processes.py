@@ -24,9 +24,13 @@ _PARENT_SECONDS = 300
 class CaseError(Exception):
     """A child gave no result."""
 
-    def __init__(self, side: Side, status: Status, reason: str, wrong_code: bool = False) -> None:
+    def __init__(
+        self, side: Side, status: Status, reason: str, wrong_code: bool = False, step: str = ""
+    ) -> None:
         super().__init__(reason)
         self.side, self.status, self.reason, self.wrong_code = side, status, reason, wrong_code
+        self.step = step
+        """The request that raised an exception, if one did."""
 
 
 class Parent:
@@ -118,7 +122,7 @@ class Child:
             self.pid: int = parent.ask("start", [theirs.fileno(), output.fileno()], spawn=spawn)
 
     def send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
-        self._asked_at = time.monotonic()
+        self._asked, self._asked_at = op, time.monotonic()
         with contextlib.suppress(ConnectionError):  # receive() says how it died.
             self._channel.send({"op": op, **arguments}, descriptors)
 
@@ -131,7 +135,7 @@ class Child:
             raise CaseError(self.side, "failed", _cause_of_death(self.close())) from None
         self._left -= self._elapsed()
         if "value" not in answer:
-            raise CaseError(self.side, **answer)
+            raise CaseError(self.side, **answer, step=self._asked)
         return answer["value"]
 
     def ask(self, op: str, **arguments: Any) -> Any:

@@ -62,6 +62,8 @@ def prepare_subjects(workspace: Workspace) -> dict[Side, Subject]:
             return _check_out_sides(workspace, job.sides, pythons)
     suite = load_suite(job.suite)
     root = _repository(suite.path) or suite.path.parent
+    if suite.build and len(set(pythons.values())) > 1:
+        raise InputError("each interpreter needs a build of its own; add --base HEAD")
     if suite.build:
         build(suite, root, pythons["head"], workspace.log("build", "head"))
     paths = [] if is_shipped(suite.path) else layout.import_paths(root, suite.import_paths)

@@ -1,6 +1,7 @@
 """Owns the parents of a run, and starts children in them."""
 
 import contextlib
+import dataclasses
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from benchgate.execution.processes import Child, Parent
 from benchgate.execution.subjects import Subject
 from benchgate.execution.variables import benchmark_variables
 from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.harness.imports import Code
 from benchgate.records.environment import Software
 from benchgate.records.result import Side
 from benchgate.records.suite import Suite
@@ -42,6 +44,18 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         for parent in self._parents.values():
             parent.close()
+
+    @property
+    def shares_parents(self) -> bool:
+        return len({(s.python, *s.parent_paths) for s in self.subjects.values()}) == 1
+
+    def code(self, side: Side) -> Code:
+        code = self.subjects[side].code
+        if len(self.subjects) == 1:
+            return code
+        # Torch builds an extension in a folder named after it: one side would load the other's.
+        folder = self.workspace.folder / "extensions" / side
+        return dataclasses.replace(code, variables={"TORCH_EXTENSIONS_DIR": str(folder)})
 
     def software(self, side: Side) -> Software:
         return Software(**self._parent(side, 0).ask("describe"))

@@ -65,6 +65,8 @@ class Trial:
                 reason = f"needs {needs}; this machine has: {', '.join(environment.labels)}"
                 self.errors[side] = CaseError(side, "skipped", reason)
         self._pilot_all()
+        if self._uses_gpu() and not self.case.needs_gpu:
+            self._pilot_all()  # It never said so; this time it is alone, and holds the lock.
         if base_case and base_case.source == self.case.source:
             self._fall_back_to(base_case)
         # Noise can still pass for warm-up, which every round would pay for; but it does not recur.
@@ -88,10 +90,12 @@ class Trial:
     def warmed(self, sides: Sequence[Side], parent: int = 0) -> Iterator[list[Child]]:
         """Give fresh children that are set up, warm and on the same cores."""
         with self._children(sides, f"round {self.rounds}", parent) as children:
-            for child in children:
-                plan, layout = self.plans[child.side], random.getrandbits(32)
-                child.send("warm", **self._subject(child.side), plan=plan, layout=layout)
-            gather(children)
+            # On a GPU one at a time, or each would autotune and calibrate against the other.
+            for together in [[child] for child in children] if self._uses_gpu() else [children]:
+                for child in together:
+                    plan, layout = self.plans[child.side], random.getrandbits(32)
+                    child.send("warm", **self._subject(child.side), plan=plan, layout=layout)
+                gather(together)
             for child in children:
                 child.ask("pin", cores=self._supervisor.cores[: self._core_count()])
             yield children
@@ -101,7 +105,7 @@ class Trial:
             return Result(self.case, error.status, side, error.reason)
         plan = self.plans[side]
         measurements = [
-            summarize(metric, self.methods[side][metric], samples)
+            summarize(metric, self._method(side, metric), samples)
             for metric, samples in self.samples[side].items()
         ]
         for time in [m for m in measurements if m.metric == TIME]:
@@ -141,15 +145,19 @@ class Trial:
     def _pilot_all(self) -> None:
         """Save time where there are cores to spare. A failure counts only if it recurs alone."""
         spare = 2 * self.case.threads <= len(self._supervisor.cores)
+        failure = None
         if len(self.sides) == 2 and spare and not self._uses_gpu():
             try:
-                return self._pilot(self.sides)
+                self._pilot(self.sides)
+                return
             except CaseError as error:
+                failure = error
                 if error.status == "timeout":
                     self._may_retry.discard(error.side)
         for side in self.sides:
             self._attempt(functools.partial(self._pilot, [side]))
-        return None
+        if failure and not self.errors:
+            self.warnings.append(f"{failure.side} failed once, but not alone: {failure.reason}")
 
     def _pilot(self, sides: Sequence[Side]) -> None:
         count = self._core_count()
@@ -160,7 +168,11 @@ class Trial:
             answers = gather(children)
         for side, answer in answers.items():
             plan = Plan(**answer["plan"])
-            self.plans[side] = min(self.plans.get(side, plan), plan, key=lambda p: p.warmup_seconds)
+            if (earlier := self.plans.get(side)) and earlier.warmup_seconds < plan.warmup_seconds:
+                plan = dataclasses.replace(
+                    plan, warmup_calls=earlier.warmup_calls, warmup_seconds=earlier.warmup_seconds
+                )
+            self.plans[side] = plan
             self.files[side] = answer["files"]
             self._supervisor.preload(side, answer["modules"])
 
@@ -173,6 +185,7 @@ class Trial:
             self.plans[side] = dataclasses.replace(
                 self.plans[side],
                 warmup_seconds=max(plan.warmup_seconds for plan in plans),
+                gpu=any(plan.gpu for plan in plans),
                 background=any(plan.background for plan in plans),
                 shares_gil=any(plan.shares_gil for plan in plans),
                 technique=functools.reduce(least_demanding, techniques) if techniques else None,
@@ -186,11 +199,19 @@ class Trial:
             try:
                 return self._in_turns(sides, schedule, parent)
             except CaseError as error:
-                # Each ran alone in its pilot, so they may not fit in memory or on a port together.
-                # If one is at fault, running alone again shows which.
+                if not self._may_be_crowded(error):
+                    raise
                 self.interleaved = False
                 self.warnings.append(f"the sides could not run together ({error.reason})")
         return {side: self._alone(side, schedule, parent) for side in sides}
+
+    def _may_be_crowded(self, error: CaseError) -> bool:
+        """Whether the other side's presence could explain a failure; running alone will tell.
+
+        They may not fit in memory or on a port together, and a side that hangs stalls both.
+        """
+        in_set_up = error.step == "warm" and not error.wrong_code
+        return in_set_up or error.status == "timeout" or "memory" in error.reason.lower()
 
     def _alone(self, side: Side, schedule: Schedule, parent: int) -> list[dict[str, Any]]:
         with self.warmed([side], parent) as (child,):
@@ -230,18 +251,24 @@ class Trial:
         timeout = self.case.timeout or self._supervisor.suite.timeout
         with contextlib.ExitStack() as stack:
             if self._uses_gpu():
-                for gpu in sorted(self._environments["head"].gpus, key=lambda gpu: gpu.index):
+                cards = {gpu.uuid or gpu.vendor: gpu for gpu in self._environments["head"].gpus}
+                for _, gpu in sorted(cards.items()):
                     stack.enter_context(lock_device(gpu, _LOCK_SECONDS))
             yield stack.enter_context(self._supervisor.children(logs, timeout, parent))
 
     def _subject(self, side: Side) -> dict[str, Any]:
-        return {"case": self._cases[side], "code": self._supervisor.subjects[side].code}
+        return {"case": self._cases[side], "code": self._supervisor.code(side)}
 
     def _uses_gpu(self) -> bool:
         return self.case.needs_gpu or any(plan.gpu for plan in self.plans.values())
 
     def _core_count(self) -> int:
         return max(self.case.threads, _GPU_CORES if self._uses_gpu() else 1)
+
+    def _method(self, side: Side, metric: Metric) -> str:
+        """Sides that share caches read slower than a case alone, so it is another method."""
+        shared = self.interleaved and metric.unit == TIME.unit
+        return self.methods[side][metric] + (", interleaved" if shared else "")
 
     def _disturbances(self, side: Side) -> list[str]:
         return [

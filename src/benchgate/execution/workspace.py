@@ -17,7 +17,7 @@ from benchgate.errors import InputError
 from benchgate.records.job import Job
 from benchgate.records.run import RunInfo
 
-State = Literal["consolidated", "published"]
+State = Literal["consolidated", "published", "spooled"]
 
 
 def home() -> Path:
@@ -61,11 +61,11 @@ class Workspace:
 
     @classmethod
     def unpublished(cls) -> list["Workspace"]:
-        """The runs that were measured in full, but that no store has."""
+        """The runs that were measured in full, but have not reached both a store and the spool."""
         return [
             cls._read(mark.parent.name)
             for mark in sorted(home().glob("runs/*/consolidated"))
-            if not mark.with_name("published").exists()
+            if not (mark.with_name("published").exists() and mark.with_name("spooled").exists())
         ]
 
     def with_store(self, store: str | None) -> "Workspace":
@@ -93,9 +93,6 @@ class Workspace:
 
     def mark(self, state: State) -> None:
         (self.folder / state).touch()
-
-    def unmark(self, state: State) -> None:
-        (self.folder / state).unlink(missing_ok=True)
 
     def forget(self) -> None:
         """Keep the logs, but let ``latest`` mean the run before this one."""

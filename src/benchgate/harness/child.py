@@ -93,7 +93,11 @@ class _Child:
         self, case: dict[str, Any], code: dict[str, Any], plan: dict[str, Any], layout: int
     ) -> None:
         self._padding = shuffle_heap(layout)
+        # What the parent has imported since the pilot may include a copy of the project.
+        preloaded = not sys.modules.keys().isdisjoint(code["packages"])
         self._prepare(case, code)
+        if preloaded:
+            imports.check_origins(self._code)
         self._padding += shuffle_heap(layout + 1)
         self._workload.warm(Plan(**plan))
 
@@ -108,7 +112,10 @@ class _Child:
         with socket.socket(fileno=self._channel.descriptors[0]) as connection:
             baton = turns.Baton(connection, rival_to_stop)
             sample = functools.partial(self._workload.sample, loops)
-            return [*turns.take_turns(sample, count, baton, first), self._workload.finish()]
+            try:
+                return [*turns.take_turns(sample, count, baton, first), self._workload.finish()]
+            except turns.RivalGoneError:
+                return []  # The rival's own answer, or its death, says what went wrong.
 
     def profile(self, loops: int) -> Any:
         return self._workload.profile(loops)

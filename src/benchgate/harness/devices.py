@@ -34,6 +34,12 @@ def gpu_in_use() -> bool:
     return bool(torch.cuda.is_initialized())  # type: ignore[no-untyped-call]
 
 
+def has_device_time(case: Case) -> bool:
+    """A file that only asks which GPU there is initializes CUDA for its CPU cases too."""
+    on_cpu = "device" in case.params and _device(case.params)[0] == "cpu"
+    return case.needs_gpu or (not on_cpu and torch.cuda.max_memory_allocated() > 0)
+
+
 def _device(params: Mapping[str, Any]) -> tuple[str, int]:
     kind, _, index = str(params.get("device", "cpu")).partition(":")
     return kind, int(index) if index.isdigit() else 0

@@ -21,6 +21,8 @@ class Code:
     """Head's benchmark files and folders, which both sides run."""
     packages: dict[str, str] = field(default_factory=dict)
     """Each top-level name that this checkout defines, and the folder that holds it."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Environment variables that differ by side."""
 
 
 class WrongCopyError(ImportError):
@@ -46,6 +48,7 @@ class _Redirect:
 
 def enter(code: Code) -> None:
     os.chdir(code.root)
+    os.environ.update(code.variables)
     sys.path[:0] = code.import_paths
     if code.foreign:
         sys.meta_path.insert(0, redirect := _Redirect(code))

@@ -29,6 +29,7 @@ def serve(descriptor: int) -> None:
     for kind in KINDS:
         load_kind(kind)
     parent = _Parent(Channel(socket.socket(fileno=descriptor)))
+    parent.preload(["numpy.random"])  # Every child seeds it, and importing it takes 15 ms.
     # The socket closes when the supervisor ends, even by SIGKILL.
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

@@ -57,8 +57,8 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
     ]
     totals = [0.0, *itertools.accumulate(votes)]
     slow = totals.index(max(totals))
-    # The window after the last slow one may still begin slowly.
-    warmup = list(itertools.chain(*windows[: slow + 1 if slow else 0]))
+    # The window after a longer slow stretch may still begin slowly.
+    warmup = list(itertools.chain(*windows[: slow + 1 if slow > 1 else slow]))
     seconds = statistics.median(block.seconds for block in itertools.chain(*windows[slow:]))
     # Compilers that specialize on a second or third call leave spikes that medians hide.
     spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > seconds * _SPIKE]

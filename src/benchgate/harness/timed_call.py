@@ -15,6 +15,7 @@ from benchgate.harness.outputs import summarize
 from benchgate.harness.steady import Block, Steady, find_steady
 from benchgate.harness.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
+from benchgate.records.case import Case
 
 _PILOT_SECONDS = 0.3
 _LONGEST_PILOT_SECONDS = 3.0
@@ -28,12 +29,15 @@ class TimedCall:
 
     def __init__(
         self,
+        case: Case,
         call: Callable[[], object],
         memory: HostMemory,
         rates: dict[str, float],
         least_warmup: float = 0.0,
     ) -> None:
+        self._case = case
         self._call = call
+        self._technique: str | None = None
         self._memory = memory
         self._rates = rates
         self._least_warmup = least_warmup
@@ -45,6 +49,7 @@ class TimedCall:
         output = summarize(returned)
         del returned
         gpu = devices.gpu_in_use()
+        device_timed = gpu and devices.has_device_time(self._case)
         self._clock = GpuClock(self._call) if gpu else CpuClock(self._call)
         if not gpu:
             pin(cores)
@@ -52,6 +57,8 @@ class TimedCall:
         others = time.process_time() - time.thread_time()
         steady = self._run_until_steady()
         others = time.process_time() - time.thread_time() - others
+        if device_timed and isinstance(self._clock, GpuClock):
+            self._technique = self._clock.choose_technique()
         return Plan(
             seconds=steady.seconds,
             warmup_calls=steady.warmup_calls,
@@ -59,7 +66,7 @@ class TimedCall:
             background=works_in_background(),
             shares_gil=threading.active_count() > 1 and others > 0.01 * _PILOT_SECONDS,
             gpu=gpu,
-            technique=self._clock.choose_technique() if isinstance(self._clock, GpuClock) else None,
+            technique=self._technique,
             rates=self._rates,
             output=output,
             warnings=() if steady.settled else ("it was still getting faster when warm-up ended",),
@@ -72,16 +79,17 @@ class TimedCall:
         self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
         if isinstance(self._clock, GpuClock) and plan.technique:
             self._clock.use_technique(plan.technique)
+            self._technique = plan.technique
 
     def sample(self, loops: int) -> list[Reading]:
         readings = [self._clock.wall(loops)]
-        if isinstance(self._clock, GpuClock):
+        if self._technique and isinstance(self._clock, GpuClock):
             readings += self._clock.device_time(loops)
         return readings
 
     def finish(self) -> list[Reading]:
         readings = self._memory.readings()
-        if isinstance(self._clock, GpuClock):
+        if self._technique and isinstance(self._clock, GpuClock):
             readings.append(self._clock.peak_memory())
         return readings
 

@@ -4,6 +4,7 @@ They hand a baton to each other directly. Going through the supervisor would cos
 slice, and it is short slices that let both sides meet the same state of a noisy machine.
 """
 
+import contextlib
 import os
 import signal
 import socket
@@ -26,14 +27,20 @@ def works_in_background() -> bool:
     return True
 
 
+class RivalGoneError(Exception):
+    """The other side ended in mid-round."""
+
+
 class Baton:
     def __init__(self, connection: socket.socket, rival_to_stop: int | None) -> None:
         """A rival that works in the background is stopped while we hold the baton."""
         self._connection, self._rival = connection, rival_to_stop
 
     def wait(self) -> None:
-        if not self._connection.recv(1):
-            raise EOFError("the other side ended in mid-round")
+        with contextlib.suppress(ConnectionError):
+            if self._connection.recv(1):
+                return
+        raise RivalGoneError
 
     def take(self) -> None:
         self.wait()
@@ -44,7 +51,8 @@ class Baton:
     def give(self) -> None:
         if self._rival:
             signal_group(self._rival, signal.SIGCONT)
-        self._connection.send(b".")
+        with contextlib.suppress(ConnectionError):  # The next wait notices.
+            self._connection.send(b".")
 
 
 def take_turns(

@@ -60,7 +60,7 @@ def prepare(case: Case) -> TimedCall:
         if not 0 < amount < math.inf:
             raise ValueError(f"{name} must be a positive number, not {amount}")
         rates[f"{name}_per_second"] = amount
-    return TimedCall(call, memory, rates, least_warmup=definition.warmup)
+    return TimedCall(case, call, memory, rates, least_warmup=definition.warmup)
 
 
 def _load(path: Path) -> list[Definition]:

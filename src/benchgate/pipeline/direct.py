@@ -27,13 +27,8 @@ def publish(workspace: Workspace, shard: Shard) -> Ending:
     if not workspace.is_marked("consolidated"):
         publishing.consolidate(workspace, shard)
     run = Run(workspace.info, (shard,))
-    ending = Ending(run, verdict := publishing.gate(workspace, run))
-    ending.attempt(lambda: publishing.spool(run))
-    spooled = not ending.problems
+    ending = Ending(run, publishing.gate(workspace, run))
     ending.results = ending.attempt(store)
-    if spooled:
-        ending.scribe = ending.attempt(publishing.deliver_spool)
-    else:
-        workspace.unmark("published")  # So that `benchgate publish` comes back for its entries.
-    ending.attempt(lambda: publishing.tell_github(workspace, run, verdict))
+    ending.scribe = ending.attempt(lambda: publishing.log_to_scribe(workspace, run))
+    ending.attempt(lambda: publishing.tell_github(workspace, run, ending.exit_code))
     return ending

@@ -35,7 +35,12 @@ def execute(
 
     pairs = compare_cases(supervisor, expansion.cases, environments, progress, expansion.base_cases)
     results = [pair.trial.result(side) for pair in pairs for side in environments]
-    results += [Result(case, "skipped", "base", "head removed it") for case in expansion.removed]
+    results += [
+        Result(case, "failed", "head", expansion.failure)
+        if expansion.failure
+        else Result(case, "skipped", "base", "head removed it")
+        for case in expansion.missing
+    ]
     shard = Shard(
         Attempt(),
         environments,

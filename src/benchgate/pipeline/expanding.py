@@ -18,9 +18,12 @@ class Expansion:
     base_cases: dict[str, Case] | None = None
     """What base's own suite has of the selection, by id; None if there is no such suite."""
     warnings: tuple[str, ...] = ()
+    failure: str = ""
+    """Why head has no cases, where it broke a suite that works on base."""
 
     @property
-    def removed(self) -> list[Case]:
+    def missing(self) -> list[Case]:
+        """Base's cases that head lacks."""
         kept = {case.id for case in self.cases}
         return [case for case in (self.base_cases or {}).values() if case.id not in kept]
 
@@ -34,15 +37,24 @@ def capture(supervisor: Supervisor) -> dict[Side, Environment]:
 
 def expand(supervisor: Supervisor) -> Expansion:
     selection = supervisor.workspace.job.selection
-    cases = expand_suite(supervisor, "head", supervisor.suite)
     base = supervisor.subjects.get("base")
-    if base is None or base.suite is None:
-        return Expansion(select(cases, selection), warnings=base.warnings if base else ())
+    base_cases, warnings = None, base.warnings if base else ()
+    if base and base.suite:
+        try:
+            base_cases = expand_suite(supervisor, "base", base.suite)
+        except InputError as error:
+            warnings = (
+                f"Removed cases are not listed, as base's suite cannot be expanded: {error}",
+            )
     try:
-        base_cases = expand_suite(supervisor, "base", base.suite)
+        cases = expand_suite(supervisor, "head", supervisor.suite)
     except InputError as error:
-        warning = f"Removed cases are not listed, as base's suite cannot be expanded: {error}"
-        return Expansion(select(cases, selection), warnings=(warning,))
+        if base_cases is None:
+            raise
+        lost = {case.id: case for case in select(base_cases, selection)}
+        return Expansion([], lost, failure=f"head's suite cannot be expanded: {error}")
+    if base_cases is None:
+        return Expansion(select(cases, selection), warnings=warnings)
     either = {case.id: case for case in (*base_cases, *cases)}
     chosen = {case.id for case in select(list(either.values()), selection)}
     return Expansion(

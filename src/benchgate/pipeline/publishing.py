@@ -34,8 +34,14 @@ def merge(workspace: Workspace) -> str:
     return location
 
 
-def spool(run: Run) -> None:
+def spool(workspace: Workspace, run: Run) -> None:
     spool_results(run, spool_folder())
+    workspace.mark("spooled")
+
+
+def log_to_scribe(workspace: Workspace, run: Run) -> str:
+    spool(workspace, run)
+    return deliver_spool()
 
 
 def deliver_spool() -> str:

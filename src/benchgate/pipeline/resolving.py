@@ -1,6 +1,7 @@
 """From what the user asked for to a run with an id, and processes ready to measure it."""
 
 import dataclasses
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -20,6 +21,10 @@ from benchgate.suite.suggestion import unknown
 
 def resolve(job: Job) -> Workspace:
     """Check what can be checked at once, and make the job's paths absolute."""
+    if not all(math.isfinite(number or 0) for number in (job.threshold, job.budget)):
+        raise InputError("the threshold and the budget must be finite numbers")
+    if job.sides and job.sides.base is None and job.sides.head:
+        raise InputError("a head needs a base to be compared with")
     for name in job.gate:
         if name not in METRICS:
             raise InputError(unknown("metric", name, METRICS))

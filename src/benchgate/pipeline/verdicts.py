@@ -11,7 +11,7 @@ from benchgate.execution.subjects import is_shipped
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.case import Case
-from benchgate.records.comparison import Comparison
+from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.metric import GATED_BY_DEFAULT, TIME
 
 
@@ -27,9 +27,11 @@ def collect_verdicts(
             if known is not None:
                 comparison = _against_base_suite(comparison, known.get(case.id))
             comparisons.append(dataclasses.replace(comparison, reproduce=command))
+    verdict: Verdict = "failed" if expansion.failure else "removed"
+    reason = expansion.failure or "only base's suite has it"
     comparisons += [
-        Comparison(case, TIME, "removed", "only base's suite has it", supervisor.suite.threshold)
-        for case in expansion.removed
+        Comparison(case, TIME, verdict, reason, supervisor.suite.threshold)
+        for case in expansion.missing
     ]
     return tuple(comparisons)
 
@@ -47,6 +49,10 @@ def doubts(supervisor: Supervisor, expansion: Expansion, pairs: Sequence[Pair]) 
     for name in supervisor.suite.gated_metrics:
         if name not in {*measured, *GATED_BY_DEFAULT}:
             yield f"{name} is gated, but no case has it."
+    before, after = (supervisor.subjects[side].suite for side in supervisor.subjects)
+    for setting in ("threshold", "gated_metrics", "budget") if before and after else ():
+        if (old := getattr(before, setting)) != (new := getattr(after, setting)):
+            yield f"Head changes the suite's {setting} from {old} to {new}."
     yield from _same_code(supervisor, pairs)
 
 

@@ -38,7 +38,8 @@ def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
 
 
 def _cases_for_keyword(cases: Sequence[Case], keyword: str) -> list[Case]:
-    return [case for case in cases if keyword.casefold() in case.label.casefold()]
+    text, with_params = keyword.casefold(), "=" in keyword or "(" in keyword
+    return [c for c in cases if text in (c.label if with_params else c.name).casefold()]
 
 
 def _cases_for_id(cases: Sequence[Case], prefix: str) -> list[Case]:

@@ -27,6 +27,11 @@ class Device:
         self._sensor = ThrottleSensor(str(self._properties.uuid))
         self._flush_buffer = torch.empty(0)
         self._cycles_per_second = 0.0
+        self._others = [
+            index
+            for index in range(self._cuda.device_count())
+            if index != self._cuda.current_device() and self._cuda.memory_reserved(index)
+        ]
 
     def prepare(self) -> None:
         """Make ``flush`` and ``block`` ready; a kernel's first launch may synchronize."""
@@ -45,7 +50,10 @@ class Device:
         return time.perf_counter()
 
     def synchronize(self) -> None:
+        """Wait for every GPU that the case has memory on."""
         self._cuda.synchronize()
+        for index in self._others:
+            self._cuda.synchronize(index)
 
     def flush(self) -> None:
         self._flush_buffer.zero_()
