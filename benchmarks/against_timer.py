@@ -27,7 +27,7 @@ from benchgate.records.job import Job
 from benchgate.records.metric import TIME
 from benchgate.reports.units import quantity
 
-ROUNDS = 30
+ROUNDS = 80
 SUITE = """
 import torch
 from benchgate import benchmark

@@ -49,10 +49,11 @@ def compare(
         between_runs=0.0 if _is_file(base) and _is_file(head) else BETWEEN_RUNS,
         force=force,
     )
-    if all(comparison.verdict in ("new", "removed") for comparison in comparisons):
-        raise InputError(
-            "the sides have no measured case in common, so there is nothing to compare"
-        )
+    ours, theirs = (
+        {r.case.id for shard in side for r in shard.results} for side in (before, after)
+    )
+    if ours.isdisjoint(theirs):
+        raise InputError("the sides have no case in common, so there is nothing to compare")
     if as_json:
         typer.echo(json.dumps(comparisons_json(comparisons, warnings), indent=2))
     else:
