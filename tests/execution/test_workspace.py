@@ -34,10 +34,12 @@ def test_a_damaged_run_is_named(runs):
         Workspace.open("latest")
 
 
-def test_only_finished_runs_that_no_store_has_wait_to_be_published(runs):
+def test_a_finished_run_waits_until_it_is_both_stored_and_spooled(runs):
     runs[0].mark("consolidated")
     runs[1].mark("consolidated")
     runs[1].mark("published")
+    assert len(Workspace.unpublished()) == 2
+    runs[1].mark("spooled")
     assert Workspace.unpublished() == [runs[0]]
 
 
