@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from benchgate.formats import EXPORTS
+from benchgate.formats.csv import export
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import TIME, Metric
@@ -16,7 +16,7 @@ CASE = Case("function", "ops", "add", {"n": 1})
 
 def exported(*results, comparisons=()):
     info = RunInfo("1", "smoke", datetime(2026, 1, 1, tzinfo=UTC))
-    text = EXPORTS["csv"](Run(info, (Shard(Attempt(), {}, results, comparisons),)))
+    text = export(Run(info, (Shard(Attempt(), {}, results, comparisons),)))
     return list(csv.DictReader(io.StringIO(text, newline="")))
 
 

@@ -4,7 +4,8 @@ import textwrap
 import pytest
 
 from benchgate import authoring
-from benchgate.kinds import function
+from benchgate.kinds.function import cases as function
+from benchgate.kinds.function.options import Options
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def expand(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         header = "import functools, torch\nfrom benchgate import benchmark\n"
         (tmp_path / name).write_text(header + textwrap.dedent(source))
-        return list(function.expand(function.Options(name), tmp_path))
+        return list(function.expand(Options(name), tmp_path))
 
     yield expand
     sys.modules.pop("benchgate_ops", None)

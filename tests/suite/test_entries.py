@@ -28,7 +28,7 @@ class Options:
 
 @pytest.fixture
 def options(load, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sample_kind", SimpleNamespace(Options=Options))
+    monkeypatch.setitem(sys.modules, "sample_kind.options", SimpleNamespace(Options=Options))
     monkeypatch.setitem(KINDS, "sample", "sample_kind")
     return lambda line: load(f"benchmarks:\n  - kind: sample\n    {line}\n").entries[0].options
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ import typer
 from benchgate.cli import options
 from benchgate.cli.files import write_file
 from benchgate.errors import InputError
+from benchgate.records.run import Run
 
 
 def export(
@@ -21,7 +23,7 @@ def export(
     store: options.Store = None,
 ) -> None:
     """Write a stored run in another format."""
-    from benchgate.formats import EXPORTS
+    from benchgate.formats import EXPORTS, load_export
     from benchgate.reports.html import run_html
     from benchgate.reports.json import run_json
     from benchgate.reports.markdown import run_markdown
@@ -29,14 +31,15 @@ def export(
     from benchgate.store.runs import read_run
     from benchgate.suite.suggestion import unknown
 
-    writers = EXPORTS | {
+    reports: dict[str, Callable[[Run], str]] = {
         "json": lambda stored: json.dumps(run_json(stored), indent=2) + "\n",
         "markdown": run_markdown,
         "html": run_html,
     }
-    if format.lower() not in writers:
-        raise InputError(unknown("format", format, writers))
-    text = writers[format.lower()](read_run(open_store(store), run))
+    name = format.lower()
+    if name not in (names := [*EXPORTS, *reports]):
+        raise InputError(unknown("format", format, names))
+    text = (reports.get(name) or load_export(name))(read_run(open_store(store), run))
     if output:
         write_file(output, text)
     else:

@@ -24,6 +24,7 @@ def compare_cases(
     progress: Progress,
     base_cases: Mapping[str, Case] | None = None,
     least_rounds: int = LOOKS[0],
+    error_share: float = 1.0,
 ) -> list[Pair]:
     suite = supervisor.suite
     trials = [Trial(supervisor, case, environments) for case in cases]
@@ -31,7 +32,7 @@ def compare_cases(
         progress(f"pilot: {trial.case.label}", index, len(trials))
         trial.pilot((base_cases or {}).get(trial.case.id))
     pairs = [
-        Pair(trial, suite, FALSE_ALARM_RATE / len(cases), supervisor.shares_parents)
+        Pair(trial, suite, error_share * FALSE_ALARM_RATE / len(cases), supervisor.shares_parents)
         for trial in trials
     ]
 

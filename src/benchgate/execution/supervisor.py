@@ -11,7 +11,8 @@ from benchgate.execution.cores import rank_cores
 from benchgate.execution.processes import Child, Parent
 from benchgate.execution.subjects import Subject
 from benchgate.execution.variables import benchmark_variables
-from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.execution.workspace import Workspace, home, spool_folder
+from benchgate.harness import cache
 from benchgate.harness.imports import Code
 from benchgate.records.environment import Software
 from benchgate.records.result import Side
@@ -29,7 +30,10 @@ class Supervisor:
     ) -> None:
         self.workspace, self.suite, self.subjects = workspace, suite, subjects
         self.cores = rank_cores()
-        self._variables = benchmark_variables(suite) | {"BENCHGATE_SPOOL": str(spool_folder())}
+        self._variables = benchmark_variables(suite) | {
+            "BENCHGATE_SPOOL": str(spool_folder()),
+            cache.VARIABLE: str(home() / "cache"),
+        }
         self._parents: dict[tuple[object, ...], Parent] = {}
         self._numbers = range(len(subjects))
         # A run that compares nothing keeps one seed, so that one night is like the next.

@@ -116,6 +116,7 @@ class Trial:
                 for name, amount in plan.rates.items()
             ]
         details = {"warmup_calls": plan.warmup_calls, "warmup_seconds": plan.warmup_seconds}
+        details |= plan.details
         warnings = (*plan.warnings, *self.warnings, *self._disturbances(side))
         return Result(self.case, "ok", side, "", tuple(measurements), warnings, details)
 

@@ -14,7 +14,7 @@ _COLUMNS = (
 )
 
 
-def export_csv(run: Run) -> str:
+def export(run: Run) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS)
     writer.writeheader()

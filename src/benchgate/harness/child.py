@@ -20,10 +20,11 @@ from benchgate.harness.cores import pin
 from benchgate.harness.memory import shuffle_heap
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.workload import Plan, Workload
-from benchgate.kinds import load_kind
+from benchgate.kinds import Prebuilt, load_kind, load_options
 from benchgate.records.case import Case
 
 _HERE = str(Path(__file__).parent.parent)
+_PRELOADED = ("torch.", "benchgate.")
 
 
 def serve(descriptor: int) -> None:
@@ -77,7 +78,13 @@ class _Child:
         imports.enter(imports.Code(**code))
         module = load_kind(kind)
         seed_everything()
-        return list(module.expand(module.Options(**options), Path(folder)))
+        return list(module.expand(load_options(kind)(**options), Path(folder)))
+
+    def prebuild(self, code: dict[str, Any], kind: str, cases: list[dict[str, Any]]) -> None:
+        imports.enter(imports.Code(**code))
+        module = load_kind(kind)
+        assert isinstance(module, Prebuilt)
+        module.prebuild([Case(**fields) for fields in cases])
 
     def pilot(self, case: dict[str, Any], code: dict[str, Any], cores: list[int]) -> Any:
         known = set(sys.modules)
@@ -85,7 +92,9 @@ class _Child:
         plan = self._workload.pilot(cores)
         return {
             "plan": plan,
-            "modules": [n for n in list(sys.modules) if n.startswith("torch.") and n not in known],
+            "modules": [
+                n for n in list(sys.modules) if n.startswith(_PRELOADED) and n not in known
+            ],
             "files": imports.check_origins(self._code),
         }
 

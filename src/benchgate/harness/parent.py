@@ -21,13 +21,10 @@ import torch
 from benchgate.harness import child, processes
 from benchgate.harness.channel import Channel
 from benchgate.harness.software import describe_software
-from benchgate.kinds import KINDS, load_kind
 
 
 def serve(descriptor: int) -> None:
     processes.adopt_orphans()
-    for kind in KINDS:
-        load_kind(kind)
     parent = _Parent(Channel(socket.socket(fileno=descriptor)))
     parent.preload(["numpy.random"])  # Every child seeds it, and importing it takes 15 ms.
     # The socket closes when the supervisor ends, even by SIGKILL.

@@ -1,6 +1,6 @@
 """What a prepared case can be asked to do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -40,6 +40,8 @@ class Plan:
     output: list[Any] | None = None
     """A summary of what the first call returned."""
     warnings: tuple[str, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+    """JSON fields that the kind adds to the result."""
 
 
 class Workload(Protocol):
@@ -56,3 +58,35 @@ class Workload(Protocol):
 
     def profile(self, loops: int) -> dict[str, tuple[float, float]]:
         """Give each operator's count and own seconds, for one call."""
+
+
+@dataclass(frozen=True)
+class Count:
+    """The instructions of one call."""
+
+    instructions: int | float
+    """Without the allocator's, where the counter can tell them apart."""
+    allocator: int | float | None = None
+    functions: dict[str, float] = field(default_factory=dict)
+    """Each function's own share, where the counter knows it."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """JSON fields that the kind adds to the result."""
+
+
+class Counter(Protocol):
+    """Counts the calling thread's instructions between ``start`` and ``stop``."""
+
+    source: str
+
+    def arm(self) -> None:
+        """Call this once set-up is done, and before ``start``: it may slow all that follows."""
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def take(self, calls: int = 1) -> Count:
+        """Give what was counted since the last take, divided among so many calls."""
+
+    def count_calls(self, call: Callable[[], object]) -> Count:
+        """Do all of the above for a callable, after warming it up."""

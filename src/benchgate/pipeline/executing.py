@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from benchgate.execution.explaining import explain_regression
 from benchgate.execution.measuring import Progress, measure_cases
+from benchgate.execution.prebuilding import prebuild
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
+from benchgate.pipeline.expecting import check_expectations
 from benchgate.records.environment import Environment
 from benchgate.records.metric import GATED_BY_DEFAULT
 from benchgate.records.result import Result, Side
-from benchgate.records.run import Attempt, Shard
+from benchgate.records.run import Shard
 
 
 def execute(
@@ -21,19 +23,32 @@ def execute(
     announce: Callable[[Shard], None] = lambda _: None,
 ) -> Shard:
     """``announce`` gets the outcome as soon as it is known, before regressions are profiled."""
-    warnings = expansion.warnings
-    if supervisor.suite.targets:
-        warnings += ("The suite names targets, but it ran on this machine alone.",)
+    warnings = (*expansion.warnings, *prebuild(supervisor, expansion.cases, progress))
+    shard = Shard(
+        supervisor.workspace.job.attempt,
+        environments,
+        (),
+        warnings=warnings,
+        expanded=expansion.expanded,
+    )
     if "base" not in environments:
         results = measure_cases(supervisor, expansion.cases, environments["head"], progress)
-        announce(shard := Shard(Attempt(), environments, tuple(results), warnings=warnings))
+        checks = check_expectations(supervisor, expansion, results)
+        announce(shard := dataclasses.replace(shard, results=tuple(results), checks=checks))
         return shard
 
     # These import scipy, which a run that compares nothing has no need to wait for.
     from benchgate.execution.comparing import compare_cases
     from benchgate.pipeline.verdicts import collect_verdicts, doubts
 
-    pairs = compare_cases(supervisor, expansion.cases, environments, progress, expansion.base_cases)
+    pairs = compare_cases(
+        supervisor,
+        expansion.cases,
+        environments,
+        progress,
+        expansion.base_cases,
+        error_share=expansion.error_share,
+    )
     results = [pair.trial.result(side) for pair in pairs for side in environments]
     results += [
         Result(case, "failed", "head", expansion.failure)
@@ -41,11 +56,11 @@ def execute(
         else Result(case, "skipped", "base", "head removed it")
         for case in expansion.missing
     ]
-    shard = Shard(
-        Attempt(),
-        environments,
-        tuple(results),
-        collect_verdicts(supervisor, expansion, pairs),
+    shard = dataclasses.replace(
+        shard,
+        results=tuple(results),
+        checks=check_expectations(supervisor, expansion, results),
+        comparisons=collect_verdicts(supervisor, expansion, pairs),
         warnings=(*warnings, *doubts(supervisor, expansion, pairs)),
     )
     announce(shard)

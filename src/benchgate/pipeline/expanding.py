@@ -9,6 +9,7 @@ from benchgate.execution.supervisor import Supervisor
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side
+from benchgate.records.run import Expanded
 from benchgate.suite.selection import select
 
 
@@ -20,6 +21,11 @@ class Expansion:
     warnings: tuple[str, ...] = ()
     failure: str = ""
     """Why head has no cases, where it broke a suite that works on base."""
+    elsewhere: tuple[Case, ...] = ()
+    """Head's cases that a filter left out, or that belong to other shards."""
+    error_share: float = 1.0
+    """This shard's part of the run's false-alarm rate."""
+    expanded: Expanded | None = None
 
     @property
     def missing(self) -> list[Case]:

@@ -55,7 +55,8 @@ def deliver_spool() -> str:
 
 
 def gate(workspace: Workspace, run: Run) -> ExitCode:
-    return exit_code(run.results, run.comparisons, workspace.job.strict)
+    unmet = ExitCode.GATE_FAILED if any(check.failed for check in run.checks) else ExitCode.OK
+    return max(unmet, exit_code(run.results, run.comparisons, workspace.job.strict))
 
 
 def tell_github(workspace: Workspace, run: Run, code: ExitCode) -> None:

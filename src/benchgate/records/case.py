@@ -36,6 +36,15 @@ class Case:
             object.__setattr__(self, "id", digest.hexdigest()[:16])
 
     @property
+    def timed(self) -> bool:
+        return bool(self.spec.get("timed", True))
+
+    @property
+    def counted(self) -> tuple[str, ...]:
+        """The exact metrics to count."""
+        return tuple(self.spec.get("counted", ()))
+
+    @property
     def needs_gpu(self) -> bool:
         return not {"gpu", "cuda", "rocm"}.isdisjoint(self.requires)
 

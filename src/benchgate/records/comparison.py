@@ -45,10 +45,20 @@ class OperatorChange:
 
 
 @dataclass(frozen=True)
+class FunctionChange:
+    """A native function whose own instructions, for one call of a case, moved."""
+
+    name: str
+    base: float
+    head: float
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """What the profiler saw of one regressed case."""
+    """What the profiler, or the instruction counter, saw of one regressed case."""
 
     case_id: str
     changes: tuple[OperatorChange, ...] = ()
     note: str = ""
     """What to make of it, or why there are no changes to show."""
+    functions: tuple[FunctionChange, ...] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from benchgate.records.run import Attempt
 from benchgate.records.suite import Selection
 
 
@@ -33,3 +34,4 @@ class Job:
     strict: bool = False
     pull_request: int | None = None
     """The pull request on GitHub to comment on."""
+    attempt: Attempt = field(default_factory=Attempt)

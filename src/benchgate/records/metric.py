@@ -22,9 +22,16 @@ PEAK_DEVICE_MEMORY = Metric("peak_device_memory", "B")
 FLOPS = Metric("flops_per_second", "FLOP/s", "higher")
 BANDWIDTH = Metric("bytes_per_second", "B/s", "higher")
 ITEM_RATE = Metric("items_per_second", "items/s", "higher")
+INSTRUCTIONS = Metric("instructions", "instructions", exact=True)
+ALLOCATOR_INSTRUCTIONS = Metric("allocator_instructions", "instructions", exact=True)
+WORK_INSTRUCTIONS = Metric("instruction_count", "instructions", exact=True)
+COMPILE_INSTRUCTIONS = Metric("compile_time_instruction_count", "instructions", exact=True)
 
 METRICS = {
     metric.name: metric
-    for metric in (TIME, DEVICE_TIME, PEAK_MEMORY, PEAK_DEVICE_MEMORY, FLOPS, BANDWIDTH, ITEM_RATE)
+    for metric in (
+        *(TIME, DEVICE_TIME, PEAK_MEMORY, PEAK_DEVICE_MEMORY, FLOPS, BANDWIDTH, ITEM_RATE),
+        *(INSTRUCTIONS, ALLOCATOR_INSTRUCTIONS, WORK_INSTRUCTIONS, COMPILE_INSTRUCTIONS),
+    )
 }
 GATED_BY_DEFAULT = (TIME.name, DEVICE_TIME.name)

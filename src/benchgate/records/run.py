@@ -6,6 +6,7 @@ from typing import Literal
 
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
+from benchgate.records.expectation import Check
 from benchgate.records.result import Result, Side
 
 LOCAL_TARGET = "local"
@@ -30,6 +31,14 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Expanded:
+    """All the cases of a target, as one shard found them before it took its share."""
+
+    count: int
+    digest: str
+
+
+@dataclass(frozen=True)
 class Shard:
     """All that one attempt measured."""
 
@@ -39,6 +48,9 @@ class Shard:
     comparisons: tuple[Comparison, ...] = ()
     explanations: tuple[Explanation, ...] = ()
     warnings: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    expanded: Expanded | None = None
+    """None for a shard that was lost."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,10 @@ class Run:
     @property
     def explanations(self) -> list[Explanation]:
         return [explanation for shard in self.shards for explanation in shard.explanations]
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for shard in self.shards for check in shard.checks]
 
     @property
     def warnings(self) -> list[str]:

@@ -9,8 +9,9 @@ from pathlib import Path
 from benchgate.errors import InfrastructureError
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
+from benchgate.records.expectation import Check
 from benchgate.records.result import Side
-from benchgate.records.run import Attempt, RunInfo, Shard
+from benchgate.records.run import Attempt, Expanded, RunInfo, Shard
 from benchgate.store.folder import FolderStore
 from benchgate.store.parquet import decode, encode
 from benchgate.store.results import results_from, results_table
@@ -32,13 +33,22 @@ class _ShardFile:
     comparisons: tuple[Comparison, ...]
     explanations: tuple[Explanation, ...]
     warnings: tuple[str, ...]
+    checks: tuple[Check, ...] = ()
+    expanded: Expanded | None = None
 
 
 def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
     """Writes the shard beside whatever else is in ``folder``."""
     comparisons = tuple(replace(c, case=replace(c.case, spec={})) for c in shard.comparisons)
     rest = _ShardFile(
-        FORMAT_VERSION, info, shard.attempt, comparisons, shard.explanations, shard.warnings
+        FORMAT_VERSION,
+        info,
+        shard.attempt,
+        comparisons,
+        shard.explanations,
+        shard.warnings,
+        shard.checks,
+        shard.expanded,
     )
     environments = {side: asdict(found) for side, found in shard.environments.items()}
     files = FolderStore(folder)
@@ -69,5 +79,12 @@ def decode_shard(read: Callable[[str], bytes], where: str) -> tuple[RunInfo, Sha
     samples = samples_from(decode(read(SAMPLES_FILE), SAMPLES, f"{where}/{SAMPLES_FILE}"))
     results = results_from(decode(read(RESULTS_FILE), RESULTS, f"{where}/{RESULTS_FILE}"), samples)
     return rest.run, Shard(
-        rest.attempt, environments, results, rest.comparisons, rest.explanations, rest.warnings
+        rest.attempt,
+        environments,
+        results,
+        rest.comparisons,
+        rest.explanations,
+        rest.warnings,
+        rest.checks,
+        rest.expanded,
     )

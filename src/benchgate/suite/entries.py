@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
-from benchgate.kinds import KINDS, load_kind
+from benchgate.kinds import KINDS, load_options
 from benchgate.records.suite import Entry
 from benchgate.suite import values
 from benchgate.suite.document import Node
@@ -18,7 +18,7 @@ def read_entry(node: Node, folder: Path) -> Entry:
         raise node.error(f'a benchmark needs keys, as in "- path: {node.value or "ops.py"}"')
     pairs = dict(values.pairs(node, "a benchmark"))
     kind = values.choice(pairs.pop("kind"), "kind", KINDS) if "kind" in pairs else "function"
-    options_type = load_kind(kind).Options
+    options_type = load_options(kind)
     values.pairs(node, kind, ["kind", *(each.name for each in dataclasses.fields(options_type))])
     given = values.typed(Node(pairs, node.where), kind, options_type, folder)
     adapter = _adapter(options_type)

@@ -1,11 +1,11 @@
-"""``kind: function``: a file of ``@benchmark`` functions."""
+"""Listing a file's ``@benchmark`` functions, and setting one up."""
 
 import hashlib
 import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,13 +17,9 @@ from benchgate.harness.imports import run_file
 from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timed_call import TimedCall
+from benchgate.kinds.function.options import Options
 from benchgate.kinds.parameters import named_values
 from benchgate.records.case import MAX_CASES, Case
-
-
-@dataclass(frozen=True)
-class Options:
-    path: Path
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:

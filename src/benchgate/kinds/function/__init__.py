@@ -1,0 +1,1 @@
+"""``kind: function``: a file of ``@benchmark`` functions."""
