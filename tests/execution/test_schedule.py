@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.execution.schedule import slices, whole_rounds
+from benchgate.execution.schedule import Schedule, slices, whole_rounds
 from benchgate.harness.workload import Plan
 
 CALLS = st.floats(1e-7, 100)
@@ -35,3 +35,10 @@ def test_a_whole_round_has_several_samples_however_slow_the_case(seconds):
     schedule = whole_rounds({"head": Plan(seconds)})
     assert schedule.samples >= 3
     assert schedule.loops["head"] >= 1
+
+
+@settings(derandomize=True, deadline=None)
+@given(CALLS)
+def test_a_process_that_can_be_sampled_once_gives_one_call_and_nothing_unrecorded(seconds):
+    schedule = whole_rounds({"base": Plan(seconds, once=True), "head": Plan(seconds, once=True)})
+    assert schedule == Schedule({"base": 1, "head": 1}, samples=1, unrecorded=0)

@@ -32,6 +32,8 @@ class Schedule:
 
 def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
     """For a process that has its cores to itself."""
+    if any(plan.once for plan in plans.values()):
+        return Schedule(dict.fromkeys(plans, 1), 1)
     loops = {
         side: _loops(_GIL_SECONDS if plan.shares_gil else _SAMPLE_SECONDS, plan.seconds)
         for side, plan in plans.items()

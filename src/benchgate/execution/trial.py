@@ -28,6 +28,8 @@ Readings = dict[Side, list[dict[str, Any]]]
 _GPU_CORES = 4
 """Autograd and the driver have threads of their own."""
 _LOCK_SECONDS = 3600
+_BARE_PARENTS = 2
+"""Parents from this number on preload nothing, whatever other cases' pilots imported."""
 _DOUBTED_WARMUP = 0.05
 
 
@@ -89,6 +91,8 @@ class Trial:
     @contextlib.contextmanager
     def warmed(self, sides: Sequence[Side], parent: int = 0) -> Iterator[list[Child]]:
         """Give fresh children that are set up, warm and on the same cores."""
+        if any(plan.cold for plan in self.plans.values()):
+            parent += _BARE_PARENTS
         with self._children(sides, f"round {self.rounds}", parent) as children:
             # On a GPU one at a time, or each would autotune and calibrate against the other.
             for together in [[child] for child in children] if self._uses_gpu() else [children]:
@@ -175,11 +179,12 @@ class Trial:
                 )
             self.plans[side] = plan
             self.files[side] = answer["files"]
-            self._supervisor.preload(side, answer["modules"])
+            if not plan.cold:
+                self._supervisor.preload(side, answer["modules"])
 
     def _agree_on_plans(self) -> None:
         plans = [self.plans[side] for side in self.sides]
-        self.interleaved = len(plans) > 1 and all(plan.sliceable for plan in plans)
+        self.interleaved = len(plans) > 1 and all(p.sliceable and not p.once for p in plans)
         techniques = [plan.technique for plan in plans if plan.technique]
         for side in self.sides:
             # Whatever differs between the sides, other than their code, can become a bias.

@@ -28,6 +28,10 @@ class Plan:
     warmup_seconds: float = 0.0
     sliceable: bool = True
     """Whether two sides' processes can be alive together and take turns."""
+    once: bool = False
+    """Whether a process gives just one sample, of one call. The sides then alternate rounds."""
+    cold: bool = False
+    """Whether its processes must start with nothing imported but torch."""
     background: bool = False
     """Whether it has threads or processes that may run between its calls."""
     shares_gil: bool = False
