@@ -1,9 +1,12 @@
+import html
 import io
 import random
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from markdown_it import MarkdownIt
 from rich.console import Console
 
 from benchgate.records.case import Case
@@ -12,6 +15,9 @@ from benchgate.records.environment import Environment, Gpu, Host, Revision, Soft
 from benchgate.records.metric import DEVICE_TIME, FLOPS, PEAK_DEVICE_MEMORY, PEAK_MEMORY, TIME
 from benchgate.records.result import Measurement, Result, Sample
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
+from benchgate.reports import terminal
+from benchgate.reports.html import run_html
+from benchgate.reports.markdown import run_markdown
 
 ENVIRONMENT = Environment(
     Host("ci-7", "Linux", "6.8.0", "x86_64", "EPYC 9654", 16, 8, 2**36, virtual=True),
@@ -146,3 +152,17 @@ def printed():
         return console.file.getvalue()
 
     return capture
+
+
+@pytest.fixture(scope="session")
+def shown(printed):
+    """The words that a reader sees of a run: in the terminal, in Markdown and in HTML."""
+
+    def words(run):
+        pages = [MarkdownIt().enable("table").render(run_markdown(run)), run_html(run)]
+        bodies = [page.rpartition("</style>")[2] for page in pages]
+        texts = [html.unescape(re.sub(r"<[^>]*>", " ", body)) for body in bodies]
+        texts.append(printed(terminal.print_run, run) + printed(terminal.print_explanations, run))
+        return [" ".join(text.replace("\u2060", "").split()) for text in texts]
+
+    return words

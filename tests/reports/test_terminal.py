@@ -1,12 +1,16 @@
 from dataclasses import replace
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from benchgate.records.metric import TIME
 from benchgate.records.noise import CaseNoise
+from benchgate.records.result import Result
 from benchgate.reports import terminal
 
 
 def test_every_number_of_a_gpu_case_fits_in_80_columns(printed, plain_run):
-    text = printed(terminal.print_results, plain_run)
+    text = printed(terminal.print_run, plain_run)
     for value in ("3.21 µs", "±1.2%", "1.25 ms", "1.20 ms", "1.50 GiB", "256 MiB", "420 TFLOP/s"):
         assert value in text
     assert "…" not in text
@@ -14,7 +18,7 @@ def test_every_number_of_a_gpu_case_fits_in_80_columns(printed, plain_run):
 
 
 def test_results_end_with_reasons_tokens_warnings_and_a_count(printed, plain_run):
-    text = printed(terminal.print_results, plain_run)
+    text = printed(terminal.print_run, plain_run)
     for part in ("ValueError: no", "token: ops::crash(n=1)", "needs rocm", "the machine is busy"):
         assert part in text
     assert "ops::rocm_only" not in text
@@ -22,7 +26,7 @@ def test_results_end_with_reasons_tokens_warnings_and_a_count(printed, plain_run
 
 
 def test_each_target_has_its_own_table(printed, records, plain_run):
-    text = printed(terminal.print_results, records.on_two_targets(plain_run))
+    text = printed(terminal.print_run, records.on_two_targets(plain_run))
     assert "3.21 µs" in text.partition("Target h100")[2].partition("Target mi300")[0]
 
 
@@ -78,9 +82,48 @@ def test_users_text_is_neither_markup_nor_escape_codes(printed, records):
     run, pr = records.saying("[/bold]:smile:\x1b[2J\x9b\ud800")
     for text in (
         printed(terminal.print_cases, [run.results[0].case]),
-        printed(terminal.print_results, run, width=300),
+        printed(terminal.print_run, run, width=300),
         printed(terminal.print_comparisons, pr.comparisons, pr.warnings, width=300),
         printed(terminal.print_explanations, pr, width=300),
     ):
         assert r"[/bold]:smile:\x1b[2J\x9b\ud800" in text
         assert not set(text) & set("\x1b\x9b\ud800😄")
+
+
+def test_cases_skipped_for_one_reason_give_it_once(printed, records):
+    cases = [records.case("mm", n=n) for n in range(30)]
+    skipped = [records.comparison("mm", "skipped", case=case, reason="no GPU") for case in cases]
+    for run in (
+        records.run([Result(case, "skipped", reason="no GPU") for case in cases]),
+        records.run([], skipped),
+    ):
+        text = printed(terminal.print_run, run)
+        assert text.count("no GPU") == 1
+        assert "skipped 30 cases: mm(n=0), mm(n=1)" in text
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(length=st.integers(1, 100), width=st.integers(40, 120))
+def test_a_name_is_never_broken_inside_a_word(printed, records, length, width):
+    name = "x" * length + "y"
+    comparisons = [records.comparison(n, "improved", 0.9, reason="so") for n in (name, "short")]
+    text = printed(terminal.print_comparisons, comparisons, [], width=width)
+    assert text.count("x") == length * text.count(f"{name}(n=128)")
+    assert all(len(line) <= width or name in line for line in text.splitlines())
+    assert text.count("0.892–0.908") == 2
+
+
+def test_failures_are_listed_with_their_own_commands_and_one_that_reruns_them(printed, records):
+    failed = [
+        Result(records.case("a"), "failed", details={"command": ["./gemm", "--name=a b"]}),
+        Result(records.case("b"), "timeout", details={"command": "./gemm 'x y'"}),
+    ]
+    rerun = "benchgate run s.yaml" + " --id 0123456789abcdef" * 9
+    assert printed(terminal.print_failures, failed, rerun).splitlines()[2:] == [
+        f"{failed[0].case.id}  ops::a()",
+        "  ./gemm '--name=a b'",
+        f"{failed[1].case.id}  ops::b()",
+        "  ./gemm 'x y'",
+        "To run them again:",
+        rerun,
+    ]

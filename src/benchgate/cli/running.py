@@ -11,6 +11,7 @@ import typer
 from rich.console import Console
 
 from benchgate.cli.files import write_file
+from benchgate.cli.rerun import rerun_command
 from benchgate.execution.workspace import Workspace
 from benchgate.pipeline import direct
 from benchgate.pipeline.ending import Ending
@@ -19,6 +20,7 @@ from benchgate.reports import terminal
 from benchgate.reports.json import run_json
 from benchgate.reports.markdown import run_markdown
 from benchgate.reports.progress import progress_display
+from benchgate.reports.summary import failed_results
 from benchgate.reports.text import visible
 
 
@@ -46,6 +48,10 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
     _say(console, "Logs", workspace.logs)
     if ending.scribe:
         _say(console, "Scribe", ending.scribe)
+    if failed := failed_results(ending.run):
+        ids = [result.case.id for result in failed]
+        command = rerun_command(workspace.job, ending.run, ids, prefect=prefect)
+        terminal.print_failures(console, failed, command)
     for problem in ending.problems:
         print(f"benchgate: {visible(problem)}", file=sys.stderr)
     if outputs.as_json:
@@ -58,7 +64,7 @@ def _directly(workspace: Workspace, console: Console) -> Ending:
 
         def announce(shard: Shard) -> None:
             display.close()
-            _print_outcome(console, Run(workspace.info, (shard,)))
+            terminal.print_run(console, Run(workspace.info, (shard,)))
 
         if workspace.is_marked("consolidated"):
             from benchgate.pipeline.publishing import staged_run
@@ -74,15 +80,8 @@ def _through_prefect(workspace: Workspace, console: Console) -> Ending:
     from benchgate.cli.prefect import run_flow
 
     ending = run_flow(workspace)
-    _print_outcome(console, ending.run)
+    terminal.print_run(console, ending.run)
     return ending
-
-
-def _print_outcome(console: Console, run: Run) -> None:
-    if run.info.mode == "pr":
-        terminal.print_comparisons(console, run.comparisons, run.warnings)
-    else:
-        terminal.print_results(console, run)
 
 
 def _write_reports(ending: Ending, outputs: Outputs) -> None:

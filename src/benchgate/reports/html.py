@@ -3,23 +3,26 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.comparison import Comparison
 from benchgate.records.result import Measurement, Result, Side
 from benchgate.records.run import Run
-from benchgate.reports import summary
-from benchgate.reports.columns import result_columns
+from benchgate.reports import shards, summary
+from benchgate.reports.columns import comparison_cells, result_columns
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.pages import render_page
 from benchgate.reports.plots import RatioAxis
 from benchgate.reports.rounds import Rounds, rounds_of
+from benchgate.reports.speedups import speedup_tables
+from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names
 
 
 @dataclass(frozen=True)
 class _Compared:
     comparison: Comparison
+    cells: dict[str, str]
     rounds: Rounds | None
-    explanation: Explanation | None
+    explanations: list[Table]
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,36 @@ def run_html(run: Run) -> str:
         info=run.info,
         outcome=summary.run_outcome(run),
         names=names,
-        targets={target: view(part) for target, part in summary.by_target(run).items()},
+        distributed=shards.is_distributed(run),
+        targets={
+            name: view(part) | _target_view(part) for name, part in summary.by_target(run).items()
+        },
         warnings=summary.distinct([*run.warnings, *of_comparisons, *of_results]),
         facts=environment_facts(run),
     )
+
+
+def _target_view(run: Run) -> dict[str, object]:
+    return {
+        "placement": shards.placement(run),
+        "tables": [*([checks_table(run.checks)] if run.checks else []), *speedup_tables(run)],
+    }
+
+
+def _explanations(run: Run, gated: list[Comparison]) -> dict[int, list[Table]]:
+    """By row: functions go with a case's worst count, and operators with its worst time."""
+    rows: dict[str, list[int]] = defaultdict(list)
+    for row, comparison in enumerate(gated):
+        rows[comparison.case.id].append(row)
+    tables: dict[int, list[Table]] = defaultdict(list)
+    for explanation in run.explanations:
+        own = rows[explanation.case_id]
+        if explanation.changes or explanation.functions:
+            counted = bool(explanation.functions)
+            own = [row for row in own if gated[row].metric.exact == counted] or own
+        if own:
+            tables[own[0]] += explanation_tables(explanation)
+    return tables
 
 
 def _comparison_view(run: Run) -> dict[str, object]:
@@ -51,18 +80,23 @@ def _comparison_view(run: Run) -> dict[str, object]:
     for result in run.results:
         for measurement in result.measurements:
             sides[result.case.id, measurement.metric.name][result.side] = measurement
-    explanations = {explanation.case_id: explanation for explanation in run.explanations}
     gated = summary.worst_first(run.comparisons, gated=True)
+    explanations = _explanations(run, gated)
+    rows = [
+        _Compared(
+            c, comparison_cells(c), rounds_of(sides[c.case.id, c.metric.name]), explanations[row]
+        )
+        for row, c in enumerate(gated)
+    ]
     return {
         "axis": RatioAxis.covering(gated),
-        # A case's explanation goes with its worst verdict only.
-        "gated": [
-            _Compared(
-                c, rounds_of(sides[c.case.id, c.metric.name]), explanations.pop(c.case.id, None)
-            )
-            for c in gated
+        "gated": rows,
+        "widest": max(
+            (len(row.cells[side]) for row in rows for side in ("base", "head")), default=0
+        ),
+        "reported": [
+            (c, comparison_cells(c)) for c in summary.worst_first(run.comparisons, gated=False)
         ],
-        "reported": summary.worst_first(run.comparisons, gated=False),
         "broken": [result for result in run.results if summary.is_broken(result)],
     }
 

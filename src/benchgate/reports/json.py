@@ -9,8 +9,16 @@ from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
-from benchgate.records.run import Run
-from benchgate.reports.summary import comparisons_outcome, distinct, run_outcome, severity
+from benchgate.records.run import Run, Shard
+from benchgate.reports.shards import host
+from benchgate.reports.speedups import Speedups, speedups
+from benchgate.reports.summary import (
+    by_target,
+    comparisons_outcome,
+    distinct,
+    run_outcome,
+    severity,
+)
 
 Json = dict[str, Any]
 
@@ -27,10 +35,10 @@ def run_json(run: Run) -> Json:
         "started_at": run.info.started_at.isoformat(),
         "summary": str(run_outcome(run)),
     }
-    results = [(r, shard.attempt.target) for shard in run.shards for r in shard.results]
+    results = [(r, _place(shard)) for shard in run.shards for r in shard.results]
     if run.info.mode == "pr":
         document |= _comparisons(
-            (c, {"target": shard.attempt.target}) for shard in run.shards for c in shard.comparisons
+            (c, _place(shard)) for shard in run.shards for c in shard.comparisons
         )
         document["explanations"] = [
             {
@@ -38,17 +46,30 @@ def run_json(run: Run) -> Json:
                 "target": shard.attempt.target,
                 "note": explanation.note,
                 "changes": [asdict(change) for change in explanation.changes],
+                "functions": [asdict(change) for change in explanation.functions],
             }
             for shard in run.shards
             for explanation in shard.explanations
         ]
         document["unmeasured"] = [
-            _result(result) | {"target": target, "side": result.side}
-            for result, target in results
+            _result(result) | place | {"side": result.side}
+            for result, place in results
             if result.status != "ok"
         ]
     else:
-        document["cases"] = [_result(result) | {"target": target} for result, target in results]
+        document["cases"] = [_result(result) | place for result, place in results]
+    document["shards"] = [_place(shard) | {"lost": not shard.environments} for shard in run.shards]
+    document["checks"] = [
+        asdict(check) | {"failed": check.failed, "target": shard.attempt.target}
+        for shard in run.shards
+        for check in shard.checks
+    ]
+    document["speedups"] = [
+        _speedups(found, fuser) | {"target": target}
+        for target, part in by_target(run).items()
+        for found in speedups(part)
+        for fuser in found.fusers
+    ]
     return _finite_fields(document | {"warnings": distinct(run.warnings)})
 
 
@@ -76,6 +97,20 @@ def noise_json(rows: Iterable[CaseNoise], sources: Sequence[str]) -> Json:
         for row in rows
     ]
     return _finite_fields({"cases": cases, "sources": sources})
+
+
+def _place(shard: Shard) -> Json:
+    return {"target": shard.attempt.target, "shard": shard.attempt.shard, "host": host(shard)}
+
+
+def _speedups(found: Speedups, fuser: str) -> Json:
+    return {
+        "device": found.device,
+        "fuser": fuser,
+        "graphs": {graph: asdict(speedup) for graph, speedup in found.fusers[fuser].items()},
+        "geometric_mean": found.mean(fuser),
+        "covers": list(found.covered(fuser)),
+    }
 
 
 def _case(case: Case) -> Json:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run
-from benchgate.reports import summary, units
-from benchgate.reports.columns import metric_suffix, result_columns
+from benchgate.reports import shards, summary
+from benchgate.reports.columns import comparison_cells, metric_suffix, result_columns
 from benchgate.reports.environment import environment_facts
+from benchgate.reports.grid import WORD_COLUMNS
 from benchgate.reports.markup import (
     Section,
     code,
@@ -17,6 +18,8 @@ from benchgate.reports.markup import (
     table_head,
     table_row,
 )
+from benchgate.reports.speedups import speedup_tables
+from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, shortened
 
 _SIGNS = {"good": "✅", "unsure": "⚠️", "bad": "❌"}
@@ -33,21 +36,36 @@ def run_markdown(run: Run, limit: int | None = None) -> str:
     comparisons: list[Named] = []
     profiles: list[Section] = []
     unjudged: list[tuple[str, Result]] = []
+    checks: list[Section] = []
+    speedups: list[Section] = []
     for target, part in targets.items():
         where = f" on {target}" if len(targets) > 1 else ""
         results += [(names[r.case.id] + where, r) for r in part.results]
         comparisons += [(names[c.case.id] + where, c) for c in part.comparisons]
         unjudged += [(names[r.case.id] + where, r) for r in summary.unjudged_failures(part)]
-        profiles += [
-            _profile(names.get(e.case_id, e.case_id) + where, e) for e in part.explanations
-        ]
+        for explanation in part.explanations:
+            name = code(names.get(explanation.case_id, explanation.case_id) + where)
+            for table in explanation_tables(explanation):
+                profiles.append(_table(f"{table.title} of {name}", table))
+        if part.checks:
+            table = checks_table(part.checks)
+            checks.append(_table(prose(table.title + where), table))
+        for table in speedup_tables(part):
+            speedups.append(_table(prose(table.title + where), table))
+    placed = [
+        f"- Target {code(shortened(target, 200))}: {prose(shards.placement(part))}"
+        for target, part in targets.items()
+        if shards.is_distributed(run)
+    ]
     if run.info.mode == "pr":
-        sections = [
-            _unmeasured("Failed", unjudged),
-            *_comparison_sections(comparisons, run.warnings, profiles),
-        ]
+        worst = [_unmeasured("Failed", unjudged)]
+        verdicts, *rest = _comparison_sections(comparisons, run.warnings, profiles)
+        worst.append(verdicts)
+        rest += speedups
     else:
-        sections = _result_sections(results, run.warnings)
+        failed, warnings, *rest = _result_sections(results, run.warnings)
+        worst, rest = [failed], [warnings, *speedups, *rest]
+    sections = [Section("### Targets\n", placed), *worst, *checks, *rest]
     facts = [table_row(prose(name), code_cell(value)) for name, value in environment_facts(run)]
     environment = Section(table_head("What", "Value", numbers=range(0)), facts)
     heading = (
@@ -107,33 +125,24 @@ def _plain(rows: Sequence[Named]) -> Section:
 def _cells(name: str, c: Comparison) -> list[str]:
     return [
         f"{code_cell(name)} {prose(metric_suffix(c.metric.name))}".strip(),
-        prose(units.quantity(c.base, c.metric.unit)),
-        prose(units.quantity(c.head, c.metric.unit)),
-        units.ratio(c.ratio),
-        units.interval(c.low, c.high),
+        *map(prose, comparison_cells(c).values()),
         f"**{c.verdict}**" if c.gated and c.verdict in ("regressed", "failed") else c.verdict,
     ]
 
 
-def _profile(name: str, explanation: Explanation) -> Section:
-    title = f"### Profile of {code(name)}\n"
-    if not explanation.changes:
-        return Section(title, [prose(explanation.note)])
-    note = f"\n{prose(explanation.note)}\n" if explanation.note else ""
+def _table(title: str, table: Table) -> Section:
+    notes = [f"{prose(note)}\n" for note in table.notes]
+    if not table.names:
+        return Section(f"### {title}\n", notes)
+    titles = [table.heading, *table.columns]
     head = table_head(
-        "Operator", "Base calls", "Head calls", "Base time", "Head time", numbers=range(1, 5)
+        *map(prose, titles), numbers=range(1, sum(t not in WORD_COLUMNS for t in titles))
     )
     rows = [
-        table_row(
-            code_cell(change.name),
-            units.calls(change.base_calls),
-            units.calls(change.head_calls),
-            units.quantity(change.base_seconds, "s"),
-            units.quantity(change.head_seconds, "s"),
-        )
-        for change in explanation.changes
+        table_row(code_cell(name), *map(prose, cells))
+        for name, *cells in zip(table.names, *table.columns.values(), strict=True)
     ]
-    return Section(f"{title}{note}\n{head}", rows)
+    return Section("\n".join([f"### {title}\n", *notes, head]), rows)
 
 
 def _result_sections(named: Sequence[tuple[str, Result]], warnings: Iterable[str]) -> list[Section]:
@@ -155,7 +164,12 @@ def _result_sections(named: Sequence[tuple[str, Result]], warnings: Iterable[str
 def _unmeasured(title: str, named: Sequence[tuple[str, Result]]) -> Section:
     head = table_head("Case", "Status", "Reason", "Token", numbers=range(0))
     rows = [
-        table_row(code_cell(name), r.status, prose(r.reason), code_cell(r.case.token))
+        table_row(
+            code_cell(name),
+            r.status,
+            prose(r.reason),
+            "" if summary.is_lost_shard(r) else code_cell(r.case.token),
+        )
         for name, r in named
     ]
     return Section(f"### {title}\n\n{head}", rows)

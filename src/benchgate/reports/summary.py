@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from benchgate.records.comparison import Comparison, Verdict
@@ -54,6 +54,11 @@ def is_broken(result: Result) -> bool:
     return result.status in ("failed", "timeout")
 
 
+def is_lost_shard(result: Result) -> bool:
+    """The row that stands in for all the cases of a shard that gave none."""
+    return result.case.kind == "shard"
+
+
 def unjudged_failures(run: Run) -> list[Result]:
     """Head's failures that no verdict covers, such as the row left by a lost shard."""
     judged = {
@@ -98,8 +103,29 @@ def results_outcome(results: Iterable[Result]) -> Outcome:
 
 def run_outcome(run: Run) -> Outcome:
     if run.info.mode == "pr":
-        return comparisons_outcome(run.comparisons, len(unjudged_failures(run)))
-    return results_outcome(run.results)
+        others = sum(not is_lost_shard(result) for result in unjudged_failures(run))
+        outcome = comparisons_outcome(run.comparisons, others)
+    else:
+        outcome = results_outcome(result for result in run.results if not is_lost_shard(result))
+    if lost := sum(map(is_lost_shard, run.results)):
+        outcome = _worsened(outcome, "Incomplete", f"{counted(lost, 'shard')} lost")
+    checks = counted(len(run.checks), "check")
+    if failed := sum(check.failed for check in run.checks):
+        return _worsened(outcome, "Expectations not met", f"{failed:,} of {checks} failed")
+    if passed := sum(check.finding == "PASS" for check in run.checks):
+        return replace(outcome, counts=f"{outcome.counts}; {passed:,} of {checks} passed")
+    return outcome
+
+
+def _worsened(outcome: Outcome, headline: str, count: str) -> Outcome:
+    kept = outcome.headline if outcome.tone == "bad" else headline
+    return Outcome("bad", kept, f"{outcome.counts}; {count}")
+
+
+def failed_results(run: Run) -> list[Result]:
+    """Head's cases that failed or timed out, each once, however many targets it failed on."""
+    broken = (r for r in run.results if is_broken(r) and r.side == "head" and not is_lost_shard(r))
+    return list({result.case.id: result for result in broken}.values())
 
 
 def by_target(run: Run) -> dict[str, Run]:

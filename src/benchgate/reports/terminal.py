@@ -1,22 +1,25 @@
 """Reports for the terminal. Everything is printed as ``Text``, which rich does not parse."""
 
+import shlex
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
+from benchgate.records.metric import BANDWIDTH, FLOPS, ITEM_RATE
 from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.records.run import Run
-from benchgate.reports import summary, units
-from benchgate.reports.columns import metric_suffix, result_columns
-from benchgate.reports.text import case_names, one_line, shortened, visible
+from benchgate.reports import shards, summary, units
+from benchgate.reports.columns import comparison_cells, metric_suffix, result_columns
+from benchgate.reports.grid import Columns, grids, wrapped
+from benchgate.reports.speedups import speedup_tables
+from benchgate.reports.tables import Table, checks_table, explanation_tables
+from benchgate.reports.text import case_names, listed, one_line, shortened, visible
 
 _STYLES = {
     "regressed": "bold red",
@@ -30,12 +33,13 @@ _STYLES = {
     "good": "bold green",
     "new": "cyan",
     "skipped": "dim",
+    "REGRESSION": "bold red",
+    "MISSING RESULT": "bold red",
+    "WIN": "bold yellow",
 }
-_NAME_WIDTH = 20
-_GAP = 2
 _REASON_LIMIT = 2000
-
-Columns = dict[str, list[str]]
+# These are the time over again, so they move whenever it does.
+_RATES = (FLOPS, BANDWIDTH, ITEM_RATE)
 
 
 def print_cases(console: Console, cases: Iterable[Case]) -> None:
@@ -43,84 +47,69 @@ def print_cases(console: Console, cases: Iterable[Case]) -> None:
         _print_unwrapped(console, Text.assemble((case.id, "dim"), "  ", one_line(case.token)))
 
 
-def print_results(console: Console, run: Run) -> None:
-    targets = summary.by_target(run)
-    for target, part in targets.items():
-        if len(targets) > 1:
-            console.print(Text(f"Target {one_line(target)}", "bold underline"))
-        _print_target(console, part.results)
+def print_run(console: Console, run: Run) -> None:
+    """A run in either mode, target by target."""
+    for target, part in summary.by_target(run).items():
+        if shards.is_distributed(run):
+            _print_wrapped(console, f"Target {target}: {shards.placement(part)}", "bold underline")
+        if run.info.mode == "pr":
+            _print_verdicts(console, part.comparisons)
+            _print_unmeasured(console, summary.unjudged_failures(part))
+        else:
+            _print_results(console, part.results)
+        for table in [*speedup_tables(part), checks_table(part.checks)]:
+            if table.names:
+                _print_titled(console, table.title, table)
+        if shards.is_distributed(run):
+            console.print()
     _print_warnings(console, run.warnings)
-    _print_outcome(console, summary.results_outcome(run.results))
+    _print_outcome(console, summary.run_outcome(run))
 
 
 def print_comparisons(
     console: Console, comparisons: Sequence[Comparison], warnings: Iterable[str]
 ) -> None:
-    names = case_names(comparison.case for comparison in comparisons)
-
-    def name(comparison: Comparison) -> str:
-        return names[comparison.case.id] + metric_suffix(comparison.metric.name)
-
-    gated = summary.worst_first(comparisons, gated=True)
-    columns = {
-        "base": [units.quantity(c.base, c.metric.unit) for c in gated],
-        "head": [units.quantity(c.head, c.metric.unit) for c in gated],
-        "ratio": [units.ratio(c.ratio) for c in gated],
-        "95% interval": [units.interval(c.low, c.high) for c in gated],
-        "verdict": [str(c.verdict) for c in gated],
-    }
-    _print_table(console, "case", [name(c) for c in gated], columns)
-    for comparison in gated:
-        if comparison.verdict != "unchanged":
-            _print_reason(console, comparison.verdict, name(comparison), comparison.reason)
-        if comparison.verdict == "regressed" and comparison.reproduce:
-            _print_unwrapped(console, Text(f"  reproduce: {one_line(comparison.reproduce)}"))
-    # A rate is the time over again, so it moves whenever the time does.
-    for c in summary.worst_first(comparisons, gated=False):
-        if c.verdict in ("regressed", "improved") and not c.metric.unit.endswith("/s"):
-            base, head = (units.quantity(value, c.metric.unit) for value in (c.base, c.head))
-            line = f"not gated: {name(c)} {base} → {head} ({units.ratio(c.ratio)})"
-            console.print(Text(one_line(line), "dim"))
-    own = [f"{names[c.case.id]}: {warning}" for c in comparisons for warning in c.warnings]
-    _print_warnings(console, [*own, *warnings])
+    _print_verdicts(console, comparisons)
+    _print_warnings(console, warnings)
     _print_outcome(console, summary.comparisons_outcome(comparisons))
 
 
 def print_explanations(console: Console, run: Run) -> None:
     names = case_names(comparison.case for comparison in run.comparisons)
-    targets = summary.by_target(run)
-    for target, part in targets.items():
-        where = f" on {target}" if len(targets) > 1 else ""
+    for target, part in summary.by_target(run).items():
+        where = f" on {target}" if shards.is_distributed(run) else ""
         for explanation in part.explanations:
             name = names.get(explanation.case_id, explanation.case_id)
-            console.print()
-            console.print(Text(one_line(f"Profile of {name}{where}"), "bold"))
-            if explanation.note:
-                console.print(Text(visible(explanation.note)))
-            changes = explanation.changes
-            columns = {
-                "base calls": [units.calls(change.base_calls) for change in changes],
-                "head calls": [units.calls(change.head_calls) for change in changes],
-                "base time": [units.quantity(change.base_seconds, "s") for change in changes],
-                "head time": [units.quantity(change.head_seconds, "s") for change in changes],
-            }
-            operators = [shortened(one_line(change.name), 160) for change in changes]
-            _print_table(console, "operator", operators, columns, spaced=False)
+            for table in explanation_tables(explanation):
+                _print_titled(console, f"{table.title} of {name}{where}", table)
+
+
+def print_failures(console: Console, failed: Sequence[Result], rerun: str) -> None:
+    console.print()
+    console.print(Text("Failed:", _STYLES["failed"]))
+    for result in failed:
+        _print_unwrapped(console, Text(one_line(f"{result.case.id}  {result.case.token}")))
+        if command := result.details.get("command"):
+            words = shlex.join(map(str, command)) if isinstance(command, list) else str(command)
+            _print_unwrapped(console, Text(f"  {visible(words)}", "dim"))
+    console.print(Text(f"To run {'them' if len(failed) > 1 else 'it'} again:", "bold"))
+    _print_unwrapped(console, Text(visible(rerun)))
 
 
 def print_noise(console: Console, rows: Sequence[CaseNoise], sources: Sequence[str]) -> None:
     names = case_names(row.case for row in rows)
     labels = [names[row.case.id] + metric_suffix(row.metric.name) for row in rows]
     columns = {
-        "value": [units.quantity(row.value, row.metric.unit) for row in rows],
+        "value": [units.amount(row.value, row.metric) for row in rows],
         "noise": [units.percent(row.noise) for row in rows],
         "detectable": [units.percent(row.detectable) for row in rows],
         "verdict": [str(row.verdict) for row in rows],
     }
     _print_table(console, "case", labels, columns)
-    for label, row in zip(labels, rows, strict=True):
-        if row.verdict != "unchanged":
-            _print_reason(console, row.verdict, label, row.reason)
+    named = zip(labels, rows, strict=True)
+    _print_reasons(
+        console, [(r.verdict, n, r.reason, "") for n, r in named if r.verdict != "unchanged"]
+    )
     legend = (
         "The code was compared with itself, so regressed or improved is a false alarm.\n"
         "noise: the standard deviation of a round's ratio\n"
@@ -133,65 +122,88 @@ def print_noise(console: Console, rows: Sequence[CaseNoise], sources: Sequence[s
         console.print(Text(f"- {one_line(source)}"))
 
 
-def _print_target(console: Console, results: Sequence[Result]) -> None:
+def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None:
+    names = case_names(comparison.case for comparison in comparisons)
+
+    def name(comparison: Comparison) -> str:
+        return names[comparison.case.id] + metric_suffix(comparison.metric.name)
+
+    def command(c: Comparison) -> str:
+        return f"reproduce: {c.reproduce}" if c.verdict == "regressed" and c.reproduce else ""
+
+    gated = summary.worst_first(comparisons, gated=True)
+    columns: Columns = defaultdict(list)
+    for c in gated:
+        for title, cell in (comparison_cells(c) | {"verdict": c.verdict}).items():
+            columns[title].append(cell)
+    _print_table(console, "case", [name(c) for c in gated], columns)
+    _print_reasons(
+        console,
+        [(c.verdict, name(c), c.reason, command(c)) for c in gated if c.verdict != "unchanged"],
+    )
+    for c in summary.worst_first(comparisons, gated=False):
+        if c.verdict in ("regressed", "improved") and c.metric not in _RATES:
+            cells = comparison_cells(c)
+            line = f"not gated: {name(c)} {cells['base']} → {cells['head']} ({cells['ratio']})"
+            _print_wrapped(console, line, "dim")
+    _print_warnings(console, [f"{names[c.case.id]}: {w}" for c in comparisons for w in c.warnings])
+
+
+def _print_results(console: Console, results: Sequence[Result]) -> None:
     names = case_names(result.case for result in results)
-    sided = any(result.side == "base" for result in results)
-
-    def name(result: Result) -> str:
-        return names[result.case.id] + (f" on {result.side}" if sided else "")
-
     measured = [result for result in results if result.status == "ok"]
-    _print_table(console, "case", [name(r) for r in measured], result_columns(measured))
+    _print_table(console, "case", [names[r.case.id] for r in measured], result_columns(measured))
+    _print_unmeasured(console, results)
+    _print_warnings(console, [f"{names[r.case.id]}: {w}" for r in results for w in r.warnings])
+
+
+def _print_unmeasured(console: Console, results: Sequence[Result]) -> None:
+    names = case_names(result.case for result in results)
+
+    def token(result: Result) -> str:
+        runnable = summary.is_broken(result) and not summary.is_lost_shard(result)
+        return f"token: {result.case.token}" if runnable else ""
+
     # Failures come last, where they are still on the screen.
-    for result in sorted((r for r in results if r.status != "ok"), key=summary.is_broken):
-        _print_reason(console, result.status, name(result), result.reason)
-        if summary.is_broken(result):
-            _print_unwrapped(console, Text(f"  token: {one_line(result.case.token)}"))
-    _print_warnings(console, [f"{name(r)}: {warning}" for r in results for warning in r.warnings])
+    ordered = sorted((r for r in results if r.status != "ok"), key=summary.is_broken)
+    _print_reasons(console, [(r.status, names[r.case.id], r.reason, token(r)) for r in ordered])
 
 
-def _print_table(
-    console: Console, title: str, names: list[str], columns: Columns, *, spaced: bool = True
-) -> None:
-    """Names fold, and columns that do not fit go to a further table; no number is ever cut."""
-    if not names:
-        return
-    room = console.width - min(_NAME_WIDTH, max(map(cell_len, [title, *names])))
-    for group in _fitting_groups(columns, room):
-        table = Table(box=None, pad_edge=False, padding=(0, _GAP, 0, 0), header_style="bold")
-        table.add_column(Text(title), overflow="fold")
-        for heading in group:
-            justify_left = heading == "verdict"
-            table.add_column(
-                Text(heading), justify="left" if justify_left else "right", no_wrap=True
-            )
-        for name, *cells in zip(names, *group.values(), strict=True):
-            if any(cells) or not group:
-                styled = (Text(one_line(cell), _STYLES.get(cell, "")) for cell in cells)
-                table.add_row(Text(name), *styled)
-        console.print(table)
-        if spaced:
-            console.print()
+def _print_titled(console: Console, title: str, table: Table) -> None:
+    console.print()
+    _print_wrapped(console, title, "bold")
+    for note in table.notes:
+        _print_wrapped(console, note)
+    for grid in grids(table.heading, table.names, table.columns, console.width, _STYLES):
+        _print_unwrapped(console, grid)
 
 
-def _fitting_groups(columns: Columns, room: int) -> list[Columns]:
-    groups: list[Columns] = [{}]
-    used = 0
-    for heading, cells in columns.items():
-        width = _GAP + max(map(cell_len, [heading, *cells]))
-        if groups[-1] and used + width > room:
-            groups.append({})
-            used = 0
-        groups[-1][heading] = cells
-        used += width
-    return groups
+def _print_table(console: Console, heading: str, names: list[str], columns: Columns) -> None:
+    for grid in grids(heading, names, columns, console.width, _STYLES):
+        _print_unwrapped(console, grid)
+        console.print()
 
 
-def _print_reason(console: Console, word: str, name: str, reason: str) -> None:
-    console.print(Text.assemble((word, _STYLES.get(word, "")), " ", (name, "bold")))
-    if reason:
+def _print_reasons(console: Console, rows: Iterable[tuple[str, str, str, str]]) -> None:
+    """Takes a status, a name, a reason and a line to copy. Cases that share a reason share it."""
+    groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    for word, name, reason, line in rows:
+        groups[word, reason].append((name, line))
+    for (word, reason), cases in groups.items():
+        count = f" {len(cases):,} cases:" if len(cases) > 1 else ""
+        names = listed([name for name, _ in cases])
+        heading = Text("\n".join(wrapped(f"{word}{count} {names}", console.width)), "bold")
+        heading.stylize(_STYLES.get(word, ""), 0, len(word))
+        _print_unwrapped(console, heading)
         shown = shortened(textwrap.dedent(visible(reason)).strip(), _REASON_LIMIT)
-        console.print(Padding(Text(shown, overflow="fold"), (0, 0, 0, 2), expand=False))
+        for line in shown.splitlines():
+            _print_unwrapped(console, Text("\n".join(wrapped(line, console.width, "  "))))
+        for line in summary.distinct(line for _, line in cases):
+            _print_unwrapped(console, Text(f"  {one_line(line)}"))
+
+
+def _print_wrapped(console: Console, text: str, style: str = "") -> None:
+    _print_unwrapped(console, Text("\n".join(wrapped(one_line(text), console.width)), style))
 
 
 def _print_warnings(console: Console, warnings: Iterable[str]) -> None:

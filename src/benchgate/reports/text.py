@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from benchgate.records.case import Case
 
@@ -28,6 +28,11 @@ def shortened(text: str, limit: int) -> str:
         return text
     start = limit // 2
     return f"{text[:start]}…{text[len(text) - (limit - start - 1) :]}"
+
+
+def listed(names: Sequence[str], limit: int = 10) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
 
 
 def case_names(cases: Iterable[Case]) -> dict[str, str]:

@@ -1,7 +1,10 @@
 """Numbers in the units that people read them in."""
 
 import math
+import re
 from typing import TypeGuard
+
+from benchgate.records.metric import INSTRUCTIONS, Metric
 
 ABSENT = "–"
 
@@ -24,11 +27,28 @@ def quantity(value: float | None, unit: str) -> str:
         return _scaled(value, _SIZES)
     if unit in ("B/s", "FLOP/s"):
         return _scaled(value, tuple((1e3**i, p + unit) for i, p in enumerate(_PREFIXES)))
-    if unit.endswith("/s"):
+    # A unit such as GB/s has a prefix already.
+    if re.fullmatch(r"[a-z]{3,}/s", unit):
         steps = tuple((1e3**i, f"{p} {unit}".strip()) for i, p in enumerate(_PREFIXES))
         return _scaled(value, steps)
     digits = f"{value:,}" if isinstance(value, int) else _digits(value)
     return f"{digits} {unit}".strip()
+
+
+def amount(value: float | None, metric: Metric) -> str:
+    """A value that stands beside its metric's name. An exact one is never scaled or rounded."""
+    if not known(value) or not (metric.exact or metric.unit == INSTRUCTIONS.unit):
+        return quantity(value, metric.unit)
+    unit = "" if metric.unit == INSTRUCTIONS.unit else metric.unit
+    digits = f"{int(value):,}" if value == int(value) else f"{value:,.2f}"
+    return f"{digits} {unit}".strip()
+
+
+def change(fraction: float | None) -> str:
+    """``+0.52%``."""
+    if not known(fraction):
+        return ABSENT
+    return ("−" if fraction < 0 else "+") + percent(abs(fraction))
 
 
 def percent(fraction: float | None) -> str:
@@ -37,18 +57,19 @@ def percent(fraction: float | None) -> str:
     return f"{fraction:.2%}" if 0 < abs(fraction) < 0.01 else f"{fraction:.1%}"
 
 
-def ratio(value: float | None) -> str:
-    return f"{_factor(value)}×" if known(value) else ABSENT
+def ratio(value: float | None, exact: bool = False) -> str:
+    """Counts are gated at 0.5%, so their ratios get a further digit."""
+    return f"{_factor(value, exact)}×" if known(value) else ABSENT
 
 
-def interval(low: float | None, high: float | None) -> str:
+def interval(low: float | None, high: float | None, exact: bool = False) -> str:
     if low is None or high is None or math.isnan(low) or math.isnan(high):
         return ABSENT
-    return f"{_factor(low)}–{_factor(high)}"
+    return f"{_factor(low, exact)}–{_factor(high, exact)}"
 
 
 def calls(count: float) -> str:
-    """Calls of an operator for one call of a case, which need not be whole."""
+    """Calls or instructions for one call of a case, which need not be whole."""
     if not known(count):
         return ABSENT
     return f"{count:,.0f}" if count == round(count) else _digits(count)
@@ -58,10 +79,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _factor(value: float) -> str:
+def _factor(value: float, exact: bool) -> str:
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
-    return f"{value:.3f}" if 0.1 <= value < 10 else _digits(value)
+    return f"{value:.{4 if exact else 3}f}" if 0.1 <= value < 10 else _digits(value)
 
 
 def _scaled(value: float, steps: tuple[tuple[float, str], ...]) -> str:
