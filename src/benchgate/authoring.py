@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, overload
 
 from benchgate.records.case import MAX_CASES
+from benchgate.records.metric import INSTRUCTIONS, TIME
 
 SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 Amount = float | Callable[..., float]
@@ -35,6 +36,8 @@ class Definition:
     warmup: float
     requires: tuple[str, ...]
     amounts: dict[str, Amount]
+    metrics: tuple[str, ...]
+    """Empty, it leaves them to the suite."""
 
 
 definitions: list[Definition] = []
@@ -54,6 +57,7 @@ def benchmark(
     threshold: float | None = ...,
     warmup: float = ...,
     requires: str | Iterable[str] = ...,
+    metrics: str | Iterable[str] | None = ...,
     flops: Amount | None = ...,
     bytes: Amount | None = ...,
     items: Amount | None = ...,
@@ -70,6 +74,7 @@ def benchmark(
     threshold: float | None = None,
     warmup: float = 0,
     requires: str | Iterable[str] = (),
+    metrics: str | Iterable[str] | None = None,
     flops: Amount | None = None,
     bytes: Amount | None = None,
     items: Amount | None = None,
@@ -83,6 +88,7 @@ def benchmark(
         threshold: The smallest change that matters, as a fraction.
         warmup: The least seconds of untimed calls, for a case that settles too late to be seen.
         requires: Labels that the machine must have.
+        metrics: "time", "instructions" or both; by default, what the suite's entry says.
         flops: Floating-point operations in one call: a number, or a function of any parameters.
         bytes: Bytes moved in one call, likewise.
         items: Items handled in one call, likewise.
@@ -104,6 +110,7 @@ def benchmark(
     if threshold is not None and not 0 < threshold < 1:
         raise ValueError(f"threshold must be a fraction, such as 0.02 for 2%, not {threshold!r}")
     labels = tuple(map(str.lower, [requires] if isinstance(requires, str) else requires))
+    measured = () if metrics is None else _metrics(metrics)
     declared = {"flops": flops, "bytes": bytes, "items": items}
     amounts = {name: amount for name, amount in declared.items() if amount is not None}
 
@@ -112,7 +119,7 @@ def benchmark(
             raise TypeError(f"@benchmark needs a function with a name, not {type(set_up).__name__}")
         _check_signature(set_up, grid)
         definitions.append(
-            Definition(set_up, grid, threads, timeout, threshold, warmup, labels, amounts)
+            Definition(set_up, grid, threads, timeout, threshold, warmup, labels, amounts, measured)
         )
         return set_up
 
@@ -128,6 +135,14 @@ def _values(name: str, values: Any) -> list[Any]:
     if len(listed) > MAX_CASES:
         raise ValueError(f"the parameter {name!r} has too many values; the limit is {MAX_CASES:,}")
     return listed
+
+
+def _metrics(given: Any) -> tuple[str, ...]:
+    names = tuple(_values("metrics", given))
+    for name in names:
+        if name not in (TIME.name, INSTRUCTIONS.name):
+            raise ValueError(f'metrics takes "time" and "instructions", not {name!r}')
+    return names
 
 
 def _check_signature(function: Callable[..., Any], grid: Mapping[str, object]) -> None:

@@ -22,11 +22,9 @@ def doctor(
     """Compare the code with itself, to see how small a change this machine can detect."""
     from rich.console import Console
 
-    from benchgate.analysis.paired import LOOKS
     from benchgate.environment.noise import noise_sources
-    from benchgate.execution.comparing import compare_cases
-    from benchgate.pipeline.doctor import case_noise
-    from benchgate.pipeline.expanding import capture, expand
+    from benchgate.pipeline.doctor import measure_noise
+    from benchgate.pipeline.expanding import capture
     from benchgate.pipeline.resolving import supervise_unrecorded
     from benchgate.reports.json import noise_json
     from benchgate.reports.progress import progress_display
@@ -39,11 +37,8 @@ def doctor(
         progress_display(Console(stderr=True)) as progress,
     ):
         environments = capture(supervisor)
-        # Five rounds can decide a verdict, but they say little about the size of the noise.
-        pairs = compare_cases(
-            supervisor, expand(supervisor).cases, environments, progress, least_rounds=LOOKS[2]
-        )
-    rows, sources = list(case_noise(pairs)), noise_sources(environments["head"])
+        rows = measure_noise(supervisor, environments, progress)
+    sources = noise_sources(environments["head"])
     if as_json:
         typer.echo(json.dumps(noise_json(rows, sources), indent=2))
     else:

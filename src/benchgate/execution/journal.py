@@ -1,4 +1,4 @@
-"""Finished cases, each on disk before the next begins."""
+"""Finished cases, each on disk before the next is timed."""
 
 import os
 from pathlib import Path
@@ -40,7 +40,9 @@ class Journal:
         return result
 
     def add(self, result: Result) -> None:
+        """It replaces any earlier result of the case, as when counts join its times."""
         self._append(_RESULT.dump_json(result))
+        self._results[result.case.id] = result
 
     def _append(self, line: bytes) -> None:
         with self._path.open("ab") as file:

@@ -1,5 +1,6 @@
-"""Measuring each case of a run that compares nothing."""
+"""Timing each case of a run that compares nothing."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 from benchgate.execution.journal import Journal
@@ -8,28 +9,28 @@ from benchgate.execution.supervisor import Supervisor
 from benchgate.execution.trial import Trial
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
-from benchgate.records.result import Result
 
 Progress = Callable[[str, int, int], None]
 """Takes what is being done, how many steps are finished, and how many there are."""
 
 
-def measure_cases(
-    supervisor: Supervisor, cases: Sequence[Case], environment: Environment, progress: Progress
-) -> list[Result]:
-    """Measure what the run's journal does not have yet."""
-    journal = Journal(supervisor.workspace.journal, environment)
+def time_cases(
+    supervisor: Supervisor,
+    cases: Sequence[Case],
+    environment: Environment,
+    journal: Journal,
+    progress: Progress,
+) -> None:
+    """Time what the journal does not have yet."""
     finished = [journal.finished(case) for case in cases]
-    results = []
     for index, (case, result) in enumerate(zip(cases, finished, strict=True)):
-        if result is None:
+        if result is None and case.timed:
             progress(case.label, index, len(cases))
             trial = Trial(supervisor, case, {"head": environment})
             trial.pilot()
             run_alone(trial, supervisor.suite.rounds)
-            journal.add(result := trial.result("head"))
-        results.append(result)
-    return results
+            # Its counts come later, and until then the journal must show that it lacks them.
+            journal.add(dataclasses.replace(trial.result("head"), case=case.counting(())))
 
 
 def run_alone(trial: Trial, rounds: int) -> None:

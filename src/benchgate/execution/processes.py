@@ -19,6 +19,7 @@ from benchgate.records.result import Side, Status
 
 _BOOT = Path(benchgate.harness.__file__).with_name("boot.py")
 _PARENT_SECONDS = 300
+_WRAPPED_SECONDS = 1800
 
 
 class CaseError(Exception):
@@ -37,9 +38,16 @@ class Parent:
     """A fork server in the interpreter under test. It imports torch while the caller goes on."""
 
     def __init__(
-        self, python: str, variables: Mapping[str, str], import_paths: Sequence[str], log: Path
+        self,
+        python: str,
+        variables: Mapping[str, str],
+        import_paths: Sequence[str],
+        log: Path,
+        wrapper: Sequence[str] = (),
     ) -> None:
+        """``wrapper`` is valgrind's command, for a parent whose children count."""
         self._python, self._log = python, log
+        self._wrapped = bool(wrapper)
         self._has_answered = False
         self._owed = 0
         self._preloaded: set[str] = set()
@@ -48,7 +56,7 @@ class Parent:
         with theirs, log.open("ab") as output:
             # In a session of its own, it survives a signal to our group long enough to clean up.
             self._process = subprocess.Popen(
-                [python, "-u", _BOOT, "parent", str(theirs.fileno()), *import_paths],
+                [*wrapper, python, "-u", _BOOT, "parent", str(theirs.fileno()), *import_paths],
                 env=variables,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -70,7 +78,7 @@ class Parent:
         if not self._owed:
             return None
         try:
-            answer = self._channel.receive(_PARENT_SECONDS)
+            answer = self._channel.receive(_WRAPPED_SECONDS if self._wrapped else _PARENT_SECONDS)
         except (EOFError, OSError):
             raise self._failure() from None
         self._owed, self._has_answered = 0, True
@@ -101,6 +109,8 @@ class Parent:
     def _failure(self) -> Exception:
         self.close()
         last = (self._log.read_text(errors="replace").strip().splitlines() or ["no output"])[-1]
+        if self._wrapped:
+            return InfrastructureError(f"valgrind stopped ({last}); see {self._log}")
         if self._has_answered:
             return InfrastructureError(f"the parent process stopped; see {self._log}")
         return InputError(
@@ -112,14 +122,24 @@ class Parent:
 class Child:
     """One process of one case. Its timeout counts only the time that it was asked to work."""
 
-    def __init__(self, parent: Parent, side: Side, log: Path, timeout: float, spawn: bool) -> None:
+    def __init__(
+        self,
+        parent: Parent,
+        side: Side,
+        log: Path,
+        timeout: float,
+        spawn: bool,
+        wrapper: Sequence[str] = (),
+    ) -> None:
+        """``wrapper`` goes before the interpreter, if the child is spawned rather than forked."""
         self.parent, self.side = parent, side
         self._timeout = self._left = timeout
         self._reaped = False
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         with theirs, log.open("ab") as output:
-            self.pid: int = parent.ask("start", [theirs.fileno(), output.fileno()], spawn=spawn)
+            descriptors = [theirs.fileno(), output.fileno()]
+            self.pid: int = parent.ask("start", descriptors, spawn=spawn, wrapper=wrapper)
 
     def send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
         self._asked, self._asked_at = op, time.monotonic()

@@ -8,19 +8,21 @@ import os
 import socket
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from benchgate.authoring import Skipped
-from benchgate.harness import imports, turns
+from benchgate.harness import counting, imports, turns
 from benchgate.harness.channel import Channel
 from benchgate.harness.cores import pin
+from benchgate.harness.counting.calls import BlockCounter, UncountableError
 from benchgate.harness.memory import shuffle_heap
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.workload import Plan, Workload
-from benchgate.kinds import Prebuilt, load_kind, load_options
+from benchgate.kinds import Countable, Prebuilt, load_kind, load_options
 from benchgate.records.case import Case
 
 _HERE = str(Path(__file__).parent.parent)
@@ -43,7 +45,7 @@ def serve(descriptor: int) -> None:
 def _answer(child: "_Child", request: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"value": getattr(child, request.pop("op"))(**request)}
-    except Skipped as skipped:
+    except (Skipped, UncountableError) as skipped:
         return {"status": "skipped", "reason": _encodable(str(skipped)) or "no reason was given"}
     except BaseException as error:
         # Not through sys.stderr, which the benchmark may have closed or replaced.
@@ -129,16 +131,36 @@ class _Child:
     def profile(self, loops: int) -> Any:
         return self._workload.profile(loops)
 
-    def _prepare(self, fields: dict[str, Any], code: dict[str, Any]) -> None:
+    def find_launch(self, folder: str) -> Any:
+        return counting.find_launch(folder)
+
+    def count(self, case: dict[str, Any], code: dict[str, Any], block_calls: int | None) -> Any:
+        counter = counting.current_counter()
+        if not isinstance(counter, BlockCounter):
+            raise RuntimeError("the instruction counter that the probe found has gone")
+        counter.block_calls = block_calls
+        with self._entered(case, code) as entered:
+            kind = load_kind(entered.kind)
+            assert isinstance(kind, Countable)
+            counts = dict(kind.count(entered, counter))
+        files = imports.check_origins(self._code)
+        return {"source": counter.source, "counts": counts, "files": files}
+
+    def _prepare(self, case: dict[str, Any], code: dict[str, Any]) -> None:
+        with self._entered(case, code) as entered:
+            self._workload = load_kind(entered.kind).prepare(entered)
+        gc.freeze()
+
+    @contextlib.contextmanager
+    def _entered(self, fields: dict[str, Any], code: dict[str, Any]) -> Iterator[Case]:
         case = Case(**fields)
         self._code = imports.Code(**code)
         imports.enter(self._code)
         torch.set_num_threads(case.threads)
         seed_everything()
         try:
-            self._workload = load_kind(case.kind).prepare(case)
+            yield case
         except Exception:
             # Another copy of the code may be why it raised, and that must not pass for "new".
             imports.check_origins(self._code)
             raise
-        gc.freeze()

@@ -53,13 +53,13 @@ class _Parent:
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
 
-    def start(self, spawn: bool) -> int:
+    def start(self, spawn: bool, wrapper: list[str]) -> int:
         connection, log = self.channel.descriptors
         spawn = spawn or not _can_fork()
         if (pid := os.fork()) == 0:
             try:
                 self.channel.close()
-                _become_child(connection, log, spawn)
+                _become_child(connection, log, spawn, wrapper)
             except BaseException:
                 traceback.print_exc()
             os._exit(1)
@@ -87,7 +87,7 @@ def _can_fork() -> bool:
     return sys.platform == "linux" and not touched_gpu and threading.active_count() == 1
 
 
-def _become_child(connection: int, log: int, spawn: bool) -> None:
+def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) -> None:
     os.setpgid(0, 0)
     processes.die_with_parent()
     os.dup2(log, 1)
@@ -96,6 +96,6 @@ def _become_child(connection: int, log: int, spawn: bool) -> None:
     if spawn:
         os.set_inheritable(connection, True)
         boot = str(Path(__file__).with_name("boot.py"))
-        arguments = [sys.executable, "-u", boot, "child", str(connection), *sys.argv[3:]]
-        os.execv(sys.executable, arguments)
+        arguments = [*wrapper, sys.executable, "-u", boot, "child", str(connection), *sys.argv[3:]]
+        os.execv(arguments[0], arguments)
     child.serve(connection)

@@ -75,6 +75,8 @@ class Count:
     """Each function's own share, where the counter knows it."""
     details: dict[str, Any] = field(default_factory=dict)
     """JSON fields that the kind adds to the result."""
+    block_calls: int | None = None
+    """How many calls ``count_calls`` chose to count together."""
 
 
 class Counter(Protocol):

@@ -1,16 +1,19 @@
-"""The stage that measures: one side, or two."""
+"""The stage that measures: one side, or two. It times first, and counts afterwards."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from benchgate.execution.explaining import explain_regression
-from benchgate.execution.measuring import Progress, measure_cases
+from benchgate.execution.counting import count_cases
+from benchgate.execution.journal import Journal
+from benchgate.execution.measuring import Progress, time_cases
 from benchgate.execution.prebuilding import prebuild
 from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.tally import ROUNDS, Tally
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.expecting import check_expectations
+from benchgate.pipeline.gates import with_gated_counts
+from benchgate.records.case import Case
 from benchgate.records.environment import Environment
-from benchgate.records.metric import GATED_BY_DEFAULT
 from benchgate.records.result import Result, Side
 from benchgate.records.run import Shard
 
@@ -23,6 +26,7 @@ def execute(
     announce: Callable[[Shard], None] = lambda _: None,
 ) -> Shard:
     """``announce`` gets the outcome as soon as it is known, before regressions are profiled."""
+    expansion = dataclasses.replace(expansion, cases=with_gated_counts(supervisor, expansion.cases))
     warnings = (*expansion.warnings, *prebuild(supervisor, expansion.cases, progress))
     shard = Shard(
         supervisor.workspace.job.attempt,
@@ -32,46 +36,50 @@ def execute(
         expanded=expansion.expanded,
     )
     if "base" not in environments:
-        results = measure_cases(supervisor, expansion.cases, environments["head"], progress)
+        results = _measure(supervisor, expansion.cases, environments, progress)
         checks = check_expectations(supervisor, expansion, results)
         announce(shard := dataclasses.replace(shard, results=tuple(results), checks=checks))
         return shard
 
     # These import scipy, which a run that compares nothing has no need to wait for.
-    from benchgate.execution.comparing import compare_cases
-    from benchgate.pipeline.verdicts import collect_verdicts, doubts
+    from benchgate.pipeline.both_sides import measure_both_sides
+    from benchgate.pipeline.verdicts import complete_verdicts, doubts
 
-    pairs = compare_cases(
-        supervisor,
-        expansion.cases,
-        environments,
-        progress,
-        expansion.base_cases,
-        error_share=expansion.error_share,
-    )
-    results = [pair.trial.result(side) for pair in pairs for side in environments]
+    both = measure_both_sides(supervisor, environments, expansion, progress)
+    results = [both.result(case, side) for case in expansion.cases for side in environments]
     results += [
         Result(case, "failed", "head", expansion.failure)
         if expansion.failure
         else Result(case, "skipped", "base", "head removed it")
         for case in expansion.missing
     ]
+    comparisons = both.comparisons()
     shard = dataclasses.replace(
         shard,
         results=tuple(results),
         checks=check_expectations(supervisor, expansion, results),
-        comparisons=collect_verdicts(supervisor, expansion, pairs),
-        warnings=(*warnings, *doubts(supervisor, expansion, pairs)),
+        comparisons=complete_verdicts(supervisor, expansion, comparisons),
+        warnings=(*warnings, *doubts(supervisor, expansion, comparisons, both.files("base"))),
     )
     announce(shard)
-    slower = {
-        comparison.case.id: comparison.ratio
-        for comparison in shard.comparisons
-        if comparison.verdict == "regressed" and comparison.metric.name in GATED_BY_DEFAULT
-    }
-    explanations = [
-        explain_regression(pair.trial, ratio)
-        for pair in pairs
-        if (ratio := slower.get(pair.trial.case.id))
-    ]
-    return dataclasses.replace(shard, explanations=tuple(explanations))
+    return dataclasses.replace(shard, explanations=both.explain(shard.comparisons))
+
+
+def _measure(
+    supervisor: Supervisor,
+    cases: Sequence[Case],
+    environments: dict[Side, Environment],
+    progress: Progress,
+) -> list[Result]:
+    """Measure what the run's journal does not have yet."""
+    journal = Journal(supervisor.workspace.journal, environments["head"])
+    time_cases(supervisor, cases, environments["head"], journal, progress)
+    tallies = []
+    for case in cases:
+        result = journal.finished(case)
+        if case.counted and not (result and result.case.counted):
+            tallies.append(Tally(case, environments, {"head": result} if result else {}))
+    rounds = min(ROUNDS, supervisor.suite.rounds)
+    for tally in count_cases(supervisor, tallies, environments, rounds, progress):
+        journal.add(tally.result("head"))
+    return [result for case in cases if (result := journal.finished(case))]

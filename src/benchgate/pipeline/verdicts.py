@@ -3,70 +3,85 @@
 import dataclasses
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from benchgate.execution.pair import Pair
 from benchgate.execution.subjects import is_shipped
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
+from benchgate.pipeline.gates import named_gates
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Verdict
-from benchgate.records.metric import GATED_BY_DEFAULT, TIME
+from benchgate.records.metric import DEVICE_TIME, METRICS, TIME, Metric
+
+_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
 
 
-def collect_verdicts(
-    supervisor: Supervisor, expansion: Expansion, pairs: Sequence[Pair]
+def complete_verdicts(
+    supervisor: Supervisor, expansion: Expansion, measured: Sequence[Comparison]
 ) -> tuple[Comparison, ...]:
     known = expansion.base_cases
+    places = {case.id: place for place, case in enumerate(expansion.cases)}
     comparisons = []
-    for pair in pairs:
-        case = pair.trial.case
+    for comparison in sorted(measured, key=lambda comparison: places[comparison.case.id]):
+        case = comparison.case
+        if known is not None:
+            comparison = _against_base_suite(comparison, known.get(case.id))
         command = _reproduction(supervisor, case)
-        for comparison in pair.comparisons():
-            if known is not None:
-                comparison = _against_base_suite(comparison, known.get(case.id))
-            comparisons.append(dataclasses.replace(comparison, reproduce=command))
+        comparisons.append(dataclasses.replace(comparison, reproduce=command))
     verdict: Verdict = "failed" if expansion.failure else "removed"
     reason = expansion.failure or "only base's suite has it"
     comparisons += [
-        Comparison(case, TIME, verdict, reason, supervisor.suite.threshold)
+        Comparison(case, _main_metric(case), verdict, reason, supervisor.suite.threshold)
         for case in expansion.missing
     ]
     return tuple(comparisons)
 
 
-def doubts(supervisor: Supervisor, expansion: Expansion, pairs: Sequence[Pair]) -> Iterator[str]:
-    """Name each way in which a change could have escaped the comparison."""
-    comparisons = [comparison for pair in pairs for comparison in pair.comparisons()]
+def doubts(
+    supervisor: Supervisor,
+    expansion: Expansion,
+    comparisons: Sequence[Comparison],
+    files: Collection[str],
+) -> Iterator[str]:
+    """Name each way in which a change could have escaped. ``files`` are those that base used."""
     known = expansion.base_cases or {}
-    if lost := [c for c in comparisons if c.verdict == "new" and c.case.id in known]:
+    lost = {c.case.id: c.case for c in comparisons if c.verdict == "new" and c.case.id in known}
+    if lost:
         yield (
-            f"Base's suite has {len(lost)} of the new cases, such as {lost[0].case.label}, but "
-            "they raised on base and were not compared."
+            f"Base's suite has {len(lost)} of the new cases, such as "
+            f"{next(iter(lost.values())).label}, but they raised on base and were not compared."
         )
-    measured = {comparison.metric.name for comparison in comparisons}
-    for name in supervisor.suite.gated_metrics:
-        if name not in {*measured, *GATED_BY_DEFAULT}:
+    measured = {c.metric.name for c in comparisons if c.verdict != "skipped"}
+    for name in named_gates(supervisor):
+        if name not in {*measured, TIME.name, DEVICE_TIME.name}:
             yield f"{name} is gated, but no case has it."
     before, after = (supervisor.subjects[side].suite for side in supervisor.subjects)
-    for setting in ("threshold", "gated_metrics", "budget") if before and after else ():
+    for setting in _SETTINGS if before and after else ():
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             yield f"Head changes the suite's {setting} from {old} to {new}."
-    yield from _same_code(supervisor, pairs)
+    for case in {comparison.case.id: comparison.case for comparison in comparisons}.values():
+        if (own := known.get(case.id)) and (names := _metrics(own) - _metrics(case)):
+            yield f"Head no longer measures {' and '.join(sorted(names))} of {case.label}."
+    yield from _same_code(supervisor, files, any(c.rounds for c in comparisons))
 
 
-def _same_code(supervisor: Supervisor, pairs: Sequence[Pair]) -> Iterator[str]:
+def _metrics(case: Case) -> set[str]:
+    return {*case.counted, *[TIME.name] * case.timed}
+
+
+def _main_metric(case: Case) -> Metric:
+    return TIME if case.timed else METRICS[case.counted[0]]
+
+
+def _same_code(supervisor: Supervisor, used: Collection[str], compared: bool) -> Iterator[str]:
     base, head = supervisor.subjects["base"], supervisor.subjects["head"]
     if base.python != head.python:
         return
     if base.code.root == head.code.root:
         yield "Base and head have the same files."
         return
-    used = {file for pair in pairs for file in pair.trial.files.get("base", ())}
-    if any(pair.comparable for pair in pairs) and not any(
-        Path(file).is_relative_to(base.code.root) for file in used
-    ):
+    if compared and not any(Path(file).is_relative_to(base.code.root) for file in used):
         yield (
             "No case imported anything from the checkouts, so both sides ran the same Python "
             "code. If the project is in neither the root nor src, set import_paths."
@@ -93,7 +108,8 @@ def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparis
     if before is None and comparison.verdict in ("unchanged", "inconclusive"):
         reason = f"only head's suite has it; on base's code, {comparison.reason}"
         return dataclasses.replace(comparison, verdict="new", reason=reason)
-    if before and before.source != comparison.case.source and comparison.metric == TIME:
+    case = comparison.case
+    if before and before.source != case.source and comparison.metric == _main_metric(case):
         warning = "the benchmark itself was edited, and both sides ran head's version"
         return dataclasses.replace(comparison, warnings=(*comparison.warnings, warning))
     return comparison

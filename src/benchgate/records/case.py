@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 MAX_CASES = 1_000_000
@@ -45,6 +46,11 @@ class Case:
         return tuple(self.spec.get("counted", ()))
 
     @property
+    def preload(self) -> tuple[str, ...]:
+        """Torch's modules that the counting parent imports, as under callgrind that is slow."""
+        return tuple(self.spec.get("preload", ()))
+
+    @property
     def needs_gpu(self) -> bool:
         return not {"gpu", "cuda", "rocm"}.isdisjoint(self.requires)
 
@@ -57,6 +63,18 @@ class Case:
     def token(self) -> str:
         """What ``--token`` takes to run this case alone: ``ops::softmax(n=128)``."""
         return f"{self.group}::{self._call()}"
+
+    def counting(self, metrics: Sequence[str]) -> "Case":
+        """Give the same case, with these exact metrics to count."""
+        if tuple(metrics) == self.counted:
+            return self
+        return replace(self, spec=self.spec | {"counted": list(metrics)})
+
+    def lacks(self, labels: Sequence[str]) -> str | None:
+        """Say why a machine with these labels must skip the case, if it must."""
+        missing = sorted(set(self.requires) - set(labels))
+        needs = " and ".join("a GPU" if label == "gpu" else label for label in missing)
+        return f"needs {needs}; this machine has: {', '.join(labels)}" if missing else None
 
     def _call(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.params.items())

@@ -4,7 +4,8 @@ import hashlib
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -17,9 +18,11 @@ from benchgate.harness.imports import run_file
 from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timed_call import TimedCall
+from benchgate.harness.workload import Count, Counter
 from benchgate.kinds.function.options import Options
 from benchgate.kinds.parameters import named_values
 from benchgate.records.case import MAX_CASES, Case
+from benchgate.records.metric import INSTRUCTIONS, TIME
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -30,7 +33,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     # Functions made in a loop, or by one decorator, have the same source but do different things.
     owners: dict[str, object] = {}
     for definition in definitions:
-        for case in _cases(definition, path):
+        for case in _cases(definition, path, definition.metrics or options.metrics):
             if owners.setdefault(case.id, definition.function) is not definition.function:
                 raise ValueError(
                     f"two different benchmarks are both called {case.token}; rename one, "
@@ -43,13 +46,7 @@ def prepare(case: Case) -> TimedCall:
     definition, arguments = _find(case)
     devices.select(case)
     memory = HostMemory()
-    seed_everything()
-    call = _call_with(definition.function, arguments)
-    if not callable(call):
-        raise TypeError(
-            f"{case.name} must return the callable to time, such as `lambda: x.sum()`, "
-            f"not {type(call).__name__}"
-        )
+    call = _set_up(definition, arguments)
     rates = {}
     for name, declared in definition.amounts.items():
         amount = float(_call_with(declared, arguments) if callable(declared) else declared)
@@ -57,6 +54,33 @@ def prepare(case: Case) -> TimedCall:
             raise ValueError(f"{name} must be a positive number, not {amount}")
         rates[f"{name}_per_second"] = amount
     return TimedCall(case, call, memory, rates, least_warmup=definition.warmup)
+
+
+def count(case: Case, counter: Counter) -> dict[str, Count]:
+    definition, arguments = _find(case)
+    devices.select(case)
+    call = _set_up(definition, arguments)
+    returned = call()
+    if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
+        raise TypeError("the counted callable returned a coroutine or generator, which never ran")
+    del returned
+    if devices.gpu_in_use() and devices.has_device_time(case):
+        authoring.skip("it runs on a GPU, whose work is not counted")
+    end = time.perf_counter() + definition.warmup
+    while time.perf_counter() < end:
+        call()
+    return {INSTRUCTIONS.name: counter.count_calls(call)}
+
+
+def _set_up(definition: Definition, arguments: dict[str, Any]) -> Callable[[], object]:
+    seed_everything()
+    call: Callable[[], object] = _call_with(definition.function, arguments)
+    if not callable(call):
+        raise TypeError(
+            f"{definition.function.__name__} must return the callable to time, "
+            f"such as `lambda: x.sum()`, not {type(call).__name__}"
+        )
+    return call
 
 
 def _load(path: Path) -> list[Definition]:
@@ -82,7 +106,7 @@ def _with_outer_decorators(definition: Definition, module: ModuleType) -> Defini
     return definition
 
 
-def _cases(definition: Definition, path: Path) -> Iterator[Case]:
+def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterator[Case]:
     name = definition.function.__name__
     axes = {
         parameter: [text for text, _ in named_values(parameter, values)]
@@ -91,6 +115,7 @@ def _cases(definition: Definition, path: Path) -> Iterator[Case]:
     if (size := math.prod(map(len, axes.values()))) > MAX_CASES:
         raise ValueError(f"{name} has {size:,} cases; the limit is {MAX_CASES:,}")
     source = hashlib.sha256(inspect.getsource(definition.function).encode()).hexdigest()[:16]
+    counted = [INSTRUCTIONS.name] if INSTRUCTIONS.name in metrics else []
     for point in itertools.product(*axes.values()):
         params = dict(zip(axes, point, strict=True))
         yield Case(
@@ -103,7 +128,7 @@ def _cases(definition: Definition, path: Path) -> Iterator[Case]:
             timeout=definition.timeout,
             threshold=definition.threshold,
             source=source,
-            spec={"path": str(path)},
+            spec={"path": str(path), "timed": TIME.name in metrics, "counted": counted},
         )
 
 

@@ -1,0 +1,59 @@
+"""The verdict on a count, which repeats, and so needs no statistics."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from benchgate.records.comparison import FunctionChange, Verdict
+
+_MOST_FUNCTIONS = 12
+_LEAST_SHARE = 0.01
+"""Of the whole change: a function that moved less is not worth a line."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    """With ``low``, the range of the ratio over every pairing of the sides' processes."""
+
+
+def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float) -> Ruling:
+    """Take each side's count from each of its processes. Fewer instructions are better."""
+    if min(len(base), len(head)) < 2:
+        return Ruling("inconclusive", "a side has one process, which cannot show that it repeats")
+    if not any((*base, *head)):
+        return Ruling("unchanged", "both sides count zero", 1.0, 1.0, 1.0)
+    if not all((*base, *head)):
+        return Ruling("inconclusive", "a count is zero, so there is no ratio")
+    ratio = statistics.median_low(head) / statistics.median_low(base)
+    low, high = min(head) / max(base), max(head) / min(base)
+    disagreement = max(max(side) / min(side) - 1 for side in (base, head))
+    limit = f"{threshold * 100:g}%"
+    verdict: Verdict = "inconclusive"
+    if disagreement > threshold / 2:
+        reason = f"repeats of one side differ by {disagreement:.2%}, over half of {limit}"
+    elif ratio > 1 + threshold and low > 1 + threshold / 2:
+        verdict, reason = "regressed", f"{ratio - 1:.2%} higher, past the threshold of {limit}"
+    elif ratio < 1 - threshold and high < 1 - threshold / 2:
+        verdict, reason = "improved", f"{1 - ratio:.2%} lower, past the threshold of {limit}"
+    elif 1 - threshold < low and high < 1 + threshold:
+        verdict, reason = "unchanged", f"any change is within {limit}"
+    else:
+        reason = f"only changes outside {low - 1:+.2%} to {high - 1:+.2%} are ruled out"
+    return Ruling(verdict, reason, ratio, low, high)
+
+
+def moved_functions(
+    base: Mapping[str, float], head: Mapping[str, float]
+) -> tuple[FunctionChange, ...]:
+    """Give those that moved most, either way, the largest first."""
+    least = _LEAST_SHARE * abs(sum(head.values()) - sum(base.values()))
+    changes = [
+        FunctionChange(name, base.get(name, 0), head.get(name, 0)) for name in {*base, *head}
+    ]
+    changes.sort(key=lambda change: (-abs(change.head - change.base), change.name))
+    return tuple(c for c in changes[:_MOST_FUNCTIONS] if abs(c.head - c.base) > least)

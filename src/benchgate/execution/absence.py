@@ -1,0 +1,24 @@
+"""The verdict on a case that a side gave no result for."""
+
+from collections.abc import Mapping
+
+from benchgate.execution.processes import CaseError
+from benchgate.records.comparison import Verdict
+from benchgate.records.result import Side
+
+
+def without_both_sides(errors: Mapping[Side, CaseError], base_ran: bool) -> tuple[Verdict, str]:
+    """``base_ran`` says that base got through the case at least once, so it is not new."""
+    base, head = errors.get("base"), errors.get("head")
+    if head and head.status == "skipped":
+        return "skipped", head.reason if base else f"only head skips it: {head.reason}"
+    if head:
+        return "failed", head.reason
+    assert base is not None
+    if base.wrong_code:
+        return "failed", f"on base, {base.reason}"
+    if base.status == "skipped":
+        return "skipped", f"only base skips it: {base.reason}"
+    if base.status == "timeout" or base_ran:
+        return "inconclusive", f"base did not finish: {base.reason}"
+    return "new", f"base cannot run it: {base.reason}"

@@ -1,0 +1,35 @@
+"""Counting instructions: with the processor's counters where they work, else with callgrind."""
+
+import os
+import sys
+
+from benchgate.harness.counting import callgrind, hardware
+from benchgate.harness.counting.calls import UncountableError
+from benchgate.harness.workload import Counter
+from benchgate.records.launch import Launch
+
+CHOICE = "BENCHGATE_COUNTER"
+"""Set to ``callgrind``, it passes over the hardware counters."""
+
+
+def current_counter() -> Counter | None:
+    """Give the counter that this process can use as it is. Without one, see ``find_launch``."""
+    if callgrind.is_running():
+        return callgrind.CallgrindCounter()
+    if os.environ.get(CHOICE) != callgrind.SOURCE and hardware.probe():
+        return hardware.HardwareCounter()
+    return None
+
+
+def find_launch(folder: str) -> Launch:
+    """Say how to start this interpreter so that it has a counter, or raise UncountableError.
+
+    ``folder`` takes callgrind's files, and is the caller's to delete.
+    """
+    variables = dict(os.environ, PYTHONHASHSEED="0")
+    if isinstance(current_counter(), hardware.HardwareCounter):
+        return Launch(hardware.SOURCE, [], sys.executable, variables)
+    if sys.platform != "linux":
+        raise UncountableError("counting instructions needs Linux")
+    variables |= callgrind.variables(folder)
+    return Launch(callgrind.SOURCE, callgrind.command(folder), sys.executable, variables)

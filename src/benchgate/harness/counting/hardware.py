@@ -1,0 +1,47 @@
+"""The processor's count of retired instructions, through torch's use of perf_event_open.
+
+This has never run on real counters: only the failing probe has.
+"""
+
+import torch
+
+from benchgate.harness.counting.calls import BlockCounter
+from benchgate.harness.workload import Count
+
+SOURCE = "hardware counters"
+
+
+def probe() -> bool:
+    counter = HardwareCounter()
+    try:
+        counter.start()
+        counter.stop()
+    except (AttributeError, RuntimeError):
+        return False
+    return True
+
+
+class HardwareCounter(BlockCounter):
+    source = SOURCE
+
+    def __init__(self) -> None:
+        self._total = 0
+
+    def arm(self) -> None:
+        """The counters cost nothing to have ready."""
+
+    def start(self) -> None:
+        self._handle = torch._C._instruction_counter.start()
+        if self._handle < 0:  # Torch raises nothing.
+            raise RuntimeError("the hardware counter could not be opened")
+
+    def stop(self) -> None:
+        counted = torch._C._instruction_counter.end(self._handle)
+        # A failed read is 2**64 - 1, and a counter that a virtual machine only pretends to have, 0.
+        if not 0 < counted < 2**63:
+            raise RuntimeError(f"the hardware counter gave {counted}, which is no count")
+        self._total += counted
+
+    def take(self, calls: int = 1) -> Count:
+        total, self._total = self._total, 0
+        return Count(total if calls == 1 else total / calls)

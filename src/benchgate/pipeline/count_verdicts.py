@@ -1,0 +1,61 @@
+"""What the two sides' instruction counts show."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from benchgate.analysis.exact import Ruling, judge_counts, moved_functions
+from benchgate.execution.absence import without_both_sides
+from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.tally import Tally
+from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, METRICS
+from benchgate.records.result import Measurement
+
+
+def count_comparisons(supervisor: Supervisor, tally: Tally) -> Iterator[Comparison]:
+    case, suite = tally.case, supervisor.suite
+    threshold = case.threshold or supervisor.workspace.job.threshold or suite.count_threshold
+    if any(timing.status != "ok" for timing in tally.timings.values()):
+        return  # The verdict on its time says so.
+    if tally.errors:
+        verdict, reason = without_both_sides(tally.errors, case.timed or bool(tally.counts["base"]))
+        for name in case.counted:
+            gated = name in suite.gated_metrics or verdict == "failed"
+            yield Comparison(case, METRICS[name], verdict, reason, threshold, gated=gated)
+        return
+    before = {measurement.metric: measurement for measurement in tally.measurements("base")}
+    for head in tally.measurements("head"):
+        if base := before.get(head.metric):
+            gated = head.metric.name in suite.gated_metrics
+            yield Comparison(
+                case,
+                head.metric,
+                threshold=threshold,
+                base=base.value,
+                head=head.value,
+                rounds=head.rounds,
+                gated=gated,
+                warnings=tuple(tally.warnings) if head.metric.name == case.counted[0] else (),
+                **vars(_rule(base, head, threshold, gated)),
+            )
+
+
+def with_functions(explanation: Explanation, tally: Tally, metric: str) -> Explanation:
+    """Add the functions behind a regressed count."""
+    base, head = (counts[0][metric].functions for counts in tally.counts.values())
+    if base and head:
+        return dataclasses.replace(explanation, functions=moved_functions(base, head))
+    note = "Hardware counters know no functions; to list them, set BENCHGATE_COUNTER=callgrind."
+    return dataclasses.replace(explanation, note=f"{explanation.note} {note}".strip())
+
+
+def _rule(base: Measurement, head: Measurement, threshold: float, gated: bool) -> Ruling:
+    if base.method != head.method:
+        return Ruling("inconclusive", f"base's source was {base.method} and head's {head.method}")
+    values = ([sample.value for sample in side.samples] for side in (base, head))
+    ruling = judge_counts(next(values), next(values), threshold)
+    if head.metric == ALLOCATOR_INSTRUCTIONS and not gated and ruling.verdict != "unchanged":
+        # Its repeats may agree, but any edit lays the heap out anew, and that alone moves it.
+        reason = "the allocator's count follows the heap's layout as well as the code"
+        return dataclasses.replace(ruling, verdict="inconclusive", reason=reason)
+    return ruling
