@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING, Any
 from benchgate.authoring import benchmark, skip
 
 if TYPE_CHECKING:
+    from benchgate.kinds.compile_time.base import BenchmarkBase
+    from benchgate.kinds.trace.analysis import TraceAnalysis
     from benchgate.scribe.logger import make_scribe_logger
     from benchgate.store.query import load
 
-__all__ = ["benchmark", "load", "make_scribe_logger", "skip"]
+__all__ = ["BenchmarkBase", "TraceAnalysis", "benchmark", "load", "make_scribe_logger", "skip"]
 
 # Benchmark files import this package in interpreters that have none of our dependencies.
-_LAZY = {"load": "benchgate.store.query", "make_scribe_logger": "benchgate.scribe.logger"}
+_LAZY = {
+    "BenchmarkBase": "benchgate.kinds.compile_time.base",
+    "TraceAnalysis": "benchgate.kinds.trace.analysis",
+    "load": "benchgate.store.query",
+    "make_scribe_logger": "benchgate.scribe.logger",
+}
 
 
 def __getattr__(name: str) -> Any:

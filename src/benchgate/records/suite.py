@@ -35,6 +35,8 @@ class Suite:
     """Processes for each case in a run that compares nothing."""
     timeout: float = 300.0
     threshold: float = 0.02
+    count_threshold: float = 0.005
+    """The threshold of exact metrics; ``threshold`` is that of the noisy ones."""
     budget: float | None = None
     """Seconds that a comparison may spend on undecided cases; None scales it with the suite."""
     spawn: bool = False
@@ -47,6 +49,8 @@ class Suite:
     """Relative to the checkout's root; none means the root and its ``src``."""
     build: tuple[str, ...] = ()
     """A command, as arguments, that runs in the root of each side's checkout."""
+    expectations: str | None = None
+    """A file of expected counts that gates each run, relative to the suite's folder."""
 
 
 @dataclass(frozen=True)

@@ -11,20 +11,22 @@ from benchgate.records.environment import Environment
 from benchgate.records.result import Measurement, Result
 from benchgate.records.run import Run, RunInfo, Shard
 from benchgate.scribe.context import github_fields
+from benchgate.scribe.pytorch import pytorch_entries
 from benchgate.scribe.spool import Spool, Struct
 
 Fields = dict[str, Any]
 
 
 def spool_results(run: Run, spool: Path) -> int:
-    """Spools an entry per case, side and metric; returns how many, or 0 if it was done before."""
+    """Spools all of a run's entries; returns how many, or 0 if it was done before."""
     source = Path(__file__).with_suffix(".thrift").read_text(encoding="utf-8")
-    struct = Struct("BenchgateResult", source)
-    lines = [
-        struct.line(_cleaned(entry)) for shard in run.shards for entry in _entries(run.info, shard)
-    ]
+    own = Struct("BenchgateResult", source)
+    entries = [(own, entry) for shard in run.shards for entry in _entries(run.info, shard)]
+    entries += [entry for shard in run.shards for entry in pytorch_entries(run.info, shard)]
+    structs = {struct for struct, _ in entries}
+    lines = [struct.line(_cleaned(entry)) for struct, entry in entries]
     try:
-        return len(lines) if lines and Spool(spool).add_run(run.info.id, struct, lines) else 0
+        return len(lines) if lines and Spool(spool).add_run(run.info.id, structs, lines) else 0
     except OSError as error:
         raise InfrastructureError(
             f"cannot write to the scribe spool {spool}: {error.strerror}; "

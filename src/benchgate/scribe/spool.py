@@ -13,7 +13,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,10 +57,10 @@ class Spool:
         with self._writing(struct):
             _append(self._logged, line)
 
-    def add_run(self, run_id: str, struct: Struct, lines: Sequence[bytes]) -> bool:
+    def add_run(self, run_id: str, structs: Iterable[Struct], lines: Sequence[bytes]) -> bool:
         """Adds all of a run's lines or none; False if the run was added before."""
         key = _RUN_PREFIX + run_id
-        with self._writing(struct):
+        with self._writing(*structs):
             # In this order, since delivery records its progress before it removes a segment.
             if any(segment.key == key for segment in self.segments()) or self.handled(key):
                 return False
@@ -122,11 +122,12 @@ class Spool:
             return 0
 
     @contextmanager
-    def _writing(self, struct: Struct) -> Iterator[None]:
+    def _writing(self, *structs: Struct) -> Iterator[None]:
         with self._lock("write.lock"):
-            path = self.folder / "structs" / f"{struct.digest}.thrift"
-            if not path.exists():
-                _replace(path, struct.source.encode())
+            for struct in structs:
+                path = self.folder / "structs" / f"{struct.digest}.thrift"
+                if not path.exists():
+                    _replace(path, struct.source.encode())
             yield
 
     @contextmanager

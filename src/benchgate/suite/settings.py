@@ -150,6 +150,7 @@ SETTINGS: dict[str, Callable[[Node, str], Any]] = {
     "rounds": _count,
     "timeout": _seconds,
     "threshold": _threshold,
+    "count_threshold": _threshold,
     "budget": _budget,
     "spawn": values.switch,
     "gated_metrics": _gated_metrics,
@@ -157,5 +158,6 @@ SETTINGS: dict[str, Callable[[Node, str], Any]] = {
     "pass_env": _pass_env,
     "import_paths": _import_paths,
     "build": _build,
+    "expectations": values.text,
 }
 """How to read each field of a Suite."""

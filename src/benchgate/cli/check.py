@@ -1,0 +1,58 @@
+"""``benchgate check``."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchgate.cli.files import write_file
+from benchgate.errors import ExitCode
+from benchgate.records.expectation import Check
+
+
+def check(
+    expected: Annotated[Path, typer.Argument(help="Rows of name,metric,value,margin.")],
+    results: Annotated[Path, typer.Argument(help="Rows of name,metric,value.")],
+    refreshed: Annotated[
+        Path | None, typer.Argument(help="Where to write EXPECTED with the values that moved.")
+    ] = None,
+) -> None:
+    """Hold counts against expected values and their noise margins."""
+    from benchgate.analysis.expectations import check_all, refresh
+    from benchgate.formats.compile_time import expectations_text
+    from benchgate.pipeline.publishing import deliver_spool
+    from benchgate.reports.text import one_line
+    from benchgate.scribe.checks import SIGNPOST, signpost
+    from benchgate.scribe.context import github_fields
+    from benchgate.scribe.logger import make_scribe_logger
+    from benchgate.suite.expectations import read_counts, read_expectations
+
+    rows, counts = read_expectations(expected), read_counts(results)
+    checks = check_all(rows, counts)
+    for each in checks:
+        print(one_line(f"{each.finding}: {each.name} {each.metric}: {_figures(each)}"))
+    findings = Counter(each.finding for each in checks)
+    print("\n" + (", ".join(f"{n} {name}" for name, n in findings.items()) or "No rows to check"))
+    if refreshed:
+        write_file(refreshed, expectations_text(refresh(rows, counts)))
+    if findings["REGRESSION"] or findings["WIN"]:
+        source = refreshed or "the file that a third argument names"
+        print(f"To accept these counts, copy {source} over {expected}")
+
+    log = make_scribe_logger(SIGNPOST.name, SIGNPOST.source)
+    for each in checks:
+        log(**signpost(each, github_fields(os.environ).get("github_job")))
+    print(f"Scribe: {deliver_spool()}")
+    raise typer.Exit(ExitCode.GATE_FAILED if any(c.failed for c in checks) else ExitCode.OK)
+
+
+def _figures(check: Check) -> str:
+    if check.expected is None or check.margin is None:
+        return f"{check.actual} has no expected value"
+    band = f"{check.expected} ±{100 * check.margin:g}%"
+    if check.actual is None:
+        return f"expected {band}"
+    change = "" if check.change is None else f" ({check.change:+.2%})"
+    return f"{check.actual}{change}, expected {band}"

@@ -1,0 +1,31 @@
+"""The files of PyTorch's ``pr_time_benchmarks``: a run's counts, and expected values."""
+
+from collections.abc import Iterable
+
+from benchgate.analysis.expectations import counts_of
+from benchgate.errors import InputError
+from benchgate.kinds.compile_time.rows import csv_row
+from benchgate.records.expectation import Expectation
+from benchgate.records.run import Run
+
+
+def export(run: Run) -> str:
+    rows = [
+        csv_row((name, metric, value))
+        for result in run.results
+        if result.side == "head"
+        for (name, metric), value in counts_of(result).items()
+    ]
+    if not rows:
+        raise InputError(
+            f"the run {run.info.id} has no instruction counts, which are all that this format "
+            "holds; use --format csv to see what it has, and why cases were skipped"
+        )
+    return "".join(rows)
+
+
+def expectations_text(expectations: Iterable[Expectation]) -> str:
+    """Three blank lines keep git from seeing a conflict between edits to neighbouring rows."""
+    return "\n\n\n".join(
+        csv_row((row.name, row.metric, row.value, f"{row.margin:f}")) for row in expectations
+    )

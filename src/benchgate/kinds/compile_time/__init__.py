@@ -1,0 +1,1 @@
+"""``kind: compile_time``: scripts written for PyTorch's ``BenchmarkBase``."""

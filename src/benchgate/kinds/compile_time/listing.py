@@ -1,0 +1,93 @@
+"""The cases of a script, or of a folder of scripts."""
+
+import dataclasses
+import hashlib
+import importlib
+import json
+import os
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from benchgate.authoring import Skipped
+from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, name_of
+from benchgate.kinds.compile_time.gpu import declares_gpu
+from benchgate.kinds.compile_time.options import Options
+from benchgate.kinds.compile_time.script import run_script
+from benchgate.records.case import Case
+from benchgate.records.metric import COMPILE_INSTRUCTIONS, TIME, WORK_INSTRUCTIONS
+
+_PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_fx")
+
+
+def list_script(path: Path, options: Options) -> list[Case]:
+    cases: list[Case] = []
+    source = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+    def meet(benchmark: BenchmarkBase, params: dict[str, int]) -> None:
+        metrics = options.metrics or _default_metrics(benchmark)
+        counts = (WORK_INSTRUCTIONS.name, COMPILE_INSTRUCTIONS.name)
+        spec = {
+            "path": str(path),
+            "timed": TIME.name in metrics,
+            "counted": [name for name in counts if name in metrics],
+            "iterations": options.iterations,
+            "preload": _PRELOAD,
+        }
+        requires = ("gpu",) if declares_gpu(benchmark) else ()
+        case = Case("compile_time", path.stem, name_of(benchmark), params, requires=requires)
+        cases.append(dataclasses.replace(case, source=source, spec=spec))
+
+    try:
+        run_script(path, meet)
+    except Skipped:
+        cases.append(_rest_of(path))
+    except Exception:
+        if not cases:
+            raise
+        traceback.print_exc()
+        cases.append(_rest_of(path))
+    return cases
+
+
+def list_folder(folder: Path, options: Options) -> list[Case]:
+    """Other files are not run: the folder may also hold tools, with a main() of their own."""
+    importlib.import_module("torch._dynamo")  # Once, instead of in every script.
+    return [
+        case
+        for path in sorted(folder.glob("*.py"))
+        if path.name != "benchmark_base.py" and not path.name.startswith(("_", "."))
+        if any(word in path.read_bytes() for word in (b"BenchmarkBase", b"collect_all"))
+        for case in _list_apart(path, options)
+    ]
+
+
+def _default_metrics(benchmark: BenchmarkBase) -> list[str]:
+    """One that counts only ``_work`` need not compile, and one cold call would say little of it."""
+    enabled = enabled_metrics(benchmark)
+    return enabled if enabled == [WORK_INSTRUCTIONS.name] else [*enabled, TIME.name]
+
+
+def _rest_of(path: Path) -> Case:
+    """Stands for what a script did not reach. Running it fails or skips again, with the reason."""
+    return Case("compile_time", path.stem, path.name, spec={"path": str(path)})
+
+
+def _list_apart(path: Path, options: Options) -> list[Case]:
+    """A script expects a process of its own: it may start a process group, or change settings."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
+        sys.stdout.flush()
+        if (pid := os.fork()) == 0:
+            try:
+                json.dump([dataclasses.asdict(case) for case in list_script(path, options)], file)
+                file.flush()
+                os._exit(0)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(1)
+        os.waitpid(pid, 0)
+        file.seek(0)
+        text = file.read()
+    return [Case(**fields) for fields in json.loads(text)] if text else [_rest_of(path)]

@@ -1,0 +1,157 @@
+"""Counting one benchmark's iterations, or timing its first, from empty compiler caches."""
+
+import contextlib
+import dataclasses
+import gc
+import importlib
+import tempfile
+from collections.abc import Collection, Iterator
+
+import torch
+import torch._dynamo.config
+import torch._dynamo.utils
+import torch._functorch.config
+import torch._inductor.config
+import torch._inductor.utils
+
+from benchgate.harness.counting.calls import UncountableError
+from benchgate.harness.cpu_clock import CpuClock
+from benchgate.harness.devices import gpu_in_use
+from benchgate.harness.workload import Count, Counter, Reading
+from benchgate.kinds.compile_time.base import BenchmarkBase, describe, name_of
+from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS
+
+_FLAG = "record_compile_time_instruction_count"
+_HOOK = "_instruction_counter"
+
+
+def time_cold(benchmark: BenchmarkBase) -> Reading:
+    def work() -> None:
+        benchmark._work()
+        _synchronize()
+
+    with _empty_caches():
+        benchmark._prepare_once()
+        with _empty_caches():  # Again, as the set-up may have compiled the same thing.
+            benchmark._prepare()
+            _synchronize()
+            gc.collect()
+            # Waiting for a core is no disturbance here: its own compilers are what hold it.
+            reading = CpuClock(work, background=True).wall(1)
+    return dataclasses.replace(reading, method="wall, cold caches")
+
+
+def count_iterations(
+    benchmark: BenchmarkBase, metrics: Collection[str], iterations: int, counter: Counter
+) -> dict[str, Count]:
+    """Counts drift as a process warms, so the compile step's are taken first, as when alone."""
+    steps = {COMPILE_INSTRUCTIONS.name: _count_compile_step, WORK_INSTRUCTIONS.name: _count_work}
+    counts = {}
+    # A first compile imports this, which takes ten times longer once callgrind has been armed.
+    importlib.import_module("torch._inductor.compile_fx")
+    with _empty_caches():
+        benchmark._prepare_once()
+        with _frozen_heap():
+            counter.arm()
+            for metric in (name for name in steps if name in metrics):
+                taken = [steps[metric](benchmark, counter) for _ in range(iterations)]
+                counts[metric] = min(taken, key=lambda count: count.instructions)
+    details = describe(benchmark) | {"iterations": iterations}
+    return {metric: dataclasses.replace(counts[metric], details=details) for metric in metrics}
+
+
+def _count_work(benchmark: BenchmarkBase, counter: Counter) -> Count:
+    # When the collector next runs must not depend on what came before this iteration.
+    gc.collect()
+    gc.enable()
+    benchmark._prepare()
+    work, stop = benchmark._work, counter.stop
+    counter.start()
+    try:
+        work()
+    finally:
+        stop()
+        count = counter.take()  # After an error too, or the next benchmark would be charged.
+    return count
+
+
+def _count_compile_step(benchmark: BenchmarkBase, counter: Counter) -> Count:
+    gc.disable()
+    benchmark._prepare()
+    gc.collect()
+    hook = _DynamoHook(counter)
+    try:
+        with hook.installed():
+            benchmark._work()
+    finally:
+        count = counter.take() if hook.used else None
+    if count is None:
+        raise RuntimeError(
+            f"{name_of(benchmark)} compiled nothing in an iteration, so its count is 0; "
+            "call torch.compile in _work, and torch._dynamo.reset() in _prepare"
+        )
+    return count
+
+
+class _DynamoHook:
+    """Takes the place of the hardware counter that Dynamo starts and ends around each compile."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter = counter
+        self.used = False
+
+    def start(self) -> int:
+        self.used = True
+        self._counter.start()
+        return 0
+
+    def end(self, _: int) -> int:
+        self._counter.stop()
+        return 0
+
+    @contextlib.contextmanager
+    def installed(self) -> Iterator[None]:
+        utils, config = torch._dynamo.utils, torch._dynamo.config
+        if not (hasattr(utils, _HOOK) and hasattr(config, _FLAG)):
+            raise UncountableError(
+                f"torch {torch.__version__} lacks torch._dynamo.utils.{_HOOK} or the setting "
+                f"{_FLAG}, which mark the compile step; count {WORK_INSTRUCTIONS.name} instead"
+            )
+        original = getattr(utils, _HOOK)
+        setattr(utils, _HOOK, self)
+        try:
+            with config.patch({_FLAG: True}):
+                yield
+        finally:
+            setattr(utils, _HOOK, original)
+
+
+@contextlib.contextmanager
+def _empty_caches() -> Iterator[None]:
+    """Inductor's folder also holds the autograd cache, Triton's and Dynamo's shape profiles."""
+    with (
+        # Torch keeps its own folder after an error.
+        tempfile.TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True) as folder,
+        torch._inductor.utils.fresh_inductor_cache(dir=folder, delete=False),
+        torch._inductor.config.patch(fx_graph_remote_cache=False, autotune_remote_cache=False),
+        torch._functorch.config.patch(enable_remote_autograd_cache=False),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def _frozen_heap() -> Iterator[None]:
+    """Under callgrind, each collection would spend seconds walking all that torch has imported."""
+    was_enabled = gc.isenabled()
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        (gc.enable if was_enabled else gc.disable)()
+
+
+def _synchronize() -> None:
+    if gpu_in_use():
+        torch.cuda.synchronize()

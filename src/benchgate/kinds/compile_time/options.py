@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchgate.errors import InputError
+
+MetricName = Literal["time", "instruction_count", "compile_time_instruction_count"]
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path
+    """A script, or a folder of them."""
+    metrics: tuple[MetricName, ...] | None = None
+    """None leaves it to each benchmark."""
+    iterations: int | None = None
+    """Replaces each benchmark's own number."""
+
+    def __post_init__(self) -> None:
+        if self.metrics is not None and not self.metrics:
+            raise InputError("metrics is empty; name a metric, or leave the key out")
+        if self.iterations is not None and self.iterations < 1:
+            raise InputError(f"iterations must be 1 or more, not {self.iterations}")

@@ -1,0 +1,75 @@
+"""Running a script as ``__main__``, and meeting each benchmark where it is collected.
+
+A benchmark is measured at that very place, inside whatever ``main()`` has set up around it.
+"""
+
+import runpy
+import sys
+import tempfile
+import types
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from benchgate.kinds.compile_time.base import BenchmarkBase, hosted, name_of
+from benchgate.kinds.compile_time.gpu import skipping_without_gpu
+from benchgate.records.case import Case
+
+T = TypeVar("T")
+
+
+class _Reached(BaseException):
+    """Unwinds ``main()``. Not an Exception, which the script's own handlers might swallow."""
+
+
+def run_script(path: Path, meet: Callable[[BenchmarkBase, dict[str, int]], None]) -> None:
+    """``meet`` also gets the parameters that tell a benchmark from earlier ones of its name."""
+    seen: Counter[str] = Counter()
+
+    def host(benchmark: BenchmarkBase) -> None:
+        name = name_of(benchmark)
+        seen[name] += 1
+        meet(benchmark, {"instance": seen[name]} if seen[name] > 1 else {})
+
+    alias = sys.modules["benchmark_base"] = types.ModuleType("benchmark_base")
+    vars(alias)["BenchmarkBase"] = BenchmarkBase
+    # Last: a script is often named after the package that it measures.
+    sys.path.append(str(path.parent))
+    with tempfile.TemporaryDirectory(prefix="benchgate-") as folder:
+        (results := Path(folder, "results.csv")).touch()
+        sys.argv = [str(path), str(results)]
+        try:
+            with hosted(host), skipping_without_gpu():
+                runpy.run_path(str(path), run_name="__main__")
+        except SystemExit as stop:
+            if stop.code:
+                raise RuntimeError(f"{path.name} exited with: {stop.code}") from stop
+
+
+def visit(case: Case, action: Callable[[BenchmarkBase], T]) -> T:
+    """Run the case's script as far as its benchmark, and give what ``action`` makes of that."""
+    path = Path(case.spec["path"])
+    values: list[T] = []
+    errors: list[BaseException] = []
+
+    def meet(benchmark: BenchmarkBase, params: dict[str, int]) -> None:
+        if (name_of(benchmark), params) == (case.name, case.params):
+            try:
+                with skipping_without_gpu():
+                    values.append(action(benchmark))
+            except BaseException as error:
+                errors.append(error)
+            raise _Reached
+
+    try:
+        run_script(path, meet)
+    except BaseException:
+        # Cutting main() short may break its clean-up, which says nothing about the benchmark.
+        if not (values or errors):
+            raise
+    if errors:
+        raise errors[0]
+    if not values:
+        raise LookupError(f"{path.name} does not collect {case.label} with this side's code")
+    return values[0]

@@ -1,0 +1,89 @@
+"""``collect_all`` in a script that is run by itself."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NoReturn
+
+from benchgate import make_scribe_logger
+from benchgate.authoring import Skipped
+from benchgate.harness import counting
+from benchgate.harness.counting.calls import UncountableError
+from benchgate.kinds.compile_time import scribe
+from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, name_of
+from benchgate.kinds.compile_time.gpu import declares_gpu, require_gpu, skipping_without_gpu
+
+_RESTARTED = "BENCHGATE_RESTARTED_PID"
+_CLEAN_UP = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1])"
+
+
+def collect(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
+    try:
+        if declares_gpu(benchmark):
+            require_gpu()
+        with skipping_without_gpu():
+            counts = _count(benchmark, first_folder)
+    except Skipped as skipped:
+        print(f"benchgate: {name_of(benchmark)} skipped: {skipped}", file=sys.stderr)
+        return {}
+    log = make_scribe_logger(scribe.LOGGER, scribe.SOURCE)
+    for count in counts.values():
+        log(name=name_of(benchmark), instruction_count=count)
+    return counts
+
+
+def _count(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
+    metrics = enabled_metrics(benchmark)
+    if not metrics:
+        benchmark._prepare_once()
+        return {}
+    counter = counting.current_counter() or _start_again(benchmark, first_folder)
+    from benchgate.kinds.compile_time.measuring import count_iterations
+
+    print(f"benchgate: counting {name_of(benchmark)} with {counter.source}", file=sys.stderr)
+    counts = count_iterations(benchmark, metrics, benchmark._num_iterations, counter)
+    return {metric: round(count.instructions) for metric, count in counts.items()}
+
+
+def _start_again(benchmark: BenchmarkBase, first_folder: Path) -> NoReturn:
+    """Become the same command under callgrind, which cannot attach to a running process."""
+    if not _is_script() or os.environ.get(_RESTARTED) == str(os.getpid()):
+        raise UncountableError(
+            "there are no hardware counters, and only a script can be started again under "
+            "callgrind; run it as `python script.py`, or name it in a suite"
+        )
+    try:
+        launch = counting.find_launch(_folder_until_exit())
+    except UncountableError as error:
+        sys.exit(f"benchgate: cannot count {name_of(benchmark)}: {error}")
+    print("benchgate: starting the script again under callgrind", file=sys.stderr, flush=True)
+    sys.stdout.flush()
+    os.chdir(first_folder)
+    command = [*launch.wrapper, launch.python, *sys.orig_argv[1:]]
+    os.execve(command[0], command, launch.variables | {_RESTARTED: str(os.getpid())})
+
+
+def _is_script() -> bool:
+    """A test runner or a notebook must not be replaced, with all that it holds."""
+    main = vars(sys.modules["__main__"])
+    if sys.argv[0] != "-c" and not Path(main.get("__file__", "")).is_file():
+        return False
+    return any(isinstance(v, type) and issubclass(v, BenchmarkBase) for v in main.values())
+
+
+def _folder_until_exit() -> str:
+    """Callgrind writes there after Python has ended, so another process has to delete it."""
+    folder = tempfile.mkdtemp(prefix="benchgate-")
+    closed_at_exit, kept_open = os.pipe()
+    os.set_inheritable(kept_open, True)
+    subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _CLEAN_UP, folder],
+        stdin=closed_at_exit,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    os.close(closed_at_exit)
+    return folder
