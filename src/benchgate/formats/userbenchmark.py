@@ -1,0 +1,56 @@
+"""A run's fuser cases, as TorchBench's ``nvfuser`` userbenchmark writes them."""
+
+import json
+from collections import defaultdict
+
+from benchgate.errors import InputError
+from benchgate.records.metric import TIME
+from benchgate.records.run import Run
+
+
+def export(run: Run) -> str:
+    """Only what head measured is written: the format has no way to say "skipped"."""
+    found: dict[str, list[tuple[dict[str, object], float]]] = defaultdict(list)
+    commits = set()
+    for shard in run.shards:
+        for result in shard.results:
+            case = result.case
+            if (case.kind, result.side, result.status) != ("fuser", "head", "ok"):
+                continue
+            commits.add(shard.environments["head"].software.torch_commit)
+            traits: dict[str, object] = {
+                "target": shard.attempt.target,
+                "source": case.group,
+                "device": case.params["device"],
+                "threads": case.threads,
+            }
+            found[f"{case.params['fuser']}:{case.name}"] += [
+                (traits, each.value * 1000) for each in result.measurements if each.metric == TIME
+            ]
+    if not found:
+        raise InputError(
+            f"the run {run.info.id} measured no fuser case, and userbenchmark holds only those; "
+            "try --format csv"
+        )
+    if len(commits) > 1:
+        raise InputError(
+            f"the run {run.info.id} used {len(commits)} builds of torch, and userbenchmark names "
+            "only one; try --format csv"
+        )
+    # Once a trait is needed it goes on every key, or a bare key could be a CPU's time for one
+    # fuser and a GPU's for the next.
+    telling = {
+        trait
+        for times in found.values()
+        for traits, _ in times
+        for trait, value in traits.items()
+        if value != times[0][0][trait]
+    }
+    metrics = {
+        key
+        + "".join(f"[{name}={value}]" for name, value in traits.items() if name in telling): time
+        for key, times in found.items()
+        for traits, time in times
+    }
+    environ = {"pytorch_git_version": commits.pop()}
+    return json.dumps({"name": "nvfuser", "environ": environ, "metrics": metrics}, indent=4) + "\n"

@@ -1,0 +1,1 @@
+"""``kind: fuser``: TorchScript graphs, timed under each fuser."""

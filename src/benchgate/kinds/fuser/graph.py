@@ -1,0 +1,107 @@
+"""A parsed graph, from which fresh functions and inputs are made."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from benchgate.kinds.fuser import ir
+from benchgate.kinds.fuser.inputs import Alteration, TensorInput, declare
+
+jit: Any = torch._C
+"""TorchScript's bindings, most of which have no type stubs."""
+
+Function = Callable[..., Any]
+
+_INDEXING = re.compile(
+    r"aten::(embedding|index|gather|scatter|take|nll_loss|cross_entropy|one_hot)"
+)
+_NARROW_DTYPES = {"BFloat16": torch.bfloat16, "Half": torch.float16}
+
+
+class Graph:
+    def __init__(self, text: str, device: str) -> None:
+        """Raise ValueError for text that cannot be run."""
+        text = ir.tidy(text)
+        ir.check(text)
+        # Only the forward pass is timed, and no fuser should be charged for recording a backward.
+        self._text = ir.on_device(text, device).replace("requires_grad=1", "requires_grad=0")
+        self._indexes = bool(_INDEXING.search(text))
+        try:
+            parsed = jit.parse_ir(self._text, parse_tensor_constants=True)
+            self._inputs = [declare(value, at, device) for at, value in enumerate(parsed.inputs())]
+        except (RuntimeError, IndexError) as error:
+            raise ValueError(f"torch cannot parse it: {_parse_error(error)}") from None
+        for node in walk(parsed):
+            if not node.kind().startswith("prim::") and node.schema() == "(no schema)":
+                types = ", ".join(str(value.type()) for value in node.inputs())
+                raise ValueError(f"this torch has no operator {node.kind()}({types})")
+        if not list(parsed.outputs()):
+            raise ValueError("it returns nothing, so a fuser may drop all of its work")
+        self.is_random = any(node.isNondeterministic() for node in walk(parsed))
+        self.narrow_dtypes = [dtype for name, dtype in _NARROW_DTYPES.items() if f"{name}(" in text]
+        """Those that it uses anywhere, even if only between its inputs and its outputs."""
+
+    @property
+    def input_bytes(self) -> int:
+        tensors = [each for each in self._inputs if isinstance(each, TensorInput)]
+        return sum(tensor.span * tensor.dtype.itemsize for tensor in tensors)
+
+    def inputs(self, alter: Alteration | None = None) -> list[Any]:
+        """``alter`` changes the storage of each floating-point tensor."""
+        return [
+            each.make(position, self._indexes, alter) if isinstance(each, TensorInput) else each
+            for position, each in enumerate(self._inputs)
+        ]
+
+    def function(self) -> Function:
+        """A function keeps the plan of its first runs, so each fuser needs a fresh one."""
+        parsed = jit.parse_ir(self._text, parse_tensor_constants=True)
+        self._fill_constants(parsed)
+        parsed.makeMultiOutputIntoTuple()
+        function: Function = jit._create_function_from_graph("forward", parsed)
+        jit._jit_pass_erase_shape_information(function.graph)  # type: ignore[attr-defined]
+        return function
+
+    def unfused(self) -> Function:
+        """Give a function that runs operator by operator, whichever fuser is on."""
+        function = self.function()
+
+        def run(*inputs: Any) -> Any:
+            with torch.jit.optimized_execution(False):
+                return function(*inputs)
+
+        return run
+
+    def _fill_constants(self, parsed: Any) -> None:
+        """IR text elides a large constant as ``<Tensor>``, which torch leaves uninitialized."""
+        nodes = [n for n in walk(parsed) if n.hasAttribute("value") and n.kindOf("value") == "t"]
+        spellings = re.findall(r"\[\s*value\s*=\s*([<{])", self._text)
+        for index, (node, spelling) in enumerate(zip(nodes, spellings, strict=True)):
+            if spelling == "<":
+                old = node.t("value")
+                like = TensorInput(list(old.shape), list(old.stride()), old.dtype, old.device)
+                node.t_("value", like.make(len(self._inputs) + index, self._indexes))
+
+
+def walk(block: Any) -> Iterator[Any]:
+    """Give the nodes of a graph, with those in its branches and loops."""
+    for node in block.nodes():
+        yield node
+        for inner in node.blocks():
+            yield from walk(inner)
+
+
+def cause(error: BaseException) -> str:
+    """TorchScript puts a traceback of its own above the line that says what went wrong."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    causes = [line for line in lines if line.startswith("RuntimeError: ")]
+    return (causes or lines or [type(error).__name__])[0].removeprefix("RuntimeError: ")
+
+
+def _parse_error(error: Exception) -> str:
+    """Give torch's complaint and the line that it points at, as one line."""
+    lines = str(error).strip().splitlines()
+    marked = [lines[at - 1].strip() for at, line in enumerate(lines) if line.endswith("<--- HERE")]
+    return " ".join([cause(error), *marked[:1]])

@@ -1,0 +1,70 @@
+"""Taking a graph to Inductor, and reading what it generated."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._inductor import cpp_builder, exc
+from torch._inductor.utils import run_and_get_code
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils._triton import has_triton
+
+from benchgate.authoring import skip
+from benchgate.kinds.fuser.compiled import Compiled
+from benchgate.kinds.fuser.graph import Graph, cause
+
+_GENERATED = re.compile(r"^ +((?:cpp|triton)_\w+)(?:\.run)?\(", re.MULTILINE)
+_EXTERNAL = re.compile(r"^ +(?:\w+ = )?(?:extern_kernels|torch\.ops|aten)\.[\w.]+\(", re.MULTILINE)
+_FREE = ("_unsafe_view", "empty", "empty_like", "empty_strided", "lift_fresh_copy")
+"""Besides views, the operators that compute nothing."""
+
+
+def require(device: str) -> None:
+    lacks = f"torch {torch.__version__} cannot use Inductor on {device}"
+    if torch._dynamo.config.disable or os.environ.get("TORCHDYNAMO_DISABLE") == "1":
+        skip(f"{lacks}: TORCHDYNAMO_DISABLE or TORCH_COMPILE_DISABLE turns it off")
+    if device == "cpu":
+        try:
+            cpp_builder.get_cpp_compiler()
+        except exc.InvalidCxxCompiler:
+            skip(f"{lacks}: it needs a C++ compiler; install g++, or set CXX")
+    elif not has_triton():
+        skip(f"{lacks}: it needs Triton, and a GPU that Triton supports")
+
+
+def compile_graph(graph: Graph, inputs: Sequence[Any]) -> Compiled:
+    # Dynamo cannot see into a TorchScript function, and would run it as it is, with no error.
+    unfused = graph.unfused()
+    try:
+        traced = make_fx(unfused)(*inputs)
+    except RuntimeError as error:
+        if "_local_scalar_dense" not in str(error):
+            raise
+        skip(f"Inductor cannot take a graph that reads a tensor's value: {cause(error)}")
+    # One thread, or a pool of compile workers would start up while the case is being timed.
+    function = torch.compile(traced, fullgraph=True, dynamic=False, options={"compile_threads": 1})
+    _, modules = run_and_get_code(function, *inputs)
+    traced.graph.eliminate_dead_code()  # Dropping an operator is not fusing it.
+    operators = [
+        node.target.overloadpacket.__name__
+        for node in traced.graph.nodes
+        if isinstance(node.target, torch._ops.OpOverload) and not node.target.is_view
+    ]
+    computing = [name for name in operators if name not in _FREE]
+    return Compiled(function, shows_fusion("\n".join(modules), computing))
+
+
+def shows_fusion(code: str, operators: Sequence[str]) -> bool:
+    """Tell from generated code whether two of the graph's operators share a kernel."""
+    calls = code.partition("def call(")[2].partition("\ndef ")[0]
+    kernels = _GENERATED.findall(calls)
+    if not kernels:
+        return False
+    # A kernel is named after its operators, but names each only once...
+    longest_first = "|".join(map(re.escape, sorted(set(operators), key=len, reverse=True)))
+    if operators and any(len(re.findall(f"_(?:{longest_first})(?=_)", k)) > 1 for k in kernels):
+        return True
+    # ...so a chain of one operator shows only in the count.
+    return len(kernels) + len(_EXTERNAL.findall(calls)) < len(operators)
