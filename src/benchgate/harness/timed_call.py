@@ -50,7 +50,7 @@ class TimedCall:
         del returned
         gpu = devices.gpu_in_use()
         device_timed = gpu and devices.has_device_time(self._case)
-        self._clock = GpuClock(self._call) if gpu else CpuClock(self._call)
+        self._clock = GpuClock(self._call) if gpu else self._cpu_clock()
         if not gpu:
             pin(cores)
         self._run(calls=0, seconds=self._least_warmup)
@@ -74,7 +74,7 @@ class TimedCall:
 
     def warm(self, plan: Plan) -> None:
         self._call()
-        self._clock = GpuClock(self._call) if plan.gpu else CpuClock(self._call, plan.background)
+        self._clock = GpuClock(self._call) if plan.gpu else self._cpu_clock(plan.background)
         self._run(calls=0, seconds=self._least_warmup)
         self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
         if isinstance(self._clock, GpuClock) and plan.technique:
@@ -96,6 +96,10 @@ class TimedCall:
     def profile(self, loops: int) -> dict[str, tuple[float, float]]:
         gpu = isinstance(self._clock, GpuClock)
         return profile_operators(lambda: self._clock.wall(loops), loops, gpu)
+
+    def _cpu_clock(self, background: bool = False) -> CpuClock:
+        """A kind whose loop is not a Python one times it with a clock of its own."""
+        return CpuClock(self._call, background)
 
     def _run(self, calls: int, seconds: float) -> None:
         """Wait for both: some things settle after so many calls, others after so long."""
