@@ -1,6 +1,7 @@
 """Where kinds keep what outlives one process, such as compiled snippets."""
 
 import os
+import tempfile
 from pathlib import Path
 
 VARIABLE = "BENCHGATE_CACHE"
@@ -11,3 +12,11 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ[VARIABLE], name)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Another process may be reading or writing the same file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        Path(scratch, path.name).write_text(text, encoding="utf-8")
+        Path(scratch, path.name).replace(path)

@@ -21,11 +21,14 @@ class CpuClock:
         self._queue = RunQueue()
 
     def wall(self, loops: int) -> Reading:
-        call, turns = self._call, itertools.repeat(None, loops)
         waited = self._queue.seconds()
+        elapsed = self._elapsed(loops)
+        waited = self._queue.seconds() - waited
+        return Reading(TIME, "wall", elapsed / loops, loops, waited > elapsed * self._tolerance)
+
+    def _elapsed(self, loops: int) -> float:
+        call, turns = self._call, itertools.repeat(None, loops)
         start = time.perf_counter()
         for _ in turns:
             call()
-        elapsed = time.perf_counter() - start
-        waited = self._queue.seconds() - waited
-        return Reading(TIME, "wall", elapsed / loops, loops, waited > elapsed * self._tolerance)
+        return time.perf_counter() - start

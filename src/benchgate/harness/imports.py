@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+_disowned: set[str] = set()
+_noted: set[str] = set()
+
 
 @dataclass(frozen=True)
 class Code:
@@ -76,6 +79,16 @@ def run_file(path: Path) -> types.ModuleType:
     return module
 
 
+def disown(name: str) -> None:
+    """Say that the checkout's module of this name is no copy of the library of the same name."""
+    _disowned.add(name)
+
+
+def note_use(file: str) -> None:
+    """Have ``check_origins`` look at a file that is measured but not imported, as a header is."""
+    _noted.add(os.path.normpath(Path.cwd() / file))
+
+
 def check_origins(code: Code) -> list[str]:
     """Raise if a module came from another copy; give the files of the project that were used."""
     if not code.foreign:
@@ -87,7 +100,7 @@ def check_origins(code: Code) -> list[str]:
             continue
         if _is_within(file, [code.root, *code.shared]):
             files.append(file)
-        elif folder := code.packages.get(name):
+        elif name not in _disowned and (folder := code.packages.get(name)):
             advice = f'add "{folder}" to the suite\'s import_paths'
             if str(Path(code.root, folder)) in code.import_paths:
                 advice = "uninstall that copy, or take it off the path"
@@ -97,7 +110,7 @@ def check_origins(code: Code) -> list[str]:
         elif own := _own_copy(code, file):
             error = WrongCopyError if Path(own).exists() else ImportError
             raise error(f"{name} was imported from {file}, not from this side's checkout")
-    for file in _native_libraries():
+    for file in [*_native_libraries(), *sorted(_noted)]:
         if _is_within(file, [code.root]):
             files.append(file)
         elif (own := _own_copy(code, file)) and Path(own).exists():
