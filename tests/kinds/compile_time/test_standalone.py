@@ -1,0 +1,118 @@
+"""A script that is run by itself."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from benchgate import BenchmarkBase
+from benchgate.harness.counting.calls import UncountableError
+
+SCRIPT = """
+    import os, sys
+    from benchgate import BenchmarkBase
+
+    class Loop(BenchmarkBase):
+        def name(self): return f"loop_{self.size}"
+        def _prepare(self): pass
+        def _work(self):
+            for _ in range(self.size): pass
+
+    if __name__ == "__main__":
+        os.chdir("out")
+        for size in (10_000, 20_000):
+            loop = Loop().with_iterations(2).enable_instruction_count()
+            loop.size = size
+            loop.collect_all().append_results(sys.argv[1])
+        sys.exit(7)
+"""
+
+
+@pytest.fixture
+def benchmark(meter, monkeypatch, tmp_path):
+    monkeypatch.setenv("BENCHGATE_SPOOL", str(tmp_path / "spool"))
+    monkeypatch.setattr("benchgate.harness.counting.current_counter", lambda: meter)
+
+    class Sum(BenchmarkBase):
+        def name(self):
+            return "sum/a,b"
+
+        def description(self):
+            return "adds"
+
+        def _prepare(self):
+            pass
+
+        def _work(self):
+            meter.spend(42)
+
+    return Sum
+
+
+def run_script(project, **variables):
+    project.write("script.py", SCRIPT)
+    project.write("out/results.csv", "earlier,instruction_count,1\n")
+    return subprocess.run(
+        [sys.executable, "script.py", "results.csv"],
+        cwd=project.folder,
+        env=project.environ | {"BENCHGATE_COUNTER": "callgrind"} | variables,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+
+
+def test_results_are_printed_appended_written_as_v3_and_logged_once(benchmark, tmp_path, capsys):
+    summed = benchmark("sums", "cpu", "eager", "inference", True).enable_instruction_count()
+    assert summed.collect_all().results == [("sum/a,b", "instruction_count", 42)]
+    summed.print()
+    summed.append_results(tmp_path / "results.csv")
+    summed.append_results("results.csv")
+    assert capsys.readouterr().out == '"sum/a,b",instruction_count,42\n'
+    assert (tmp_path / "results.csv").read_text() == '"sum/a,b",instruction_count,42\n' * 2
+    assert json.loads((tmp_path / "sum_a,b.json").read_text()) == [
+        {
+            "benchmark": {
+                "name": "pr_time_benchmarks",
+                "mode": "inference",
+                "extra_info": {"is_dynamic": True, "device": "cpu", "description": "adds"},
+            },
+            "model": {"name": "sum/a,b", "type": "sums", "backend": "eager"},
+            "metric": {"name": "instruction_count", "benchmark_values": [42]},
+        }
+    ]
+    (logged,) = map(json.loads, (tmp_path / "spool/logged.jsonl").read_text().splitlines())
+    assert logged["logger"] == "TorchBenchmarkCompileTime"
+    assert (logged["entry"]["name"], logged["entry"]["instruction_count"]) == ("sum/a,b", 42)
+
+
+def test_a_cuda_benchmark_is_skipped_without_a_gpu(benchmark, capsys):
+    assert benchmark("sums", "cuda").enable_instruction_count().collect_all().results == []
+    assert "skipped: needs a GPU" in capsys.readouterr().err
+
+
+def test_a_test_runner_is_never_replaced_by_callgrind(benchmark, monkeypatch):
+    monkeypatch.setattr("benchgate.harness.counting.current_counter", lambda: None)
+    monkeypatch.setattr(os, "execve", pytest.fail)
+    with pytest.raises(UncountableError, match="only a script"):
+        benchmark().enable_instruction_count().collect_all()
+
+
+def test_with_no_counter_it_says_what_to_install_and_records_nothing(project):
+    done = run_script(project, PATH="")
+    assert done.returncode == 1
+    assert "install valgrind" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert (project.folder / "out/results.csv").read_text() == "earlier,instruction_count,1\n"
+
+
+@pytest.mark.skipif(not shutil.which("valgrind") and "CI" not in os.environ, reason="no valgrind")
+def test_without_hardware_counters_it_counts_under_callgrind(project):
+    done = run_script(project)
+    assert done.returncode == 7, done.stderr
+    rows = [row.split(",") for row in (project.folder / "out/results.csv").read_text().split()]
+    assert [row[0] for row in rows] == ["earlier", "loop_10000", "loop_20000"]
+    assert int(rows[2][2]) / int(rows[1][2]) == pytest.approx(2, rel=0.03)
