@@ -34,7 +34,7 @@ def grids(
                 rows.append((name, cells))
         room = width - sum(widths[title] + _GAP for title in titles)
         indent = max((cell_len(name) for name, _ in rows if cell_len(name) <= room), default=0)
-        lines = []
+        lines: list[Text] = []
         for name, cells in rows:
             if cell_len(name) > indent:
                 lines += map(Text, wrapped(name, width))

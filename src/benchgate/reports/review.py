@@ -1,0 +1,36 @@
+"""A night's review as Markdown."""
+
+from benchgate.history.records import Regression
+from benchgate.history.review import Review
+from benchgate.reports import units
+from benchgate.reports.markup import code, prose
+
+_LISTED = 100
+
+
+def review_markdown(review: Review) -> str:
+    count = units.counted(len(review.announced), "new regression")
+    sections = {
+        "Confirmed by a paired run": [
+            f"{_described(found)}  \n  {code(found.bisect)}" for found in review.announced
+        ],
+        "Not settled tonight": [prose(doubt) for doubt in review.doubts],
+        "Closed": [f"{_described(found)}: {found.closed}" for found in review.closed],
+        "Still open": [_described(found) for found in review.still_open],
+    }
+    lines = [f"# Night {review.run_id}: {count}"]
+    for title, items in sections.items():
+        if items:
+            lines += ["", f"## {title}", "", *(f"- {item}" for item in items[:_LISTED])]
+        if items[_LISTED:]:
+            lines.append(f"- and {len(items) - _LISTED:,} more, which `benchgate history` lists")
+    return "\n".join(lines) + "\n"
+
+
+def _described(found: Regression) -> str:
+    before, after = (units.quantity(v, found.metric.unit) for v in (found.before, found.after))
+    return (
+        f"{code(found.label)} {prose(found.metric.name)} on {code(found.target)}: "
+        f"**{units.ratio(found.ratio)}** ({units.interval(found.low, found.high)}), "
+        f"{prose(before)} → {prose(after)}, in `{found.base[:12]}..{found.head[:12]}`"
+    )

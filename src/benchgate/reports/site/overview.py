@@ -1,0 +1,143 @@
+"""The site's first page: what is wrong now, and what changed lately."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from benchgate.history.records import Failure, History, Line, Regression, Series, StoredRun
+from benchgate.records.metric import Metric
+from benchgate.reports.site.points import trend
+from benchgate.reports.site.runs import by_reason, runs_by_line
+from benchgate.reports.site.steps import Step, announced, name_of, steps_of
+from benchgate.reports.summary import Outcome
+from benchgate.reports.units import counted
+
+_RECENT = timedelta(days=14)
+
+
+@dataclass(frozen=True)
+class Row:
+    step: Step
+    line: Line
+    name: str
+    metric: Metric
+    where: str
+    series: Series | None
+
+    @property
+    def trend(self) -> str:
+        return trend(self.series) if self.series else ""
+
+
+@dataclass(frozen=True)
+class Latest:
+    """The last run of a line."""
+
+    run: StoredRun
+    failures: list[tuple[str, str, list[Failure]]]
+    new_failures: int
+
+
+@dataclass(frozen=True)
+class Overview:
+    outcome: Outcome
+    newest: datetime | None
+    open: list[list[Row]]
+    """A list for each range of commits, since one commit often slows many cases."""
+    changes: list[list[Row]]
+    closed: list[Row]
+    latest: list[Latest]
+    runs: tuple[StoredRun, ...]
+    recent_days: int = _RECENT.days
+
+
+def overview(history: History) -> Overview:
+    newest = max((run.origins[0].started_at for run in history.runs), default=None)
+
+    def is_recent(when: datetime) -> bool:
+        return newest is None or newest - when <= _RECENT
+
+    series = {found.id: found for found in history.series}
+    regressions: dict[str, list[Regression]] = defaultdict(list)
+    for regression in history.regressions:
+        regressions[regression.series_id].append(regression)
+    confirmed = [_confirmed(r, series.get(r.series_id)) for r in history.regressions]
+    opened = [row for row in confirmed if row.step.is_open]
+    changes = [
+        Row(step, found.line, name_of(found), found.metric, _target(history, found), found)
+        for found in history.series
+        for step in steps_of(history, found, regressions[found.id])
+        if step.regression is None and is_recent(step.when)
+    ]
+    latest = [
+        _latest(runs)
+        for runs in runs_by_line(history).values()
+        if is_recent(runs[-1].origins[0].started_at)
+    ]
+    latest.sort(key=lambda found: found.run.id, reverse=True)
+    return Overview(
+        outcome=_outcome(opened, changes, latest, measured=bool(history.series)),
+        newest=newest,
+        open=_grouped(opened, lambda row: (row.line, row.step.commits)),
+        changes=_grouped(changes, _occasion),
+        closed=[row for row in reversed(confirmed) if not row.step.is_open],
+        latest=latest,
+        runs=history.runs,
+    )
+
+
+def _confirmed(regression: Regression, series: Series | None) -> Row:
+    name = name_of(series) if series else regression.label
+    step = announced(regression)
+    return Row(step, regression.line, name, regression.metric, regression.target, series)
+
+
+def _target(history: History, series: Series) -> str:
+    return history.origins[series.origins[-1]].target
+
+
+def _latest(runs: list[StoredRun]) -> Latest:
+    run = runs[-1]
+    known = {(f.token, f.target) for earlier in runs[-2:-1] for f in earlier.failures}
+    new_first = sorted(run.failures, key=lambda failure: (failure.token, failure.target) in known)
+    new = sum((failure.token, failure.target) not in known for failure in run.failures)
+    return Latest(run, by_reason(new_first), new)
+
+
+def _occasion(row: Row) -> Hashable:
+    step = row.step
+    return row.line, step.commits or step.when, step.status, tuple(m.what for m in step.moved)
+
+
+def _grouped(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+    """The newest group first, and in each the worst row."""
+    groups: dict[Hashable, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=_badness, reverse=True):
+        groups[key(row)].append(row)
+    return sorted(groups.values(), key=lambda own: own[0].step.when, reverse=True)
+
+
+def _badness(row: Row) -> tuple[bool, float]:
+    size = row.step.size
+    return row.step.worse, math.inf if size is None or size <= -1 else abs(math.log1p(size))
+
+
+def _outcome(
+    opened: list[Row], changes: list[Row], latest: list[Latest], *, measured: bool
+) -> Outcome:
+    """No open regression is not yet good news: only a nightly run's pairs can open one."""
+    failures = sum(len(found.run.failures) for found in latest)
+    slower = sum(row.step.tone == "unsure" for row in changes)
+    counts = ", ".join(
+        [
+            f"{counted(failures, 'failure')} in the latest {'runs' if latest[1:] else 'run'}",
+            f"{counted(slower, 'other step')} for the worse in {_RECENT.days} days",
+        ]
+    )
+    if opened:
+        return Outcome("bad", counted(len(opened), "open regression"), counts)
+    if not measured:
+        return Outcome("unsure", "No series yet", counts)
+    return Outcome("unsure" if failures or slower else "good", "No open regressions", counts)

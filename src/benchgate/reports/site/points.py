@@ -1,0 +1,46 @@
+"""A series' points, packed for the site's scripts."""
+
+import base64
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.history.records import Series
+
+_SPREAD_STEPS = 10_000
+_UNKNOWN_SPREAD = 0xFFFF
+_TREND_POINTS = 60
+_TREND_LEVELS = 26
+
+
+def packed_points(series: Series) -> dict[str, object]:
+    """Little-endian arrays in base64: a third the size of JSON, and far quicker to write."""
+    steps = np.minimum(np.round(np.abs(series.spreads) * _SPREAD_STEPS), _UNKNOWN_SPREAD - 1)
+    return {
+        # Single precision holds seven digits: more than a timing has, and fewer than a count.
+        "values": packed(series.values, "<f8" if series.metric.exact else "<f4"),
+        "spreads": packed(np.nan_to_num(steps, nan=_UNKNOWN_SPREAD), "<u2"),
+        "reruns": [[int(i), int(series.runs[i])] for i in np.flatnonzero(series.runs > 1)],
+    }
+
+
+def packed(numbers: NDArray[np.float64] | NDArray[np.int32], kind: str) -> str:
+    return base64.b64encode(numbers.astype(kind).tobytes()).decode()
+
+
+def least_span(series: Series) -> float:
+    """The fraction of the level that a plot covers at least, so that flat noise looks flat."""
+    return 0.02 if series.metric.exact else 0.1
+
+
+def trend(series: Series) -> str:
+    """The last points as letters, from ``a`` at the bottom of a sparkline to ``z`` at its top."""
+    values = series.values[-_TREND_POINTS:]
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return ""
+    low, high = values.min(), values.max()
+    middle = (low + high) / 2
+    span = max(high - low, abs(middle) * least_span(series)) or 1.0
+    levels = np.round(((values - middle) / span + 0.5) * (_TREND_LEVELS - 1))
+    return (levels.astype(np.uint8) + ord("a")).tobytes().decode()

@@ -1,0 +1,69 @@
+"""The runs' pages."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from benchgate.history.records import Failure, History, Line, Origin, Regression, StoredRun
+from benchgate.reports.pages import render_page
+from benchgate.reports.text import shortened
+
+_CHUNK_RUNS = 32
+_REASON_LIMIT = 2000
+
+
+def run_data(history: History) -> Iterator[tuple[str, object]]:
+    found: dict[str, list[Regression]] = defaultdict(list)
+    for regression in history.regressions:
+        found[regression.run_id].append(regression)
+    neighbours = {
+        run.id: (earlier, later)
+        for runs in runs_by_line(history).values()
+        for earlier, run, later in zip([None, *runs], runs, [*runs[1:], None], strict=False)
+    }
+    chunks = [history.runs[i : i + _CHUNK_RUNS] for i in range(0, len(history.runs), _CHUNK_RUNS)]
+    for number, runs in enumerate(chunks):
+        pages = [
+            render_page(
+                "site/run.html.jinja",
+                run=run,
+                earlier=neighbours[run.id][0],
+                later=neighbours[run.id][1],
+                regressions=found[run.id],
+                failures=by_reason(run.failures),
+                machines=[(origin, _facts(origin)) for origin in run.origins],
+            )
+            for run in runs
+        ]
+        yield f"runs-{number}", pages
+    yield "runs", [[run.id for run in runs] for runs in chunks]
+
+
+def runs_by_line(history: History) -> dict[Line, list[StoredRun]]:
+    lines: dict[Line, list[StoredRun]] = defaultdict(list)
+    for run in history.runs:
+        first = run.origins[0]
+        lines[Line(first.suite, first.repository, first.branch)].append(run)
+    return lines
+
+
+def by_reason(failures: Iterable[Failure]) -> list[tuple[str, str, list[Failure]]]:
+    """A broken import fails thousands of cases with one traceback, which is given once."""
+    groups: dict[tuple[str, str], list[Failure]] = defaultdict(list)
+    for failure in failures:
+        groups[failure.status, shortened(failure.reason, _REASON_LIMIT)].append(failure)
+    return [(status, reason, own) for (status, reason), own in groups.items()]
+
+
+def _facts(origin: Origin) -> dict[str, str]:
+    facts = {
+        "CPU": origin.cpu,
+        "GPU": origin.gpu,
+        "GPU driver": origin.gpu_driver,
+        "Python": origin.python,
+        "torch": origin.torch,
+        "torch commit": origin.torch_commit,
+        "CUDA": origin.cuda,
+        "ROCm": origin.rocm,
+        "Fingerprint": origin.fingerprint,
+    }
+    return {name: value for name, value in facts.items() if value}

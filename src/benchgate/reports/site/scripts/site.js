@@ -1,0 +1,169 @@
+// Loading, routing and search. The only HTML here is what the templates made, and so escaped.
+
+const BUILD = document.currentScript.dataset.build;
+const ENTRIES_AT_ONCE = 100;
+const STALE_DAYS = 2;
+
+const byId = (id) => document.getElementById(id);
+const scripts = new Map();
+const received = new Map();
+let visit = 0;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Every file under data/ calls this. */
+function receive(build, name, content) {
+  if (build === BUILD) received.set(name, content);
+}
+
+function loadScript(path) {
+  if (!scripts.has(path)) {
+    const loading = new Promise((onload, reject) => {
+      const onerror = () => {
+        scripts.delete(path);
+        reject(new Error(`Cannot load ${path}. The site needs its whole folder.`));
+      };
+      document.head.append(element("script", { src: `${path}?${BUILD}`, onload, onerror }));
+    });
+    scripts.set(path, loading);
+  }
+  return scripts.get(path);
+}
+
+async function load(name) {
+  await loadScript(`data/${name}.js`);
+  if (!received.has(name)) throw new Error("The site has been written again since this page opened. Reload it.");
+  return received.get(name);
+}
+
+function drawTrends(root) {
+  for (const holder of root.querySelectorAll("[data-trend]")) {
+    const levels = Array.from(holder.dataset.trend, (letter) => 122 - letter.charCodeAt(0));
+    const points = levels.map((level, i) => `${i},${level}`).join(" ");
+    const box = `0 0 ${Math.max(1, levels.length - 1)} 25`;
+    holder.innerHTML = `<svg viewBox="${box}" preserveAspectRatio="none" aria-hidden="true"><polyline points="${points}"/></svg>`;
+  }
+}
+
+function entryRow(entry) {
+  const muted = (text) => element("span", { className: "muted" }, text);
+  const link = element("a", { href: `#case/${encodeURIComponent(entry.id)}` }, element("code", {}, entry.name));
+  const trend = element("span", {});
+  trend.dataset.trend = entry.trend;
+  const [size, date, status, tone] = entry.step ?? [];
+  const change = entry.step ? [element("b", { className: `size ${tone}` }, size), " ", muted(`${date} ${status}`)] : [];
+  return element(
+    "div",
+    { className: entry.open ? "entry bad" : "entry" },
+    element("span", {}, link, " ", muted(entry.group)),
+    trend,
+    element("span", {}, muted(entry.metric === "time" ? "" : `${entry.metric} `), entry.latest),
+    element("span", {}, ...change),
+  );
+}
+
+// Each page loads what it needs, and gives a function that shows it.
+
+async function casesPage(query) {
+  const catalogue = await load("catalogue");
+  const words = query.toLowerCase().split(/\s+/);
+  const matches = catalogue.filter((entry) => {
+    entry.text ??= `${entry.group}::${entry.name} ${entry.words} ${entry.step?.[2] ?? ""}`.toLowerCase();
+    return words.every((word) => entry.text.includes(word) || (word.length >= 6 && entry.id.startsWith(word)));
+  });
+  const entries = byId("entries");
+  const showMore = () => {
+    const shown = entries.childElementCount;
+    const rows = matches.slice(shown, shown + ENTRIES_AT_ONCE).map(entryRow);
+    rows.forEach(drawTrends);
+    entries.append(...rows);
+    byId("more").hidden = entries.childElementCount === matches.length;
+  };
+  return () => {
+    byId("found").textContent = `${matches.length.toLocaleString("en-US")} of ${catalogue.length.toLocaleString("en-US")} cases`;
+    byId("more").onclick = showMore;
+    entries.replaceChildren();
+    showMore();
+    show("cases");
+  };
+}
+
+async function casePage(id) {
+  const [catalogue, origins] = await Promise.all([load("catalogue"), load("origins"), loadScript("plotly.min.js")]);
+  const entry = catalogue.find((found) => found.id === id);
+  if (!entry) throw new Error(`No case with the id ${id} has a series here.`);
+  const { axes, cases } = await load(`cases-${entry.chunk}`);
+  const { html, charts } = cases.find((found) => found.id === id);
+  return async (isCurrent) => {
+    const holders = showPage(html).querySelectorAll(".chart");
+    for (const [i, chart] of charts.entries()) {
+      if (isCurrent()) await drawChart(holders[i], chart, unpack(axes[chart.axis], Int32Array).map((n) => origins[n]));
+    }
+  };
+}
+
+async function runPage(id) {
+  const chunks = await load("runs");
+  const chunk = chunks.findIndex((ids) => ids.includes(id));
+  if (chunk < 0) throw new Error(`There is no run ${id} here.`);
+  const pages = await load(`runs-${chunk}`);
+  return () => showPage(pages[chunks[chunk].indexOf(id)]);
+}
+
+function show(view) {
+  for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== `${view}-view`;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
+}
+
+function showPage(html) {
+  const page = byId("page-view");
+  for (const chart of page.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
+  page.innerHTML = html;
+  show("page");
+  scrollTo(0, 0);
+  return page;
+}
+
+async function route() {
+  // A slow page must not replace one that was asked for after it.
+  const own = ++visit;
+  const isCurrent = () => own === visit;
+  const [, view, encoded] = location.hash.match(/^#?([^/]*)\/?(.*)$/s);
+  try {
+    const argument = decodeURIComponent(encoded);
+    const query = view === "cases" ? argument : "";
+    if (byId("search").value !== query) byId("search").value = query;
+    const page = new Map([["cases", casesPage], ["case", casePage], ["run", runPage]]).get(view);
+    const display = page ? await page(argument) : () => show(view === "runs" ? "runs" : "overview");
+    if (isCurrent()) await display(isCurrent);
+  } catch (error) {
+    if (isCurrent()) showPage("").append(element("p", { className: "outcome bad", role: "alert" }, error.message));
+  }
+}
+
+byId("search").addEventListener("input", ({ target }) => {
+  // One entry in the browser's history for a search, not one for each key.
+  const method = location.hash.startsWith("#cases") ? "replaceState" : "pushState";
+  history[method](null, "", `#cases/${encodeURIComponent(target.value)}`);
+  route();
+});
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && document.activeElement !== byId("search")) {
+    event.preventDefault();
+    byId("search").focus();
+  }
+});
+addEventListener("hashchange", route);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", route);
+
+// A nightly run that has stopped leaves a site that looks fine.
+if (byId("age")) {
+  const days = Math.floor((Date.now() - Date.parse(byId("age").dataset.time)) / 86400000);
+  if (days >= STALE_DAYS) byId("age").textContent = `, ${days} days ago`;
+}
+drawTrends(document);
+route();

@@ -1,0 +1,103 @@
+"""The site in Chromium, opened from a folder."""
+
+from dataclasses import replace
+
+from benchgate.records.metric import INSTRUCTIONS, Metric
+
+
+def hover(page, chart, point):
+    """Moves the pointer to a point of a chart, and gives the lines that show there."""
+    holder = page.locator(".chart").nth(chart)
+    dot = holder.locator(".point").nth(point)
+    dot.scroll_into_view_if_needed()
+    box = dot.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    holder.locator(".hovertext").wait_for()
+    return holder.locator(".hovertext .line").all_text_contents()
+
+
+def search(page, text, found):
+    page.fill("#search", text)
+    page.get_by_text(found, exact=True).wait_for()
+    return page.locator("#entries a").all_inner_texts()
+
+
+def test_a_search_leads_to_charts_with_commits_on_hover_and_on_to_the_run(nights, visit):
+    made = nights()
+    slowed = made.series("softmax", [1e-3] * 30 + [1.25e-3] * 10, changes=[made.change(30, 1.25)])
+    counted = made.series("softmax", [65_100_001] * 5 + [65_438_523] * 5, INSTRUCTIONS, first=30)
+    counted.runs[7] = 3
+    others = [made.series(f"add_{n:03}") for n in range(600)]
+    page = visit(made.history([*others, counted, slowed], [made.regression(slowed, 30)], [37]))
+    assert page.locator("h1").inner_text() == "1 open regression"
+    assert "days ago" in page.inner_text("#age")
+    assert len(page.requested) == 2, "the first page loads neither data nor Plotly"
+
+    assert search(page, "main", "601 of 601 cases")[:2] == ["softmax", "add_000"]
+    page.click("#more")
+    assert page.locator("#entries a").count() == 200
+    assert search(page, "(no such", "0 of 601 cases") == []
+    assert search(page, "MAX ops", "1 of 601 cases") == ["softmax"]
+
+    page.click("#entries a")
+    assert hover(page, 0, 30)[:2] == ["1.25 ms ±1.25%", "commit 30c0ffee30c0, 2020-01-31"]
+    assert page.locator(".chart .annotation").all_text_contents() == ["+25.0%"]
+    dots = [page.locator(".point").nth(i).bounding_box()["x"] for i in (29, 30)]
+    assert dots[0] < page.locator(".shapelayer path").bounding_box()["x"] < dots[1]
+    assert page.locator(".chart").first.locator(".js-fill").count() == 1
+    assert "benchgate bisect softmax" in page.inner_text("#page-view")
+    assert hover(page, 1, 7) == [
+        "65,438,523 instructions ±1.25%",
+        "commit 37c0ffee37c0, 2020-02-07",
+        "main, torch main",
+        "median of 3 runs",
+    ]
+    assert sum("data/cases-" in url for url in page.requested) == 1
+
+    page.mouse.down()
+    page.mouse.up()
+    page.click(".picked a")
+    page.get_by_role("heading", name="Run run-37").wait_for()
+    for part in ("ops::crash()", "main raised", "GPU driver", made.commit(37)):
+        assert part in page.inner_text("#page-view")
+    page.go_back()
+    page.go_back()
+    page.get_by_text("1 of 601 cases").wait_for()
+    assert page.input_value("#search") == "MAX ops"
+
+
+def test_users_text_stays_text_on_every_page(nights, visit):
+    text = "</script><img src=x onerror=f()><a href='x'>é</a>&amp;%{x}{{7*7}}#/%"
+    made = nights(text + "\x1b\ud800")
+    series = made.series(text, metric=Metric(text, text), changes=[made.change(38, 0.5)])
+    page = visit(made.history([series], [made.regression(series, 39)], [39]))
+
+    def check(view, times):
+        assert page.inner_text(view).count(text) >= times
+        assert page.locator("img, a[href=x], .chart a").count() == 0
+
+    check("#overview-view", 8)
+    page.click("nav >> text=Runs")
+    page.locator("#runs-view").wait_for()
+    check("#runs-view", 40)
+    assert search(page, text, "1 of 1 cases") == [text]
+    page.click("#entries a")
+    lines = hover(page, 0, 5)
+    assert lines[0] == f"0.001 {text} ±1.25%"
+    assert lines[2].startswith(text + r"\x1b\ud800")
+    check("#page-view", 8)
+    page.click("nav >> text=Overview")
+    page.click("#overview-view >> text=run-39")
+    page.get_by_role("heading", name="Run run-39").wait_for()
+    check("#page-view", 12)
+
+
+def test_data_from_another_build_is_refused_rather_than_drawn(nights, visit, write_site):
+    made = nights()
+    history = made.history([made.series("add")])
+    page = visit(history)
+    write_site(replace(history, origins=history.origins[::-1]))
+    page.fill("#search", "add")
+    assert "Reload" in page.get_by_role("alert").inner_text()
+    page.reload()
+    page.get_by_text("1 of 1 cases").wait_for()
