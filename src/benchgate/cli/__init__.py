@@ -4,14 +4,18 @@ import sys
 
 import typer
 
+from benchgate.cli.bisect import bisect
 from benchgate.cli.compare import compare
 from benchgate.cli.doctor import doctor
 from benchgate.cli.export import export
+from benchgate.cli.fleet import agent, agents, control, deploy
+from benchgate.cli.history import history
 from benchgate.cli.init import init
 from benchgate.cli.listing import list_cases
 from benchgate.cli.pr import pr
 from benchgate.cli.publish import publish
 from benchgate.cli.run import run
+from benchgate.cli.up import up
 from benchgate.errors import BenchgateError, ExitCode
 
 app = typer.Typer(
@@ -23,7 +27,21 @@ app = typer.Typer(
 )
 app.command()(init)
 app.command("list")(list_cases)
-for command in (run, pr, compare, doctor, export, publish):
+for command in (
+    run,
+    pr,
+    compare,
+    doctor,
+    history,
+    bisect,
+    export,
+    publish,
+    up,
+    deploy,
+    control,
+    agent,
+    agents,
+):
     app.command()(command)
 
 

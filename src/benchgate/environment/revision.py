@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from benchgate.records.environment import Revision
@@ -57,3 +58,10 @@ def _git(path: Path, *arguments: str) -> str | None:
     except (OSError, subprocess.SubprocessError):
         return None
     return finished.stdout.decode(errors="replace").strip()
+
+
+def ancestry(path: Path, commits: Iterable[str]) -> list[str]:
+    """Those of ``commits`` that the repository has and all their ancestors, parents first."""
+    hashes = [commit for commit in commits if re.fullmatch(r"[0-9a-f]{40,64}", commit)]
+    options = ("--date-order", "--reverse", "--ignore-missing")
+    return (_git(path, "rev-list", *options, *hashes, "--") or "").split() if hashes else []

@@ -1,9 +1,10 @@
 """A store in a folder."""
 
 import os
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
@@ -37,6 +38,16 @@ class FolderStore:
     def files(self, folder: str) -> list[str]:
         with self._reporting(f"list {folder}"):
             return sorted(_walk(self._root / folder))
+
+    def versions(self, folder: str) -> dict[str, str]:
+        found = {}
+        with self._reporting(f"list {folder}"), suppress(FileNotFoundError):
+            for entry in (self._root / folder).iterdir():
+                # A writer's partial file may be gone by now.
+                with suppress(FileNotFoundError):
+                    if stat.S_ISREG((status := entry.stat()).st_mode):
+                        found[entry.name] = f"{status.st_size}-{status.st_mtime_ns}"
+        return found
 
     @contextmanager
     def _reporting(self, action: str) -> Iterator[None]:

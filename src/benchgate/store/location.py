@@ -25,6 +25,9 @@ class Store(Protocol):
     def files(self, folder: str) -> list[str]:
         """The sorted paths of all files under ``folder``, relative to it."""
 
+    def versions(self, folder: str) -> dict[str, str]:
+        """For each file directly in ``folder``, a mark that changes when it is written again."""
+
 
 def open_store(location: str | None) -> Store:
     """Names a store without touching it."""

@@ -1,6 +1,7 @@
 """Python values to Arrow tables, and tables to and from Parquet, without importing pandas."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,19 @@ def encode(table: pa.Table) -> bytes:
 
 def decode(data: bytes, schema: pa.Schema, where: str) -> pa.Table:
     """The columns of ``schema``, with the file's own metadata."""
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
-        check_version(int((file.schema_arrow.metadata or {})[VERSION_KEY]), where)
+    with opened(data, where) as file:
         return file.read(use_threads=False).select(schema.names)
+
+
+@contextmanager
+def opened(data: bytes, where: str, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+    """The columns in ``coded`` are read as dictionaries, which is far quicker for repeated text."""
+    try:
+        file = pq.ParquetFile(
+            pa.BufferReader(data), page_checksum_verification=True, read_dictionary=coded
+        )
+        check_version(int((file.schema_arrow.metadata or {})[VERSION_KEY]), where)
+        yield file
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise InfrastructureError(
             f"{where} is damaged, or benchgate did not write it ({error}); restore or remove it"

@@ -1,50 +1,88 @@
 """Stored results as a DataFrame."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from benchgate.errors import InputError
+from benchgate.store.filters import Filter
 from benchgate.store.location import Store, open_store
-from benchgate.store.runs import TRANSFERS, read_results, run_ids
+from benchgate.store.scan import scan
 from benchgate.store.schema import RESULTS
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Values = str | Iterable[str] | None
+
 
 def load(
     store: Store | str | os.PathLike[str] | None = None,
     *,
-    run_id: str | None = None,
-    name: str | None = None,
-    metric: str | None = None,
+    run_id: Values = None,
+    name: Values = None,
+    metric: Values = None,
+    case_id: Values = None,
+    suite: Values = None,
+    mode: Values = None,
+    target: Values = None,
+    branch: Values = None,
+    commit: Values = None,
+    method: Values = None,
+    fingerprint: Values = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
 ) -> "pd.DataFrame":
     """Results, oldest run first: a row for each target, case, side and metric.
+
+    A filter is named for its column, and takes a value or several, which match exactly.
 
     Args:
         store: A folder or ``s3://bucket/prefix``; by default ``BENCHGATE_STORE``, else
             ``.benchgate/store``.
-        run_id: Only this run; no other run's file is fetched.
-        name: Only cases of this name.
-        metric: Only this metric, which leaves out failed and skipped cases.
+        run_id: Only these runs; no other run's file is fetched.
+        metric: Only these metrics, which leaves out failed and skipped cases.
+        since: Only runs that started then or later: a date, a time, or either in ISO 8601.
+            It is in UTC unless it names a zone.
+        until: Only runs that started before then.
     """
     if store is None or isinstance(store, str | os.PathLike):
         store = open_store(None if store is None else os.fspath(store))
-    opened = store
-
-    def matching_rows(run: str) -> pa.Table:
-        # Filtered file by file, so that memory holds the answer and not the whole history.
-        table = read_results(opened, run)
-        for column, wanted in (("name", name), ("metric", metric)):
-            if wanted is not None:
-                table = table.filter(pc.equal(table[column], wanted))
-        return table
-
-    runs = [run for run in run_ids(opened) if run_id in (None, run)]
-    with ThreadPoolExecutor(TRANSFERS) as pool:
-        tables = [RESULTS.empty_table(), *pool.map(matching_rows, runs)]
-    frame: pd.DataFrame = pa.concat_tables(tables).to_pandas()
+    given = {
+        "run_id": run_id,
+        "name": name,
+        "metric": metric,
+        "case_id": case_id,
+        "suite": suite,
+        "mode": mode,
+        "target": target,
+        "branch": branch,
+        "commit": commit,
+        "method": method,
+        "fingerprint": fingerprint,
+    }
+    among = {
+        column: {values} if isinstance(values, str) else set(values)
+        for column, values in given.items()
+        if values is not None
+    }
+    wanted = Filter(among, since=_moment("since", since), until=_moment("until", until))
+    schema = RESULTS.append(pa.field("row", pa.int64()))
+    tables = [table.cast(schema) for table in scan(store, wanted, RESULTS.names)]
+    rows = pa.concat_tables([schema.empty_table(), *tables])
+    rows = rows.sort_by([("run_id", "ascending"), ("row", "ascending")])
+    frame: pd.DataFrame = rows.drop_columns("row").to_pandas()
     return frame
+
+
+def _moment(name: str, given: date | str | None) -> datetime | None:
+    if given is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(given if isinstance(given, str) else given.isoformat())
+    except ValueError:
+        raise InputError(f'{name}="{given}" is not a date; write it as 2026-01-31') from None
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

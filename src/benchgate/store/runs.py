@@ -6,7 +6,7 @@ attempts. Each is one atomic write, so what they vouch for is either whole or no
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -15,7 +15,7 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.records.run import Attempt, Run, RunInfo
+from benchgate.records.run import Attempt, Run, RunInfo, Shard
 from benchgate.store.consolidate import RECORD_FILES, RESULTS_FILE, decode_shard
 from benchgate.store.folder import FolderStore
 from benchgate.store.location import Store
@@ -59,23 +59,28 @@ def merge(store: Store, info: RunInfo, attempts: Sequence[Attempt]) -> str:
         uploaded = _Uploaded(store, info.id, attempt)
         tables.append(decode(uploaded.read(RESULTS_FILE), RESULTS, uploaded.url))
     metadata = RESULTS.metadata | {_ATTEMPTS_KEY: json.dumps([asdict(a) for a in attempts])}
-    key = _results_key(info.id)
+    key = results_key(info.id)
     store.write(key, encode(pa.concat_tables(tables).replace_schema_metadata(metadata)))
     return f"{store.url}/{key}"
 
 
 def run_ids(store: Store) -> list[str]:
     """The committed runs, oldest first."""
-    return sorted(
-        name.removesuffix(".parquet")
-        for name in store.files("results")
-        if name.endswith(".parquet") and not name.startswith((".", "_")) and "/" not in name
-    )
+    return sorted(run_versions(store))
+
+
+def run_versions(store: Store) -> dict[str, str]:
+    """For each committed run, a mark that changes if it is merged again."""
+    return {
+        name.removesuffix(".parquet"): version
+        for name, version in store.versions("results").items()
+        if name.endswith(".parquet") and not name.startswith((".", "_"))
+    }
 
 
 def read_results(store: Store, run_id: str) -> pa.Table:
     """A committed run's rows, by its whole id."""
-    key = _results_key(run_id)
+    key = results_key(run_id)
     return decode(store.read(key), RESULTS, f"{store.url}/{key}")
 
 
@@ -85,12 +90,29 @@ def read_run(store: Store, run_id: str) -> Run:
     attempts = read_results(store, run_id).schema.metadata.get(_ATTEMPTS_KEY)
     if attempts is None:
         raise InfrastructureError(
-            f"{store.url}/{_results_key(run_id)} names no attempts, so it was not merged by "
+            f"{store.url}/{results_key(run_id)} names no attempts, so it was not merged by "
             "benchgate; restore or remove it"
         )
     folders = [_Uploaded(store, run_id, Attempt(**fields)) for fields in json.loads(attempts)]
     decoded = [decode_shard(folder.read, folder.url) for folder in folders]
     return Run(decoded[0][0], tuple(shard for _, shard in decoded))
+
+
+def read_attempt(store: Store, run_id: str, attempt: Attempt) -> Shard:
+    """An uploaded attempt, whether or not its run is committed."""
+    folder = _Uploaded(store, run_id, attempt)
+    return decode_shard(folder.read, folder.url)[1]
+
+
+def read_logs(
+    store: Store, run_id: str, attempt: Attempt, names: Collection[str]
+) -> dict[str, bytes]:
+    """Those of the named files that an attempt has under ``logs/``."""
+    folder = f"{_attempt_folder(run_id, attempt)}/logs"
+    present = sorted(set(store.files(folder)) & set(names))
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        contents = pool.map(store.read, (f"{folder}/{name}" for name in present))
+        return dict(zip(present, contents, strict=True))
 
 
 class _Uploaded:
@@ -138,7 +160,7 @@ def _resolve(store: Store, wanted: str) -> str:
     return matches[0]
 
 
-def _results_key(run_id: str) -> str:
+def results_key(run_id: str) -> str:
     return f"results/{run_id}.parquet"
 
 

@@ -1,5 +1,6 @@
 """A store in an S3 bucket. The endpoint and the credentials are boto3's own settings."""
 
+import mimetypes
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,8 +35,12 @@ class S3Store:
         self._lock = threading.Lock()
 
     def write(self, key: str, data: bytes) -> None:
+        # Without a type, a browser would download the site's pages instead of showing them.
+        kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
         with self._connected(f"write {key}") as client:
-            client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data)
+            client.put_object(
+                Bucket=self._bucket, Key=self._prefix + key, Body=data, ContentType=kind
+            )
 
     def read(self, key: str) -> bytes:
         with self._connected(f"read {key}") as client:
@@ -50,6 +55,16 @@ class S3Store:
                 for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix)
                 for item in page.get("Contents", [])
             )
+
+    def versions(self, folder: str) -> dict[str, str]:
+        prefix = f"{self._prefix}{folder}/"
+        with self._connected(f"list {folder}") as client:
+            paginator = client.get_paginator("list_objects_v2")
+            return {
+                item["Key"].removeprefix(prefix): item["ETag"]
+                for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/")
+                for item in page.get("Contents", [])
+            }
 
     @contextmanager
     def _connected(self, action: str) -> Iterator["S3Client"]:

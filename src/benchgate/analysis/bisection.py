@@ -1,0 +1,142 @@
+"""The search for the first slow commit, among commits that may be broken or too close to call."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
+
+from benchgate.errors import BenchgateError
+from benchgate.records.comparison import Comparison
+
+Standing = Literal["fast", "slow", "unclear", "skipped"]
+
+_TRIES = 2
+_MOST_OF_IT = 0.75
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One paired run."""
+
+    base: str
+    head: str
+    standing: Standing
+    reason: str
+    comparison: Comparison | None = None
+
+
+@dataclass(frozen=True)
+class Bisection:
+    whole: Comparison
+    """The range's last commit against its first."""
+    probes: tuple[Probe, ...]
+    commit: str | None = None
+    """The first slow commit; None if it cannot tell."""
+    subject: str = ""
+    step: Comparison | None = None
+    """That commit against its parent."""
+    candidates: tuple[str, ...] = ()
+    """The commits that it was narrowed to."""
+    reason: str = ""
+    """Why it cannot tell."""
+    notes: tuple[str, ...] = ()
+
+
+def search(
+    commits: Sequence[str],
+    whole: Comparison,
+    compare: Callable[[str, str], Comparison],
+    probed: Callable[[Probe], None],
+) -> Bisection:
+    """``commits`` run from base to head, and ``compare`` raises for one that cannot be measured."""
+    probes: list[Probe] = []
+
+    def note(probe: Probe) -> Probe:
+        probes.append(probe)
+        probed(probe)
+        return probe
+
+    def measure(base: int, head: int) -> Probe:
+        ends = commits[base], commits[head]
+        for _ in range(_TRIES):
+            try:
+                comparison = compare(*ends)
+            except BenchgateError as error:
+                return note(Probe(*ends, "skipped", str(error).partition("\n")[0]))
+            probe = note(Probe(*ends, _standing(comparison, whole), comparison.reason, comparison))
+            if probe.standing != "unclear":
+                break
+        return probe
+
+    fast, slow = 0, len(commits) - 1
+    slow_probe = note(Probe(commits[0], commits[-1], _standing(whole, None), whole.reason, whole))
+    if slow_probe.standing == "unclear":
+        slow_probe = measure(fast, slow)
+        whole = slow_probe.comparison or whole
+    if slow_probe.standing != "slow":
+        reason = f"head was not found slower than base ({whole.verdict}: {whole.reason})"
+        return Bisection(whole, tuple(probes), reason=reason)
+
+    passed_over: set[int] = set()
+    while (middle := _next(fast, slow, passed_over)) is not None:
+        # Always against base: small steps would each vanish against a nearer commit.
+        probe = measure(0, middle)
+        if probe.standing == "slow":
+            slow, slow_probe = middle, probe
+        elif probe.standing == "fast":
+            fast = middle
+        else:
+            passed_over.add(middle)
+
+    # One wrong answer on the way leads to an innocent commit, so the end is checked on its own.
+    last = measure(fast, slow) if fast else slow_probe
+    found = Bisection(whole, tuple(probes), candidates=tuple(commits[fast + 1 : slow + 1]))
+    if last.standing != "slow" or last.comparison is None:
+        reason = (
+            f"the search led to {commits[slow][:12]}, but it was not found slower than "
+            f"{commits[fast][:12]} ({last.reason}); the slowdown may build up over several commits"
+        )
+        return replace(found, candidates=(), reason=reason)
+    if slow - fast > 1:
+        reason = (
+            f"it is one of {slow - fast} commits, and those before the last could not be built, "
+            "measured or decided"
+        )
+        return replace(found, reason=reason)
+    found = replace(found, commit=commits[slow], step=last.comparison)
+    if slow < len(commits) - 1 and _reach(last.comparison) < _MOST_OF_IT * _size(whole):
+        rest = f"It explains only a part; for the rest, bisect with --base {commits[slow][:12]}."
+        return replace(found, notes=(rest,))
+    return found
+
+
+def _standing(comparison: Comparison, whole: Comparison | None) -> Standing:
+    if comparison.verdict == "regressed":
+        return "slow"
+    if comparison.verdict in ("unchanged", "improved"):
+        return "fast"
+    if comparison.verdict != "inconclusive" or comparison.ratio is None:
+        return "skipped"
+    # A noisy machine seldom proves `unchanged`, but it can rule out the slowdown that is sought.
+    sought = _size(whole) if whole and whole.verdict == "regressed" else -math.inf
+    return "fast" if _reach(comparison) < sought / 2 else "unclear"
+
+
+def _size(comparison: Comparison) -> float:
+    return abs(math.log(comparison.ratio)) if comparison.ratio else math.inf
+
+
+def _reach(comparison: Comparison) -> float:
+    """The logarithm of the largest slowdown in the interval."""
+    if not (comparison.low and comparison.high):
+        return math.inf
+    lower_is_better = comparison.metric.better == "lower"
+    return math.log(comparison.high) if lower_is_better else -math.log(comparison.low)
+
+
+def _next(fast: int, slow: int, passed_over: set[int]) -> int | None:
+    """The middle of the longest untried stretch: a broken commit's neighbours are often broken."""
+    tried = sorted({fast, slow, *(index for index in passed_over if fast < index < slow)})
+    start, stop = max(pairwise(tried), key=lambda stretch: stretch[1] - stretch[0])
+    return (start + stop) // 2 if stop - start > 1 else None

@@ -1,0 +1,151 @@
+"""Steps in a series.
+
+Candidates come from the best piecewise-constant fit under a squared loss that is capped, so that a
+far outlier weighs no more than a near one. The fit is found by dynamic programming over a grid of
+levels. A candidate is kept if a t-test between its two sides passes at a level that allows for
+every place where it could have been.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Floats = NDArray[np.float64]
+
+_CAP = 2.5
+"""Standard deviations from a level beyond which a point is simply an outlier."""
+_PENALTY = 2.6 * _CAP**2
+"""What a step costs: more than two outliers, so a level needs three points at an end."""
+_SHORTEST = 3
+_ERROR = 0.01
+"""Shared among all the places in a series. Neighbouring tests agree, so the real rate is lower."""
+_PLAUSIBLE = 6.0
+"""A place that fits this much worse than the best is a twentieth as likely."""
+_MOST_LEVELS = 256
+
+
+@dataclass(frozen=True)
+class Change:
+    index: int
+    """The first point after the step."""
+    before: float
+    after: float
+    """With ``before``, the medians of the levels on each side."""
+    earliest: int
+    latest: int
+    """With ``earliest``, the bounds of where noise allows ``index`` to be."""
+
+
+def find_changes(values: Iterable[float | None]) -> list[Change]:
+    """The steps up and down in ``values``, in order. None, NaN and infinities are gaps."""
+    given = np.asarray(values if isinstance(values, np.ndarray) else list(values), dtype=float)
+    places = np.flatnonzero(np.isfinite(given))
+    measured = given[places]
+    if len(measured) < 2 * _SHORTEST or measured.min() == measured.max():
+        return []
+    points = _standardized(measured)
+    cuts = _significant(points, _best_fit(points))
+    changes = []
+    for left in range(len(cuts) - 2):
+        start, stop = cuts[left], cuts[left + 2]
+        cut, earliest, latest = _locate(points, start, cuts[left + 1], stop)
+        cuts[left + 1] = cut
+        before, after = _median(measured[start:cut]), _median(measured[cut:stop])
+        changes.append(
+            Change(int(places[cut]), before, after, int(places[earliest]), int(places[latest]))
+        )
+    return changes
+
+
+def _standardized(values: Floats) -> Floats:
+    """In units of the noise, which for a measurement grows with the level."""
+    if values.min() > 0 and (noise := _noise(logs := np.log(values))) < 0.15:
+        return (logs - logs[0]) / max(noise, 1e-9)
+    scaled = values / np.abs(values).max()
+    return scaled / max(_noise(scaled), 1e-9 * (_median(np.abs(scaled)) or 1), 1e-100)
+
+
+def _noise(values: Floats) -> float:
+    """A standard deviation from the differences of near points, which steps hardly touch."""
+    lags = range(1, min(4, max(1, len(values) // 12)) + 1)
+    gaps = np.sort(np.concatenate([np.abs(values[lag:] - values[:-lag]) for lag in lags]))
+    # Coarsely rounded values are mostly equal, and their median difference is zero.
+    rough = gaps[len(gaps) // 2] / 0.6745 or gaps[(len(gaps) - 1) * 3 // 4] / 1.15
+    return math.sqrt(np.mean(gaps[gaps <= 3 * rough] ** 2) / 2)
+
+
+def _best_fit(points: Floats) -> list[int]:
+    """The bounds of the levels, from 0 to the length."""
+    width = 0.25
+    while len(levels := np.unique(np.round(points / width)) * width) > _MOST_LEVELS:
+        width *= 2
+    # A coarser grid lies further from each point, which must not make outliers of them all.
+    costs = _loss((points[:, None] - levels) / max(1.0, width))
+    for previous, row in pairwise(costs):
+        row += np.minimum(previous, previous[previous.argmin()] + _PENALTY)
+    # Each row now has the cost of the best fit up to its point, ending at each level.
+    stepped = costs > costs.min(axis=1, keepdims=True) + _PENALTY
+    cuts = [len(points)]
+    while cuts[-1]:
+        last = cuts[-1] - 1
+        earlier = np.flatnonzero(stepped[:last, costs[last].argmin()])
+        cuts.append(int(earlier[-1]) + 1 if len(earlier) else 0)
+    return cuts[::-1]
+
+
+def _significant(points: Floats, cuts: list[int]) -> list[int]:
+    """Drop the weakest cut until all pass."""
+
+    def strength(number: int) -> float:
+        start, cut, stop = cuts[number : number + 3]
+        return _strength(points[start:cut], points[cut:stop], _ERROR / len(points))
+
+    strengths = [strength(number) for number in range(len(cuts) - 2)]
+    while strengths and min(strengths) < 1:
+        weakest = strengths.index(min(strengths))
+        del strengths[weakest], cuts[weakest + 1]
+        for number in {weakest - 1, weakest}.intersection(range(len(strengths))):
+            strengths[number] = strength(number)
+    return cuts
+
+
+def _strength(left: Floats, right: Floats, error: float) -> float:
+    """A t statistic on winsorized points, as a multiple of the value that it must reach."""
+    if min(len(left), len(right)) < _SHORTEST:
+        return 0.0
+    centers = _median(left), _median(right)
+    residuals = left - centers[0], right - centers[1]
+    sizes = np.sort(np.abs(np.concatenate(residuals)))
+    # Where far points are common, as with two modes, they are the noise and not outliers.
+    limit = max(_CAP, sizes[(len(sizes) - 1) * 85 // 100])
+    first, second = (np.clip(side, -limit, limit) for side in residuals)
+    freedom = len(sizes) - 2
+    variance = (first.var() * len(first) + second.var() * len(second)) / freedom
+    step = abs(centers[1] + second.mean() - centers[0] - first.mean())
+    standard_error = math.sqrt(max(variance, 0.25) * (1 / len(first) + 1 / len(second)))
+    return float(step / standard_error / -stdtrit(freedom, error / 2))
+
+
+def _locate(points: Floats, start: int, cut: int, stop: int) -> tuple[int, int, int]:
+    """The best place for a cut between its neighbours, and the first and last plausible ones."""
+    span = points[start:stop]
+    before, after = _median(points[start:cut]), _median(points[cut:stop])
+    # An outlier says nothing, and a point far beyond a level is no reason to move the cut.
+    costs = np.cumsum(_loss(span - before, 3.5) - _loss(span - after, 3.5))[:-1]
+    plausible = np.flatnonzero(costs <= costs.min() + _PLAUSIBLE) + start + 1
+    return int(costs.argmin()) + start + 1, int(plausible[0]), int(plausible[-1])
+
+
+def _loss(residuals: Floats, cap: float = _CAP) -> Floats:
+    return np.minimum(np.abs(residuals), cap) ** 2
+
+
+def _median(values: Floats) -> float:
+    # np.median spends five times as long on its checks, and a store has thousands of series.
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] / 2 + ordered[(len(values) - 1) // 2] / 2)

@@ -1,0 +1,1 @@
+"""Stored runs as series over commits, their changes, and the nightly record of regressions."""

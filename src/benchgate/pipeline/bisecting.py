@@ -1,0 +1,103 @@
+"""Finding the first slow commit of a range, with paired runs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from benchgate.analysis.bisection import Bisection, Probe, search
+from benchgate.errors import InputError
+from benchgate.execution.checkout import repository_root, resolve_sides
+from benchgate.execution.comparing import compare_cases
+from benchgate.execution.git import Git
+from benchgate.execution.measuring import Progress
+from benchgate.execution.prebuilding import prebuild
+from benchgate.execution.subjects import is_shipped
+from benchgate.pipeline.expanding import capture, expand
+from benchgate.pipeline.resolving import supervise_unrecorded
+from benchgate.records.comparison import Comparison
+from benchgate.records.job import Job, Sides
+from benchgate.records.metric import METRICS
+from benchgate.records.suite import Selection
+from benchgate.suite.suggestion import unknown
+
+
+def bisect_range(
+    job: Job,
+    base: str,
+    head: str,
+    metric: str | None,
+    progress: Progress,
+    probed: Callable[[Probe], None],
+) -> Bisection:
+    """Nothing is stored. With no ``metric``, it follows the first gated one that regressed."""
+    root = _repository(Path(job.suite))
+    commits = _path(root, base, head)
+    job = replace(job, gate=(metric,) if metric in METRICS and metric else ())
+    whole = _chosen(_compare(job, commits[0], commits[-1], progress), metric)
+    job = replace(job, selection=Selection(ids=(whole.case.id,)))
+
+    def compare(before: str, after: str) -> Comparison:
+        return _chosen(_compare(job, before, after, progress), whole.metric.name)
+
+    found = search(commits, whole, compare, probed)
+    if found.commit is None:
+        return found
+    parents, _, subject = Git(root)(
+        "log", "-1", "--no-show-signature", "--format=%P%n%s", found.commit, "--"
+    ).partition("\n")
+    merged = [parent for parent in parents.split() if parent not in commits]
+    notes = [f"It is a merge; to look inside it, bisect with --head {p[:12]}." for p in merged]
+    return replace(found, subject=subject, notes=(*found.notes, *notes))
+
+
+def _repository(suite: Path) -> Path:
+    own = repository_root(suite) if suite.is_file() and not is_shipped(suite) else None
+    if root := own or repository_root(Path.cwd()):
+        return root
+    raise InputError(
+        "bisect needs a git repository, and neither the suite nor this folder is in one"
+    )
+
+
+def _path(root: Path, base: str, head: str) -> list[str]:
+    """The commits from the merge base to head, along first parents wherever they lead there."""
+    first, last = resolve_sides(root, base, head)
+    assert last is not None
+    if first == last:
+        raise InputError(
+            f'no commits lead from "{base}" to "{head}"; --base is the older, fast commit, and '
+            "--head the newer, slow one"
+        )
+    listed = Git(root)("rev-list", "--parents", "--ancestry-path", f"{first}..{last}", "--")
+    parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
+    commits = [last]
+    while commits[-1] != first:
+        commits.append(next(p for p in parents[commits[-1]] if p in parents or p == first))
+    return commits[::-1]
+
+
+def _compare(job: Job, base: str, head: str, progress: Progress) -> list[Comparison]:
+    with supervise_unrecorded(replace(job, sides=Sides(base, head))) as supervisor:
+        environments, expansion = capture(supervisor), expand(supervisor)
+        if not (cases := expansion.cases):
+            raise InputError(expansion.failure or f"the suite at {head[:12]} lacks the case")
+        if len(cases) > 1:
+            offer = "".join(f"\n  {case.id}  {case.token}" for case in cases[:10])
+            raise InputError(
+                f"bisect follows one case, and {len(cases):,} are selected; choose with --id, "
+                f"-k or --token among:{offer}"
+            )
+        tuple(prebuild(supervisor, cases, progress))
+        (pair,) = compare_cases(supervisor, cases, environments, progress, expansion.base_cases)
+        return list(pair.comparisons())
+
+
+def _chosen(comparisons: list[Comparison], metric: str | None) -> Comparison:
+    if metric is None:
+        return min(comparisons, key=lambda c: (not c.gated, c.verdict != "regressed"))
+    named = {comparison.metric.name: comparison for comparison in comparisons}
+    if metric in named:
+        return named[metric]
+    if all(comparison.ratio is None for comparison in comparisons):
+        return comparisons[0]  # Nothing was compared, and its reason says why.
+    raise InputError(unknown("metric", metric, named))

@@ -1,0 +1,70 @@
+"""Reviewing a night: what regressed since the last one, and what was mended."""
+
+from collections.abc import Callable
+
+from benchgate.errors import InputError
+from benchgate.execution.workspace import spool_folder
+from benchgate.history.announcement import spool_announcement
+from benchgate.history.ledger import Ledger, read_ledgers, write_ledger
+from benchgate.history.reading import read_history
+from benchgate.history.records import DETACHED, Line
+from benchgate.history.review import Review, enter_night, revision_of
+from benchgate.records.run import Run
+from benchgate.reports.site import site_files
+from benchgate.store.index import update_index
+from benchgate.store.location import Store
+
+
+def previous_commit(
+    store: Store, suite: str, branch: str | None, repository: str | None = None
+) -> str | None:
+    """The base of tonight's paired run: last night's commit, or an older one that is still owed."""
+    ledgers = [
+        ledger
+        for line, ledger in read_ledgers(store).items()
+        if (line.suite, line.branch) == (suite, branch or DETACHED)
+    ]
+    own = [ledger for ledger in ledgers if ledger.line.repository == repository]
+    if not own and repository is None and len(ledgers) == 1:
+        own = ledgers
+    return own[0].owed[0] if own else None
+
+
+def review_night(
+    store: Store, suite_path: str, run: Run, paired: Run | None, tell: Callable[[Review], None]
+) -> Review:
+    """Record the night, and ``tell`` of the regressions that have not been announced yet.
+
+    They count as announced only once ``tell`` returns, so one that it fails on is offered again.
+    """
+    head = revision_of(run, "head") or (paired and revision_of(paired, "head"))
+    if not head or head.dirty:
+        why = "it has uncommitted edits" if head else "no shard measured a commit"
+        tell(review := Review(run.info.id, doubts=(f"The night was not reviewed, as {why}.",)))
+        return review
+    compared = paired and revision_of(paired, "head")
+    if compared and compared.commit != head.commit:
+        raise InputError(
+            f"the night measured {head.commit[:12]}, and its paired run {compared.commit[:12]}; "
+            "run both on one commit"
+        )
+    line = Line(run.info.suite, head.repository, head.branch or DETACHED)
+    ledger = read_ledgers(store).get(line) or Ledger(line, suite_path)
+    ledger.suite_path = suite_path
+    review = enter_night(ledger, head, run, paired)
+    write_ledger(store, ledger)
+    for regression in review.announced:
+        spool_announcement(regression, spool_folder())
+    tell(review)
+    if ledger.unannounced:
+        ledger.unannounced = []
+        write_ledger(store, ledger)
+    return review
+
+
+def write_site(store: Store) -> str:
+    """Bring the index and the site up to date; gives the location of the site's first page."""
+    update_index(store)
+    for name, data in site_files(read_history(store)):
+        store.write(f"site/{name}", data)
+    return f"{store.url}/site/index.html"

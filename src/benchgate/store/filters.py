@@ -1,0 +1,69 @@
+"""Which rows of a results file are wanted."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from benchgate.store.parquet import opened
+from benchgate.store.schema import RESULTS
+
+_TEXT_COLUMNS = [column.name for column in RESULTS if column.type == pa.string()]
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A row must meet every condition."""
+
+    among: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For a text column, the values that it may have."""
+    patterns: Mapping[str, str] = field(default_factory=dict)
+    """For a text column, a regular expression to find in it, in either letter case."""
+    since: datetime | None = None
+    until: datetime | None = None
+    """With ``since``, bounds on ``started_at``; a run that started at ``until`` is left out."""
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self.among, *self.patterns, *(["started_at"] if self.since or self.until else [])}
+
+    def also(self, column: str, values: Collection[str]) -> "Filter":
+        allowed = set(values).intersection(self.among.get(column, values))
+        return replace(self, among={**self.among, column: allowed})
+
+    def rows(self, table: pa.Table) -> NDArray[np.intp]:
+        """The rows that meet the conditions on the columns that ``table`` has."""
+        present = set(table.column_names)
+        tests = [
+            pc.is_in(table[name].cast(pa.string()), pa.array(list(values), pa.string()))
+            for name, values in self.among.items()
+            if name in present
+        ]
+        tests += [
+            pc.match_substring_regex(table[name].cast(pa.string()), pattern, ignore_case=True)
+            for name, pattern in self.patterns.items()
+            if name in present
+        ]
+        for compare, bound in ((pc.greater_equal, self.since), (pc.less, self.until)):
+            if bound and "started_at" in present:
+                tests.append(compare(table["started_at"], pa.scalar(bound)))
+        kept = np.ones(table.num_rows, bool)
+        for test in tests:
+            kept &= test.fill_null(False).to_numpy()
+        return np.flatnonzero(kept)
+
+
+def matching_rows(data: bytes, where: str, wanted: Filter, columns: Sequence[str]) -> pa.Table:
+    """The wanted rows, with text as dictionaries, and with ``row``: their order within a run."""
+    with opened(data, where, _TEXT_COLUMNS) as file:
+        rows = wanted.rows(file.read(sorted(wanted.columns) or ["shard"], use_threads=False))
+        if not len(rows):
+            return pa.table({})
+        table = file.read([*columns, "row"], use_threads=False).take(rows)
+        if "row" not in table.column_names:
+            table = table.append_column("row", pa.array(rows))
+        return table.select([*columns, "row"])

@@ -1,0 +1,56 @@
+import uuid
+
+from prefect.artifacts import create_markdown_artifact
+from prefect.events import emit_event
+
+from benchgate.history.announcement import announcement
+from benchgate.history.review import Review
+from benchgate.pipeline.nightly import review_night, write_site
+from benchgate.pipeline.publishing import deliver_spool
+from benchgate.records.run import Run
+from benchgate.reports.history import describe_regression
+from benchgate.reports.review import review_markdown
+from benchgate.store.location import open_store
+from benchgate.tasks.stage import stage
+
+EVENT = "benchgate.regression.confirmed"
+
+_IN_EVENT = 50
+
+
+@stage(retries=2)
+def announce(store_url: str, suite_path: str, run: Run, paired: Run | None) -> Review:
+    return review_night(open_store(store_url), suite_path, run, paired, _tell)
+
+
+@stage(retries=2)
+def publish_history(store_url: str) -> str:
+    """Apart from ``announce``, so that a site or an endpoint that fails repeats nothing."""
+    try:
+        return write_site(open_store(store_url))
+    finally:
+        deliver_spool()
+
+
+def _tell(review: Review) -> None:
+    key = "benchgate-regressions" if review.announced else "benchgate-nightly"
+    create_markdown_artifact(review_markdown(review), key=key, description=review.run_id)
+    if not review.announced:
+        return
+    # One event a night: a commit that slows a thousand cases must not send a thousand messages.
+    listed, line = review.announced[:_IN_EVENT], review.announced[0].line
+    emit_event(
+        EVENT,
+        {
+            "prefect.resource.id": f"benchgate.suite.{line.suite}",
+            "prefect.resource.name": line.suite,
+            "benchgate.branch": line.branch or "",
+        },
+        id=uuid.uuid5(uuid.NAMESPACE_OID, " ".join(found.id for found in review.announced)),
+        payload={
+            "run_id": review.run_id,
+            "count": len(review.announced),
+            "summary": "\n".join(f"{describe_regression(r)}\n  {r.bisect}" for r in listed),
+            "regressions": [announcement(found) for found in listed],
+        },
+    )
