@@ -1,0 +1,1 @@
+"""``kind: grouped``: definitions in the style of PyTorch's ``benchmarks/instruction_counts``."""

@@ -1,0 +1,111 @@
+"""Listing a file's definitions as cases, and setting one up."""
+
+import contextlib
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple
+from pathlib import Path
+
+import torch
+
+from benchgate.authoring import Skipped, skip
+from benchgate.harness.memory import HostMemory
+from benchgate.harness.seeds import seed_everything
+from benchgate.harness.workload import Count, Counter
+from benchgate.kinds.grouped.cpp.building import Builder
+from benchgate.kinds.grouped.cpp.running import CppLoop
+from benchgate.kinds.grouped.labels import name_of
+from benchgate.kinds.grouped.loop import Loop, TimedLoop
+from benchgate.kinds.grouped.options import Options
+from benchgate.kinds.grouped.python_loop import PythonLoop, save_scripted
+from benchgate.kinds.grouped.snippet import Snippet, digest
+from benchgate.records.case import Case
+from benchgate.records.metric import INSTRUCTIONS, TIME
+
+
+def expand(options: Options, folder: Path) -> Iterator[Case]:
+    # These import torch.utils.benchmark, which is slow, and which no round needs.
+    from benchgate.kinds.grouped.api import RuntimeMode
+    from benchgate.kinds.grouped.loading import load_definitions
+    from benchgate.kinds.grouped.modes import snippets
+
+    path = (folder / options.path).resolve()
+    _reach_siblings(path)
+    definitions, backend = load_definitions(path), _backend(options)
+    for label, definition in definitions.items():
+        for labels, threads, snippet in snippets(definition, backend):
+            compiled = labels.runtime is RuntimeMode.COMPILE
+            params = labels.as_dict | {"backend": compiled and backend, "threads": threads}
+            yield Case(
+                kind="grouped",
+                group=path.stem,
+                name=name_of(label),
+                params={name: value for name, value in params.items() if value},
+                threads=threads,
+                source=digest(*astuple(snippet)),
+                spec={
+                    "path": str(path),
+                    "snippet": asdict(snippet),
+                    "timed": TIME.name in options.metrics,
+                    "counted": [INSTRUCTIONS.name] if INSTRUCTIONS.name in options.metrics else [],
+                    "prebuild": params["language"] == "C++",
+                    "preload": ["torch._dynamo"] if compiled else [],
+                },
+            )
+
+
+def prebuild(cases: Sequence[Case]) -> None:
+    # With no compiler, each case says so itself.
+    with contextlib.suppress(Skipped):
+        Builder().build(Snippet(**case.spec["snippet"]) for case in cases)
+
+
+def prepare(case: Case) -> TimedLoop:
+    return TimedLoop(case, *_set_up(case))
+
+
+def count(case: Case, counter: Counter) -> dict[str, Count]:
+    loop, _ = _set_up(case)
+    return {INSTRUCTIONS.name: counter.count_loop(loop.run)}
+
+
+def _set_up(case: Case) -> tuple[Loop, HostMemory]:
+    path = Path(case.spec["path"])
+    _reach_siblings(path)
+    if "snippet" not in case.spec:
+        list(expand(Options(path), path.parent))  # The file skipped as a whole, and says why again.
+        skip(f"{path.name} skipped itself when its cases were listed")
+    snippet = Snippet(**case.spec["snippet"])
+    built = Builder().find(snippet) if case.params["language"] == "C++" else None
+    with tempfile.TemporaryDirectory() as scratch:
+        model_path = str(Path(scratch, "model.pt"))
+        # Never cached: the model may import this side's code. The seed makes its weights the same
+        # in both languages, and on both sides.
+        if snippet.script:
+            save_scripted(snippet.script, model_path)
+        memory = HostMemory()
+        seed_everything()
+        loop = CppLoop(built, model_path) if built else PythonLoop(snippet, model_path)
+    if "backend" in case.params and not torch._dynamo.utils.counters["stats"]["unique_graphs"]:
+        skip("torch.compile captured no graph, so this would measure eager code")
+    return loop, memory
+
+
+def _backend(options: Options) -> str | None:
+    if not isinstance(options.compile, str):
+        return "inductor" if options.compile else None
+    if options.compile not in (known := torch.compiler.list_backends(exclude_tags=())):
+        raise ValueError(
+            f'compile must be true, false or a backend, not "{options.compile}"; '
+            f"this torch has: {', '.join(known)}"
+        )
+    return options.compile
+
+
+def _reach_siblings(path: Path) -> None:
+    """A file imports its siblings by its folder's name, which need not have an ``__init__.py``."""
+    package = path.parent
+    while (package.parent / "__init__.py").exists() and package != package.parent:
+        package = package.parent
+    sys.path += [str(package.parent), str(path.parent)]

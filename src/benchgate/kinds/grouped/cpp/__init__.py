@@ -1,0 +1,1 @@
+"""Building C++ snippets together, and running one."""

@@ -1,0 +1,115 @@
+"""Building snippets into as few libraries as is safe, and finding one in the cache.
+
+Nearly all of a build is spent on torch's headers, so forty snippets cost little more than one.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from benchgate.harness.cache import cache_folder, write_atomically
+from benchgate.kinds.grouped.cpp import source
+from benchgate.kinds.grouped.cpp.statements import is_self_contained
+from benchgate.kinds.grouped.cpp.toolchain import CompileError, Toolchain
+from benchgate.kinds.grouped.snippet import Snippet, digest
+
+_MOST_COMPILERS = 4
+"""Each takes about 2 GB."""
+
+
+@dataclass(frozen=True)
+class Built:
+    library: str
+    symbol: str
+    headers: dict[str, str]
+    """The user's headers that went into it, and their digests; most are relative to a checkout."""
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._toolchain = Toolchain.find()
+        self._folder = cache_folder("cpp-snippets")
+
+    def build(self, snippets: Iterable[Snippet]) -> None:
+        """Build those that the cache lacks. Failures are tried again: a header may have come."""
+        libraries: dict[object, dict[str, Snippet]] = defaultdict(dict)
+        for snippet in snippets:
+            if not self._built(key := self._key(snippet)):
+                self._failure(key).unlink(missing_ok=True)
+                # Global setups may define the same names, macros or operators, so none are mixed.
+                sociable = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
+                libraries[snippet.global_setup, sociable or key][key] = snippet
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
+            list(pool.map(self._build_together, libraries.values()))
+
+    def find(self, snippet: Snippet) -> Built:
+        key = self._key(snippet)
+        if built := self._built(key):
+            return built
+        if self._failure(key).exists():
+            output = self._failure(key).read_text(encoding="utf-8")
+            raise CompileError(f"{source.headline(output)}\n\n{output}")
+        self.build([snippet])
+        if not self._built(key) and not self._failure(key).exists():
+            raise CompileError("a header changed while the snippet was being built")
+        return self.find(snippet)
+
+    def _build_together(self, snippets: dict[str, Snippet]) -> None:
+        global_setup = next(iter(snippets.values())).global_setup
+        try:
+            self._compile(global_setup, snippets)
+            return
+        except CompileError as error:
+            blamed = source.blame(output := str(error), snippets)
+        if not blamed and (len(snippets) == 1 or not self._compiles_alone(global_setup)):
+            blamed = dict.fromkeys(snippets, output)
+        for key, message in blamed.items():
+            write_atomically(self._failure(key), message.replace(f"{key}/", ""))
+        rest = [item for item in snippets.items() if item[0] not in blamed]
+        for part in filter(None, [rest] if blamed else [rest[::2], rest[1::2]]):
+            self._build_together(dict(part))
+
+    def _compiles_alone(self, global_setup: str) -> bool:
+        """If not, there is no use in halving the snippets to find the one at fault."""
+        try:
+            self._compile(global_setup, {})
+        except CompileError:
+            return False
+        return True
+
+    def _compile(self, global_setup: str, snippets: dict[str, Snippet]) -> None:
+        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            library = Path(scratch, "snippets.so")
+            read = self._toolchain.compile(source.library_source(global_setup, snippets), library)
+            headers = {path: _file_digest(path) for path in read}
+            name = f"{digest(list(snippets), headers)}.so"
+            library.replace(self._folder / name)
+        for key in snippets:
+            record = json.dumps(asdict(Built(name, source.symbol(key), headers)))
+            write_atomically(self._folder / key / f"{digest(headers)}.json", record)
+
+    def _built(self, key: str) -> Built | None:
+        for file in sorted((self._folder / key).glob("*.json")):
+            built = Built(**json.loads(file.read_text()))
+            library = self._folder / built.library
+            if library.exists() and all(_file_digest(p) == d for p, d in built.headers.items()):
+                return Built(str(library), built.symbol, built.headers)
+        return None
+
+    def _key(self, snippet: Snippet) -> str:
+        text = source.library_source(snippet.global_setup, {"": snippet})
+        return digest(self._toolchain.identity, text)
+
+    def _failure(self, key: str) -> Path:
+        """One for each checkout, whose headers differ."""
+        return self._folder / key / f"{digest(str(Path.cwd()))}.txt"
+
+
+def _file_digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else ""

@@ -1,0 +1,82 @@
+"""Just enough of C++'s grammar to keep a statement's unused values from being optimized away."""
+
+import re
+from collections.abc import Iterator
+
+_OPAQUE = re.compile(
+    r"""(?P<comment> //[^\n]* | /\*.*?\*/ )
+      | R"(?P<delimiter>[^()\s\\]{0,16})\( .*? \)(?P=delimiter)"
+      | "(?:\\.|[^"\\\n])*"
+      | \b\d[\w'.]*
+      | '(?:\\.|[^'\\\n])+'""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_TEMPLATE_ARGUMENTS = re.compile(r"<(?:(?!&&|\|\|)[^<>])*(?<!-)>")
+_NO_VALUE = re.compile(
+    r"""(?: if|else|for|while|do|switch|try|return|break|continue|goto|throw|new|delete|not|sizeof
+          | using|typedef|namespace|struct|class|enum|union|extern|static_assert|asm|__asm__ )\b
+      | \{ | \[\[ | [A-Z_][A-Z0-9_]+\s*\(   # A block, an attribute, a macro.
+      | $""",
+    re.VERBOSE,
+)
+_VARIABLE = re.compile(
+    r"(?:[\w:]+[\s*&]+)+(\w+)\s*=(?!=)|(?:[\w:]+\s+)+(\w+)\s*(?:[({\[,]|$)",
+)
+_OTHER_DECLARATION = re.compile(
+    r"""(?: auto|const|constexpr|static|volatile|thread_local|decltype|typename|alignas|signed
+          | unsigned|void|bool|char|short|int|long|float|double )\b
+      | [\w:]+ (?: [*&]+\s | \s+[*&]+\w )   # `T* p` and `T *p`, but not `a * b`.""",
+    re.VERBOSE,
+)
+
+
+def is_self_contained(code: str) -> bool:
+    """Whether it cannot change the meaning of code that follows it in the same file."""
+    masked = _masked(code)
+    expected = []
+    for bracket in re.findall(r"[][(){}]", masked):
+        if bracket in _CLOSING:
+            expected.append(_CLOSING[bracket])
+        elif not expected or expected.pop() != bracket:
+            return False
+    unfinished = expected or code.rstrip().endswith("\\")
+    return not unfinished and not re.search(r'/\*|R"|#(?!\s*pragma omp)', masked)
+
+
+def keep_values(code: str) -> str:
+    """Keep each outermost expression and variable. What may be neither stays as it is."""
+    if not is_self_contained(code):
+        return code
+    masked, pieces, variables, start = _masked(code), [], [], 0
+    for end in _outermost_semicolons(masked):
+        statement = _without_template_arguments(masked[start:end].removeprefix(";").strip())
+        pieces.append(code[start:end])
+        start = end
+        if _NO_VALUE.match(statement) or statement.startswith("#"):
+            continue
+        if declared := _VARIABLE.match(statement):
+            variables.append(declared[1] or declared[2])
+        elif not _OTHER_DECLARATION.match(statement):
+            pieces.append(", benchgate::Keep{}")
+    # Variables come last, so that what later lines did to them is kept too.
+    return "".join([*pieces, code[start:], *(f"\nbenchgate::keep({name});" for name in variables)])
+
+
+def _masked(code: str) -> str:
+    """Blank the comments and fill the literals, which may hold any character, in place."""
+    return _OPAQUE.sub(lambda match: (" " if match["comment"] else "0") * len(match[0]), code)
+
+
+def _outermost_semicolons(masked: str) -> Iterator[int]:
+    depth = 0
+    for index, character in enumerate(masked):
+        depth += (character in "([{") - (character in ")]}")
+        if character == ";" and not depth:
+            yield index
+
+
+def _without_template_arguments(statement: str) -> str:
+    while (shorter := _TEMPLATE_ARGUMENTS.sub("", statement)) != statement:
+        statement = shorter
+    return statement

@@ -1,0 +1,97 @@
+"""The compiler, and the flags that build against this interpreter's torch."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from benchgate.authoring import skip
+from benchgate.kinds.grouped.snippet import digest
+
+_FLAGS = (
+    *("-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-shared", "-fvisibility-inlines-hidden"),
+    # With no warnings, every snippet that the compiler names has an error.
+    *("-w", "-fdiagnostics-color=never"),
+    # The current folder is this side's checkout.
+    *("-iquote", "."),
+)
+_GCC_FLAGS = ("-fno-inline-functions-called-once", "--param=inline-unit-growth=1000")
+"""Without these, what is inlined into a snippet depends on which others share its file."""
+_LIBRARIES = ("c10", "torch_cpu", "torch", "c10_cuda", "torch_cuda", "c10_hip", "torch_hip")
+
+
+class CompileError(Exception):
+    """The compiler refused; the message is what it said."""
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    command: tuple[str, ...]
+    libraries: tuple[str, ...]
+    identity: str
+    """Changes with the compiler, its flags and the build of torch."""
+
+    @classmethod
+    def find(cls) -> "Toolchain":
+        """Skip the case if there is no compiler."""
+        compiler = _compiler()
+        version = subprocess.run([*compiler, "--version"], capture_output=True, check=True).stdout
+        root = Path(torch._C.__file__).parent
+        command = [
+            *compiler,
+            *_FLAGS,
+            f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
+            *("-isystem", str(root / "include")),
+            *("-isystem", str(root / "include/torch/csrc/api/include")),
+        ]
+        if b"clang" not in version:
+            # Without OpenMP, at::parallel_for in a snippet would use one thread.
+            command += [*_GCC_FLAGS, "-fopenmp"]
+        command += shlex.split(os.environ.get("CXXFLAGS", ""))
+        files = [file for name in _LIBRARIES for file in sorted(root.glob(f"lib/lib{name}.[sd]*"))]
+        libraries = [*map(str, files), "-Xlinker", "-rpath", "-Xlinker", str(root / "lib")]
+        if sys.platform == "linux":
+            # Or one snippet's missing symbol would stop all of them from loading.
+            libraries.append("-Wl,--no-undefined")
+        # A torch that is rebuilt from source keeps its version.
+        builds = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        identity = digest(
+            command, libraries, version.hex(), os.environ.get("CPATH"), torch.__version__, builds
+        )
+        return cls(tuple(command), tuple(libraries), identity)
+
+    def compile(self, source: str, library: Path) -> list[str]:
+        """Give the headers that it read, other than torch's and the system's."""
+        rule = library.with_suffix(".d")
+        arguments = ["-MMD", "-MF", str(rule), "-MT", "library:", "-o", str(library)]
+        done = subprocess.run(
+            [*self.command, *arguments, "-x", "c++", "-", "-x", "none", *self.libraries],
+            input=source,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | {"LC_ALL": "C"},
+            check=False,
+        )
+        if done.returncode:
+            raise CompileError(done.stderr or f"the compiler's exit code was {done.returncode}")
+        names = re.findall(r"(?:\\.|[^\s\\])+", rule.read_text())[1:]
+        paths = [re.sub(r"\\([ #])|\$(\$)", r"\1\2", name) for name in names]
+        return [path for path in paths if Path(path).is_file()]
+
+
+def _compiler() -> list[str]:
+    if chosen := shlex.split(os.environ.get("CXX", "")):
+        if not shutil.which(chosen[0]):
+            skip(f'needs a C++ compiler, and CXX names "{chosen[0]}", which was not found')
+        return chosen
+    for name in ("c++", "g++", "clang++"):
+        if shutil.which(name):
+            return [name]
+    skip("needs a C++ compiler; install g++, or name one in CXX")

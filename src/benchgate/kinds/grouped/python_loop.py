@@ -1,0 +1,76 @@
+"""Running a Python snippet."""
+
+import ast
+import itertools
+import sys
+import time
+from collections.abc import Generator
+from pathlib import Path
+from types import ModuleType
+
+import torch
+
+from benchgate.harness.cache import cache_folder, write_atomically
+from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet, digest
+
+# A generator, so that the setup runs once, yet its variables are the statement's locals.
+_FRAME = """
+def benchgate_frame():
+    benchgate_turns = yield
+    while True:
+        for benchgate_turn in benchgate_turns:
+            pass
+        benchgate_turns = yield {result}
+"""
+
+
+class PythonLoop:
+    def __init__(self, snippet: Snippet, model_path: str) -> None:
+        module, path = _module("snippet", f"{snippet.setup}\n{snippet.stmt}\n")
+        vars(module)[MODEL_PATH] = model_path
+        exec(compile(_function(snippet, path), path, "exec", dont_inherit=True), vars(module))
+        self._frame: Generator[object, object, None] = module.benchgate_frame()
+        next(self._frame)
+
+    def run(self, calls: int) -> object:
+        return self._frame.send(itertools.repeat(None, calls))
+
+    def seconds(self, calls: int) -> float:
+        send, turns = self._frame.send, itertools.repeat(None, calls)
+        start = time.perf_counter()
+        send(turns)
+        return time.perf_counter() - start
+
+
+def save_scripted(source: str, destination: str) -> None:
+    module, path = _module("model", source)
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    torch.jit.script(module.model).save(destination)
+
+
+def _module(name: str, source: str) -> tuple[ModuleType, Path]:
+    """TorchScript reads the source of what it scripts from a real file, by way of its module."""
+    path = cache_folder("python-snippets") / digest(source) / f"{name}.py"
+    if not path.exists():
+        write_atomically(path, source)
+    module = ModuleType(f"benchgate_{name}")
+    vars(module).update(__file__=str(path), torch=torch)
+    sys.modules[module.__name__] = module
+    return module, path
+
+
+def _function(snippet: Snippet, path: Path) -> ast.Module:
+    """Join trees, not text: indenting would change strings of several lines, and line numbers."""
+    offset = "\n" * (snippet.setup.count("\n") + 1)
+    setup, stmt = ast.parse(snippet.setup, path), ast.parse(offset + snippet.stmt, path)
+    for part in (setup, stmt):
+        # A break, return or yield would leave our loop early, and read as a very fast statement.
+        compile(part, path, "exec", dont_inherit=True)
+    # Nothing else reads an eager, forward case's result, so its signature may name it wrongly.
+    named = {node.id for node in ast.walk(stmt) if isinstance(node, ast.Name)}
+    tree = ast.parse(_FRAME.format(result=snippet.result if snippet.result in named else None))
+    function = next(node for node in tree.body if isinstance(node, ast.FunctionDef))
+    loop = next(node for node in ast.walk(tree) if isinstance(node, ast.For))
+    loop.body = stmt.body or loop.body
+    function.body[:0] = setup.body
+    return tree

@@ -1,0 +1,23 @@
+"""All the code of one case."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+MODEL_PATH = "benchgate_model_path"
+"""In a setup, the variable that says where the scripted model was saved."""
+
+
+@dataclass(frozen=True)
+class Snippet:
+    stmt: str
+    setup: str = ""
+    global_setup: str = ""
+    script: str = ""
+    """Python that defines ``model``, to be scripted and saved before the setup runs."""
+    result: str | None = None
+    """The variable that the statement leaves its result in."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
