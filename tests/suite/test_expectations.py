@@ -32,7 +32,7 @@ def test_pytorch_s_file_is_read_and_written_back_as_it_was():
         b"a,count,1200,0.015",
         b'\xef\xbb\xbf a , "count", 1200 ,0.015 \r\n\r\n,,,\r\n',
         b"\n\na,count,1200,1.5%,,\r",
-        b"a,count,1200,1.5e-2\n",
+        b"a,count,1200.0,1.5e-2\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_the_same(tmp_path, data):

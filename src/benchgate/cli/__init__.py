@@ -5,6 +5,7 @@ import sys
 import typer
 
 from benchgate.cli.bisect import bisect
+from benchgate.cli.check import check
 from benchgate.cli.compare import compare
 from benchgate.cli.doctor import doctor
 from benchgate.cli.export import export
@@ -31,6 +32,7 @@ for command in (
     run,
     pr,
     compare,
+    check,
     doctor,
     history,
     bisect,

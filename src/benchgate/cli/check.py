@@ -32,7 +32,7 @@ def check(
     rows, counts = read_expectations(expected), read_counts(results)
     checks = check_all(rows, counts)
     for each in checks:
-        print(one_line(f"{each.finding}: {each.name} {each.metric}: {_figures(each)}"))
+        typer.echo(one_line(f"{each.finding}: {each.name} {each.metric}: {_figures(each)}"))
     findings = Counter(each.finding for each in checks)
     print("\n" + (", ".join(f"{n} {name}" for name, n in findings.items()) or "No rows to check"))
     if refreshed:

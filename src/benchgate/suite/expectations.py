@@ -13,7 +13,8 @@ from benchgate.records.expectation import Expectation
 
 MAX_BYTES = 8 * 1024 * 1024
 
-_COUNT = re.compile(r"[0-9]{1,20}")
+# An exponent is refused: a spreadsheet that writes one has usually dropped digits.
+_COUNT = re.compile(r"([0-9]{1,20})(?:\.0*)?")
 _MARGIN = re.compile(r"((?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE]-[0-9]{1,2})?) ?(%?)")
 _NO_COUNTERS = 2**64 - 1
 
@@ -72,17 +73,18 @@ def _text(path: Path) -> str:
 
 
 def _count(text: str, where: str) -> int:
-    if not _COUNT.fullmatch(text):
+    match = _COUNT.fullmatch(text)
+    if match is None:
         advice = "write all its digits, with no separator, point or exponent"
         if not any(letter.isdigit() for letter in text):
             advice = "if this line is a header, remove it"
         raise InputError(f'{where}: the value "{text[:40]}" is not a whole number; {advice}')
-    if int(text) == _NO_COUNTERS:
+    if int(match[1]) == _NO_COUNTERS:
         raise InputError(
             f"{where}: {text} is no count, but what PyTorch records without hardware counters; "
             "measure again with benchgate, which uses callgrind there"
         )
-    return int(text)
+    return int(match[1])
 
 
 def _margin(text: str, where: str) -> Decimal:
