@@ -39,11 +39,11 @@ def count_cases(
             for side in pool.due(tally):
                 with contextlib.suppress(CaseError):  # The case meets it again, in its turn.
                     parents.parent(side, tally.case)
-        waiting = list(tallies)
+        waiting, shown = list(tallies), None
         try:
             while waiting:
-                done = len(tallies) - len(waiting)
-                progress(f"counting {waiting[0].case.label}", done, len(tallies))
+                if shown != (done := len(tallies) - len(waiting)):
+                    progress(f"counting {waiting[0].case.label}", shown := done, len(tallies))
                 pool.fill(waiting)
                 pool.receive()
                 for tally in [tally for tally in waiting if pool.is_idle(tally)]:

@@ -96,3 +96,6 @@ class Counter(Protocol):
 
     def count_calls(self, call: Callable[[], object]) -> Count:
         """Do all of the above for a callable, after warming it up."""
+
+    def count_loop(self, run: Callable[[int], object]) -> Count:
+        """Likewise for code that repeats by itself, ``run(calls)``, less the cost of entry."""

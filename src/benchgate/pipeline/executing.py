@@ -34,6 +34,7 @@ def execute(
         (),
         warnings=warnings,
         expanded=expansion.expanded,
+        positions=expansion.positions,
     )
     if "base" not in environments:
         results = _measure(supervisor, expansion.cases, environments, progress)

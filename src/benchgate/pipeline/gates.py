@@ -9,9 +9,8 @@ from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, GATED_BY_DEFAULT, I
 
 def named_gates(supervisor: Supervisor) -> list[str]:
     """Give the metrics that the user asked to gate, and not those that are gated by default."""
-    suite = supervisor.subjects["head"].suite
-    listed = suite.gated_metrics if suite and suite.gated_metrics != GATED_BY_DEFAULT else ()
-    return [*dict.fromkeys((*listed, *supervisor.workspace.job.gate))]
+    gated, added = supervisor.suite.gated_metrics, supervisor.workspace.job.gate
+    return [*dict.fromkeys(added if gated == (*GATED_BY_DEFAULT, *added) else gated)]
 
 
 def with_gated_counts(supervisor: Supervisor, cases: Sequence[Case]) -> list[Case]:

@@ -59,7 +59,8 @@ def doubts(
     before, after = (supervisor.subjects[side].suite for side in supervisor.subjects)
     for setting in _SETTINGS if before and after else ():
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
-            yield f"Head changes the suite's {setting} from {old} to {new}."
+            ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
+            yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"
     for case in {comparison.case.id: comparison.case for comparison in comparisons}.values():
         if (own := known.get(case.id)) and (names := _metrics(own) - _metrics(case)):
             yield f"Head no longer measures {' and '.join(sorted(names))} of {case.label}."
@@ -109,7 +110,8 @@ def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparis
         reason = f"only head's suite has it; on base's code, {comparison.reason}"
         return dataclasses.replace(comparison, verdict="new", reason=reason)
     case = comparison.case
-    if before and before.source != case.source and comparison.metric == _main_metric(case):
+    edited = before and before.source != case.source and comparison.metric == _main_metric(case)
+    if edited and not any(each.startswith("base ran its own") for each in comparison.warnings):
         warning = "the benchmark itself was edited, and both sides ran head's version"
         return dataclasses.replace(comparison, warnings=(*comparison.warnings, warning))
     return comparison
@@ -119,11 +121,12 @@ def _reproduction(supervisor: Supervisor, case: Case) -> str:
     job, subjects = supervisor.workspace.job, supervisor.subjects
     assert job.sides is not None
     path = Path(job.suite)
-    words = ["benchgate", "pr", path.stem if is_shipped(path) else os.path.relpath(path)]
+    start = job.checkout.clone if job.checkout else None
+    words = ["benchgate", "pr", path.stem if is_shipped(path) else os.path.relpath(path, start)]
     for side, subject in subjects.items():
         if getattr(job.sides, side) and subject.revision:
             words += [f"--{side}", subject.revision.commit[:12]]
-        if not subject.is_our_interpreter or job.sides.base is None:
+        if not job.checkout and (not subject.is_our_interpreter or job.sides.base is None):
             words += [f"--{side}-python", subject.python]
     if job.threshold:
         words += ["--threshold", str(job.threshold)]

@@ -45,34 +45,56 @@ class BlockCounter(abc.ABC):
     def take(self, calls: int = 1) -> Count: ...
 
     def count_calls(self, call: Callable[[], object]) -> Count:
-        """Take the least of a few blocks, as the first also pays for caches that fill."""
+        def block(calls: int) -> None:
+            turns, stop = itertools.repeat(None, calls), self.stop
+            self.start()
+            for _ in turns:
+                call()
+            stop()
+
         for _ in range(_WARMUP_CALLS):
             call()
+        return self._least_block(block)
+
+    def count_loop(self, run: Callable[[int], object]) -> Count:
+        def block(calls: int) -> None:
+            self.start()
+            run(calls)
+            self.stop()
+
+        run(_WARMUP_CALLS)
+        full = self._least_block(block)
+        block(0)
+        entry = self.take(full.block_calls or 1)
+        net = {name: own - entry.functions.get(name, 0) for name, own in full.functions.items()}
+        return dataclasses.replace(
+            full,
+            instructions=max(0, round(full.instructions - entry.instructions, 2)),
+            allocator=full.allocator and max(0, round(full.allocator - (entry.allocator or 0), 2)),
+            functions={name: own for name, own in net.items() if own > 0},
+        )
+
+    def _least_block(self, block: Callable[[int], None]) -> Count:
+        """Take the least of a few, as the first also pays for caches that fill."""
         gc.collect()
+        gc.freeze()  # As for a time: a collection must not walk what set-up made.
         self.arm()
-        self._run(call, 1)
+        block(1)
         one = self.take().instructions
         calls = self.block_calls or next((n for n, most in _BLOCK_SIZES if one <= most), 1)
-        blocks = []
+        counts = []
         own = others = 0.0
         for _ in range(_BLOCKS):
             own, others = own - time.thread_time(), others - _others_seconds()
-            self._run(call, calls)
+            block(calls)
             own, others = own + time.thread_time(), others + _others_seconds()
-            blocks.append(self.take(calls))
+            counts.append(self.take(calls))
         if others > max(_OTHERS_SECONDS, _OTHERS_SHARE * own):
             raise UncountableError(
                 "other threads or processes did some of its work, and only the caller's is counted"
             )
-        least = min(blocks, key=lambda block: block.instructions)
+        least = min(counts, key=lambda count: count.instructions)
         return dataclasses.replace(least, block_calls=calls)
-
-    def _run(self, call: Callable[[], object], calls: int) -> None:
-        turns, stop = itertools.repeat(None, calls), self.stop
-        self.start()
-        for _ in turns:
-            call()
-        stop()
 
 
 def _others_seconds() -> float:
