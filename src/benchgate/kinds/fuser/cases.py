@@ -73,26 +73,27 @@ class FusedCall(TimedCall):
 
     def __init__(self, case: Case, graph: Graph) -> None:
         self._graph = graph
-        # Held for the life of the process: TorchScript may optimize again at any call.
-        self._settings = contextlib.ExitStack()
         fuser, device = case.params["fuser"], case.params["device"]
-        if fuser == "inductor":
-            # Importing it takes seconds, which no other fuser's case should wait for.
-            from benchgate.kinds.fuser import inductor
+        with contextlib.ExitStack() as settings:
+            if fuser == "inductor":
+                # Importing it takes seconds, which no other fuser's case should wait for.
+                from benchgate.kinds.fuser import inductor
 
-            inductor.require(device)
-            compile_graph = inductor.compile_graph
-        else:
-            self._settings.enter_context(torchscript.turned_on(fuser, device))
-            compile_graph = functools.partial(torchscript.compile_graph, fuser=fuser)
-        memory = HostMemory()
-        inputs = graph.inputs()
-        try:
-            self._compiled = compile_graph(graph, inputs)
-        except (RuntimeError, IndexError) as error:
-            with _naming(case.name, Path(case.spec["path"])):
-                Reference(graph)  # Raises if it is the graph that is at fault.
-            raise RuntimeError(f"{fuser} fails on this graph: {cause(error)}") from error
+                inductor.require(device)
+                compile_graph = inductor.compile_graph
+            else:
+                settings.enter_context(torchscript.turned_on(fuser, device))
+                compile_graph = functools.partial(torchscript.compile_graph, fuser=fuser)
+            memory = HostMemory()
+            inputs = graph.inputs()
+            try:
+                self._compiled = compile_graph(graph, inputs)
+            except (RuntimeError, IndexError) as error:
+                with _naming(case.name, Path(case.spec["path"])):
+                    Reference(graph)  # Raises if it is the graph that is at fault.
+                raise RuntimeError(f"{fuser} fails on this graph: {cause(error)}") from error
+            # Held for the life of the process: TorchScript may optimize again at any call.
+            self._settings = settings.pop_all()
         call = functools.partial(self._compiled.function, *inputs)
         for _ in range(_WARMUP_CALLS):
             call()
@@ -100,7 +101,8 @@ class FusedCall(TimedCall):
 
     def pilot(self, cores: Sequence[int]) -> Plan:
         warnings = self._check_outputs()
-        fuser, fused = self._case.params["fuser"], self._compiled.fused
+        fuser = self._case.params["fuser"]
+        fused = self._compiled.fused and not self._compiled.bypassed()
         if not fused and fuser != "no_fuser":
             warnings.append(f"{fuser} works here, but fused nothing in this graph")
         seed_everything()
@@ -110,8 +112,8 @@ class FusedCall(TimedCall):
         )
 
     def warm(self, plan: Plan) -> None:
-        if self._compiled.fused != plan.details["fused"]:
-            raise RuntimeError("the graph was fused in one process and not in another")
+        if plan.details["fused"] and not self._compiled.fused:
+            raise RuntimeError("the graph was fused in the pilot, but not in this round")
         super().warm(plan)
 
     def _check_outputs(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch.jit._fuser import optimized_execution
 
 from benchgate.kinds.fuser import ir
 from benchgate.kinds.fuser.inputs import Alteration, TensorInput, declare
@@ -55,10 +56,12 @@ class Graph:
             for position, each in enumerate(self._inputs)
         ]
 
-    def function(self) -> Function:
+    def function(self, constant_scalars: bool = False) -> Function:
         """A function keeps the plan of its first runs, so each fuser needs a fresh one."""
         parsed = jit.parse_ir(self._text, parse_tensor_constants=True)
         self._fill_constants(parsed)
+        if constant_scalars:
+            self._fix_scalars(parsed)
         parsed.makeMultiOutputIntoTuple()
         function: Function = jit._create_function_from_graph("forward", parsed)
         jit._jit_pass_erase_shape_information(function.graph)  # type: ignore[attr-defined]
@@ -69,10 +72,16 @@ class Graph:
         function = self.function()
 
         def run(*inputs: Any) -> Any:
-            with torch.jit.optimized_execution(False):
+            with optimized_execution(False):
                 return function(*inputs)
 
         return run
+
+    def _fix_scalars(self, parsed: Any) -> None:
+        with parsed.insert_point_guard(next(parsed.nodes(), parsed.return_node())):
+            for value, given in zip(parsed.inputs(), self._inputs, strict=True):
+                if not isinstance(given, TensorInput):
+                    value.replaceAllUsesWith(parsed.insertConstant(given))
 
     def _fill_constants(self, parsed: Any) -> None:
         """IR text elides a large constant as ``<Tensor>``, which torch leaves uninitialized."""

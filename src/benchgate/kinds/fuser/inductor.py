@@ -13,7 +13,7 @@ from torch.utils._triton import has_triton
 
 from benchgate.authoring import skip
 from benchgate.kinds.fuser.compiled import Compiled
-from benchgate.kinds.fuser.graph import Graph, cause
+from benchgate.kinds.fuser.graph import Graph
 
 _GENERATED = re.compile(r"^ +((?:cpp|triton)_\w+)(?:\.run)?\(", re.MULTILINE)
 _EXTERNAL = re.compile(r"^ +(?:\w+ = )?(?:extern_kernels|torch\.ops|aten)\.[\w.]+\(", re.MULTILINE)
@@ -36,23 +36,15 @@ def require(device: str) -> None:
 
 def compile_graph(graph: Graph, inputs: Sequence[Any]) -> Compiled:
     # Dynamo cannot see into a TorchScript function, and would run it as it is, with no error.
-    unfused = graph.unfused()
-    try:
-        traced = make_fx(unfused)(*inputs)
-    except RuntimeError as error:
-        if "_local_scalar_dense" not in str(error):
-            raise
-        skip(f"Inductor cannot take a graph that reads a tensor's value: {cause(error)}")
+    traced = make_fx(graph.unfused(), _error_on_data_dependent_ops=False)(*inputs)
+    if any(torch.Tag.data_dependent_output in operator.tags for operator in _operators(traced)):
+        skip("it reads a tensor's value, which tracing for Inductor would turn into a constant")
     # One thread, or a pool of compile workers would start up while the case is being timed.
     function = torch.compile(traced, fullgraph=True, dynamic=False, options={"compile_threads": 1})
     _, modules = run_and_get_code(function, *inputs)
     traced.graph.eliminate_dead_code()  # Dropping an operator is not fusing it.
-    operators = [
-        node.target.overloadpacket.__name__
-        for node in traced.graph.nodes
-        if isinstance(node.target, torch._ops.OpOverload) and not node.target.is_view
-    ]
-    computing = [name for name in operators if name not in _FREE]
+    names = (each.overloadpacket.__name__ for each in _operators(traced) if not each.is_view)
+    computing = [name for name in names if name not in _FREE]
     return Compiled(function, shows_fusion("\n".join(modules), computing))
 
 
@@ -68,3 +60,8 @@ def shows_fusion(code: str, operators: Sequence[str]) -> bool:
         return True
     # ...so a chain of one operator shows only in the count.
     return len(kernels) + len(_EXTERNAL.findall(calls)) < len(operators)
+
+
+def _operators(traced: torch.fx.GraphModule) -> list[Any]:
+    targets = (node.target for node in traced.graph.nodes)
+    return [target for target in targets if isinstance(target, torch._ops.OpOverload)]

@@ -17,7 +17,7 @@ def tidy(text: str) -> str:
     """Drop comments and blank lines. Comments hold paths, which differ between checkouts."""
     if len(text) > MAX_CHARACTERS:
         return text
-    lines = _STRING_OR_COMMENT.sub(r"\1", text).splitlines()
+    lines = _STRING_OR_COMMENT.sub(r"\1", text.encode(errors="replace").decode()).splitlines()
     kept = [line.rstrip().expandtabs(2) for line in lines if line.strip()]
     return "\n".join(kept) + "\n"
 

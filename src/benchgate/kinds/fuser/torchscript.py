@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+from torch.jit import _fuser
 
 from benchgate.authoring import skip
 from benchgate.kinds.fuser.compiled import Compiled
@@ -39,7 +40,7 @@ def turned_on(fuser: str, device: str) -> Iterator[None]:
     """Make ``fuser`` the only one at work in this process, or skip if it does not work here."""
     name = _TORCH_NAMES.get(fuser, fuser)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(torch.jit.fuser(name))
+        stack.enter_context(_fuser.fuser(name))
         if name == "fuser0":
             # Under the default executor it never learns the shapes that it needs.
             for switch in (jit._jit_set_profiling_executor, jit._jit_set_profiling_mode):
@@ -58,7 +59,8 @@ def turned_on(fuser: str, device: str) -> Iterator[None]:
 
 def compile_graph(graph: Graph, inputs: Sequence[Any], fuser: str) -> Compiled:
     """Call this while the fuser is turned on."""
-    function = graph.function()
+    # oneDNN takes a scalar input into its group, and then raises because it is no tensor.
+    function = graph.function(constant_scalars=fuser == "fuser3")
     for _ in range(_PROFILING_CALLS):
         function(*inputs)
     name = _TORCH_NAMES.get(fuser, fuser)
@@ -66,12 +68,12 @@ def compile_graph(graph: Graph, inputs: Sequence[Any], fuser: str) -> Compiled:
         return Compiled(function, fused=False)
     groups = [
         node.g("Subgraph")
-        for node in walk(torch.jit.last_executed_optimized_graph())
+        for node in walk(jit._last_executed_optimized_graph())
         if node.kind().startswith(_FUSERS[name][1]) and node.hasAttribute("Subgraph")
     ]
     # oneDNN also makes a group of a lone operator, which is another kernel but no fusion.
     fused = any(_operators(group) > 1 for group in groups)
-    return Compiled(function, fused and _fallbacks(function, inputs) < len(groups))
+    return Compiled(function, fused, lambda: _fallbacks(function, inputs) >= len(groups))
 
 
 def _require(fuser: str, title: str, device: str) -> None:
@@ -97,6 +99,6 @@ def _operators(group: Any) -> int:
 
 def _fallbacks(function: Any, inputs: Sequence[Any]) -> int:
     """Count the groups whose guard turns these inputs away: the graph still shows them."""
-    with torch.autograd.profiler.profile() as profile:  # type: ignore[no-untyped-call]
+    with torch.autograd.profiler.profile() as profile:
         function(*inputs)
     return sum(event.name == "fallback_function" for event in profile.function_events)
