@@ -1,7 +1,12 @@
 """A case's peak memory, and the layout of its heap."""
 
 import contextlib
+import ctypes
+import os
 import random
+import resource
+import sys
+from collections import defaultdict
 from pathlib import Path
 
 from benchgate.harness.workload import Reading
@@ -25,10 +30,90 @@ class HostMemory:
         ]
 
 
-def _peak_without_files() -> int:
+class TreeMemory(HostMemory):
+    """The same, with the processes that the case has running, such as a query engine's server.
+
+    Their peaks are added up, whether or not they came at the same moment.
+    """
+
+    def __init__(self) -> None:
+        # Memory that set-up freed but still holds would be reused without being counted.
+        _release_free_memory()
+        _reset_peaks(_descendants())
+        self._others = _peak_of_descendants()
+        self._ended = _faults_of_ended_children()
+        super().__init__()
+
+    def forget_peak(self) -> None:
+        """Count from what is resident now, still above what was there at the start."""
+        _release_free_memory()
+        _reset_peaks([*_descendants(), Path("/proc/self")])
+        self._ended = _faults_of_ended_children()
+
+    def readings(self) -> list[Reading]:
+        own = super().readings()
+        others = max(0, _peak_of_descendants() - self._others)
+        return [Reading(PEAK_MEMORY, "resident-growth of all", r.value + others) for r in own]
+
+    def doubts(self) -> tuple[str, ...]:
+        if _faults_of_ended_children() == self._ended:
+            return ()
+        return (f"{PEAK_MEMORY.name} leaves out processes that it started and that have ended",)
+
+
+def _peak_without_files(process: Path = Path("/proc/self")) -> int:
     """Leave out mapped files: a child maps torch's code afresh, page by page, as it runs it."""
-    fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return 1024 * (int(fields["VmHWM"].split()[0]) - int(fields["RssFile"].split()[0]))
+    sizes = _sizes(process / "status")
+    return sizes["VmHWM"] - sizes["RssFile"]
+
+
+def _sizes(file: Path) -> dict[str, int]:
+    lines = (line.split() for line in file.read_text(errors="replace").splitlines())
+    return {words[0][:-1]: 1024 * int(words[1]) for words in lines if words[2:] == ["kB"]}
+
+
+def _descendants() -> list[Path]:
+    if sys.platform != "linux":
+        return []
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return []
+    children = defaultdict(list)
+    for file in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # It has ended meanwhile.
+            parent = (file / "stat").read_bytes().rpartition(b")")[2].split()[1]
+            children[int(parent)].append(file)
+    found = children[os.getpid()]
+    for process in found:
+        found += children[int(process.name)]
+    return found
+
+
+def _peak_of_descendants() -> int:
+    total = 0
+    for process in _descendants():
+        with contextlib.suppress(OSError, KeyError):
+            # A fork's pages are ours too, until one of us writes to them.
+            inherited = _sizes(process / "smaps_rollup")["Shared_Dirty"]
+            total += max(0, _peak_without_files(process) - inherited)
+    return total
+
+
+def _reset_peaks(processes: list[Path]) -> None:
+    for process in processes:
+        with contextlib.suppress(OSError):
+            (process / "clear_refs").write_text("5")
+
+
+def _faults_of_ended_children() -> int:
+    """Their own peaks cannot be used: the kernel starts each from the size of its parent."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+
+
+def _release_free_memory() -> None:
+    with contextlib.suppress(AttributeError):  # Only glibc has it.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def shuffle_heap(seed: int) -> list[bytes]:

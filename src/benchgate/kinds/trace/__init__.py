@@ -1,0 +1,1 @@
+"""``kind: trace``: how fast backends load and query Kineto traces."""

@@ -1,0 +1,120 @@
+"""Listing inputs × backends × tasks, and setting one up."""
+
+import contextlib
+import difflib
+import hashlib
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchgate.authoring import Skipped
+from benchgate.kinds.trace.backend_files import by_side, declared_backends, import_backend
+from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
+from benchgate.kinds.trace.options import BUILT_IN, Options
+from benchgate.kinds.trace.session import Session, has_task
+from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
+from benchgate.kinds.trace.timed_load import TimedLoad
+from benchgate.kinds.trace.timed_task import TimedTask
+from benchgate.records.case import Case
+
+
+class _Backend(NamedTuple):
+    name: str
+    listed_as: str
+    file: str | None = None
+    class_name: str = ""
+
+
+def expand(options: Options, folder: Path) -> Iterator[Case]:
+    backends = _backends(options.backends, folder)
+    tasks = dict.fromkeys([LOAD, *options.tasks])
+    for task in tasks:
+        _check_task(task, backends)
+    for name, path in _inputs(options, folder).items():
+        digest = digest_of(path)
+        for backend, task in itertools.product(backends, tasks):
+            params: dict[str, Any] = {"input": name, "backend": backend.name}
+            if task == GEMM_SEARCH and set(options.gemm_names) != set(GEMM_NAMES):
+                params["gemm_names"] = "|".join(sorted(set(options.gemm_names)))
+            if options.threads != 1:
+                params["threads"] = options.threads
+            source = f"{digest} {backend.listed_as} {backend.class_name}"
+            yield Case(
+                kind="trace",
+                group="trace",
+                name=task,
+                params=params,
+                threads=options.threads,
+                source=hashlib.sha256(source.encode()).hexdigest()[:16],
+                spec={
+                    "input": str(path),
+                    "digest": digest,
+                    "file": backend.file,
+                    "class": backend.class_name,
+                    "gemm_names": list(options.gemm_names),
+                    "prebuild": True,
+                },
+            )
+
+
+def prebuild(cases: Sequence[Case]) -> None:
+    for digest, path in {case.spec["digest"]: case.spec["input"] for case in cases}.items():
+        # Each case of a bad input fails by itself, with this same error.
+        with contextlib.suppress(ValueError, OSError):
+            open_trace(Path(path), digest)
+
+
+def prepare(case: Case) -> TimedLoad | TimedTask:
+    session = Session(case)
+    return TimedLoad(session) if case.name == LOAD else TimedTask(session)
+
+
+def _inputs(options: Options, folder: Path) -> dict[str, Path]:
+    """Name each by its stem, so that its history survives a move or gzip; else as it is written."""
+    written = {find_input(name, folder, options.data_dir): name for name in options.inputs}
+    stems = {
+        path: re.sub(r"(?i)(\.json)?(\.gz)?$", "", Path(name).name)
+        for path, name in written.items()
+    }
+    uses = Counter(stems.values())
+    return {stem if uses[stem] == 1 else written[path]: path for path, stem in stems.items()}
+
+
+def _backends(listed: Sequence[str], folder: Path) -> list[_Backend]:
+    backends: dict[str, _Backend] = {}
+    for item in listed:
+        path = (folder / item).resolve()
+        if item in BUILT_IN:
+            found = [_Backend(item, item)]
+        elif path.is_file():
+            file = str(by_side(path))
+            found = [_Backend(name, item, file, each) for name, each in declared_backends(path)]
+        else:
+            raise FileNotFoundError(f'there is no backend "{item}" in {folder}')
+        for backend in found:
+            if backends.setdefault(backend.name, backend) != backend:
+                raise ValueError(
+                    f'two backends are both called "{backend.name}"; '
+                    f"give {backend.class_name or 'yours'} another `name`"
+                )
+    return list(backends.values())
+
+
+def _check_task(task: str, backends: Sequence[_Backend]) -> None:
+    if task in (LOAD, *TASKS):
+        return
+    for backend in backends:
+        try:
+            if backend.file and has_task(
+                import_backend(Path(backend.file), backend.class_name), task
+            ):
+                return
+        except (Exception, Skipped):
+            return  # It may have the task, and its cases will say why it cannot be imported.
+    close = difflib.get_close_matches(task.lower(), (LOAD, *TASKS), n=1)
+    advice = f"no backend listed has it, and the standard tasks are {', '.join(TASKS)}"
+    advice = f'did you mean "{close[0]}"?' if close else advice
+    raise ValueError(f'unknown task "{task}"; {advice}')

@@ -1,0 +1,45 @@
+"""The numbers that a backend reports for itself."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from benchgate.harness.workload import Reading
+from benchgate.records.metric import METRICS, Metric
+
+FIRST_CALL = Metric("first_call_time", "s")
+
+
+def choose(reported: Mapping[Any, Any]) -> tuple[list[str], list[str]]:
+    """Give the names that every round must report, and a warning for each of the others."""
+    usable, warnings = [], []
+    for name, value in reported.items():
+        if not isinstance(name, str) or name in ("", *METRICS, FIRST_CALL.name):
+            warnings.append(f"the extra metric {name!r} is left out; give it another name")
+        elif not _has_ratios(value):
+            warnings.append(f"{_fault(name, value)}, so it is left out")
+        else:
+            usable.append(name)
+    return usable, warnings
+
+
+def read(reported: Mapping[str, Any], names: Sequence[str]) -> list[Reading]:
+    readings = []
+    for name in names:
+        value: Any = reported.get(name)
+        if not _has_ratios(value):
+            raise ValueError(_fault(name, value))
+        metric = Metric(name, "", "higher" if name.endswith("_per_second") else "lower")
+        number = int(value) if isinstance(value, numbers.Integral) else float(value)
+        readings.append(Reading(metric, "backend", number))
+    return readings
+
+
+def _has_ratios(value: Any) -> bool:
+    """A comparison would call any two negative numbers equal."""
+    return isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
+
+
+def _fault(name: str, value: Any) -> str:
+    return f"the extra metric {name} is {value!r:.60}, not a number of zero or more"

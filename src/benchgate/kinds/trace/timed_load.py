@@ -1,0 +1,48 @@
+"""Timing ``load``: once a process, since a second one would find the first's memory and caches."""
+
+import math
+from collections.abc import Sequence
+
+from benchgate.harness.workload import Plan, Reading
+from benchgate.kinds.trace import extra_metrics
+from benchgate.kinds.trace.session import Session
+from benchgate.kinds.trace.tasks import LOAD, TASKS
+
+
+class TimedLoad:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def pilot(self, cores: Sequence[int]) -> Plan:
+        session = self._session
+        seconds = session.load().value
+        if session.built_in:
+            for task in TASKS:
+                session.check(task, session.task(task)())
+        return session.complete(Plan(seconds, once=True))
+
+    def warm(self, plan: Plan) -> None:
+        self._extras = plan.details["extra_metrics"]
+
+    def sample(self, loops: int) -> list[Reading]:
+        return [self._session.load()]
+
+    def finish(self) -> list[Reading]:
+        session = self._session
+        memory = session.read_memory(LOAD)
+        names = self._add_totals() if session.built_in else self._extras
+        return [*memory, *extra_metrics.read(session.output.extra_metrics, names)]
+
+    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
+        return {}
+
+    def _add_totals(self) -> list[str]:
+        """Show what the backend found, once the clock and the memory have been read."""
+        groups = self._session.task("group_kernels")()
+        totals = {
+            "kernels": sum(count for *_, count in groups),
+            "kernel_names": len(groups),
+            "kernel_microseconds": round(math.fsum(total for _, total, *_ in groups), 3),
+        }
+        self._session.output.extra_metrics.update(totals)
+        return list(totals)

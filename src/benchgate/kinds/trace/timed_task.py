@@ -1,0 +1,104 @@
+"""Timing a task on a loaded trace, without being fooled by a backend that remembers its answer."""
+
+import dataclasses
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from benchgate.harness.cores import RunQueue
+from benchgate.harness.cpu_clock import CpuClock
+from benchgate.harness.timed_call import TimedCall
+from benchgate.harness.workload import Plan, Reading
+from benchgate.kinds.trace import extra_metrics
+from benchgate.kinds.trace.extra_metrics import FIRST_CALL
+from benchgate.kinds.trace.session import WARMUP_CALLS, Session
+from benchgate.records.metric import TIME
+
+_CACHED = 100
+_SUSPECT = 10
+"""How many times as long as a repeat the first call took."""
+_LEAST_SECONDS = 0.001
+"""Any first call can take this much more, for page faults and cold caches."""
+_CONSTANTS = (type(None), int, float, str, bytes, frozenset)
+
+
+class TimedTask:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        session.load()
+        # What parsing needed for a moment belongs to load; what it keeps counts here too.
+        session.memory.forget_peak()
+        self._call = session.task(session.case.name)
+        self._repeated = TimedCall(session.case, self._call, session.memory, {})
+        self._times: list[float] = []
+
+    def pilot(self, cores: Sequence[int]) -> Plan:
+        session = self._session
+        with session.skipping_without_library():
+            answer, first = _first_call(self._call)
+        session.check(session.case.name, answer)
+        same_object = _is_kept(answer, self._call())
+        plan = self._repeated.pilot(cores)
+        plan = dataclasses.replace(plan, warmup_calls=max(plan.warmup_calls, WARMUP_CALLS))
+        if session.built_in:
+            return session.complete(plan)
+        if same_object or (_exceeds(first, plan, _CACHED) and self._slow_after_each_load(plan)):
+            note = "its answer seems to be cached, so only its first call after load is timed"
+            plan = dataclasses.replace(plan, seconds=first, once=True, warnings=(note,))
+        elif _exceeds(first, plan, _SUSPECT):
+            note = f"its first call is far slower than the timed repeats; see {FIRST_CALL.name}"
+            plan = dataclasses.replace(plan, warnings=(*plan.warnings, note))
+        return session.complete(plan)
+
+    def warm(self, plan: Plan) -> None:
+        self._plan = plan
+        if not plan.once:
+            self._first = CpuClock(self._call).wall(1)
+            self._repeated.warm(plan)
+
+    def sample(self, loops: int) -> list[Reading]:
+        if self._plan.once:
+            self._first = CpuClock(self._call).wall(1)
+            readings = [dataclasses.replace(self._first, method="wall, first call")]
+        else:
+            readings = self._repeated.sample(loops)
+        self._times += [reading.value for reading in readings if reading.metric == TIME]
+        return readings
+
+    def finish(self) -> list[Reading]:
+        session = self._session
+        session.output.latency[session.case.name] = statistics.median(self._times)
+        return [
+            dataclasses.replace(self._first, metric=FIRST_CALL),
+            *session.read_memory(session.case.name),
+            *extra_metrics.read(session.output.extra_metrics, self._plan.details["extra_metrics"]),
+        ]
+
+    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
+        return {}
+
+    def _slow_after_each_load(self, plan: Plan) -> bool:
+        """Tell work put off or remembered from an import or a compile, done once a process."""
+        again = self._session.another()
+        again.load()
+        return _exceeds(_first_call(again.task(again.case.name))[1], plan, _CACHED)
+
+
+def _first_call(call: Callable[[], Any]) -> tuple[Any, float]:
+    """Leave out waiting for a core, which on a busy machine would pass for work."""
+    queue = RunQueue()
+    waited, start = queue.seconds(), time.perf_counter()
+    answer = call()
+    seconds = time.perf_counter() - start - (queue.seconds() - waited)
+    return answer, max(seconds, 1e-9)
+
+
+def _exceeds(first: float, plan: Plan, factor: int) -> bool:
+    return first > max(_LEAST_SECONDS, factor * plan.seconds)
+
+
+def _is_kept(answer: Any, repeat: Any) -> bool:
+    """Python itself shares constants and the empty tuple."""
+    constant = isinstance(answer, _CONSTANTS) or (isinstance(answer, tuple) and not answer)
+    return answer is repeat and not constant
