@@ -18,6 +18,7 @@ from benchgate.records.run import Shard
 BETWEEN_RUNS = 0.05
 """The assumed standard deviation of a stored run's speed. Its rounds share a parent process
 and a few seconds of the machine's state, so however many there are, they cannot show it."""
+NOTHING_IN_COMMON = "the sides have no case in common"
 
 _NOISY_THRESHOLD = 0.02
 _EXACT_THRESHOLD = 0.005
@@ -61,7 +62,7 @@ def compare_unpaired(
     comparisons = [c for pair in pairs for c in _compare(pair, threshold, between_runs, error)]
     warnings = [_NOT_INTERLEAVED, *(f"compared by force: {text}" for text in differences)]
     if not any(pair.base and pair.head for pair in pairs):
-        warnings.append("the sides have no case in common")
+        warnings.append(NOTHING_IN_COMMON)
     elif not all(e and e.host.cpu for p in pairs if _matched(p) for e in p.environments):
         warnings.append("a side does not name its CPU, so the hardware may differ")
     return comparisons, warnings
@@ -70,9 +71,13 @@ def compare_unpaired(
 def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:
     # With one target a side its name does not matter: a local run pairs with an agent's.
     by_target = any(len({shard.attempt.target for shard in side}) > 1 for side in (base, head))
+    renamed = _same_problems(base, head)
     before, after = (
         {
-            (shard.attempt.target if by_target else None, result.case.id): (
+            (
+                shard.attempt.target if by_target else None,
+                names.get(result.case.id, result.case.id),
+            ): (
                 result,
                 shard.environments.get("head"),
             )
@@ -80,7 +85,7 @@ def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:
             for result in shard.results
             if result.side == "head"
         }
-        for side in (base, head)
+        for side, names in ((base, renamed), (head, {}))
     )
     pairs = []
     for key, (result, _) in (before | after).items():
@@ -90,6 +95,20 @@ def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:
         old, new = before.get(key, (None, None)), after.get(key, (None, None))
         pairs.append(_Pair(case, old[0], new[0], (old[1], new[1])))
     return pairs
+
+
+def _same_problems(base: Sequence[Shard], head: Sequence[Shard]) -> dict[str, str]:
+    """Give head's id for each of base's that differs only in what its problem says may vary."""
+    old, new = (
+        {r.case.id: r.details.get("invariant") for shard in side for r in shard.results}
+        for side in (base, head)
+    )
+    arrived = {invariant: id_ for id_, invariant in new.items() if invariant and id_ not in old}
+    return {
+        id_: arrived.pop(invariant)
+        for id_, invariant in old.items()
+        if id_ not in new and invariant in arrived
+    }
 
 
 def _measured(result: Result | None) -> dict[str, Measurement]:
@@ -162,7 +181,7 @@ def _compare(
 
 
 def _gated(metric: Metric) -> bool:
-    return metric.exact or metric.name in GATED_BY_DEFAULT
+    return metric.name.partition("[")[0] in GATED_BY_DEFAULT
 
 
 def _without_numbers(base: Result | None, head: Result | None) -> tuple[Verdict, str] | None:

@@ -1,7 +1,9 @@
 """``benchgate compare``: verdicts on two results that were measured apart."""
 
 import json
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +12,9 @@ import typer
 from benchgate.cli import options
 from benchgate.cli.files import write_file
 from benchgate.errors import InputError
+from benchgate.records.run import Shard
 
-_SIDE = "A run's id (or a prefix, or `latest`), or a pyperf JSON file."
+_SIDE = "A run's id (or a prefix, or `latest`), a pyperf JSON file, or an rrperf run folder."
 
 
 def compare(
@@ -26,34 +29,36 @@ def compare(
     as_json: options.Json = False,
     markdown: options.Markdown = None,
 ) -> None:
-    """Compare two stored runs, or two pyperf files."""
+    """Compare two stored runs, two pyperf files, or two rrperf run folders."""
     from rich.console import Console
 
     from benchgate.analysis.gate import exit_code
-    from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired
+    from benchgate.analysis.unpaired import BETWEEN_RUNS, NOTHING_IN_COMMON, compare_unpaired
     from benchgate.formats.pyperf import read_pyperf
+    from benchgate.formats.rrperf import read_run_folder
     from benchgate.reports.json import comparisons_json
     from benchgate.reports.markdown import comparisons_markdown
     from benchgate.reports.terminal import print_comparisons
     from benchgate.store.location import open_store
     from benchgate.store.runs import read_run
 
-    before, after = (
-        read_pyperf(Path(side)) if _is_file(side) else read_run(open_store(store), side).shards
-        for side in (base, head)
-    )
+    def read(side: str) -> Sequence[Shard]:
+        if os.path.isdir(side):  # noqa: PTH112  (Path raises for a name that is too long)
+            return read_run_folder(Path(side))
+        return (
+            read_pyperf(Path(side)) if _is_file(side) else read_run(open_store(store), side).shards
+        )
+
+    before, after = read(base), read(head)
     comparisons, warnings = compare_unpaired(
         before,
         after,
         threshold=threshold,
-        between_runs=0.0 if _is_file(base) and _is_file(head) else BETWEEN_RUNS,
+        between_runs=0.0 if Path(base).is_file() and Path(head).is_file() else BETWEEN_RUNS,
         force=force,
     )
-    ours, theirs = (
-        {r.case.id for shard in side for r in shard.results} for side in (before, after)
-    )
-    if ours.isdisjoint(theirs):
-        raise InputError("the sides have no case in common, so there is nothing to compare")
+    if NOTHING_IN_COMMON in warnings:
+        raise InputError(f"{NOTHING_IN_COMMON}, so there is nothing to compare")
     if as_json:
         typer.echo(json.dumps(comparisons_json(comparisons, warnings), indent=2))
     else:

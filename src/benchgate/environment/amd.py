@@ -39,6 +39,18 @@ def read_amd_gpus(environ: Mapping[str, str]) -> list[Gpu]:
     return visible(gpus, environ.get("HIP_VISIBLE_DEVICES", environ.get("CUDA_VISIBLE_DEVICES")))
 
 
+def read_card_facts(environ: Mapping[str, str], index: int) -> dict[str, str | None]:
+    """What rrperf records of a card beyond a ``Gpu``."""
+    tool = environ.get("BENCHGATE_AMD_SMI") or "amd-smi"
+    static = _query(tool, "static").get(index)
+    level = _text(_query(tool, "metric"), index, "perf_level")
+    return {
+        "vbios": _text(static, "ifwi", "part_number") or _text(static, "vbios", "part_number"),
+        "gpuid": _text(static, "asic", "device_id"),
+        "perflevel": level and level.removeprefix("AMDSMI_DEV_PERF_LEVEL_").lower(),
+    }
+
+
 def _query(tool: str, *arguments: str) -> dict[int, Any]:
     """Each GPU's part of the answer, by amd-smi's index."""
     try:
@@ -94,7 +106,7 @@ def _quantity(reading: Any) -> int | None:
     return round(float(match[1]) * _SCALES[match[2]]) if match and match[2] in _SCALES else None
 
 
-def _text(data: Any, *keys: str) -> str | None:
+def _text(data: Any, *keys: str | int) -> str | None:
     value = _at(data, *keys)
     return value if isinstance(value, str) and value not in ("", "N/A") else None
 

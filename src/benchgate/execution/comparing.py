@@ -8,7 +8,7 @@ from benchgate.analysis.verdict import FALSE_ALARM_RATE
 from benchgate.execution.measuring import Progress, run_alone
 from benchgate.execution.pair import Pair
 from benchgate.execution.supervisor import Supervisor
-from benchgate.execution.trial import Trial
+from benchgate.execution.trials import open_trial
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side
@@ -27,7 +27,7 @@ def compare_cases(
     error_share: float = 1.0,
 ) -> list[Pair]:
     suite = supervisor.suite
-    trials = [Trial(supervisor, case, environments) for case in cases]
+    trials = [open_trial(supervisor, case, environments) for case in cases]
     for index, trial in enumerate(trials):
         progress(f"pilot: {trial.case.label}", index, len(trials))
         trial.pilot((base_cases or {}).get(trial.case.id))
@@ -48,7 +48,7 @@ def compare_cases(
 
     for trial in trials:
         if len(trial.sides) == 1 and not trial.rounds:
-            run_alone(trial, suite.rounds)
+            run_alone(trial, trial.rounds_alone)
     return pairs
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchgate.errors import InputError
+from benchgate.execution.clients.listing import as_head_has_them, list_problems
 from benchgate.execution.processes import CaseError
 from benchgate.execution.supervisor import Supervisor
 from benchgate.records.case import MAX_CASES, Case
@@ -19,8 +20,10 @@ _LEAST_SECONDS = 120
 
 def expand_suite(supervisor: Supervisor, side: Side, suite: Suite) -> list[Case]:
     found: list[tuple[Entry, Case]] = []
+    timeout = max(suite.timeout, _LEAST_SECONDS)
     for entry in suite.entries:
-        found += [(entry, case) for case in _expand_entry(supervisor, side, suite, entry)]
+        expand = list_problems if entry.kind == "command" else _expand_entry
+        found += [(entry, case) for case in expand(supervisor, side, suite, entry, timeout)]
         if len(found) > MAX_CASES:
             raise InputError(f"{entry.where}: the suite has more than {MAX_CASES:,} cases")
     cases = _tell_files_apart([case for _, case in found], suite.path.parent)
@@ -30,14 +33,17 @@ def expand_suite(supervisor: Supervisor, side: Side, suite: Suite) -> list[Case]
             raise InputError(
                 f"{entry.where}: two different benchmarks are both called {case.token}; rename one"
             )
-    return list(unique.values())
+    cases = list(unique.values())
+    return as_head_has_them(supervisor, cases, timeout) if side == "base" else cases
 
 
-def _expand_entry(supervisor: Supervisor, side: Side, suite: Suite, entry: Entry) -> list[Case]:
+def _expand_entry(
+    supervisor: Supervisor, side: Side, suite: Suite, entry: Entry, timeout: float
+) -> list[Case]:
     """Each entry has its own process, as its cases will: files may have like-named siblings."""
     log = supervisor.workspace.log("expand", side)
     try:
-        with supervisor.children({side: log}, max(suite.timeout, _LEAST_SECONDS)) as (child,):
+        with supervisor.children({side: log}, timeout) as (child,):
             listed = child.ask(
                 "expand",
                 code=supervisor.code(side),

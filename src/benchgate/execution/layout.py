@@ -41,7 +41,7 @@ def top_level_names(
 
 
 def benchmark_files(suite: Suite) -> list[Path]:
-    paths = (entry.options["path"] for entry in suite.entries if "path" in entry.options)
+    paths = filter(None, (entry.options.get("path") for entry in suite.entries))
     return [(suite.path.parent / path).resolve() for path in paths]
 
 

@@ -7,6 +7,7 @@ from benchgate.execution.journal import Journal
 from benchgate.execution.schedule import whole_rounds
 from benchgate.execution.supervisor import Supervisor
 from benchgate.execution.trial import Trial
+from benchgate.execution.trials import open_trial
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 
@@ -26,9 +27,9 @@ def time_cases(
     for index, (case, result) in enumerate(zip(cases, finished, strict=True)):
         if result is None and case.timed:
             progress(case.label, index, len(cases))
-            trial = Trial(supervisor, case, {"head": environment})
+            trial = open_trial(supervisor, case, {"head": environment})
             trial.pilot()
-            run_alone(trial, supervisor.suite.rounds)
+            run_alone(trial, trial.rounds_alone)
             # Its counts come later, and until then the journal must show that it lacks them.
             journal.add(dataclasses.replace(trial.result("head"), case=case.counting(())))
 

@@ -7,9 +7,10 @@ import statistics
 from benchgate.analysis.outputs import outputs_differ
 from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, parent_for, round_ratio
 from benchgate.analysis.rounds import by_round
+from benchgate.execution.absence import without_both_sides
 from benchgate.execution.schedule import slices, whole_rounds
 from benchgate.execution.trial import Trial
-from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.comparison import Comparison
 from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
 from benchgate.records.result import Sample, Side
 from benchgate.records.suite import Suite
@@ -60,19 +61,20 @@ class Pair:
     def look(self) -> None:
         if self.comparable:
             metrics = self._metrics()
-            share = self.error / max(1, sum(metric.name in self._gated for metric in metrics))
-            for metric in metrics:
-                self._decisions[metric] = self._decide(metric, share)
+            share = self.error / max(1, sum(map(self.trial.gates, metrics)))
+            self._decisions = {metric: self._decide(metric, share) for metric in metrics}
 
     def comparisons(self) -> list[Comparison]:
         case, errors = self.trial.case, self.trial.errors
         if errors:
-            return [Comparison(case, TIME, *self._without_both_sides(), self.threshold)]
+            outcome = without_both_sides(errors, "base" in self.trial.plans)
+            return [Comparison(case, TIME, *outcome, self.threshold)]
         values = {
             side: {m.metric: m.value for m in self.trial.result(side).measurements}
             for side in self.trial.sides
         }
         comparisons = []
+        main = TIME if TIME in self._decisions else next(iter(self._decisions), None)
         for metric, decision in self._decisions.items():
             comparison = Comparison(
                 case,
@@ -83,8 +85,8 @@ class Pair:
                 base=values["base"].get(metric),
                 head=values["head"].get(metric),
                 rounds=self.trial.rounds,
-                gated=metric.name in self._gated,
-                warnings=self._warnings() if metric == TIME else (),
+                gated=self.trial.gates(metric),
+                warnings=self._warnings() if metric == main else (),
             )
             if metric == PEAK_MEMORY and min(v[metric] for v in values.values()) < _LEAST_MEMORY:
                 reason = f"{decision.reason}, with sizes under 16 MiB taken as 16 MiB"
@@ -109,7 +111,7 @@ class Pair:
         return [
             decision
             for metric, decision in self._decisions.items()
-            if self.comparable and metric.name in self._gated
+            if self.comparable and self.trial.gates(metric)
             if decision.verdict == "inconclusive" and decision.estimate
         ]
 
@@ -131,26 +133,11 @@ class Pair:
             samples = [Sample(sample.round, max(sample.value, _LEAST_MEMORY)) for sample in samples]
         return by_round(samples)
 
-    def _without_both_sides(self) -> tuple[Verdict, str]:
-        base, head = self.trial.errors.get("base"), self.trial.errors.get("head")
-        if head and head.status == "skipped":
-            return "skipped", head.reason if base else f"only head skips it: {head.reason}"
-        if head:
-            return "failed", head.reason
-        assert base is not None
-        if base.wrong_code:
-            return "failed", f"on base, {base.reason}"
-        if base.status == "skipped":
-            return "skipped", f"only base skips it: {base.reason}"
-        if base.status == "timeout" or "base" in self.trial.plans:
-            return "inconclusive", f"base did not finish: {base.reason}"
-        return "new", f"base cannot run it: {base.reason}"
-
     def _warnings(self) -> tuple[str, ...]:
         base, head = (self.trial.result(side).warnings for side in self.trial.sides)
         warnings = [*dict.fromkeys((*base, *head))]
         if outputs_differ(self.trial.plans["base"].output, self.trial.plans["head"].output):
             warnings.append("the two sides' outputs differ")
-        if not self.trial.interleaved:
+        if not self.trial.interleaved and not self.trial.plans["head"].once:
             warnings.append("the sides alternated whole rounds, which is noisier than slices")
         return tuple(warnings)

@@ -34,6 +34,9 @@ _DOUBTED_WARMUP = 0.05
 
 
 class Trial:
+    profilable = True
+    """Whether its rounds are Python processes, which a regression's explanation needs."""
+
     def __init__(
         self, supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
     ) -> None:
@@ -48,6 +51,8 @@ class Trial:
         self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
         self.warnings: list[str] = []
         self.rounds = 0
+        self.rounds_alone = supervisor.suite.rounds
+        """How many rounds it gets when there is no other side."""
         self.interleaved = len(environments) > 1
         self._supervisor = supervisor
         self._environments = environments
@@ -59,13 +64,12 @@ class Trial:
         """Those that can still be measured."""
         return [side for side in self._environments if side not in self.errors]
 
+    def gates(self, metric: Metric) -> bool:
+        return metric.name in self._supervisor.suite.gated_metrics
+
     def pilot(self, base_case: Case | None = None) -> None:
         """``base_case`` is this case as base's own suite has it."""
-        for side, environment in self._environments.items():
-            if missing := sorted(set(self.case.requires) - set(environment.labels)):
-                needs = " and ".join("a GPU" if label == "gpu" else label for label in missing)
-                reason = f"needs {needs}; this machine has: {', '.join(environment.labels)}"
-                self.errors[side] = CaseError(side, "skipped", reason)
+        self._skip_what_lacks_labels()
         self._pilot_all()
         if self._uses_gpu() and not self.case.needs_gpu:
             self._pilot_all()  # It never said so; this time it is alone, and holds the lock.
@@ -123,6 +127,11 @@ class Trial:
         details |= plan.details
         warnings = (*plan.warnings, *self.warnings, *self._disturbances(side))
         return Result(self.case, "ok", side, "", tuple(measurements), warnings, details)
+
+    def _skip_what_lacks_labels(self) -> None:
+        for side, environment in self._environments.items():
+            if reason := self.case.lacks(environment.labels):
+                self.errors[side] = CaseError(side, "skipped", reason)
 
     def _attempt(self, step: Callable[[], T]) -> T | None:
         """Retry a side's first timeout; anything else is that side's end."""
@@ -255,12 +264,17 @@ class Trial:
             with log.open("a", encoding="utf-8") as file:
                 print(f"# {self.case.token}: {title}", file=file)
         timeout = self.case.timeout or self._supervisor.suite.timeout
+        with self._gpus_locked(), self._supervisor.children(logs, timeout, parent) as children:
+            yield children
+
+    @contextlib.contextmanager
+    def _gpus_locked(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if self._uses_gpu():
                 cards = {gpu.uuid or gpu.vendor: gpu for gpu in self._environments["head"].gpus}
                 for _, gpu in sorted(cards.items()):
                     stack.enter_context(lock_device(gpu, _LOCK_SECONDS))
-            yield stack.enter_context(self._supervisor.children(logs, timeout, parent))
+            yield
 
     def _subject(self, side: Side) -> dict[str, Any]:
         return {"case": self._cases[side], "code": self._supervisor.code(side)}

@@ -20,7 +20,7 @@ def export(run: Run) -> str:
     writer.writeheader()
     for shard in run.shards:
         for row in _rows(run.info.id, shard):
-            writer.writerow({column: _inert(cell) for column, cell in row.items()})
+            writer.writerow({column: inert(cell) for column, cell in row.items()})
     return text.getvalue()
 
 
@@ -65,7 +65,7 @@ def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
             yield {**row, **own.get((case.id, None), {})}
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{cell}"

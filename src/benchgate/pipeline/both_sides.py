@@ -55,7 +55,7 @@ class BothSides:
         found = {
             case_id: explain_regression(self.pairs[case_id].trial, ratio)
             for case_id, ratio in slower.items()
-            if ratio
+            if ratio and self.pairs[case_id].trial.profilable
         }
         grown = {c.case.id: c.metric.name for c in regressed if c.metric.name in c.case.counted}
         for case_id, metric in grown.items():

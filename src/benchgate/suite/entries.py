@@ -19,7 +19,8 @@ def read_entry(node: Node, folder: Path) -> Entry:
     pairs = dict(values.pairs(node, "a benchmark"))
     kind = values.choice(pairs.pop("kind"), "kind", KINDS) if "kind" in pairs else "function"
     options_type = load_options(kind)
-    values.pairs(node, kind, ["kind", *(each.name for each in dataclasses.fields(options_type))])
+    keys = [f.name for f in dataclasses.fields(options_type) if f.metadata.get("key", True)]
+    values.pairs(node, kind, ["kind", *keys])
     given = values.typed(Node(pairs, node.where), kind, options_type, folder)
     adapter = _adapter(options_type)
     try:

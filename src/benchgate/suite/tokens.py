@@ -14,7 +14,8 @@ _BEFORE_ARGUMENT = re.compile(r",(?=[^,=]*=)")
 
 def cases_for_token(cases: Sequence[Case], token: str) -> list[Case]:
     # Names and groups may hold any text, so a token as printed is tried before any parsing.
-    exact = [case for case in cases if case.token == token]
+    # A kind that builds a case from a token lists that token in the case's spec.
+    exact = [case for case in cases if token in (case.token, *case.spec.get("tokens", ()))]
     return exact or [case for case in cases if _names(token.strip(), case)]
 
 

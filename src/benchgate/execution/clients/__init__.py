@@ -1,0 +1,1 @@
+"""Running the clients of ``command`` entries, with no Python process of the case's own."""

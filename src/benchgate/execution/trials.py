@@ -1,0 +1,16 @@
+"""Which trial measures a case."""
+
+from collections.abc import Mapping
+
+from benchgate.execution.clients.trial import ClientTrial
+from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.trial import Trial
+from benchgate.records.case import Case
+from benchgate.records.environment import Environment
+from benchgate.records.result import Side
+
+
+def open_trial(
+    supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
+) -> Trial:
+    return (ClientTrial if case.kind == "command" else Trial)(supervisor, case, environments)

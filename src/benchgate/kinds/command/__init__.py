@@ -1,0 +1,1 @@
+"""External benchmark programs. They are listed here, and run by ``execution.clients``."""

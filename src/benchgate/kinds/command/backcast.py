@@ -1,0 +1,92 @@
+"""Rebuilding today's problems from the classes of an older checkout."""
+
+import dataclasses
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from benchgate.harness.imports import run_file
+from benchgate.kinds.command import rrperf
+from benchgate.kinds.command.fields import default_of
+
+
+class MissingClassError(Exception):
+    """The older checkout has no such problem."""
+
+
+class MissingRuleError(Exception):
+    """The older class has a field that today's problem cannot fill."""
+
+
+class Checkout:
+    """Loading its classes unloads today's modules, so today's commands must be taken first."""
+
+    def __init__(self, root: Path, build: str, today: Path, files: Mapping[str, Path]) -> None:
+        """``files`` has the file of each module that defines one of today's problems."""
+        self._root, self._today = root, today
+        self.files: dict[str, Path] = {}
+        """This checkout's own version of each of those, where it has one."""
+        for module, file in files.items():
+            places = [rrperf.package_beside(build) / "problems.py"] * (module == rrperf.PROBLEMS)
+            own = next((p for p in (*places, self._moved(file)) if p.is_file()), file)
+            if not own.samefile(file):
+                self.files[module] = own
+        self._modules: dict[str, ModuleType | Exception] = {}
+
+    def module(self, name: str) -> ModuleType:
+        if name not in self._modules:
+            try:
+                self._modules[name] = self._load(self.files[name])
+            except Exception as error:
+                self._modules[name] = error
+        if isinstance(module := self._modules[name], Exception):
+            raise ImportError(f"{self.files[name].name} cannot be imported: {module!r}")
+        return module
+
+    def _moved(self, path: Path) -> Path:
+        inside = path.is_relative_to(self._today) and "site-packages" not in path.parts
+        return self._root / path.relative_to(self._today) if inside else path
+
+    def _load(self, file: Path) -> ModuleType:
+        if self._root != self._today:
+            sys.path[:] = [str(self._moved(Path(entry))) for entry in sys.path]
+            for name, module in list(sys.modules.items()):
+                origin = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+                if self._moved(origin) != origin and not name.startswith("benchgate."):
+                    del sys.modules[name]
+        rrperf.register([file.parent, file.parent / "rrperf"])
+        if file.parts[-2:] == ("rrperf", "problems.py"):
+            return sys.modules[rrperf.PROBLEMS]
+        return run_file(file)
+
+
+def rebuild(new: Any, old_module: ModuleType, rules: Mapping[str, Any]) -> tuple[Any, list[str]]:
+    """Give the older problem, and the fields that were set but that it lacks."""
+    name = type(new).__name__
+    old_class = getattr(old_module, name, None)
+    if not (isinstance(old_class, type) and dataclasses.is_dataclass(old_class)):
+        raise MissingClassError(f"its checkout has no class {name}")
+    given, lost = {}, []
+    for field in dataclasses.fields(old_class):
+        if not field.init:
+            continue
+        value = getattr(new, field.name, dataclasses.MISSING)
+        was_a_switch = isinstance(value, str) and field.type in (bool, "bool")
+        if field.name in rules and (value is dataclasses.MISSING or was_a_switch):
+            value = rules[field.name](new) if callable(rules[field.name]) else rules[field.name]
+        elif value is dataclasses.MISSING:
+            raise MissingRuleError(
+                f'its {name} has the field "{field.name}", which today\'s lacks; '
+                "add a rule for it under backcast"
+            )
+        elif dataclasses.is_dataclass(value) and hasattr(old_module, type(value).__name__):
+            # Otherwise it would pass today's options to the older client.
+            value, inner = rebuild(value, old_module, rules)
+            lost += inner
+        given[field.name] = value
+    for field in dataclasses.fields(new):
+        if field.name not in given and getattr(new, field.name) != default_of(field):
+            lost.append(field.name)
+    return old_class(**given), lost

@@ -1,0 +1,74 @@
+"""The results in a client's file, whichever way they are laid out."""
+
+import contextlib
+import math
+import statistics
+from collections.abc import Collection
+from typing import Any
+
+from benchgate.records.result import Status
+
+Document = dict[str, Any]
+
+_SECTIONS = ("problem", "solution", "benchmark")
+_OF_THE_RUN = {
+    *("kernelExecute", "kernelGenerate", "kernelAssemble", "checked", "correct", "rnorm"),
+    *("sgprCount", "vgprCount", "agprCount", "ldsBytes", "version", "device", "path", "client"),
+    *("numWarmUp", "numOuter", "numInner", "numRuns", "noCheck", "visualize"),
+}
+_MISFILED = ("workgroupMappingValue", "numWGs")
+"""rocRoller writes these under ``benchmark``, though they tell its problems apart."""
+
+
+class ResultError(Exception):
+    """A client's file gives no measurement."""
+
+    def __init__(self, reason: str, status: Status = "failed") -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+def flatten(document: Document, sections: Collection[str] = _SECTIONS) -> Document:
+    """Later sections win, and so do their ``types``."""
+    flat: Document = {}
+    for part in (document, *(document.get(name) for name in sections)):
+        if isinstance(part, dict):
+            flat |= part | (part["types"] if isinstance(part.get("types"), dict) else {})
+    merged = (*_SECTIONS, "types")
+    return {k: v for k, v in flat.items() if not (k in merged and isinstance(v, dict))}
+
+
+def identity(document: Document) -> Document:
+    """The fields of the problem and its solution, which are the same in every run of it."""
+    whole = flatten(document)
+    fields = flatten(document, _SECTIONS[:2]) | {k: whole[k] for k in _MISFILED if k in whole}
+    return {
+        name: int(value) if isinstance(value, float) and value.is_integer() else value
+        for name, value in fields.items()
+        if name not in _OF_THE_RUN
+    }
+
+
+def find(document: Document, field: str) -> Any:
+    value: Any = flatten(document)
+    if field in value:
+        return value[field]
+    keys = field.split(".")
+    value = document if keys[0] in document else value
+    for key in keys:
+        if not isinstance(value, dict) or key not in value:
+            known = ", ".join(list(flatten(document))[:20])
+            raise ResultError(f'the result has no field "{field}"; it has: {known}')
+        value = value[key]
+    return value
+
+
+def number(value: Any, field: str) -> float:
+    """A list stands for its mean. YAML takes ``1e+06`` for text, so text is converted too."""
+    if isinstance(value, list) and value:
+        return statistics.fmean(number(item, field) for item in value)
+    if not isinstance(value, bool):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            if math.isfinite(amount := float(value)) and 0 <= amount < 1e100:
+                return amount
+    raise ResultError(f"the result is malformed: {field} is {value!r:.60}, not a number from 0 up")

@@ -1,0 +1,81 @@
+"""The keys of a ``command`` entry."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from benchgate.errors import InputError
+from benchgate.kinds.command.mapping import Mapped
+from benchgate.kinds.command.template import placeholders
+from benchgate.records.case import MAX_CASES
+
+
+@dataclass(frozen=True)
+class Profiler:
+    argv: list[str]
+    """What goes before the command; ``{output}`` is the file that it writes."""
+    metrics: dict[str, Mapped]
+
+    def __post_init__(self) -> None:
+        if placeholders(self.argv) != {"output"}:
+            raise InputError("a profiler's argv needs {output}, and takes no other placeholder")
+        for name, mapped in self.metrics.items():
+            if mapped.metric(name).unit == "s":
+                raise InputError(f"a profiler distorts times, so it cannot give {name}; remove it")
+
+
+@dataclass(frozen=True)
+class Options:
+    argv: list[str] = field(default_factory=list)
+    name: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    path: Path | None = None
+    suite: str | dict[str, str] | None = None
+    """A generator's name, or one for each pattern of the machine's labels."""
+    backcast: dict[str, Any] = field(default_factory=dict)
+    build_dir: str | None = None
+    """Not a Path, as it need not exist until the suite's build has run."""
+    metrics: dict[str, Mapped] = field(default_factory=dict)
+    profiler: Literal["rocprofv3"] | Profiler | None = None
+    requires: tuple[str, ...] = ()
+    timeout: float | None = None
+    site: dict[str, Any] = field(default_factory=dict, metadata={"key": False})
+    """The fields of a ``Site``, which the supervisor fills in."""
+
+    def __post_init__(self) -> None:
+        if self.site:
+            return  # Checked when the suite was read; the nested options are plain JSON by now.
+        if bool(self.argv) == bool(self.path):
+            raise InputError('a command needs either "argv" or "path" (a file of problems)')
+        for key in ("name", "params") if self.path else ("suite", "backcast"):
+            if getattr(self, key):
+                raise InputError(
+                    f'"{key}" goes with "{"argv" if self.path else "path"}"; remove it'
+                )
+        if self.timeout is not None and not 0 < self.timeout <= 7 * 24 * 3600:
+            raise InputError("timeout must be over 0 seconds, and at most a week")
+        for name, mapped in self.metrics.items():
+            if mapped.is_read:
+                mapped.metric(name)
+            elif not mapped.gate or mapped.better:
+                raise InputError(f'the metric "{name}" needs a field or a unit')
+        self._check_grid()
+
+    @property
+    def grid(self) -> dict[str, list[Any]]:
+        return {name: v if isinstance(v, list) else [v] for name, v in self.params.items()}
+
+    def _check_grid(self) -> None:
+        if "output" in self.params:
+            raise InputError("{output} is the result file; give the parameter another name")
+        for name in sorted(placeholders(self.argv) - {"output", *self.params}):
+            raise InputError(
+                f'argv has {{{name}}}, but params has no "{name}"; add it, '
+                f"or write {{{{{name}}}}} to keep the braces"
+            )
+        for name, values in self.grid.items():
+            if not values or any(value is None or isinstance(value, dict) for value in values):
+                raise InputError(f'the parameter "{name}" needs a list of numbers or words')
+        if math.prod(map(len, self.grid.values())) > MAX_CASES:
+            raise InputError(f"params gives more than {MAX_CASES:,} problems; split the suite")

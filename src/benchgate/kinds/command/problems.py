@@ -1,0 +1,156 @@
+"""The cases of a Python generator of problem objects."""
+
+import copy
+import dataclasses
+import inspect
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from benchgate.harness.imports import run_file
+from benchgate.kinds.command import backcast, rrperf
+from benchgate.kinds.command.constructors import construct
+from benchgate.kinds.command.fields import fields_of, without_roots
+from benchgate.kinds.command.site import Site, digest
+from benchgate.records.case import MAX_CASES, Case
+from benchgate.records.result import Side
+
+_NEEDED = ("group", "command", "set_output")
+
+
+def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterator[Case]:
+    build = site.folders[site.side]
+    rrperf.register([path.parent, path.parent / "rrperf", rrperf.package_beside(build)])
+    module = run_file(path)
+    # Longest first: the checkouts may lie inside one another.
+    roots = sorted(site.roots.values(), key=len, reverse=True)
+    indexes = _distinct(_generator(module, path, site.generator))
+    cases: dict[Any, Case] = {}
+    taken: set[str] = set()
+    for problem, index in indexes.items():
+        cases[problem] = _case(problem, index, site, roots, taken)
+
+    printed = {text for case in cases.values() for text in (case.token, case.label) if site.tokens}
+    index = max(indexes.values(), default=-1)
+    for token in site.tokens:
+        if token not in printed and (problem := construct(token, _classes(module, indexes))):
+            if problem not in cases:
+                cases[problem] = _case(problem, index := index + 1, site, roots, taken)
+            cases[problem].spec.setdefault("tokens", []).append(token)
+
+    constants = {name: tuple(v) if isinstance(v, list) else v for name, v in rules.items()}
+    _add_commands(cases, rrperf.RULES | getattr(module, "BACKCAST", {}) | constants, site, roots)
+    return iter(cases.values())
+
+
+def _generator(module: ModuleType, path: Path, name: str) -> Any:
+    if not callable(function := vars(module).get(name)):
+        known = [name for name, each in vars(module).items() if inspect.isgeneratorfunction(each)]
+        raise LookupError(
+            f'{path.name} has no suite "{name}"; set suite to one of: {", ".join(known) or "none"}'
+        )
+    return function
+
+
+def _distinct(generator: Any) -> dict[Any, int]:
+    """Give each problem's first position, as rrperf numbers its files."""
+    indexes: dict[Any, int] = {}
+    for index, problem in enumerate(generator()):
+        if index == MAX_CASES:
+            raise ValueError(f"the suite yields more than {MAX_CASES:,} problems")
+        if not (
+            dataclasses.is_dataclass(type(problem))
+            and type(problem).__hash__ is not None
+            and all(hasattr(problem, name) for name in _NEEDED)
+        ):
+            raise TypeError(
+                f"the suite yields {problem!r:.80}; a problem is a hashable dataclass "
+                "with group, command() and set_output(path)"
+            )
+        indexes.setdefault(problem, index)
+    return indexes
+
+
+def _classes(module: ModuleType, problems: Mapping[Any, int]) -> dict[str, type]:
+    names = [rrperf.PROBLEMS, *{type(problem).__module__ for problem in problems}]
+    return {
+        name: each
+        for source in (*(sys.modules[name] for name in names if name in sys.modules), module)
+        for name, each in vars(source).items()
+        if isinstance(each, type) and dataclasses.is_dataclass(each)
+    }
+
+
+def _identity(problem: Any, roots: Sequence[str]) -> str:
+    return digest(type(problem).__name__, str(problem.group), fields_of(problem, roots))
+
+
+def _case(problem: Any, index: int, site: Site, roots: Sequence[str], taken: set[str]) -> Case:
+    group, name, identity = str(problem.group), type(problem).__name__, _identity(problem, roots)
+    spec: dict[str, Any] = {"output": str(site.result_file(group, index)), "commands": {}}
+    if (invariant := _attribute(problem, "run_invariant_token")) is not None:
+        spec["invariant"] = digest(name, group, without_roots(str(invariant), roots))
+    own = _attribute(problem, "id")
+    case_id = spec.get("invariant", identity) if own is None else str(own)
+    # Problems that differ only in what their id leaves out must both be run.
+    taken.add(case_id := identity if case_id in taken else case_id)
+    params = fields_of(problem, roots, brief=True)
+    return Case("command", group, name, params, source=identity, spec=spec, id=case_id)
+
+
+def _attribute(problem: Any, name: str) -> Any:
+    value = getattr(problem, name, None)
+    return value() if callable(value) else value
+
+
+def _add_commands(
+    cases: Mapping[Any, Case], rules: Mapping[str, Any], site: Site, roots: Sequence[str]
+) -> None:
+    names = {type(problem).__module__ for problem in cases}
+    files = {name: Path(str(sys.modules[name].__file__)) for name in names}
+    today = Path(site.roots[site.side])
+    checkouts: dict[Side, backcast.Checkout] = {
+        side: backcast.Checkout(Path(root), site.folders[side], today, files)
+        for side, root in site.roots.items()
+    }
+    for older in (False, True):
+        for side, checkout in checkouts.items():
+            for problem, case in cases.items():
+                if ((name := type(problem).__module__) in checkout.files) != older:
+                    continue
+                if older:
+                    command = _older_command(problem, case, checkout, rules, roots)
+                else:
+                    command = _command(problem, case) | {"identity": case.source}
+                file = checkout.files.get(name, files[name])
+                case.spec["commands"][side] = command | {"module": str(file)}
+
+
+def _older_command(
+    problem: Any,
+    case: Case,
+    checkout: backcast.Checkout,
+    rules: Mapping[str, Any],
+    roots: Sequence[str],
+) -> dict[str, Any]:
+    try:
+        old, lost = backcast.rebuild(problem, checkout.module(type(problem).__module__), rules)
+        return {"identity": _identity(old, roots), "lost": lost} | _command(old, case)
+    except backcast.MissingClassError as error:
+        return {"status": "failed", "reason": str(error)}
+    except Exception as error:
+        # Not "new": the older checkout has this problem, and a regression would go unseen.
+        reason = error if isinstance(error, backcast.MissingRuleError) else repr(error)
+        return {"status": "failed", "reason": f"backcast failed: {reason}", "wrong_code": True}
+
+
+def _command(problem: Any, case: Case) -> dict[str, Any]:
+    token = repr(problem)
+    problem = copy.copy(problem)  # set_output can change its equality, and so its hash.
+    problem.set_output(Path(case.spec["output"]))
+    argv = problem.command()
+    if isinstance(argv, str) or not argv:
+        raise TypeError(f"command() must give a list of arguments, not {argv!r:.80}")
+    return {"argv": list(map(str, argv)), "token": token}
