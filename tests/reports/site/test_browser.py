@@ -27,13 +27,15 @@ def test_a_search_leads_to_charts_with_commits_on_hover_and_on_to_the_run(nights
     slowed = made.series("softmax", [1e-3] * 30 + [1.25e-3] * 10, changes=[made.change(30, 1.25)])
     counted = made.series("softmax", [65_100_001] * 5 + [65_438_523] * 5, INSTRUCTIONS, first=30)
     counted.runs[7] = 3
-    others = [made.series(f"add_{n:03}") for n in range(600)]
+    others = [made.series(f"add_{n}") for n in range(1, 600)]
+    others.append(made.series("add_0", [2e-3] * 10))
     page = visit(made.history([*others, counted, slowed], [made.regression(slowed, 30)], [37]))
     assert page.locator("h1").inner_text() == "1 open regression"
     assert "days ago" in page.inner_text("#age")
     assert len(page.requested) == 2, "the first page loads neither data nor Plotly"
 
-    assert search(page, "main", "601 of 601 cases")[:2] == ["softmax", "add_000"]
+    assert search(page, "main", "601 of 601 cases")[:4] == ["softmax", "add_0", "add_1", "add_2"]
+    assert "2.00 ms on 2020-01-10" in page.inner_text("#entries")
     page.click("#more")
     assert page.locator("#entries a").count() == 200
     assert search(page, "(no such", "0 of 601 cases") == []

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -70,6 +71,12 @@ def test_a_history_with_no_series_or_odd_numbers_makes_a_site(nights):
     odd = made.series("odd", [0.0, 1.0, math.nan], changes=[from_zero])
     odd.spreads[:] = [math.nan, math.inf, 0.0]
     assert "nan" not in index(made.history([odd, made.series("zero", [0.0])]))
+
+
+def test_the_trend_of_an_old_step_reaches_back_to_it(nights):
+    series = nights().series("add", [1.0] * 100 + [2.0] * 264 + [1.5])
+    assert trend(series) == "z" * 59 + "a"
+    assert re.fullmatch("a{5,}z{30,}m", trend(series, 100))
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)

@@ -1,7 +1,9 @@
 """The data behind the search and the cases' pages."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from benchgate.history.records import History, Origin, Regression, Series
 from benchgate.records.metric import METRICS
@@ -14,6 +16,7 @@ from benchgate.reports.text import one_line
 _CHUNK_POINTS = 60_000
 """About 500 kB: quick to load for one case, and some 60 files for a year of 5,000."""
 
+_STALE = timedelta(days=2)
 _METRIC_ORDER = {name: place for place, name in enumerate(METRICS)}
 
 
@@ -22,8 +25,11 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
     for regression in history.regressions:
         regressions[regression.series_id].append(regression)
 
+    def last_run(series: Series) -> datetime:
+        return history.origins[int(series.origins[-1])].started_at
+
     def importance(series: Series) -> tuple[bool, int, int, float]:
-        last = history.origins[series.origins[-1]].started_at
+        last = last_run(series)
         return (
             all(regression.closed for regression in regressions[series.id]),
             -last.toordinal(),
@@ -35,18 +41,22 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
     for series in sorted(history.series, key=importance):
         cases[series.case_id].append(series)
     catalogue = []
+    newest = max(map(last_run, history.series), default=datetime.max)
     for number, chunk in enumerate(_chunks(cases)):
         # Series measured in the same runs share one list of them.
         axes: dict[str, int] = {}
         pages = []
         for own in chunk:
             steps = [steps_of(history, series, regressions[series.id]) for series in own]
+            dates = [f"{last_run(series):%Y-%m-%d}" for series in own]
             page = render_page(
-                "site/case.html.jinja", series=own, steps=steps, name=name_of(own[0])
+                "site/case.html.jinja", name=name_of(own[0]), series=own, steps=steps, dates=dates
             )
             charts = [_chart(*pair, axes) for pair in zip(own, steps, strict=True)]
             pages.append({"id": own[0].case_id, "html": page, "charts": charts})
-            catalogue.append(_entry(own, steps[0], number))
+            # The value of a case that has been failing for weeks must not pass for last night's.
+            since = dates[0] if newest - last_run(own[0]) > _STALE else None
+            catalogue.append(_entry(own, steps[0]) | {"chunk": number, "since": since})
         yield f"cases-{number}", {"axes": list(axes), "cases": pages}
     yield "origins", [_origin(origin) for origin in history.origins]
     yield "catalogue", sorted(catalogue, key=lambda entry: not entry["open"])
@@ -55,7 +65,7 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
 def _chunks(cases: dict[str, list[Series]]) -> Iterator[list[list[Series]]]:
     chunk: list[list[Series]] = []
     points = 0
-    for own in sorted(cases.values(), key=lambda own: (own[0].token, own[0].threads)):
+    for own in sorted(cases.values(), key=lambda own: _reading_order(own[0])):
         if points >= _CHUNK_POINTS:
             yield chunk
             chunk, points = [], 0
@@ -64,6 +74,11 @@ def _chunks(cases: dict[str, list[Series]]) -> Iterator[list[list[Series]]]:
         points += sum(len(series.values) + 100 for series in own)
     if chunk:
         yield chunk
+
+
+def _reading_order(series: Series) -> tuple[str, int]:
+    """With ``n=64`` before ``n=1024``."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), series.token), series.threads
 
 
 def _chart(series: Series, steps: list[Step], axes: dict[str, int]) -> dict[str, object]:
@@ -80,14 +95,13 @@ def _chart(series: Series, steps: list[Step], axes: dict[str, int]) -> dict[str,
     }
 
 
-def _entry(own: list[Series], steps: list[Step], chunk: int) -> dict[str, object]:
+def _entry(own: list[Series], steps: list[Step]) -> dict[str, object]:
     """A row of the search, which describes the case's first series."""
     first = own[0]
     step = next((step for step in steps if step.is_open), steps[0] if steps else None)
     words = (word for s in own for word in (s.line.suite, s.metric.name, s.hardware))
     return {
         "id": first.case_id,
-        "chunk": chunk,
         "name": name_of(first),
         "group": one_line(first.token.partition("::")[0]),
         "words": one_line(" ".join(dict.fromkeys(words))),

@@ -28,7 +28,7 @@ class Row:
 
     @property
     def trend(self) -> str:
-        return trend(self.series) if self.series else ""
+        return trend(self.series, self.step.index) if self.series else ""
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,22 @@ def overview(history: History) -> Overview:
     def is_recent(when: datetime) -> bool:
         return newest is None or newest - when <= _RECENT
 
-    series = {found.id: found for found in history.series}
     regressions: dict[str, list[Regression]] = defaultdict(list)
     for regression in history.regressions:
         regressions[regression.series_id].append(regression)
-    confirmed = [_confirmed(r, series.get(r.series_id)) for r in history.regressions]
-    opened = [row for row in confirmed if row.step.is_open]
-    changes = [
-        Row(step, found.line, name_of(found), found.metric, _target(history, found), found)
+    rows = [
+        Row(step, found.line, name_of(found), found.metric, _target(history, found, step), found)
         for found in history.series
-        for step in steps_of(history, found, regressions[found.id])
-        if step.regression is None and is_recent(step.when)
+        for step in steps_of(history, found, regressions.pop(found.id, ()))
     ]
+    rows += [
+        Row(announced(found), found.line, found.label, found.metric, found.target, None)
+        for without_series in regressions.values()
+        for found in without_series
+    ]
+    rows.sort(key=lambda row: row.step.when, reverse=True)
+    opened = [row for row in rows if row.step.is_open]
+    changes = [row for row in rows if not row.step.regression and is_recent(row.step.when)]
     latest = [
         _latest(runs)
         for runs in runs_by_line(history).values()
@@ -82,23 +86,21 @@ def overview(history: History) -> Overview:
         newest=newest,
         open=_grouped(opened, lambda row: (row.line, row.step.commits)),
         changes=_grouped(changes, _occasion),
-        closed=[row for row in reversed(confirmed) if not row.step.is_open],
+        closed=[row for row in rows if row.step.regression and not row.step.is_open],
         latest=latest,
         runs=history.runs,
     )
 
 
-def _confirmed(regression: Regression, series: Series | None) -> Row:
-    name = name_of(series) if series else regression.label
-    step = announced(regression)
-    return Row(step, regression.line, name, regression.metric, regression.target, series)
-
-
-def _target(history: History, series: Series) -> str:
-    return history.origins[series.origins[-1]].target
+def _target(history: History, series: Series, step: Step) -> str:
+    if step.regression:
+        return step.regression.target
+    return history.origins[int(series.origins[-1])].target
 
 
 def _latest(runs: list[StoredRun]) -> Latest:
+    # Someone's try at a fix, uncommitted, must not hide what the branch itself does.
+    runs = [run for run in runs if not run.origins[0].dirty] or runs
     run = runs[-1]
     known = {(f.token, f.target) for earlier in runs[-2:-1] for f in earlier.failures}
     new_first = sorted(run.failures, key=lambda failure: (failure.token, failure.target) in known)
@@ -130,11 +132,12 @@ def _outcome(
     """No open regression is not yet good news: only a nightly run's pairs can open one."""
     failures = sum(len(found.run.failures) for found in latest)
     slower = sum(row.step.tone == "unsure" for row in changes)
-    counts = ", ".join(
-        [
-            f"{counted(failures, 'failure')} in the latest {'runs' if latest[1:] else 'run'}",
-            f"{counted(slower, 'other step')} for the worse in {_RECENT.days} days",
-        ]
+    runs = {found.run.id for found in latest}
+    new = sum(row.step.regression.run_id in runs for row in opened if row.step.regression)
+    counts = (
+        f"{counted(new, 'new regression')} and {counted(failures, 'failure')} in the latest "
+        f"{'runs' if latest[1:] else 'run'}; "
+        f"{counted(slower, 'other step')} for the worse in {_RECENT.days} days"
     )
     if opened:
         return Outcome("bad", counted(len(opened), "open regression"), counts)

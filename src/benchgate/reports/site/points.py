@@ -1,6 +1,7 @@
 """A series' points, packed for the site's scripts."""
 
 import base64
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +34,15 @@ def least_span(series: Series) -> float:
     return 0.02 if series.metric.exact else 0.1
 
 
-def trend(series: Series) -> str:
-    """The last points as letters, from ``a`` at the bottom of a sparkline to ``z`` at its top."""
-    values = series.values[-_TREND_POINTS:]
+def trend(series: Series, step: int | None = None) -> str:
+    """The last points as letters, from ``a`` at the bottom of a sparkline to ``z`` at its top.
+
+    Given the index of a step, it reaches back far enough to show it.
+    """
+    count = len(series.values)
+    shown = max(_TREND_POINTS, 0 if step is None else (count - step) * 5 // 4)
+    # Thinned from the end, so that the last point is always there.
+    values = series.values[: -shown - 1 : -math.ceil(min(shown, count) / _TREND_POINTS)][::-1]
     values = values[np.isfinite(values)]
     if not len(values):
         return ""
@@ -43,4 +50,4 @@ def trend(series: Series) -> str:
     middle = (low + high) / 2
     span = max(high - low, abs(middle) * least_span(series)) or 1.0
     levels = np.round(((values - middle) / span + 0.5) * (_TREND_LEVELS - 1))
-    return (levels.astype(np.uint8) + ord("a")).tobytes().decode()
+    return bytes(levels.astype(np.uint8) + ord("a")).decode()

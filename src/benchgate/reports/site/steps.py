@@ -47,10 +47,12 @@ def steps_of(history: History, series: Series, regressions: Sequence[Regression]
     slower = {change.head: change for change in series.changes if change.worse}
     steps = []
     for regression in regressions:
-        commits = [history.origins[origin].commit for origin in series.origins]
-        index = commits.index(regression.head) if regression.head in commits else None
-        change = slower.get(regression.head)
-        steps.append(announced(regression, index, change.moved if change else ()))
+        if change := slower.get(regression.head):
+            steps.append(announced(regression, change.index, change.moved))
+        else:
+            commits = [history.origins[origin].commit for origin in series.origins]
+            index = commits.index(regression.head) if regression.head in commits else None
+            steps.append(announced(regression, index))
     heads = {regression.head for regression in regressions}
     steps += [
         _found(history, series, change)

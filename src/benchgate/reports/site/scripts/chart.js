@@ -63,7 +63,7 @@ async function drawChart(holder, chart, origins) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family: "system-ui, sans-serif", size: 12, color: colour("--muted") },
-    hovermode: "closest",
+    hovermode: "x",
     hoverdistance: -1,
     hoverlabel: { bgcolor: colour("--panel"), bordercolor: colour("--rule"), font: { color: colour("--text") }, align: "left" },
     xaxis: { range: whole, ...ticks(whole), tickangle: 0, showgrid: false, zeroline: false },

@@ -5,6 +5,7 @@ const ENTRIES_AT_ONCE = 100;
 const STALE_DAYS = 2;
 
 const byId = (id) => document.getElementById(id);
+const main = document.querySelector("main");
 const scripts = new Map();
 const received = new Map();
 let visit = 0;
@@ -61,7 +62,7 @@ function entryRow(entry) {
     { className: entry.open ? "entry bad" : "entry" },
     element("span", {}, link, " ", muted(entry.group)),
     trend,
-    element("span", {}, muted(entry.metric === "time" ? "" : `${entry.metric} `), entry.latest),
+    element("span", {}, muted(entry.metric === "time" ? "" : `${entry.metric} `), entry.latest, muted(entry.since ? ` on ${entry.since}` : "")),
     element("span", {}, ...change),
   );
 }
@@ -101,6 +102,8 @@ async function casePage(id) {
   return async (isCurrent) => {
     const holders = showPage(html).querySelectorAll(".chart");
     for (const [i, chart] of charts.entries()) {
+      // Lets the browser show one chart before the next is drawn.
+      await new Promise((resolve) => setTimeout(resolve));
       if (isCurrent()) await drawChart(holders[i], chart, unpack(axes[chart.axis], Int32Array).map((n) => origins[n]));
     }
   };
@@ -138,10 +141,15 @@ async function route() {
     const query = view === "cases" ? argument : "";
     if (byId("search").value !== query) byId("search").value = query;
     const page = new Map([["cases", casesPage], ["case", casePage], ["run", runPage]]).get(view);
+    main.ariaBusy = "true";
     const display = page ? await page(argument) : () => show(view === "runs" ? "runs" : "overview");
-    if (isCurrent()) await display(isCurrent);
+    if (!isCurrent()) return;
+    main.ariaBusy = null;
+    await display(isCurrent);
   } catch (error) {
-    if (isCurrent()) showPage("").append(element("p", { className: "outcome bad", role: "alert" }, error.message));
+    if (!isCurrent()) return;
+    main.ariaBusy = null;
+    showPage("").append(element("p", { className: "outcome bad", role: "alert" }, error.message));
   }
 }
 

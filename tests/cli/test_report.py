@@ -1,0 +1,10 @@
+import pytest
+
+from benchgate.cli.report import report
+from benchgate.errors import InputError
+
+
+def test_a_store_with_no_runs_is_an_error_and_makes_no_site(tmp_path):
+    with pytest.raises(InputError, match="check --store"):
+        report(str(tmp_path / "mistyped"), tmp_path / "site")
+    assert list(tmp_path.iterdir()) == []
