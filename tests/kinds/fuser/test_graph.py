@@ -85,7 +85,7 @@ def test_any_other_input_is_refused_by_name(kind):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        pytest.param("", 'begins with "graph\\("', id="empty"),
+        pytest.param("# nothing\n", "it is empty", id="empty"),
         pytest.param("My graph\n" + CUDA, "not with 'My graph'", id="title"),
         pytest.param(CUDA[:200], "cut short", id="cut"),
         pytest.param(CUDA + CUDA, "one graph a file", id="two"),

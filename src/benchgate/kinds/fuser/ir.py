@@ -27,7 +27,9 @@ def check(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"it has more than {MAX_CHARACTERS:,} characters")
     code = _STRING_OR_COMMENT.sub("", text)
-    lines = code.splitlines() or [""]
+    if not code.strip():
+        raise ValueError("it is empty")
+    lines = code.splitlines()
     if not re.match(r"\s*graph\s*\(", lines[0]):
         raise ValueError(
             f'it must be UTF-8 text that begins with "graph(", not with {lines[0].strip()[:40]!r}'
