@@ -1,9 +1,11 @@
 """The verdict on a count, which repeats, and so needs no statistics."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from benchgate.analysis.symbols import short_name
 from benchgate.records.comparison import FunctionChange, Verdict
 
 _MOST_FUNCTIONS = 12
@@ -51,9 +53,17 @@ def moved_functions(
     base: Mapping[str, float], head: Mapping[str, float]
 ) -> tuple[FunctionChange, ...]:
     """Give those that moved most, either way, the largest first."""
+    base, head = _by_short_name(base), _by_short_name(head)
     least = _LEAST_SHARE * abs(sum(head.values()) - sum(base.values()))
     changes = [
         FunctionChange(name, base.get(name, 0), head.get(name, 0)) for name in {*base, *head}
     ]
     changes.sort(key=lambda change: (-abs(change.head - change.base), change.name))
     return tuple(c for c in changes[:_MOST_FUNCTIONS] if abs(c.head - c.base) > least)
+
+
+def _by_short_name(functions: Mapping[str, float]) -> dict[str, float]:
+    merged: dict[str, float] = defaultdict(float)
+    for symbol, instructions in functions.items():
+        merged[short_name(symbol)] += instructions
+    return merged
