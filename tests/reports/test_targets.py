@@ -15,7 +15,7 @@ from benchgate.reports.html import run_html
 from benchgate.reports.json import run_json
 from benchgate.reports.summary import failed_results, run_outcome
 
-LOST = Result(Case("shard", "h100", "shard 1"), "failed", reason="its agent died")
+LOST = Result(Case("shard", "h100", "shard 2"), "failed", reason="its agent died")
 
 
 @pytest.fixture(params=["run", "pr"])
@@ -39,7 +39,7 @@ def test_each_target_is_named_with_the_hosts_of_its_shards(clean, shown):
     shards = (on(idle, "bob", "h100", 1), on(shard, "ann", "h100"), on(shard, "cy", "mi300"))
     run = replace(clean, shards=shards)
     for text in shown(run):
-        parts = ["h100", "shard 0 on ann, shard 1 on bob", "mi300", "shard 0 on cy"]
+        parts = ["h100", "shard 1 on ann, shard 2 on bob", "mi300", "shard 1 on cy"]
         assert sorted(parts, key=text.index) == parts
     document = run_json(run)
     rows = document.get("cases") or document["comparisons"]
@@ -52,7 +52,7 @@ def test_a_run_that_lost_a_shard_is_never_fine(clean, shown, survivors):
     run = replace(clean, shards=(*kept, Shard(Attempt("h100", 1), {}, (LOST,))))
     assert (run_outcome(run).tone, run_outcome(run).headline) == ("bad", "Incomplete")
     for text in shown(run):
-        for part in ("1 shard lost", "shard 1 lost", "its agent died"):
+        for part in ("1 shard lost", "shard 2 lost", "its agent died"):
             assert part in text
         assert LOST.case.token not in text
     assert run_json(run)["shards"][-1] == {"target": "h100", "shard": 1, "host": None, "lost": True}

@@ -106,10 +106,14 @@ def test_cases_skipped_for_one_reason_give_it_once(printed, records):
 @given(length=st.integers(1, 100), width=st.integers(40, 120))
 def test_a_name_is_never_broken_inside_a_word(printed, records, length, width):
     name = "x" * length + "y"
-    comparisons = [records.comparison(n, "improved", 0.9, reason="so") for n in (name, "short")]
+    comparisons = [
+        records.comparison(n, "improved", 0.9, reason="so", warnings=("hot",))
+        for n in (name, "short")
+    ]
     text = printed(terminal.print_comparisons, comparisons, [], width=width)
     assert text.count("x") == length * text.count(f"{name}(n=128)")
     assert all(len(line) <= width or name in line for line in text.splitlines())
+    assert text.count(" hot") == 1
     assert text.count("0.892–0.908") == 2
 
 

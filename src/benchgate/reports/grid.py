@@ -26,7 +26,11 @@ def grids(
     columns = {title: list(map(one_line, cells)) for title, cells in columns.items()}
     widths = {title: max(map(cell_len, [title, *cells])) for title, cells in columns.items()}
     longest = max(map(cell_len, [heading, *names]))
-    for number, titles in enumerate(_fitting(widths, width - min(_NAME_WIDTH, longest))):
+    # One grid with its names on lines of their own reads better than a verdict in a second.
+    groups = _fitting(widths, width - cell_len(heading))
+    if len(groups) > 1:
+        groups = _fitting(widths, width - min(_NAME_WIDTH, longest))
+    for number, titles in enumerate(groups):
         rows = [(heading, titles)]
         for row, name in enumerate(names):
             cells = [columns[title][row] for title in titles]

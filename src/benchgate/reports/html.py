@@ -55,7 +55,8 @@ def run_html(run: Run) -> str:
 def _target_view(run: Run) -> dict[str, object]:
     return {
         "placement": shards.placement(run),
-        "tables": [*([checks_table(run.checks)] if run.checks else []), *speedup_tables(run)],
+        "checks": [checks_table(run.checks)] if run.checks else [],
+        "speedups": speedup_tables(run),
     }
 
 

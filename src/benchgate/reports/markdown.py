@@ -58,14 +58,13 @@ def run_markdown(run: Run, limit: int | None = None) -> str:
         if shards.is_distributed(run)
     ]
     if run.info.mode == "pr":
-        worst = [_unmeasured("Failed", unjudged)]
         verdicts, *rest = _comparison_sections(comparisons, run.warnings, profiles)
-        worst.append(verdicts)
+        worst = [verdicts, _unmeasured("Failed", unjudged)]
         rest += speedups
     else:
         failed, warnings, *rest = _result_sections(results, run.warnings)
         worst, rest = [failed], [warnings, *speedups, *rest]
-    sections = [Section("### Targets\n", placed), *worst, *checks, *rest]
+    sections = [Section("", placed), *worst, *checks, *rest]
     facts = [table_row(prose(name), code_cell(value)) for name, value in environment_facts(run)]
     environment = Section(table_head("What", "Value", numbers=range(0)), facts)
     heading = (

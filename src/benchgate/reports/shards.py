@@ -14,8 +14,9 @@ def host(shard: Shard) -> str | None:
 
 
 def placement(target: Run) -> str:
-    """``shard 0 on ci-7, shard 1 lost``."""
+    """``shard 1 on ci-7, shard 2 lost``: people count from one, and the records from zero."""
     return ", ".join(
-        f"shard {shard.attempt.shard} " + (f"on {host(shard)}" if shard.environments else "lost")
+        f"shard {shard.attempt.shard + 1} "
+        + (f"on {host(shard)}" if shard.environments else "lost")
         for shard in sorted(target.shards, key=lambda shard: shard.attempt.shard)
     )

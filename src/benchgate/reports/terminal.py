@@ -119,7 +119,7 @@ def print_noise(console: Console, rows: Sequence[CaseNoise], sources: Sequence[s
     heading = "What adds noise on this machine:" if sources else "Found no known source of noise."
     console.print(Text(heading, "bold"))
     for source in sources:
-        console.print(Text(f"- {one_line(source)}"))
+        _print_wrapped(console, f"- {source}")
 
 
 def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None:
@@ -146,7 +146,7 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
             cells = comparison_cells(c)
             line = f"not gated: {name(c)} {cells['base']} → {cells['head']} ({cells['ratio']})"
             _print_wrapped(console, line, "dim")
-    _print_warnings(console, [f"{names[c.case.id]}: {w}" for c in comparisons for w in c.warnings])
+    _print_case_warnings(console, [(names[c.case.id], w) for c in comparisons for w in c.warnings])
 
 
 def _print_results(console: Console, results: Sequence[Result]) -> None:
@@ -154,7 +154,7 @@ def _print_results(console: Console, results: Sequence[Result]) -> None:
     measured = [result for result in results if result.status == "ok"]
     _print_table(console, "case", [names[r.case.id] for r in measured], result_columns(measured))
     _print_unmeasured(console, results)
-    _print_warnings(console, [f"{names[r.case.id]}: {w}" for r in results for w in r.warnings])
+    _print_case_warnings(console, [(names[r.case.id], w) for r in results for w in r.warnings])
 
 
 def _print_unmeasured(console: Console, results: Sequence[Result]) -> None:
@@ -208,7 +208,16 @@ def _print_wrapped(console: Console, text: str, style: str = "") -> None:
 
 def _print_warnings(console: Console, warnings: Iterable[str]) -> None:
     for warning in summary.distinct(warnings):
-        console.print(Text.assemble(("warning: ", "yellow"), one_line(warning)))
+        line = Text("\n".join(wrapped(f"warning: {one_line(warning)}", console.width)))
+        line.stylize("yellow", 0, len("warning:"))
+        _print_unwrapped(console, line)
+
+
+def _print_case_warnings(console: Console, named: Iterable[tuple[str, str]]) -> None:
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name, warning in dict.fromkeys(named):
+        groups[warning].append(name)
+    _print_warnings(console, [f"{listed(names)}: {warning}" for warning, names in groups.items()])
 
 
 def _print_outcome(console: Console, outcome: summary.Outcome) -> None:

@@ -83,8 +83,11 @@ def browser():
     chromium = shutil.which("chromium")
     if chromium is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as launched,
+    ):
+        yield launched
 
 
 @pytest.fixture

@@ -56,6 +56,15 @@ def test_all_is_well_only_with_no_failure_and_no_recent_slowdown(
     assert overview(made.history([series], failing=failing)).outcome.tone == tone
 
 
+def test_a_night_that_skipped_every_case_is_not_well_even_after_a_run_of_edits(nights):
+    made = nights()
+    history = made.history([made.series("add")])
+    *earlier, night, last = history.runs
+    edits = replace(last, origins=(replace(last.origins[0], dirty=True),))
+    runs = (*earlier, replace(night, counts={"skipped": 1}), edits)
+    assert overview(replace(history, runs=runs)).outcome.tone == "unsure"
+
+
 def test_a_regression_is_marked_once_whether_or_not_the_series_shows_it_yet(nights):
     made = nights()
     series = made.series("add", changes=[made.change(20, 1.3, "code")])

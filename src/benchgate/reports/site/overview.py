@@ -143,4 +143,6 @@ def _outcome(
         return Outcome("bad", counted(len(opened), "open regression"), counts)
     if not measured:
         return Outcome("unsure", "No series yet", counts)
+    if not all(found.run.counts.get("ok") for found in latest):
+        return Outcome("unsure", "A latest run measured nothing", counts)
     return Outcome("unsure" if failures or slower else "good", "No open regressions", counts)
