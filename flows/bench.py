@@ -1,4 +1,4 @@
-"""The whole pipeline."""
+"""The whole pipeline, on this machine. ``on_agents`` has it for a fleet."""
 
 from typing import Any
 
@@ -43,7 +43,7 @@ def bench(
     ending = Ending(run, gate(workspace, run))
     ending.attempt(measured.result)  # Only its upload can have failed.
     if measured.is_completed():
-        ending.results = ending.attempt(lambda: merge(workspace))
+        ending.results = ending.attempt(lambda: merge(workspace, [workspace.job.attempt]))
     ending.attempt(lambda: report(workspace, run, ending.exit_code))
     ending.scribe = ending.attempt(lambda: log_to_scribe(workspace, run))
     return conclude(ending)

@@ -1,8 +1,11 @@
+from collections.abc import Sequence
+
 from benchgate.execution.workspace import Workspace
 from benchgate.pipeline import publishing
+from benchgate.records.run import Attempt
 from benchgate.tasks.stage import stage
 
 
 @stage(retries=2)
-def merge(workspace: Workspace) -> str:
-    return publishing.merge(workspace)
+def merge(workspace: Workspace, attempts: Sequence[Attempt]) -> str:
+    return publishing.merge(workspace, attempts)

@@ -15,6 +15,7 @@ from benchgate.cli.init import init
 from benchgate.cli.listing import list_cases
 from benchgate.cli.pr import pr
 from benchgate.cli.publish import publish
+from benchgate.cli.report import report
 from benchgate.cli.run import run
 from benchgate.cli.up import up
 from benchgate.errors import BenchgateError, ExitCode
@@ -36,6 +37,7 @@ for command in (
     doctor,
     history,
     bisect,
+    report,
     export,
     publish,
     up,

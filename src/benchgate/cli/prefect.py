@@ -1,19 +1,12 @@
 """Running the flow ``bench`` from the terminal."""
 
-import logging
-import os
 import time
 
-from benchgate.errors import BenchgateError, InfrastructureError
+from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace import Workspace
+from benchgate.fleet.variables import configure_prefect
 from benchgate.pipeline.ending import Ending
 
-_TELEMETRY_OFF = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-}
 _EMBEDDED = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
@@ -22,14 +15,12 @@ _FLUSH_SECONDS = 20
 
 
 def run_flow(workspace: Workspace) -> Ending:
-    # Prefect reads its settings when it is imported, and its server inherits them.
-    for name, value in (_TELEMETRY_OFF | _EMBEDDED).items():
-        os.environ.setdefault(name, value)
+    configure_prefect(**_EMBEDDED)
     from benchgate.flows.bench import bench
+    from benchgate.tasks.deployed import hide_our_tracebacks
     from benchgate.tasks.resolve import prepared
 
-    for handler in logging.getLogger().handlers + logging.getLogger("prefect").handlers:
-        handler.addFilter(_drop_our_tracebacks)
+    hide_our_tracebacks()
     job = workspace.job
     with prepared(workspace) as endings:
         try:
@@ -47,13 +38,6 @@ def run_flow(workspace: Workspace) -> Ending:
     if not endings:
         state.result()
     return endings[0]
-
-
-def _drop_our_tracebacks(record: logging.LogRecord) -> bool:
-    """Our own errors are whole messages already."""
-    if record.exc_info and isinstance(record.exc_info[1], BenchgateError):
-        record.exc_info = record.exc_text = None
-    return True
 
 
 def _wait_until_recorded() -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchgate.errors import InfrastructureError
 
+_SECONDS = 3600
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
@@ -50,7 +51,10 @@ class Git:
                 input=os.fsencode("".join(f"{path}\0" for path in paths)),
                 capture_output=True,
                 check=False,
+                timeout=_SECONDS,
             )
+        except subprocess.TimeoutExpired:
+            raise GitError(self.folder, arguments[0], f"no answer in {_SECONDS} s") from None
         except OSError as error:
             raise InfrastructureError(f"cannot run git: {error.strerror}; install it") from None
         if done.returncode:

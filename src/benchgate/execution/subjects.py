@@ -3,7 +3,7 @@
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import benchgate.configs
@@ -15,7 +15,7 @@ from benchgate.execution.copies import Copy, build
 from benchgate.execution.workspace import Workspace
 from benchgate.harness.imports import Code
 from benchgate.records.environment import Revision
-from benchgate.records.job import Sides
+from benchgate.records.job import Checkout, Sides
 from benchgate.records.result import Side
 from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
@@ -60,6 +60,8 @@ def prepare_subjects(workspace: Workspace) -> dict[Side, Subject]:
         }
         if job.sides.base is not None:
             return _check_out_sides(workspace, job.sides, pythons)
+    elif job.checkout:
+        return {"head": _check_out_head(workspace, job.checkout, pythons["head"])}
     suite = load_suite(job.suite)
     root = _repository(suite.path) or suite.path.parent
     if suite.build and len(set(pythons.values())) > 1:
@@ -84,12 +86,25 @@ def _repository(suite: Path) -> Path | None:
     return own or repository_root(Path.cwd())
 
 
+def _check_out_head(workspace: Workspace, checkout: Checkout, python: str) -> Subject:
+    given, clone = Path(workspace.job.suite), Path(checkout.clone)
+    copy = Copy.of(clone, checkout.commit)
+    suite = copy.own_suite(given) or load_suite(given)
+    copy = copy.built(suite, python, workspace.log("build", "head"))
+    suite = copy.own_suite(given) or suite
+    # An agent may have the project installed, and that copy must not pass for the commit.
+    code = _code(copy.folder, [copy.folder, clone], suite.import_paths, suite)
+    revision = read_revision(clone, checkout.commit)
+    return Subject(python, code, revision and replace(revision, branch=checkout.branch), suite)
+
+
 def _check_out_sides(
     workspace: Workspace, sides: Sides, pythons: dict[Side, str]
 ) -> dict[Side, Subject]:
     assert sides.base is not None
     given = Path(workspace.job.suite)
-    root = _repository(given)
+    checkout = workspace.job.checkout
+    root = Path(checkout.clone) if checkout else _repository(given)
     if root is None:
         raise InputError(
             "--base needs a git repository, and neither the suite nor this folder is in one"

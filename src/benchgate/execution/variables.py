@@ -7,10 +7,14 @@ from collections.abc import Iterable
 
 from benchgate.records.suite import Suite
 
+ALLOWED_VARIABLE = "BENCHGATE_AGENT_PASS_ENV"
+"""An agent sets it to the patterns that a suite, which may be a stranger's, can ask for."""
+
 _INHERITED = (
     # The system and Python.
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_CACHE_HOME"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "CONDA_PREFIX", "PYTHONPATH", "PYTHONPYCACHEPREFIX"),
+    "BENCHGATE_COUNTER",
     # Compilers and loaders.
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH"),
     *("CMAKE_*", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "MALLOC_*"),
@@ -30,10 +34,14 @@ _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*@")
 
 def benchmark_variables(suite: Suite) -> dict[str, str]:
     """What looks like a secret never passes, whatever a suite asks for."""
+    allowed = os.environ.get(ALLOWED_VARIABLE, "*").split()
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if _matches(name, (*_INHERITED, *suite.pass_env))
+        if (
+            _matches(name, _INHERITED)
+            or (_matches(name, suite.pass_env) and _matches(name, allowed))
+        )
         and not _SECRET.search(name)
         and not _URL_WITH_PASSWORD.search(value)
     }

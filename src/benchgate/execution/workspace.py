@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
 from benchgate.records.job import Job
-from benchgate.records.run import RunInfo
+from benchgate.records.run import Attempt, RunInfo
 
 State = Literal["consolidated", "published", "spooled"]
 
@@ -28,6 +28,12 @@ def spool_folder() -> Path:
     return Path(os.environ.get("BENCHGATE_SPOOL") or home() / "scribe").resolve()
 
 
+def new_run(suite_name: str, compares: bool) -> RunInfo:
+    now = datetime.now(UTC)
+    run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    return RunInfo(run_id, suite_name, now, "pr" if compares else "run")
+
+
 @dataclass(frozen=True)
 class Workspace:
     info: RunInfo
@@ -35,10 +41,12 @@ class Workspace:
 
     @classmethod
     def create(cls, suite_name: str, job: Job) -> "Workspace":
-        now = datetime.now(UTC)
-        run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        workspace = cls(RunInfo(run_id, suite_name, now, "pr" if job.sides else "run"), job)
-        workspace.logs.mkdir(parents=True)
+        return cls.of(new_run(suite_name, job.sides is not None), job)
+
+    @classmethod
+    def of(cls, info: RunInfo, job: Job) -> "Workspace":
+        workspace = cls(info, job)
+        workspace.logs.mkdir(parents=True, exist_ok=True)
         (home() / ".gitignore").write_text("*\n")
         draft = workspace.folder / "run.draft"
         draft.write_bytes(TypeAdapter(cls).dump_json(workspace, indent=2))
@@ -73,7 +81,11 @@ class Workspace:
 
     @property
     def folder(self) -> Path:
-        return home() / "runs" / self.info.id
+        if (attempt := self.job.attempt) == Attempt():
+            return home() / "runs" / self.info.id
+        # Apart from whole runs, so that `benchgate publish` never commits a part as the whole.
+        name = f"{self.info.id}.{attempt.target}.{attempt.shard}-{attempt.number}"
+        return home() / "shards" / name
 
     @property
     def journal(self) -> Path:

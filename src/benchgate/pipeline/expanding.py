@@ -1,6 +1,7 @@
 """The stages that come before measuring: where it runs, and what."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, field, replace
 
 from benchgate.environment import capture_environment
 from benchgate.errors import InputError
@@ -8,8 +9,9 @@ from benchgate.execution.expansion import expand_suite
 from benchgate.execution.supervisor import Supervisor
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
+from benchgate.records.job import Job
 from benchgate.records.result import Side
-from benchgate.records.run import Expanded
+from benchgate.records.run import LOCAL_TARGET, Expanded
 from benchgate.suite.selection import select
 
 
@@ -26,6 +28,7 @@ class Expansion:
     error_share: float = 1.0
     """This shard's part of the run's false-alarm rate."""
     expanded: Expanded | None = None
+    positions: dict[str, int] = field(default_factory=dict)
 
     @property
     def missing(self) -> list[Case]:
@@ -42,6 +45,41 @@ def capture(supervisor: Supervisor) -> dict[Side, Environment]:
 
 
 def expand(supervisor: Supervisor) -> Expansion:
+    job = supervisor.workspace.job
+    expansion = _expand_sides(supervisor)
+    if job.judged_by_base and (known := expansion.base_cases):
+        cases = [replace(c, threshold=known.get(c.id, c).threshold) for c in expansion.cases]
+        expansion = replace(expansion, cases=cases)
+    if supervisor.suite.targets and job.attempt.target == LOCAL_TARGET:
+        warning = "The suite names targets, but it ran on this machine alone."
+        expansion = replace(expansion, warnings=(*expansion.warnings, warning))
+    return take_share(expansion, job)
+
+
+def take_share(whole: Expansion, job: Job) -> Expansion:
+    """Keep the cases of the job's shard. A case's shard depends on its id alone."""
+
+    def is_ours(case: Case) -> bool:
+        return int(_digest(case.id), 16) % job.shards == job.attempt.shard
+
+    cases = [case for case in whole.cases if is_ours(case)]
+    everything = sorted(f"{case.id} {case.source}" for case in (*whole.cases, *whole.missing))
+    return replace(
+        whole,
+        cases=cases,
+        base_cases=whole.base_cases and {k: c for k, c in whole.base_cases.items() if is_ours(c)},
+        elsewhere=(*whole.elsewhere, *(case for case in whole.cases if not is_ours(case))),
+        positions={case.id: at for at, case in enumerate(whole.cases) if is_ours(case)},
+        error_share=len(cases) / max(1, len(whole.cases)) / job.targets,
+        expanded=Expanded(len(everything), _digest("\n".join(everything))),
+    )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _expand_sides(supervisor: Supervisor) -> Expansion:
     selection = supervisor.workspace.job.selection
     base = supervisor.subjects.get("base")
     base_cases, warnings = None, base.warnings if base else ()
@@ -59,11 +97,11 @@ def expand(supervisor: Supervisor) -> Expansion:
             raise
         lost = {case.id: case for case in select(base_cases, selection)}
         return Expansion([], lost, failure=f"head's suite cannot be expanded: {error}")
-    if base_cases is None:
-        return Expansion(select(cases, selection), warnings=warnings)
-    either = {case.id: case for case in (*base_cases, *cases)}
+    either = {case.id: case for case in (*(base_cases or ()), *cases)}
     chosen = {case.id for case in select(list(either.values()), selection)}
     return Expansion(
         [case for case in cases if case.id in chosen],
-        {case.id: case for case in base_cases if case.id in chosen},
+        None if base_cases is None else {c.id: c for c in base_cases if c.id in chosen},
+        warnings,
+        elsewhere=tuple(case for case in cases if case.id not in chosen),
     )

@@ -1,8 +1,13 @@
 """The stages that come after measuring. Each can be run again until it succeeds."""
 
+import dataclasses
 import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
 
 from benchgate.analysis.gate import exit_code
+from benchgate.environment.revision import read_revision
 from benchgate.errors import ExitCode
 from benchgate.execution.workspace import Workspace, spool_folder
 from benchgate.records.run import Attempt, Run, Shard
@@ -14,6 +19,7 @@ from benchgate.store.location import open_store
 
 
 def consolidate(workspace: Workspace, shard: Shard) -> None:
+    shard = dataclasses.replace(shard, finished_at=datetime.now(UTC))
     records.consolidate(workspace.info, shard, workspace.staged)
     workspace.mark("consolidated")
 
@@ -24,12 +30,14 @@ def staged_run(workspace: Workspace) -> Run:
 
 
 def upload(workspace: Workspace) -> None:
-    runs.upload(open_store(workspace.job.store), workspace.info, Attempt(), workspace.staged)
+    job = workspace.job
+    runs.upload(open_store(job.store), workspace.info, job.attempt, workspace.staged)
 
 
-def merge(workspace: Workspace) -> str:
+def merge(workspace: Workspace, attempts: Sequence[Attempt] = ()) -> str:
     """Make the run visible in the store, and give its file's location."""
-    location = runs.merge(open_store(workspace.job.store), workspace.info, [Attempt()])
+    job = workspace.job
+    location = runs.merge(open_store(job.store), workspace.info, attempts or [job.attempt])
     workspace.mark("published")
     return location
 
@@ -65,7 +73,11 @@ def tell_github(workspace: Workspace, run: Run, code: ExitCode) -> None:
         return
     from benchgate.reports.github import publish_to_github
 
-    revision = run.shards[0].environments["head"].revision
+    job = workspace.job
+    if job.checkout:  # Every shard may have been lost, and their environments with them.
+        revision = read_revision(Path(job.checkout.clone), job.checkout.commit)
+    else:
+        revision = run.shards[0].environments["head"].revision
     publish_to_github(
         run,
         repository=os.environ.get("GITHUB_REPOSITORY") or (revision and revision.repository) or "",

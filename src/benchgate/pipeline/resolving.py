@@ -59,6 +59,14 @@ def supervise(workspace: Workspace) -> Iterator[Supervisor]:
         subjects = prepare_subjects(workspace)
         suite = subjects["head"].suite
         assert suite is not None
+        if job.judged_by_base and (base := subjects["base"].suite):
+            suite = dataclasses.replace(
+                suite,
+                threshold=base.threshold,
+                count_threshold=base.count_threshold,
+                gated_metrics=base.gated_metrics,
+                budget=base.budget,
+            )
         suite = dataclasses.replace(
             suite,
             rounds=job.rounds or suite.rounds,

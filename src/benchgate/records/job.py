@@ -18,6 +18,15 @@ class Sides:
 
 
 @dataclass(frozen=True)
+class Checkout:
+    """A commit in a clone that has no working tree of the user's."""
+
+    clone: str
+    commit: str
+    branch: str | None = None
+
+
+@dataclass(frozen=True)
 class Job:
     """None leaves a setting to the suite, or to its default."""
 
@@ -35,3 +44,9 @@ class Job:
     pull_request: int | None = None
     """The pull request on GitHub to comment on."""
     attempt: Attempt = field(default_factory=Attempt)
+    shards: int = 1
+    """How many the attempt's target has."""
+    targets: int = 1
+    checkout: Checkout | None = None
+    judged_by_base: bool = False
+    """Take thresholds from base, so that an untrusted head cannot loosen its own gate."""

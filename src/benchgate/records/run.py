@@ -1,6 +1,7 @@
 """A run, and the shards that it is merged from."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -51,6 +52,9 @@ class Shard:
     checks: tuple[Check, ...] = ()
     expanded: Expanded | None = None
     """None for a shard that was lost."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """By id, where each of its cases comes in the target's expansion."""
+    finished_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,14 @@ class Run:
 
     @property
     def results(self) -> list[Result]:
-        return [result for shard in self.shards for result in shard.results]
+        """Target by target, in the order of expansion, however the cases were sharded."""
+        targets = list(dict.fromkeys(shard.attempt.target for shard in self.shards))
+        placed = [
+            ((targets.index(shard.attempt.target), shard.positions.get(r.case.id, math.inf)), r)
+            for shard in self.shards
+            for r in shard.results
+        ]
+        return [result for _, result in sorted(placed, key=lambda pair: pair[0])]
 
     @property
     def comparisons(self) -> list[Comparison]:

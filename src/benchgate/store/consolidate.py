@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -35,6 +35,8 @@ class _ShardFile:
     warnings: tuple[str, ...]
     checks: tuple[Check, ...] = ()
     expanded: Expanded | None = None
+    positions: dict[str, int] = field(default_factory=dict)
+    finished_at: datetime | None = None
 
 
 def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
@@ -49,6 +51,8 @@ def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
         shard.warnings,
         shard.checks,
         shard.expanded,
+        shard.positions,
+        shard.finished_at,
     )
     environments = {side: asdict(found) for side, found in shard.environments.items()}
     files = FolderStore(folder)
@@ -87,4 +91,6 @@ def decode_shard(read: Callable[[str], bytes], where: str) -> tuple[RunInfo, Sha
         rest.warnings,
         rest.checks,
         rest.expanded,
+        rest.positions,
+        rest.finished_at,
     )

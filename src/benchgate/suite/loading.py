@@ -5,19 +5,20 @@ from pathlib import Path
 
 import benchgate.configs
 from benchgate.errors import InputError
-from benchgate.records.suite import Entry, Suite
+from benchgate.records.suite import Entry, Suite, Target
 from benchgate.suite import values
-from benchgate.suite.document import read_document
+from benchgate.suite.document import Node, read_document
 from benchgate.suite.entries import read_entry
+from benchgate.suite.expectations import read_expectations
 from benchgate.suite.settings import SETTINGS
 from benchgate.suite.suggestion import unknown
 
-_SUFFIXES = (".py", ".yaml", ".yml")
+SUFFIXES = (".py", ".yaml", ".yml")
 
 
 def load_suite(name_or_path: str | Path) -> Suite:
     """Read a shipped suite by name, a ``.py`` file of benchmarks, or a YAML file."""
-    shipped = _shipped_suites()
+    shipped = shipped_suites()
     typed = str(name_or_path)
     if typed in shipped:
         return _read_yaml(shipped[typed], shipped[typed].name)
@@ -29,7 +30,7 @@ def load_suite(name_or_path: str | Path) -> Suite:
     return _read_yaml(path, typed)
 
 
-def _shipped_suites() -> dict[str, Path]:
+def shipped_suites() -> dict[str, Path]:
     folder = Path(benchgate.configs.__file__).resolve().parent
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
@@ -38,7 +39,7 @@ def _check_file(typed: str, shipped: list[str]) -> None:
     advice = f"give a .yaml or .py file, or a shipped suite ({', '.join(shipped)})"
     # os.path answers False where Path raises: for a name too long, or a folder not readable.
     if os.path.isdir(typed):  # noqa: PTH112
-        inside = sorted(path for path in Path(typed).glob("*") if path.suffix in _SUFFIXES)
+        inside = sorted(path for path in Path(typed).glob("*") if path.suffix in SUFFIXES)
         example = max(inside, key=lambda path: path.suffix != ".py", default=None)
         advice = f"name a file in it, such as {example}" if example else advice
         raise InputError(f"{typed} is a folder, not a suite; {advice}")
@@ -46,15 +47,28 @@ def _check_file(typed: str, shipped: list[str]) -> None:
         if Path(typed).suffix or os.sep in typed:
             raise InputError(f"{typed}: no such file; {advice}")
         raise InputError(unknown("suite", typed, shipped))
-    if Path(typed).suffix.lower() not in _SUFFIXES:
+    if Path(typed).suffix.lower() not in SUFFIXES:
         raise InputError(f"{typed} is not a suite; {advice}")
 
 
-def _read_yaml(path: Path, shown_as: str) -> Suite:
-    document = read_document(path, shown_as)
+def read_placement(path: Path, shown_as: str) -> tuple[str, dict[str, Target]]:
+    """A suite's name and targets, from its file alone: what it names need not be beside it."""
+    if path.suffix == ".py":
+        return path.stem, {}
+    keys = _keys(read_document(path, shown_as))
+    given = {key: keys[key] for key in ("name", "targets") if key in keys and not keys[key].is_null}
+    settings = {key: SETTINGS[key](node, key) for key, node in given.items()}
+    return settings.get("name", path.stem), settings.get("targets", {})
+
+
+def _keys(document: Node) -> dict[str, Node]:
     if not isinstance(document.value, dict):
         raise document.error('a suite is a mapping with a list under "benchmarks:"')
-    keys = values.pairs(document, "a suite", ["benchmarks", *SETTINGS])
+    return values.pairs(document, "a suite", ["benchmarks", *SETTINGS])
+
+
+def _read_yaml(path: Path, shown_as: str) -> Suite:
+    keys = _keys(document := read_document(path, shown_as))
     listed = keys.get("benchmarks")
     if listed is None or listed.is_null or not values.items(listed, "benchmarks"):
         raise (listed or document).error(
@@ -66,4 +80,6 @@ def _read_yaml(path: Path, shown_as: str) -> Suite:
         for key, node in keys.items()
         if key in SETTINGS and not node.is_null
     }
+    if "expectations" in settings:  # A bad file must not wait until all has been measured.
+        read_expectations(path.parent / settings["expectations"])
     return Suite(name=settings.pop("name", path.stem), path=path, entries=entries, **settings)

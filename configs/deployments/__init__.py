@@ -1,0 +1,1 @@
+"""What ``benchgate deploy`` and ``benchgate up`` read by default."""

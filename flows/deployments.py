@@ -1,0 +1,89 @@
+"""The deployments of ``bench``. Each is a function of its own, so that each has its own form."""
+
+from typing import Annotated, Any
+
+from prefect import Flow, State, flow
+from prefect.runtime import flow_run
+from prefect.states import Cancelled
+from pydantic import BeforeValidator, Field
+
+from benchgate.fleet.api import SHARD_DEPLOYMENT, connect, deployed_settings
+from benchgate.fleet.orders import Request
+from benchgate.fleet.runs import cancel_older
+from benchgate.fleet.settings import read_labels
+from benchgate.flows.nightly import bench_night
+from benchgate.flows.on_agents import bench_on_agents
+from benchgate.flows.shard import agent_shard
+from benchgate.tasks.deployed import deployed
+from benchgate.tasks.order import resolve
+from benchgate.tasks.resolve import conclude
+
+
+def _as_text(value: object) -> object:
+    """Prefect's command line reads each value as JSON if it can."""
+    if isinstance(value, float) or value is None:
+        raise ValueError("""this was read as a number; quote it, as in -p head='"12e4567"'""")
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return str(value).strip() if isinstance(value, int | str) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+@flow(name="bench", persist_result=False)
+@deployed
+def nightly() -> State[Any]:
+    """Measure the head of the deployed branch, and announce what has regressed since last night."""
+    return conclude(bench_night(deployed_settings()))
+
+
+@flow(name="bench", persist_result=False)
+@deployed
+def pull_request(
+    pr: Annotated[int, Field(ge=0)] = 0,
+    head: Text = "",
+    base: Text = "",
+    suite: Text = "",
+    filter: Text = "",
+) -> State[Any]:
+    """Say whether head is slower than base: by default, the branch's tip than its first parent.
+
+    Args:
+        pr: The number of a pull request, whose head is fetched. 0 is none.
+        head: A branch, tag or commit. Empty is the pull request's head, or the branch's tip.
+        base: Head is compared with its merge base with this. Empty is the deployed branch.
+        suite: A shipped suite's name, or a .yaml or .py file in the repository.
+        filter: Run only the cases whose name contains this.
+    """
+    if pr:
+        with connect() as client:
+            if not cancel_older(client, flow_run.id):
+                return Cancelled(message="there is a newer run for the same pull request")
+    request = Request(suite, head, True, base, pr, keywords=(filter,) if filter else ())
+    settings = deployed_settings()
+    return conclude(bench_on_agents(resolve(request, settings), settings, pr))
+
+
+@flow(name="bench", persist_result=False)
+@deployed
+def adhoc(suite: Text = "", ref: Text = "", filter: Text = "", labels: Text = "") -> State[Any]:
+    """Measure any suite at any commit, on the agents that you choose.
+
+    Args:
+        suite: A shipped suite's name, or a .yaml or .py file in the repository.
+        ref: A branch, tag or commit. Empty is the deployed branch.
+        filter: Run only the cases whose name contains this.
+        labels: What the agent must have, such as "cuda, h100". Empty is the suite's targets.
+    """
+    request = Request(suite, ref, keywords=(filter,) if filter else (), labels=read_labels(labels))
+    settings = deployed_settings()
+    return conclude(bench_on_agents(resolve(request, settings), settings))
+
+
+DEPLOYMENTS: dict[str, Flow[..., Any]] = {
+    "bench/nightly": nightly,
+    "bench/pr": pull_request,
+    "bench/adhoc": adhoc,
+    SHARD_DEPLOYMENT: agent_shard,
+}

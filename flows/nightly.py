@@ -1,0 +1,43 @@
+"""A night: measure the branch, compare it with the night before, and say what that shows."""
+
+import dataclasses
+
+from prefect import get_run_logger
+
+from benchgate.errors import BenchgateError
+from benchgate.execution.workspace import new_run
+from benchgate.fleet.clone import Clone
+from benchgate.fleet.orders import Order, Request
+from benchgate.fleet.settings import Settings
+from benchgate.flows.on_agents import bench_on_agents
+from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.nightly import previous_commit
+from benchgate.records.run import Run
+from benchgate.store.location import open_store
+from benchgate.tasks.announce import announce, publish_history
+from benchgate.tasks.order import resolve
+
+
+def bench_night(settings: Settings) -> Ending:
+    order = resolve(Request(), settings)
+    base = previous_commit(open_store(settings.store), order.info.suite, order.branch)
+    ending = bench_on_agents(order, settings)
+    if ending.results is None:
+        return ending
+    paired = _paired(order, base, settings) if base and base != order.head else None
+    ending.attempt(lambda: announce(settings.store, order.suite, ending.run, paired))
+    clone = Clone(settings.repository).folder
+    if site := ending.attempt(lambda: publish_history(settings.store, clone)):
+        get_run_logger().info("The history is at %s", site)
+    return ending
+
+
+def _paired(night: Order, base: str, settings: Settings) -> Run | None:
+    """A comparison that cannot be made is owed, and the review says so."""
+    order = dataclasses.replace(night, info=new_run(night.info.suite, compares=True), base=base)
+    try:
+        ending = bench_on_agents(order, settings)
+    except BenchgateError as error:
+        get_run_logger().warning("The night was not compared with %s: %s", base[:12], error)
+        return None
+    return ending.run if ending.results else None

@@ -1,0 +1,89 @@
+"""``benchgate up``: a whole fleet on this machine."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchgate.cli import fleet, options
+from benchgate.fleet.variables import configure_prefect
+
+
+def up(
+    file: fleet.SettingsFile = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N")] = 4200,
+    host: Annotated[
+        str, typer.Option(help="Any other address needs PREFECT_SERVER_API_AUTH_STRING.")
+    ] = "127.0.0.1",
+    repository: fleet.Repository = None,
+    suite: fleet.Suite = None,
+    store: options.Store = None,
+    labels: fleet.Labels = None,
+    python: options.Python = None,
+    pass_env: fleet.PassEnv = None,
+) -> None:
+    """Start a server with its UI, a control worker and one agent, until Ctrl-C."""
+    from benchgate.execution.workspace import home
+    from benchgate.fleet.local import Services, server_answers, server_variables
+
+    os.environ.update(server_variables(host, port, home()))
+    configure_prefect()
+    Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
+    (home() / ".gitignore").write_text("*\n")
+    from benchgate.fleet.settings import load_settings
+
+    settings = load_settings(file, repository=repository, suite=suite, store=store)
+    flags = [f"--label={label}" for label in labels or ()]
+    flags += [f"--pass-env={pattern}" for pattern in pass_env or ()]
+    flags += [f"--python={python}"] if python else []
+
+    # A shell starts background jobs with Ctrl-C ignored.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _stop)
+    with contextlib.suppress(KeyboardInterrupt), Services(home() / "logs") as services:
+        typer.echo("Starting the server...", err=True)
+        services.start("server", "prefect", "server", "start")
+        services.wait_until(server_answers, "the server")
+        fleet.register_deployments(settings)
+        services.start("control", "benchgate", "control")
+        services.start("agent", "benchgate", "agent", *flags)
+        services.wait_until(_workers_answer, "the agent")
+        url = os.environ["PREFECT_API_URL"]
+        typer.echo(
+            f"Logs:       {home() / 'logs'}\n\n"
+            f"Ready. The UI is at {url.removesuffix('/api')}\n"
+            "In another terminal, try:\n\n"
+            f"  PREFECT_API_URL={url} {_prefect()} deployment run bench/pr --watch\n\n"
+            "Ctrl-C stops everything."
+        )
+        while True:
+            services.pause(1)
+    typer.echo("Stopped.")
+
+
+def _stop(*_: object) -> None:
+    """A second Ctrl-C must not cut the stopping short, which is bounded anyway."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _workers_answer() -> bool:
+    from benchgate.fleet.agents import read_agents
+    from benchgate.fleet.api import CONTROL_POOL, connect
+    from benchgate.fleet.joining import default_name
+
+    with connect() as client:
+        joined = any(a.name == default_name() and a.state != "offline" for a in read_agents(client))
+        return joined and bool(client.read_workers_for_work_pool(CONTROL_POOL))
+
+
+def _prefect() -> str:
+    ours = Path(sys.executable).with_name("prefect")
+    return "prefect" if shutil.which("prefect") == str(ours) else shlex.quote(str(ours))

@@ -1,0 +1,1 @@
+"""Pools, queues, deployments and dispatch: many machines behind one Prefect server."""

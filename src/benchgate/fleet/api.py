@@ -1,0 +1,69 @@
+"""The names that benchgate uses on a Prefect server, and the connection to it."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+import httpx
+from prefect.client.orchestration import SyncPrefectClient, get_client
+from prefect.client.schemas.actions import VariableCreate, VariableUpdate
+from prefect.settings import (
+    PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED,
+    get_current_settings,
+    temporary_settings,
+)
+from pydantic import TypeAdapter
+
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.fleet.settings import Settings
+
+CONTROL_POOL = "benchgate-control"
+AGENT_POOL = "benchgate-agents"
+"""Apart from the control side, or a parent could hold the one slot that its child waits for."""
+SHARD_DEPLOYMENT = "shard/agent"
+TAG = "benchgate"
+
+_VARIABLE = "benchgate_settings"
+
+
+@contextlib.contextmanager
+def connect() -> Iterator[SyncPrefectClient]:
+    url = get_current_settings().api.url
+    if not url:
+        raise InputError("no server is set; set PREFECT_API_URL, or start one with `benchgate up`")
+    server = urlsplit(url).netloc.rpartition("@")[2]
+    try:
+        # The version check would turn every failure into a bare RuntimeError.
+        unchecked = temporary_settings({PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False})
+        with unchecked, get_client(sync_client=True) as client:
+            yield client
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        advice = (
+            "PREFECT_API_AUTH_STRING" if status in (401, 403) else "PREFECT_API_URL and its log"
+        )
+        raise InfrastructureError(
+            f"the Prefect server at {server} answered {status}; check {advice}"
+        ) from None
+    except httpx.HTTPError as error:
+        raise InfrastructureError(
+            f"cannot reach the Prefect server at {server} ({type(error).__name__}); "
+            "start it, or check PREFECT_API_URL"
+        ) from None
+
+
+def deployed_settings() -> Settings:
+    with connect() as client:
+        variable = client.read_variable_by_name(_VARIABLE)
+    if variable is None:
+        raise InputError("this Prefect server has no benchgate deployment; run `benchgate deploy`")
+    return TypeAdapter(Settings).validate_python(variable.value)
+
+
+def save_settings(client: SyncPrefectClient, settings: Settings) -> None:
+    value = dataclasses.asdict(settings) | {"labels": list(settings.labels)}
+    if client.read_variable_by_name(_VARIABLE):
+        client.update_variable(VariableUpdate(name=_VARIABLE, value=value))
+    else:
+        client.create_variable(VariableCreate(name=_VARIABLE, value=value, tags=[TAG]))

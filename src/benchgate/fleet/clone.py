@@ -1,0 +1,101 @@
+"""A machine's own clone of the deployed repository. Reading it runs none of its code."""
+
+import contextlib
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.execution.git import Git, GitError
+from benchgate.execution.workspace import home
+from benchgate.suite.document import MAX_BYTES
+
+_LOCK_SECONDS = 2 * 3600
+_BRANCHES = ("+refs/heads/*:refs/heads/*", "+refs/heads/*:refs/remotes/origin/*")
+_FETCHABLE = re.compile(r"refs/[\w./-]+|[0-9a-f]{40}|[0-9a-f]{64}")
+"""Anything else could be an option or a refspec, which would rewrite the clone's branches."""
+
+
+class Clone:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.folder = home() / "clones" / hashlib.sha256(url.encode()).hexdigest()[:16]
+        self._git = Git(self.folder)
+
+    @contextlib.contextmanager
+    def updated(self) -> Iterator["Clone"]:
+        """Fetch every branch and tag, and keep other runs from moving them meanwhile."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.folder.with_suffix(".lock")).acquire(_LOCK_SECONDS)
+        except Timeout:
+            raise InfrastructureError(f"another run is still fetching {self.url}") from None
+        with lock:
+            self._git("init", "--quiet", "--template=")
+            self._git("config", "--", "remote.origin.url", self.url)
+            try:
+                self._fetch("--prune", "--", "origin", *_BRANCHES, "+refs/tags/*:refs/tags/*")
+            except GitError as error:
+                raise InfrastructureError(f"cannot fetch {self.url}: {error.complaint}") from None
+            yield self
+
+    def follow(self, branch: str) -> str:
+        """Make ``HEAD`` mean this branch, or else the repository's default one; give its name."""
+        if not branch:
+            listing = self._git("ls-remote", "--symref", "origin", "HEAD")
+            named = re.match(r"ref: refs/heads/(.+)\tHEAD", listing)
+            if named is None:
+                raise InputError(f"{self.url} has no default branch; set branch in the deployment")
+            branch = named[1]
+        if not self.has_branch(branch):
+            raise InputError(f'{self.url} has no branch "{branch}"; correct the deployment')
+        self._git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        return branch
+
+    def has_branch(self, name: str) -> bool:
+        return f"refs/heads/{name}" in self._git("for-each-ref", "--format=%(refname)").split()
+
+    def commit(self, ref: str) -> str:
+        with contextlib.suppress(GitError):
+            found = self._git("rev-parse", "--verify", "--end-of-options", ref)
+            return self._git("rev-parse", "--verify", f"{found.lstrip('^')}^{{commit}}")
+        if _FETCHABLE.fullmatch(ref):
+            with contextlib.suppress(GitError):
+                self._fetch("--", "origin", ref)
+                return self._git("rev-parse", "--verify", "FETCH_HEAD^{commit}")
+        raise InputError(f'"{ref}" is not a commit in {self.url}; check its spelling, or push it')
+
+    def first_parent(self, commit: str) -> str:
+        parents = self._git("log", "-1", "--no-show-signature", "--format=%P", commit).split()
+        if not parents:
+            raise InputError(f"{commit[:12]} is the first commit, so nothing comes before it")
+        return parents[0]
+
+    def copy_file(self, commit: str, path: str, folder: Path) -> Path | None:
+        """Write a commit's file into ``folder``, under its own name, if the commit has it."""
+        listed = self._git.records("ls-tree", "--long", "--full-tree", commit, "--", path)
+        details, _, found = (listed or [""])[0].partition("\t")
+        if found != path:
+            return None
+        mode, _, blob, size = details.split()
+        if not mode.startswith("100"):
+            raise InputError(f'the suite "{path}" must be a file, not a link or a folder')
+        copy = folder / Path(path).name
+        if copy.suffix != ".py" and int(size) > MAX_BYTES:
+            raise InputError(f"{path}: a suite file may hold at most 1 MiB; split it")
+        text = "" if copy.suffix == ".py" else self._git("cat-file", "blob", blob)
+        copy.write_text(text, errors="surrogateescape", newline="")
+        return copy
+
+    def fetch_submodules(self, commit: str) -> None:
+        """Checkouts take a submodule's files from the clone, so it must have their commits."""
+        if self._git("ls-tree", commit, "--", ".gitmodules"):
+            self._git("checkout", "--quiet", "--force", "--detach", commit)
+            self._git("submodule", "sync", "--quiet", "--recursive")
+            self._git("submodule", "update", "--quiet", "--init", "--recursive", "--force")
+
+    def _fetch(self, *arguments: str) -> None:
+        self._git("fetch", "--quiet", "--update-head-ok", "--no-recurse-submodules", *arguments)

@@ -1,0 +1,147 @@
+"""From what a run was asked for to an order: exact commits and targets, left in the store."""
+
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.execution.checkout import resolve_sides
+from benchgate.execution.workspace import new_run
+from benchgate.fleet.clone import Clone
+from benchgate.fleet.settings import Settings, check_suite
+from benchgate.records.job import Checkout, Job, Sides
+from benchgate.records.run import LOCAL_TARGET, Attempt, RunInfo
+from benchgate.records.suite import Selection, Target
+from benchgate.store.location import open_store
+from benchgate.suite.loading import read_placement, shipped_suites
+
+MAX_SHARDS = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """Empty text leaves a choice to the deployment."""
+
+    suite: str = ""
+    head: str = ""
+    compare: bool = False
+    base: str = ""
+    pull_request: int = 0
+    keywords: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    """These replace the suite's targets."""
+
+
+@dataclass(frozen=True)
+class Order:
+    info: RunInfo
+    suite: str
+    """A shipped suite's name, or a path in the repository."""
+    targets: dict[str, Target]
+    keywords: tuple[str, ...] = ()
+    head: str | None = None
+    base: str | None = None
+    branch: str | None = None
+
+    def job(self, settings: Settings, attempt: Attempt | None = None) -> Job:
+        """The job of one shard's attempt, or with none that of the control side."""
+        clone = Clone(settings.repository).folder
+        compares = self.info.mode == "pr"
+        return Job(
+            str(shipped_suites().get(self.suite) or clone / self.suite),
+            Selection(self.keywords),
+            store=settings.store,
+            sides=Sides(self.base, self.head) if compares else None,
+            strict=settings.strict,
+            attempt=attempt or Attempt(),
+            shards=self.targets[attempt.target].shards if attempt else 1,
+            targets=len(self.targets),
+            checkout=Checkout(str(clone), self.head, self.branch) if self.head else None,
+            judged_by_base=compares,
+        )
+
+
+def make_order(request: Request, settings: Settings) -> Order:
+    suite = check_suite(request.suite.strip() or settings.suite, settings.repository)
+    head = base = branch = None
+    if settings.repository:
+        with Clone(settings.repository).updated() as clone:
+            default = clone.follow(settings.branch)
+            head, base = _commits(clone, request, default)
+            named = request.head or default
+            branch = named if clone.has_branch(named) and not request.pull_request else None
+            name, targets = _placement(clone, suite, head, base)
+    elif request.head or request.base or request.pull_request:
+        raise InputError("a ref or a pull request needs a repository; set one in the deployment")
+    else:
+        name, targets = read_placement(shipped_suites()[suite], suite)
+    if request.labels or not targets:
+        targets = {
+            "adhoc" if request.labels else "default": Target(request.labels or settings.labels)
+        }
+    if LOCAL_TARGET in targets:
+        raise InputError(f'the target name "{LOCAL_TARGET}" is kept for local runs; rename it')
+    if sum(target.shards for target in targets.values()) > MAX_SHARDS:
+        raise InputError(f"a run may have at most {MAX_SHARDS} shards over all its targets")
+    targets = {
+        key: replace(target, labels=tuple(label.lower() for label in target.labels))
+        for key, target in targets.items()
+    }
+    return Order(
+        new_run(name, request.compare), suite, targets, request.keywords, head, base, branch
+    )
+
+
+def post_order(order: Order, settings: Settings) -> None:
+    open_store(settings.store).write(_key(order.info.id), TypeAdapter(Order).dump_json(order))
+
+
+def read_order(run_id: str, settings: Settings) -> Order:
+    if not re.fullmatch(r"[A-Za-z0-9-]+", run_id):
+        raise InputError(f'"{run_id}" is not the id of a run')
+    try:
+        return TypeAdapter(Order).validate_json(open_store(settings.store).read(_key(run_id)))
+    except InfrastructureError as error:
+        raise InfrastructureError(
+            f"{error}. Every agent must reach the control side's store: on several machines, use S3"
+        ) from None
+
+
+def _key(run_id: str) -> str:
+    return f"runs/{run_id}/order.json"
+
+
+def _commits(clone: Clone, request: Request, default: str) -> tuple[str, str | None]:
+    tip, number = f"refs/heads/{default}", request.pull_request
+    head = clone.commit(request.head or (f"refs/pull/{number}/head" if number else tip))
+    if not request.compare:
+        return head, None
+    base, _ = resolve_sides(clone.folder, clone.commit(request.base or tip), head)
+    if base != head:
+        return head, base
+    if number:
+        raise InputError(f"pull request {number} is already in its base; give an earlier base")
+    # Naming one commit twice is a way to try the gate on identical code.
+    if request.base and clone.commit(request.base) != head:
+        raise InputError("head is an ancestor of base, so it changes nothing; swap them")
+    return head, head if request.base else clone.first_parent(head)
+
+
+def _placement(
+    clone: Clone, suite: str, head: str, base: str | None
+) -> tuple[str, dict[str, Target]]:
+    if suite in shipped_suites():
+        return read_placement(shipped_suites()[suite], suite)
+    with tempfile.TemporaryDirectory() as folder:
+        if (file := clone.copy_file(head, suite, Path(folder))) is None:
+            raise InputError(f'commit {head[:12]} has no suite "{suite}"')
+        name, targets = read_placement(file, suite)
+        try:
+            if base and (file := clone.copy_file(base, suite, Path(folder))):
+                return name, read_placement(file, suite)[1] or targets
+        except InputError:
+            pass  # Head may be the change that mends base's suite.
+    return name, targets

@@ -1,0 +1,72 @@
+"""Which agents may run a target: those with its labels, and all of one kind of hardware."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchgate.errors import InfrastructureError
+from benchgate.fleet.agents import Agent
+from benchgate.fleet.orders import Order
+from benchgate.store.location import Store
+
+
+@dataclass(frozen=True)
+class Placement:
+    labels: tuple[str, ...]
+    fingerprint: str
+
+    def admits(self, agent: Agent) -> bool:
+        return _has(agent, self.labels) and agent.machine.fingerprint == self.fingerprint
+
+
+def place(
+    name: str, labels: tuple[str, ...], agents: Sequence[Agent], usual: str | None, bound: bool
+) -> Placement:
+    """Prefer the target's ``usual`` hardware; a ``bound`` run takes no other while that exists."""
+    matching = [agent for agent in agents if _has(agent, labels)]
+    kinds = Counter(agent.machine.fingerprint for agent in matching if agent.takes_work)
+    if not kinds:
+        raise InfrastructureError(
+            f'no live agent has the labels of the target "{name}" ({", ".join(labels) or "any"}); '
+            f"{_on_offer(agents)}"
+        )
+    if usual is not None and usual in kinds:
+        return Placement(labels, usual)
+    if bound and (away := [a for a in matching if a.machine.fingerprint == usual]):
+        raise InfrastructureError(
+            f'the history of the target "{name}" is on {away[0].machine.hardware}, but '
+            f"{', '.join(f'{agent.name} is {agent.state}' for agent in away)}; start it, or delete "
+            "its work queue to begin a history on other hardware"
+        )
+    return Placement(labels, min(kinds, key=lambda kind: (-kinds[kind], kind)))
+
+
+def place_targets(order: Order, agents: Sequence[Agent], store: Store) -> dict[str, Placement]:
+    """A run that enters the history also fixes its targets' hardware for the next ones."""
+    bound = order.info.mode == "run"
+    known = store.files("targets")
+    placements = {}
+    for name, target in order.targets.items():
+        identity = {"suite": order.info.suite, "target": name, "labels": sorted(target.labels)}
+        file = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + ".json"
+        usual = json.loads(store.read(f"targets/{file}"))["fingerprint"] if file in known else None
+        placements[name] = placement = place(name, target.labels, agents, usual, bound)
+        if bound and placement.fingerprint != usual:
+            record = identity | {"fingerprint": placement.fingerprint}
+            store.write(f"targets/{file}", json.dumps(record).encode())
+    return placements
+
+
+def _has(agent: Agent, labels: Sequence[str]) -> bool:
+    return set(labels) <= set(agent.machine.labels)
+
+
+def _on_offer(agents: Sequence[Agent]) -> str:
+    offers = [
+        f"{agent.name}{'' if agent.takes_work else f' ({agent.state})'} has "
+        + ", ".join(agent.machine.labels)
+        for agent in agents
+    ]
+    return "; ".join(offers) or "no agent has joined: start one with `benchgate agent`"

@@ -1,0 +1,56 @@
+"""Finding flow runs on the server, and ending them."""
+
+import contextlib
+from typing import Any
+from uuid import UUID
+
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled, Cancelling, Crashed
+
+from benchgate.fleet.api import AGENT_POOL
+
+_UNFINISHED = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING", "CANCELLING", "PAUSED"]}}
+
+
+def find_runs(client: SyncPrefectClient, **conditions: Any) -> list[FlowRun]:
+    return client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(conditions))
+
+
+def unfinished_shards(client: SyncPrefectClient) -> list[FlowRun]:
+    return client.read_flow_runs(
+        flow_run_filter=FlowRunFilter.model_validate({"state": _UNFINISHED}),
+        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [AGENT_POOL]}}),
+    )
+
+
+def cancel(client: SyncPrefectClient, run_id: UUID, reason: str) -> None:
+    """A run that no worker has taken would stay Cancelling for ever."""
+    with contextlib.suppress(ObjectNotFound):
+        state = client.read_flow_run(run_id).state
+        if state and not state.is_final():
+            make = Cancelled if state.type == StateType.SCHEDULED else Cancelling
+            client.set_flow_run_state(run_id, make(message=reason))
+
+
+def give_up(client: SyncPrefectClient, run_id: UUID, reason: str) -> None:
+    """End a run without its worker's help. If its process lives, it notices and stops."""
+    with contextlib.suppress(ObjectNotFound):
+        client.set_flow_run_state(run_id, Crashed(message=reason), force=True)
+
+
+def cancel_older(client: SyncPrefectClient, run_id: UUID) -> bool:
+    """Leave only the newest run of this run's pull request; say whether that is this one."""
+    own = client.read_flow_run(run_id)
+    rivals = [
+        run
+        for run in find_runs(client, deployment_id={"any_": [own.deployment_id]}, state=_UNFINISHED)
+        if str(run.parameters.get("pr")) == str(own.parameters["pr"])
+    ]
+    *older, newest = sorted(rivals or [own], key=lambda run: (run.created, run.id))
+    for run in older:
+        if run.id != own.id:
+            cancel(client, run.id, f"{newest.name} is a newer run for the same pull request")
+    return newest.id == own.id

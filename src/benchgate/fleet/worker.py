@@ -1,0 +1,66 @@
+"""Prefect's process worker, as the control side and the agents run it."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
+
+from benchgate.errors import InputError
+from benchgate.fleet.tether import WORKER_VARIABLE
+
+HEARTBEAT_SECONDS = 5
+"""The server takes a worker for dead after three of these."""
+
+
+class _FixedJob(ProcessJobConfiguration):
+    @classmethod
+    async def from_template_and_values(cls, *_: Any, **__: Any) -> Self:
+        """Ignore job variables, through which a run could choose the command or the store."""
+        # -P, or a `tasks.py` in the worker's folder could stand in for one of our imports.
+        command = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])
+        return cls(command=command, working_dir=Path.cwd())
+
+
+@contextlib.contextmanager
+def working_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    try:
+        lock = filelock.FileLock(folder / "worker.lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"a worker already runs in {folder}; give this one --name") from None
+    # The folder may lie inside some repository, whose commit is not the one measured.
+    os.environ["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
+    with lock, contextlib.chdir(folder):
+        yield
+
+
+def serve(pool: str, name: str, queue: str | None, limit: int | None) -> None:
+    """Take runs until SIGINT or SIGTERM."""
+    os.environ[WORKER_VARIABLE] = str(os.getpid())
+    worker = ProcessWorker(
+        pool,
+        [queue] if queue else None,
+        name,
+        create_pool_if_not_found=False,
+        limit=limit,
+        heartbeat_interval_seconds=HEARTBEAT_SECONDS,
+    )
+    worker.job_configuration = _FixedJob
+
+    async def work() -> None:
+        task = asyncio.create_task(worker.start(printer=lambda *_: None))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(work())

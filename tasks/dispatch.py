@@ -1,0 +1,61 @@
+"""The tasks that stand, on the control side, for what the agents do."""
+
+import time
+from collections.abc import Sequence
+
+from prefect import get_run_logger
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import ArtifactFilter
+
+from benchgate.fleet import collecting
+from benchgate.fleet.agents import read_agents
+from benchgate.fleet.api import connect
+from benchgate.fleet.dispatch import Delivery, Dispatcher
+from benchgate.fleet.orders import Order, post_order
+from benchgate.fleet.placement import place_targets
+from benchgate.fleet.settings import Settings
+from benchgate.records.run import Run
+from benchgate.store.location import open_store
+from benchgate.tasks.progress import SECONDS_BETWEEN_UPDATES, ProgressBar
+from benchgate.tasks.stage import stage
+
+
+@stage()
+def dispatch(order: Order, settings: Settings) -> list[Delivery]:
+    with connect() as client:
+        placements = place_targets(order, read_agents(client), open_store(settings.store))
+        post_order(order, settings)
+        bar, shown_at = ProgressBar(), 0.0
+
+        def progress(deliveries: Sequence[Delivery]) -> None:
+            nonlocal shown_at
+            over = not any(delivery.open for delivery in deliveries)
+            if over or time.monotonic() - shown_at >= SECONDS_BETWEEN_UPDATES:
+                shown_at = time.monotonic()
+                bar.show(_percent(client, deliveries), _summary(deliveries))
+
+        return Dispatcher(client, order, settings, placements, get_run_logger()).run(progress)
+
+
+@stage(retries=2)
+def collect(order: Order, deliveries: Sequence[Delivery], settings: Settings) -> Run:
+    return collecting.collect(order, deliveries, open_store(settings.store))
+
+
+def _percent(client: SyncPrefectClient, deliveries: Sequence[Delivery]) -> float:
+    total = 100.0 * sum(not delivery.open for delivery in deliveries)
+    if running := [d.flow_run for d in deliveries if d.open and d.flow_run]:
+        wanted = {"flow_run_id": {"any_": running}, "type": {"any_": ["progress"]}}
+        bars = client.read_artifacts(artifact_filter=ArtifactFilter.model_validate(wanted))
+        total += sum(bar.data for bar in bars if isinstance(bar.data, int | float))
+    return total / len(deliveries)
+
+
+def _summary(deliveries: Sequence[Delivery]) -> str:
+    counts = {
+        "finished": sum(d.finished for d in deliveries),
+        "running": sum(d.open and bool(d.flow_run) for d in deliveries),
+        "waiting for an agent": sum(d.open and not d.flow_run for d in deliveries),
+        "lost": sum(d.lost for d in deliveries),
+    }
+    return "Shards: " + ", ".join(f"{count} {word}" for word, count in counts.items() if count)
