@@ -1,0 +1,111 @@
+# Prefect on PostgreSQL, MinIO, a control worker and a GPU agent. See docs/agents.md.
+name: benchgate
+
+x-benchgate: &benchgate
+  image: benchgate
+  build: ..
+  restart: unless-stopped
+
+x-client: &client
+  PREFECT_API_URL: http://server:4200/api
+  PREFECT_API_AUTH_STRING: ${PREFECT_AUTH:?set it to user:password in infra/.env}
+  AWS_ENDPOINT_URL: http://minio:9000
+  AWS_ACCESS_KEY_ID: benchgate
+  AWS_SECRET_ACCESS_KEY: ${MINIO_PASSWORD:?set it in infra/.env}
+  AWS_DEFAULT_REGION: us-east-1
+
+services:
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: prefect
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in infra/.env}
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=prefect]
+      interval: 5s
+      retries: 20
+    networks: [database]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+
+  minio:
+    image: ${MINIO_IMAGE:-quay.io/minio/minio:RELEASE.2025-04-22T22-12-26Z}
+    restart: unless-stopped
+    # A folder at the top of the drive is a bucket.
+    entrypoint: [sh, -c, "mkdir -p /data/benchgate && exec minio server /data"]
+    environment:
+      MINIO_ROOT_USER: benchgate
+      MINIO_ROOT_PASSWORD: ${MINIO_PASSWORD:?set it in infra/.env}
+      MINIO_BROWSER: "off"
+      MINIO_CALLHOME_ENABLE: "off"
+      MINIO_UPDATE: "off"
+    ports: ["127.0.0.1:9000:9000"]
+    volumes: ["minio:/data"]
+
+  server:
+    <<: *benchgate
+    command: [prefect, server, start, --host=0.0.0.0]
+    depends_on:
+      postgres: {condition: service_healthy}
+    environment:
+      PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD}@postgres/prefect
+      PREFECT_SERVER_API_AUTH_STRING: ${PREFECT_AUTH}
+      PREFECT_SERVER_ANALYTICS_ENABLED: "false"
+      PREFECT_SERVER_UI_API_URL: /api
+      PREFECT_UI_STATIC_DIRECTORY: /home/benchgate/ui
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:4200/api/health').raise_for_status()"]
+      interval: 30s
+      start_period: 3m
+      start_interval: 3s
+    networks: [database, default]
+    ports: ["127.0.0.1:4200:4200"]
+
+  deploy:
+    <<: *benchgate
+    restart: "no"
+    command: [benchgate, deploy, /etc/benchgate.yaml, --store=s3://benchgate/store]
+    depends_on:
+      server: {condition: service_healthy}
+    environment: *client
+    volumes: ["${BENCHGATE_SETTINGS:-../configs/deployments/default.yaml}:/etc/benchgate.yaml:ro"]
+
+  control:
+    <<: *benchgate
+    command: [benchgate, control, --name=control]
+    depends_on: &deployed
+      deploy: {condition: service_completed_successfully}
+      minio: {condition: service_started}
+    environment:
+      <<: *client
+      GITHUB_TOKEN: ${GITHUB_TOKEN:-}
+    volumes: ["control:/home/benchgate"]
+
+  agent:
+    <<: *benchgate
+    image: benchgate:cuda
+    build:
+      context: ..
+      args: {TORCH_INDEX: "https://pypi.org/simple"}
+    command: [benchgate, agent, --gpu=0]
+    # Results record the host's name, and the agent is named after it.
+    hostname: ${AGENT_HOST:-compose}
+    depends_on: *deployed
+    environment: *client
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    shm_size: 8gb
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+    volumes: ["agent:/home/benchgate"]
+
+networks:
+  database: {internal: true}
+
+volumes:
+  agent:
+  control:
+  minio:
+  postgres:
