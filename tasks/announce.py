@@ -1,4 +1,5 @@
 import uuid
+from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
@@ -24,10 +25,10 @@ def announce(store_url: str, suite_path: str, run: Run, paired: Run | None) -> R
 
 
 @stage(retries=2)
-def publish_history(store_url: str) -> str:
+def publish_history(store_url: str, checkout: Path) -> str:
     """Apart from ``announce``, so that a site or an endpoint that fails repeats nothing."""
     try:
-        return write_site(open_store(store_url))
+        return write_site(open_store(store_url), checkout)
     finally:
         deliver_spool()
 

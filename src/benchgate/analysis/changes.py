@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 
 _CAP = 2.5
 """Standard deviations from a level beyond which a point is simply an outlier."""
-_PENALTY = 2.6 * _CAP**2
+_PENALTY = 2.2 * _CAP**2
 """What a step costs: more than two outliers, so a level needs three points at an end."""
 _SHORTEST = 3
 _ERROR = 0.01
@@ -65,8 +65,8 @@ def find_changes(values: Iterable[float | None]) -> list[Change]:
 def _standardized(values: Floats) -> Floats:
     """In units of the noise, which for a measurement grows with the level."""
     if values.min() > 0 and (noise := _noise(logs := np.log(values))) < 0.15:
-        return (logs - logs[0]) / max(noise, 1e-9)
-    scaled = values / np.abs(values).max()
+        return np.asarray((logs - logs[0]) / max(noise, 1e-9))
+    scaled: Floats = values / np.abs(values).max()
     return scaled / max(_noise(scaled), 1e-9 * (_median(np.abs(scaled)) or 1), 1e-100)
 
 
@@ -135,14 +135,18 @@ def _locate(points: Floats, start: int, cut: int, stop: int) -> tuple[int, int, 
     """The best place for a cut between its neighbours, and the first and last plausible ones."""
     span = points[start:stop]
     before, after = _median(points[start:cut]), _median(points[cut:stop])
-    # An outlier says nothing, and a point far beyond a level is no reason to move the cut.
-    costs = np.cumsum(_loss(span - before, 3.5) - _loss(span - after, 3.5))[:-1]
+    costs = np.cumsum(_surprise(span - before) - _surprise(span - after))[:-1]
     plausible = np.flatnonzero(costs <= costs.min() + _PLAUSIBLE) + start + 1
     return int(costs.argmin()) + start + 1, int(plausible[0]), int(plausible[-1])
 
 
-def _loss(residuals: Floats, cap: float = _CAP) -> Floats:
-    return np.minimum(np.abs(residuals), cap) ** 2
+def _loss(residuals: Floats) -> Floats:
+    return np.minimum(np.abs(residuals), _CAP) ** 2
+
+
+def _surprise(residuals: Floats) -> Floats:
+    """Twice the negative log-likelihood under Student's t with 4 degrees of freedom."""
+    return 5 * np.log1p(residuals**2 / 4)
 
 
 def _median(values: Floats) -> float:

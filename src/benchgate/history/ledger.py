@@ -26,14 +26,13 @@ class Pairing:
     head: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Debt:
-    """What is left of an open regression."""
+    """How much of an open regression is not mended. Sizes are logarithms of ratios."""
 
-    least: float
-    """The logarithm of the smallest slowdown that paired runs still vouch for."""
-    as_of: str
-    """The newest commit whose effect is counted in it."""
+    left: float
+    gains: dict[str, float] = field(default_factory=dict)
+    """The case's improvements since, by the night that first saw each."""
 
 
 @dataclass

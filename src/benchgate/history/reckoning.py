@@ -63,35 +63,41 @@ class Reckoning:
     def _weigh(self, target: str, comparison: Comparison, known: list[Regression]) -> None:
         if not (bounds := slowdown(comparison)):
             return
-        least = bounds[0]
+        least, likely, _ = bounds
         threshold = math.log1p(comparison.threshold)
-        debts = self._ledger.debts
         again = [regression for regression in known if regression.head in self._since]
         if comparison.verdict == "regressed":
-            explained = sum(max(abs(math.log(r.low)), abs(math.log(r.high))) for r in again)
-            if comparison.gated and (not again or least > explained + threshold):
-                self._open(target, comparison, least - explained)
+            most = sum(_size(regression) + _doubt(regression) for regression in again)
+            if comparison.gated and (not again or least > most + threshold):
+                self._open(target, comparison, likely - sum(map(_size, again)))
             return
         # Head is no slower than a commit from before these, so they are gone.
         for regression in again:
             if regression.base == self._base or regression.base in self._since:
                 self._close(regression, "mended")
         if comparison.verdict == "improved":
-            gain = -least
-            for regression in reversed(known):
-                # A gain that an overlapping run has counted must not be counted twice.
-                if regression.id not in debts or debts[regression.id].as_of in self._since:
-                    continue
-                left = debts[regression.id].least - gain
-                if left > threshold:
-                    debts[regression.id] = Debt(left, self._head)
-                    break
-                gain -= abs(math.log(regression.ratio))
-                self._close(regression, "mended")
-                if gain <= threshold:
-                    break
+            left = [regression for regression in known if regression.id not in self._closed]
+            self._repay(left, -likely, likely - least, threshold)
 
-    def _open(self, target: str, comparison: Comparison, least: float) -> None:
+    def _repay(self, known: list[Regression], gain: float, doubt: float, threshold: float) -> None:
+        """Set a gain against open regressions, the newest first."""
+        debts = [self._ledger.debts[regression.id] for regression in known]
+        # An overlapping run may have seen this gain already.
+        seen = [sum(d.gains.get(commit, 0.0) for commit in self._since) for d in debts]
+        gain = max(0.0, gain - max(seen, default=0.0))
+        for debt in debts:
+            debt.gains[self._head] = debt.gains.get(self._head, 0.0) + gain
+        for regression, debt in zip(reversed(known), reversed(debts), strict=True):
+            if gain <= threshold / 2:
+                break
+            paid = min(gain, debt.left)
+            debt.left -= paid
+            gain -= paid
+            # What noise can account for is forgiven, but wide intervals must not forgive it all.
+            if debt.left <= max(threshold, min(_doubt(regression) + doubt, _size(regression) / 4)):
+                self._close(regression, "mended")
+
+    def _open(self, target: str, comparison: Comparison, size: float) -> None:
         ledger, case, metric = self._ledger, comparison.case, comparison.metric
         assert comparison.ratio is not None
         identity = f"{self._paired.info.id} {case.id} {metric.name} {target}"
@@ -119,9 +125,17 @@ class Reckoning:
             bisect=bisect_command(ledger.suite_path, case.id, metric.name, self._base, self._head),
         )
         ledger.regressions.append(regression)
-        ledger.debts[regression.id] = Debt(least, self._head)
+        ledger.debts[regression.id] = Debt(size)
         ledger.unannounced.append(regression.id)
 
     def _close(self, regression: Regression, how: Literal["mended", "removed"]) -> None:
         self._closed[regression.id] = replace(regression, closed=how, closed_by=self._head)
         self._ledger.debts.pop(regression.id, None)
+
+
+def _size(regression: Regression) -> float:
+    return abs(math.log(regression.ratio))
+
+
+def _doubt(regression: Regression) -> float:
+    return math.log(regression.high / regression.low) / 2

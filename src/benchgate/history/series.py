@@ -64,7 +64,11 @@ def build_series(
             method,
             fingerprint,
             _hardware(example),
-            *(column[start:stop] for column in (values, spreads, runs, first, sources)),
+            values[start:stop],
+            spreads[start:stop],
+            runs[start:stop],
+            first[start:stop],
+            sources[start:stop],
         )
 
 

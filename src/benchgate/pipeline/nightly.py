@@ -1,6 +1,7 @@
 """Reviewing a night: what regressed since the last one, and what was mended."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from benchgate.errors import InputError
 from benchgate.execution.workspace import spool_folder
@@ -62,9 +63,9 @@ def review_night(
     return review
 
 
-def write_site(store: Store) -> str:
+def write_site(store: Store, checkout: Path = Path()) -> str:
     """Bring the index and the site up to date; gives the location of the site's first page."""
     update_index(store)
-    for name, data in site_files(read_history(store)):
+    for name, data in site_files(read_history(store, checkout=checkout)):
         store.write(f"site/{name}", data)
     return f"{store.url}/site/index.html"

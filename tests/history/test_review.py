@@ -1,0 +1,178 @@
+import json
+import shlex
+from dataclasses import replace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.history.review import UNDECIDED_NIGHTS, UNPAIRED_NIGHTS
+from benchgate.pipeline.nightly import previous_commit, review_night
+from benchgate.records.metric import FLOPS
+from benchgate.reports.review import review_markdown
+from benchgate.scribe.encoding import read_entry
+from benchgate.scribe.spool import Spool
+
+
+def still_open(lab):
+    return [round(found.ratio, 2) for found in lab.history().regressions if not found.closed]
+
+
+def test_a_regression_is_announced_once_however_the_night_is_repeated(lab):
+    assert lab.base() is None
+    lab.night(0)
+    lab.night(1, 1.5)
+    lab.review(*lab.last)
+    lab.review(lab.run(1, 1.5), lab.pair(0, 1, 1.505))
+    lab.night(1, 1.5)
+    review = lab.night(2, 1.5)
+    (found,) = lab.told
+    assert review.still_open == (found,)
+    assert found.series_id == lab.history().series[0].id
+    assert shlex.split(found.bisect) == [
+        *("benchgate", "bisect", "my suite.yaml", "--id", lab.case.id, "--metric", "time"),
+        *("--base", lab.hash(0)[:12], "--head", lab.hash(1)[:12]),
+    ]
+
+
+def test_a_slower_machine_is_not_announced(lab):
+    for commit in range(8):
+        lab.night(commit, machine=1 + (commit > 3))
+    assert not lab.told
+
+
+def test_a_failed_announcement_is_made_later_and_reaches_scribe_once(lab):
+    def fail(_):
+        raise InfrastructureError("down")
+
+    lab.night(0)
+    lab.code[1] = 1.5
+    with pytest.raises(InfrastructureError):
+        review_night(lab.store, "s.yaml", lab.run(1, 1.5), lab.pair(0, 1, 1.5), fail)
+    lab.night(2, 1.5)
+    lab.night(3, 1.5)
+    assert len(lab.told) == 1
+    spool = Spool(lab.folder / "spool")
+    (line,) = [segment.path.read_bytes() for segment in spool.segments()]
+    read_entry(line, spool)
+    assert json.loads(line)["entry"]["bisect"] == lab.told[0].bisect
+
+
+@pytest.mark.parametrize(
+    "trouble", [{"paired": False}, {"verdict": "inconclusive", "width": 0.8}, {"verdict": "failed"}]
+)
+def test_a_night_that_settles_nothing_is_covered_by_the_next(lab, trouble):
+    lab.night(0)
+    review = lab.night(1, 1.5, **trouble)
+    assert review.doubts
+    assert (lab.told, lab.base()) == ([], 0)
+    lab.night(2, 1.5)
+    assert [(found.base, found.head) for found in lab.told] == [(lab.hash(0), lab.hash(2))]
+    assert lab.base() == 2
+
+
+def test_mere_noise_does_not_hold_the_base_back(lab):
+    lab.night(0)
+    lab.night(1, 1.03, verdict="inconclusive", width=0.08)
+    assert lab.base() == 1
+
+
+def lose_a_shard(lab, commit, code):
+    lab.code[commit] = code
+    paired = lab.pair(lab.base(), commit, code / lab.code[lab.base()])
+    lost = replace(paired.shards[0], environments={}, results=(), comparisons=())
+    lab.review(lab.run(commit, code), replace(paired, shards=(lost, *paired.shards)))
+
+
+def test_overlapping_paired_runs_announce_only_what_is_new(lab):
+    lab.night(0)
+    for commit, code, announced in ((1, 1.5, 1), (2, 1.5, 1), (3, 3.0, 2), (4, 3.0, 2)):
+        lose_a_shard(lab, commit, code)
+        assert (lab.base(), len(lab.told)) == (0, announced)
+    lab.night(5, 1.0)
+    assert still_open(lab) == []
+
+
+@pytest.mark.parametrize(
+    ("trouble", "limit"),
+    [({"paired": False}, UNPAIRED_NIGHTS), ({"verdict": "inconclusive"}, UNDECIDED_NIGHTS)],
+)
+def test_a_base_that_never_works_is_given_up_aloud(lab, trouble, limit):
+    for commit in range(limit + 1):
+        review = lab.night(commit, 1.5**commit, **trouble)
+    assert lab.base() == 1
+    assert "will not be paired again" in review.doubts[1]
+
+
+def test_a_regression_closes_when_it_is_wholly_mended_and_can_come_back(lab):
+    for commit, code in enumerate((1.0, 2.0, 1.5)):
+        lab.night(commit, code)
+    assert still_open(lab) == [2.0]
+    (closed,) = lab.night(3, 1.0).closed
+    assert (closed.closed, closed.closed_by) == ("mended", lab.hash(3))
+    lab.night(4, 2.0)
+    assert (len(lab.told), still_open(lab)) == (2, [2.0])
+
+
+def test_a_gain_is_counted_once_and_for_one_regression(lab):
+    for commit, code in enumerate((1.0, 2.0, 4.0)):
+        lab.night(commit, code)
+    lose_a_shard(lab, 3, 2.0)
+    lab.night(4, 2.0)
+    assert still_open(lab) == [2.0]
+    lose_a_shard(lab, 5, 1.4)
+    lose_a_shard(lab, 6, 1.4)
+    assert still_open(lab) == [2.0]
+    lab.night(7, 1.0)
+    assert still_open(lab) == []
+
+
+def test_wide_intervals_do_not_pass_a_small_gain_off_as_the_mend(lab):
+    for commit, code in enumerate((1.0, 2.0, 1.6)):
+        lab.night(commit, code, width=0.3)
+    assert still_open(lab) == [2.0]
+
+
+def test_a_removed_case_closes_its_regression(lab):
+    lab.night(0)
+    lab.night(1, 2.0)
+    assert [found.closed for found in lab.night(2, verdict="removed").closed] == ["removed"]
+
+
+def test_falling_throughput_is_the_regression(lab):
+    lab.metric = FLOPS
+    for commit, code in enumerate((100.0, 50.0, 100.0)):
+        lab.night(commit, code)
+    assert ([found.ratio for found in lab.told], still_open(lab)) == ([0.5], [])
+
+
+def test_each_suite_branch_and_repository_has_its_own_previous_commit(lab):
+    lab.review(lab.run(1, 1.0), None)
+    assert previous_commit(lab.store, "nightly", "main") == lab.hash(1)
+    lab.review(lab.run(2, 1.0, repository="o/fork"), None)
+    assert previous_commit(lab.store, "nightly", "main", "o/fork") == lab.hash(2)
+    for line in (("nightly", "main"), ("nightly", "dev", "o/r"), ("weekly", "main", "o/r")):
+        assert previous_commit(lab.store, *line) is None
+
+
+def test_edits_and_mismatched_runs_are_not_entered(lab):
+    assert "uncommitted" in lab.review(lab.run(1, 1.0, dirty=True), None).doubts[0]
+    with pytest.raises(InputError, match="one commit"):
+        lab.review(lab.run(1, 1.0), lab.pair(0, 2, 2.0))
+    assert not lab.store.files("nightly")
+
+
+def test_a_damaged_ledger_is_named_and_not_forgotten(lab):
+    lab.night(0)
+    (name,) = lab.store.files("nightly")
+    lab.store.write(f"nightly/{name}", b"{")
+    with pytest.raises(InfrastructureError, match=name):
+        lab.night(1)
+
+
+def test_the_artifact_has_the_command_and_keeps_a_name_as_text(lab):
+    lab.case = replace(lab.case, name="`<img src=x>`")
+    lab.night(0)
+    page = MarkdownIt().render(review_markdown(lab.night(1, 2.0)))
+    assert f"<code>{lab.told[0].bisect}</code>" in page
+    assert "<img" not in page
