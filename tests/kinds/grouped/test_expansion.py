@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import benchgate.configs
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
 from benchgate.kinds.grouped import api, cases
@@ -138,3 +139,12 @@ def test_a_file_that_skips_as_a_whole_gives_its_reason(checkout):
     (checkout / "ops.py").write_text("import benchgate\nbenchgate.skip('no wings')")
     with pytest.raises(Skipped, match="no wings"):
         cases.prepare(Case("grouped", "ops", "ops", spec={"path": str(checkout / "ops.py")}))
+
+
+def test_the_shipped_definitions_cover_both_languages_and_runtimes(checkout):
+    folder = Path(benchgate.configs.__file__).parent
+    found = list(cases.expand(Options(Path("benchmarks/overheads.py")), folder))
+    assert len({(case.params["runtime"], case.params["language"]) for case in found}) == 4
+    for case in found:
+        if case.params["language"] == "Python":
+            cases._set_up(case)[0].run(2)

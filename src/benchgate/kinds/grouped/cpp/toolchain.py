@@ -91,7 +91,6 @@ def _compiler() -> list[str]:
         if not shutil.which(chosen[0]):
             skip(f'needs a C++ compiler, and CXX names "{chosen[0]}", which was not found')
         return chosen
-    for name in ("c++", "g++", "clang++"):
-        if shutil.which(name):
-            return [name]
-    skip("needs a C++ compiler; install g++, or name one in CXX")
+    if not (name := next(filter(shutil.which, ("c++", "g++", "clang++")), None)):
+        skip("needs a C++ compiler; install g++, or name one in CXX")
+    return [name]
