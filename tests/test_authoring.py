@@ -46,6 +46,7 @@ def test_several_thread_counts_are_a_parameter_that_the_function_need_not_take(d
         ({"threads": [1, 2.5]}, "threads must be"),
         ({"timeout": 0}, "timeout must be"),
         ({"warmup": float("nan")}, "warmup must be"),
+        ({"metrics": ["time", "cycles"]}, "not 'cycles'"),
         ({"threshold": 5}, "must be a fraction"),
     ],
 )

@@ -133,13 +133,14 @@ def test_a_head_that_fails_in_one_round_only_is_failed(project, tmp_path):
     )
     project.commit()
     flaky = f"""
-        import os, pathlib, sys
+        import os, pathlib, sys, traceback
 
         def make():
             once = pathlib.Path({str(tmp_path / "failed once")!r})
 
             def work():
-                if sys._getframe(3).f_code.co_name == "take_turns" and not once.exists():
+                callers = (f.f_code.co_name for f, _ in traceback.walk_stack(sys._getframe()))
+                if "take_turns" in callers and not once.exists():
                     once.touch()
                     os.abort()
 

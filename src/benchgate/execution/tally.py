@@ -60,7 +60,7 @@ class Tally:
         raised = base and base.step == "count" and base.status == "failed" and not base.wrong_code
         if base and raised and self._base_case and "head" not in self.errors:
             # One import that base lacks must not turn every case of a file into a new one.
-            self.cases["base"], self._base_case = self._base_case, None
+            self.cases["base"], self._base_case = self._base_case.counting(self.case.counted), None
             self.warnings.append(f"base ran its own benchmark file, as head's gave {base.reason}")
             self.counts["base"].clear()
             del self.errors["base"]
