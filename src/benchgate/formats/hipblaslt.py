@@ -7,7 +7,7 @@ from typing import Any
 
 from benchgate.errors import InputError
 from benchgate.formats.csv import inert
-from benchgate.kinds.command.documents import flatten, number
+from benchgate.kinds.command.documents import flatten, gemm_sizes, number
 from benchgate.records.run import Run
 
 _COLUMNS = (
@@ -49,8 +49,8 @@ def _row(fields: dict[str, Any]) -> dict[str, object]:
     row = {c: fields.get(_FIELDS.get(c, c), fields.get(c, _DEFAULTS.get(c))) for c in _COLUMNS}
     nanoseconds = number(fields["kernelExecute"], "kernelExecute")
     row["us"] = nanoseconds / 1000
-    m, n, k = (row[size] for size in "mnk")
-    if nanoseconds and isinstance(m, int) and isinstance(n, int) and isinstance(k, int):
+    if nanoseconds and (sizes := gemm_sizes(fields)):
+        m, n, k = sizes
         element = _ELEMENT_BYTES.get(str(row["a_type"]).lower(), 4)
         row["rocroller-Gflops"] = round(2 * m * n * k / nanoseconds, 4)
         row["gbs"] = round((m * k + k * n + m * n) * element / nanoseconds, 4)

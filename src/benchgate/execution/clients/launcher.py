@@ -41,7 +41,7 @@ class Launcher:
         with theirs:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
@@ -111,8 +111,8 @@ def _run(
     (start,) = struct.unpack("d", started)
     try:
         while client.poll() is None and (left := start + timeout - time.monotonic()) > 0:
-            ready = select.select([channel, woken], [], [], left)[0]
-            if channel in ready:
+            ready = select.select([channel.fileno(), woken.fileno()], [], [], left)[0]
+            if channel.fileno() in ready:
                 raise EOFError
             if ready:
                 woken.recv(4096)

@@ -107,7 +107,11 @@ def as_head_has_them(supervisor: Supervisor, cases: Sequence[Case], timeout: flo
 def client_variables(supervisor: Supervisor, side: Side, preset: bool) -> dict[str, str]:
     suite = supervisor.suite
     variables = benchmark_variables(_with_preset(suite) if preset else suite)
-    variables = own_variables(supervisor.code(side), variables)
+    variables = own_variables(code := supervisor.code(side), variables)
+    if code.foreign:
+        # A client written in Python would otherwise import an installed copy of the project.
+        paths = [*code.import_paths, variables.get("PYTHONPATH")]
+        variables["PYTHONPATH"] = ":".join(filter(None, paths))
     # So that `python` in a command is the interpreter under test.
     beside = Path(supervisor.subjects[side].python).parent
     path = f"{beside}:{variables.get('PATH', os.defpath)}"

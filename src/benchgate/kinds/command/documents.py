@@ -63,6 +63,12 @@ def find(document: Document, field: str) -> Any:
     return value
 
 
+def gemm_sizes(fields: Document) -> tuple[int, ...]:
+    """M, N and K, or nothing unless a flat result has all three."""
+    sizes = [str(fields.get(name)) for name in "MNK"]
+    return tuple(map(int, sizes)) if all(s.isdecimal() and len(s) < 20 for s in sizes) else ()
+
+
 def number(value: Any, field: str) -> float:
     """A list stands for its mean. YAML takes ``1e+06`` for text, so text is converted too."""
     if isinstance(value, list) and value:

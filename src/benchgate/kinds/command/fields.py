@@ -2,10 +2,13 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 from benchgate.kinds.parameters import to_json
+
+Roots = tuple[str, ...]
+"""The checkouts' folders, each with its last slash."""
 
 _MOST_SHOWN = 12
 """A class with more fields shows only those that were set; rocRoller's GEMM has over forty."""
@@ -15,9 +18,10 @@ def default_of(field: "dataclasses.Field[Any]") -> Any:
     return field.default_factory() if callable(field.default_factory) else field.default
 
 
-def fields_of(problem: Any, roots: Sequence[str], brief: bool = False) -> dict[str, Any]:
+def fields_of(problem: Any, roots: Roots, brief: bool = False) -> dict[str, Any]:
     found = {}
-    fields = _fields(type(problem))
+    cls: type = type(problem)
+    fields = _fields(cls)
     for name, default, shown in fields:
         value = getattr(problem, name)
         if (shown and not (brief and len(fields) > _MOST_SHOWN)) or value != default:
@@ -25,9 +29,16 @@ def fields_of(problem: Any, roots: Sequence[str], brief: bool = False) -> dict[s
     return found
 
 
-def without_roots(text: str, roots: Sequence[str]) -> str:
+def holds_own_path(problem: Any, roots: Roots) -> bool:
+    """Whether a field is a path in a checkout, as a Tensile problem's ``config`` is."""
+    cls: type = type(problem)
+    values = (getattr(problem, name) for name, _, _ in _fields(cls))
+    return any(isinstance(v, (str, PurePath)) and str(v).startswith(roots) for v in values)
+
+
+def without_roots(text: str, roots: Roots) -> str:
     for root in roots if "/" in text else ():
-        text = text.replace(f"{root}/", "")
+        text = text.replace(root, "")
     return text
 
 
@@ -41,7 +52,7 @@ def _fields(cls: type) -> list[tuple[str, Any, bool]]:
     ]
 
 
-def _plain(value: Any, roots: Sequence[str], brief: bool) -> Any:
+def _plain(value: Any, roots: Roots, brief: bool) -> Any:
     if type(value) in (int, bool):
         return value
     if type(value) is str:

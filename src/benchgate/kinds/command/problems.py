@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from benchgate.harness.imports import run_file
 from benchgate.kinds.command import backcast, rrperf
 from benchgate.kinds.command.constructors import construct
-from benchgate.kinds.command.fields import fields_of, without_roots
+from benchgate.kinds.command.fields import Roots, fields_of, holds_own_path, without_roots
 from benchgate.kinds.command.site import Site, digest
 from benchgate.records.case import MAX_CASES, Case
 from benchgate.records.result import Side
@@ -25,7 +25,7 @@ def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterato
     rrperf.register([path.parent, path.parent / "rrperf", rrperf.package_beside(build)])
     module = run_file(path)
     # Longest first: the checkouts may lie inside one another.
-    roots = sorted(site.roots.values(), key=len, reverse=True)
+    roots = tuple(sorted((f"{root}/" for root in site.roots.values()), key=len, reverse=True))
     indexes = _distinct(_generator(module, path, site.generator))
     cases: dict[Any, Case] = {}
     taken: set[str] = set()
@@ -83,16 +83,17 @@ def _classes(module: ModuleType, problems: Mapping[Any, int]) -> dict[str, type]
     }
 
 
-def _identity(problem: Any, roots: Sequence[str]) -> str:
+def _identity(problem: Any, roots: Roots) -> str:
     return digest(type(problem).__name__, str(problem.group), fields_of(problem, roots))
 
 
-def _case(problem: Any, index: int, site: Site, roots: Sequence[str], taken: set[str]) -> Case:
+def _case(problem: Any, index: int, site: Site, roots: Roots, taken: set[str]) -> Case:
     group, name, identity = str(problem.group), type(problem).__name__, _identity(problem, roots)
     spec: dict[str, Any] = {"output": str(site.result_file(group, index)), "commands": {}}
     if (invariant := _attribute(problem, "run_invariant_token")) is not None:
         spec["invariant"] = digest(name, group, without_roots(str(invariant), roots))
-    own = _attribute(problem, "id")
+    # An id made from an absolute path would differ between the sides, and between agents.
+    own = None if holds_own_path(problem, roots) else _attribute(problem, "id")
     case_id = spec.get("invariant", identity) if own is None else str(own)
     # Problems that differ only in what their id leaves out must both be run.
     taken.add(case_id := identity if case_id in taken else case_id)
@@ -106,7 +107,7 @@ def _attribute(problem: Any, name: str) -> Any:
 
 
 def _add_commands(
-    cases: Mapping[Any, Case], rules: Mapping[str, Any], site: Site, roots: Sequence[str]
+    cases: Mapping[Any, Case], rules: Mapping[str, Any], site: Site, roots: Roots
 ) -> None:
     names = {type(problem).__module__ for problem in cases}
     files = {name: Path(str(sys.modules[name].__file__)) for name in names}
@@ -133,7 +134,7 @@ def _older_command(
     case: Case,
     checkout: backcast.Checkout,
     rules: Mapping[str, Any],
-    roots: Sequence[str],
+    roots: Roots,
 ) -> dict[str, Any]:
     try:
         old, lost = backcast.rebuild(problem, checkout.module(type(problem).__module__), rules)

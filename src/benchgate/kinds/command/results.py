@@ -13,6 +13,7 @@ from benchgate.kinds.command.documents import (
     ResultError,
     find,
     flatten,
+    gemm_sizes,
     identity,
     number,
 )
@@ -93,8 +94,8 @@ def _rrperf(document: Document) -> dict[Metric, float]:
     values |= {m: number(fields[m.name], m.name) for m in _RESOURCES if m.name in fields}
     if fields.get("kernelExecute") not in (None, []):
         seconds = number(fields["kernelExecute"], "kernelExecute") / 1e9
-        if seconds and all(type(fields.get(size)) is int for size in "MNK"):
-            values[FLOPS] = 2 * math.prod(number(fields[size], size) for size in "MNK") / seconds
+        if seconds and (sizes := gemm_sizes(fields)):
+            values[FLOPS] = 2 * math.prod(sizes) / seconds
         return {TIME: seconds} | values
     # rocRoller's code generation client runs no kernel.
     if "CodeGen" in str(fields.get("resultType", fields.get("client"))) and _PHASES[0] in values:

@@ -1,0 +1,63 @@
+import sys
+
+import pytest
+
+from benchgate.kinds.command.problems import expand_problems
+from benchgate.kinds.command.site import Site
+
+CLASS = """
+from dataclasses import dataclass, field
+
+@dataclass(unsafe_hash=True)
+class Run:
+    M: int = 1
+    repeats: int = 1
+    config: str = field(default="", repr=False)
+    group = "g"
+    {member}
+
+    def set_output(self, path):
+        pass
+
+    def command(self):
+        return ["client", self.M]
+
+def all():
+    yield from [{problems}]
+"""
+
+
+@pytest.fixture
+def expand(tmp_path, monkeypatch):
+    for name in ("path", "argv"):
+        monkeypatch.setattr(sys, name, list(getattr(sys, name)))
+
+    def expand(problems, member="", checkout="a", generator="all"):
+        root = tmp_path / checkout
+        root.mkdir(exist_ok=True)
+        (root / "problem_suite.py").write_text(CLASS.format(member=member, problems=problems))
+        site = Site("head", {"head": str(root)}, {"head": str(root)}, str(tmp_path), generator)
+        return list(expand_problems(root / "problem_suite.py", {}, site))
+
+    yield expand
+    sys.modules.pop("benchgate_problem_suite", None)
+
+
+def test_the_invariant_token_keeps_an_id_but_merges_no_problems(expand):
+    member = "run_invariant_token = property(lambda self: self.M)"
+    (before,) = expand("Run(2)", member)
+    first, second = expand("Run(2, repeats=5), Run(2, repeats=9)", member)
+    assert before.id == first.id != second.id
+
+
+def test_a_problem_that_names_a_file_of_its_checkout_is_the_same_in_every_checkout(expand):
+    member = "id = property(lambda self: self.config)"
+    (a,), (b,) = (expand("Run(config=__file__)", member, checkout) for checkout in "ab")
+    assert (a.id, a.source, a.params) == (b.id, b.source, b.params)
+
+
+def test_a_wrong_suite_or_problem_says_what_is_needed(expand):
+    with pytest.raises(LookupError, match="set suite to one of: all"):
+        expand("Run()", generator="every")
+    with pytest.raises(TypeError, match="a problem is a hashable dataclass"):
+        expand("{'M': 1}")
