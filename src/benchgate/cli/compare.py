@@ -43,18 +43,16 @@ def compare(
     from benchgate.store.runs import read_run
 
     def read(side: str) -> Sequence[Shard]:
-        if os.path.isdir(side):  # noqa: PTH112  (Path raises for a name that is too long)
-            return read_run_folder(Path(side))
-        return (
-            read_pyperf(Path(side)) if _is_file(side) else read_run(open_store(store), side).shards
-        )
+        if not _is_path(side):
+            return read_run(open_store(store), side).shards
+        return (read_run_folder if os.path.isdir(side) else read_pyperf)(Path(side))  # noqa: PTH112
 
     before, after = read(base), read(head)
     comparisons, warnings = compare_unpaired(
         before,
         after,
         threshold=threshold,
-        between_runs=0.0 if Path(base).is_file() and Path(head).is_file() else BETWEEN_RUNS,
+        between_runs=0.0 if all(map(os.path.isfile, (base, head))) else BETWEEN_RUNS,
         force=force,
     )
     if NOTHING_IN_COMMON in warnings:
@@ -69,6 +67,8 @@ def compare(
     raise typer.Exit(exit_code(results, comparisons, strict))
 
 
-def _is_file(side: str) -> bool:
+def _is_path(side: str) -> bool:
     """What cannot be a run's id is a path, so that a mistyped one is reported as a missing file."""
-    return not re.fullmatch(r"[A-Za-z0-9-]{0,255}", side) or Path(side).is_file()
+    if not re.fullmatch(r"[A-Za-z0-9-]{0,255}", side):
+        return True
+    return Path(side).is_file() or (bool(side) and any(Path(side).glob("*.yaml")))
