@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from benchgate.fleet.api import SHARD_DEPLOYMENT, connect, deployed_settings
 from benchgate.fleet.orders import Request
-from benchgate.fleet.runs import cancel_older
+from benchgate.fleet.runs import cancel_older, is_overtaken
 from benchgate.fleet.settings import read_labels
 from benchgate.flows.nightly import bench_night
 from benchgate.flows.on_agents import bench_on_agents
@@ -23,6 +23,8 @@ def _as_text(value: object) -> object:
     """Prefect's command line reads each value as JSON if it can."""
     if isinstance(value, float) or value is None:
         raise ValueError("""this was read as a number; quote it, as in -p head='"12e4567"'""")
+    if "\0" in str(value):
+        raise ValueError("this holds a NUL character; remove it")
     if isinstance(value, list):
         return ",".join(map(str, value))
     return str(value).strip() if isinstance(value, int | str) else value
@@ -35,6 +37,9 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 @deployed
 def nightly() -> State[Any]:
     """Measure the head of the deployed branch, and announce what has regressed since last night."""
+    with connect() as client:
+        if is_overtaken(client, flow_run.id):
+            return Cancelled(message="this night was missed, and a later one is due")
     return conclude(bench_night(deployed_settings()))
 
 

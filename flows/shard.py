@@ -20,12 +20,15 @@ from benchgate.tasks.execute import execute
 from benchgate.tasks.expand import expand_suite
 from benchgate.tasks.order import fetch
 from benchgate.tasks.resolve import open_run
-from benchgate.tasks.upload import upload
+from benchgate.tasks.upload import upload, upload_shard
 
 
 @flow(name="shard", persist_result=False)
 def shard(run_id: str) -> None:
-    _measure(open_run(run_id))
+    workspace = open_run(run_id)
+    if not workspace.is_marked("consolidated"):
+        _measure(workspace)
+    upload(workspace)
 
 
 @flow(name="shard", persist_result=False)
@@ -34,6 +37,7 @@ def agent_shard(run_id: str, target: str, index: int, number: int) -> State[Any]
     """One attempt at one shard of a run. The deployments of bench start it."""
     workspace = fetch(run_id, Attempt(target, index, number), deployed_settings())
     _measure(workspace)
+    upload_shard(workspace)
     shutil.rmtree(workspace.folder)
     with contextlib.suppress(InfrastructureError):  # What benchmarks logged waits for the next.
         deliver_spool()
@@ -41,10 +45,8 @@ def agent_shard(run_id: str, target: str, index: int, number: int) -> State[Any]
 
 
 def _measure(workspace: Workspace) -> None:
-    if not workspace.is_marked("consolidated"):
-        with supervise(workspace) as supervisor:
-            environments = capture_environment(supervisor)
-            expansion = expand_suite(supervisor)
-            measured = execute(supervisor, environments, expansion)
-        consolidate(workspace, measured)
-    upload(workspace)
+    with supervise(workspace) as supervisor:
+        environments = capture_environment(supervisor)
+        expansion = expand_suite(supervisor)
+        measured = execute(supervisor, environments, expansion)
+    consolidate(workspace, measured)

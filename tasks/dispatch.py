@@ -17,7 +17,7 @@ from benchgate.fleet.settings import Settings
 from benchgate.records.run import Run
 from benchgate.store.location import open_store
 from benchgate.tasks.progress import SECONDS_BETWEEN_UPDATES, ProgressBar
-from benchgate.tasks.stage import stage
+from benchgate.tasks.stage import PATIENT, stage
 
 
 @stage()
@@ -37,7 +37,7 @@ def dispatch(order: Order, settings: Settings) -> list[Delivery]:
         return Dispatcher(client, order, settings, placements, get_run_logger()).run(progress)
 
 
-@stage(retries=2)
+@stage(retries=PATIENT)
 def collect(order: Order, deliveries: Sequence[Delivery], settings: Settings) -> Run:
     return collecting.collect(order, deliveries, open_store(settings.store))
 

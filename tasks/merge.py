@@ -3,9 +3,9 @@ from collections.abc import Sequence
 from benchgate.execution.workspace import Workspace
 from benchgate.pipeline import publishing
 from benchgate.records.run import Attempt
-from benchgate.tasks.stage import stage
+from benchgate.tasks.stage import PATIENT, stage
 
 
-@stage(retries=2)
+@stage(retries=PATIENT)
 def merge(workspace: Workspace, attempts: Sequence[Attempt]) -> str:
     return publishing.merge(workspace, attempts)

@@ -18,6 +18,9 @@ from benchgate.errors import InfrastructureError
 P = ParamSpec("P")
 T = TypeVar("T")
 
+PATIENT = 8
+"""Retries that outlast eight minutes, for a stage whose failure would waste hours of measuring."""
+
 _RETRY_SECONDS = 2
 _started: deque[UUID] = deque(maxlen=100)
 
@@ -36,7 +39,7 @@ def stage(retries: int = 0) -> Callable[[Callable[P, T]], Callable[P, T]]:
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=retries,
-            retry_delay_seconds=_RETRY_SECONDS,
+            retry_delay_seconds=[_RETRY_SECONDS * 2**number for number in range(max(1, retries))],
             retry_condition_fn=lambda _, __, state: isinstance(state.data, InfrastructureError),
         )
 

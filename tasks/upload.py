@@ -1,8 +1,11 @@
 from benchgate.execution.workspace import Workspace
 from benchgate.pipeline import publishing
-from benchgate.tasks.stage import stage
+from benchgate.tasks.stage import PATIENT, stage
+
+upload = stage(retries=2)(publishing.upload)
+"""For a local run, which `benchgate publish` can deliver later."""
 
 
-@stage(retries=2)
-def upload(workspace: Workspace) -> None:
+@stage(retries=PATIENT)
+def upload_shard(workspace: Workspace) -> None:
     publishing.upload(workspace)

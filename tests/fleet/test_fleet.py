@@ -173,7 +173,7 @@ def test_deploying_again_changes_nothing(fleet):
         return deployments, [sorted(item["id"] for item in fleet.post(path)) for path in others]
 
     before = registered()
-    assert fleet.project.run("deploy", "fleet.yaml").returncode == 0
+    assert "benchmarks/work.yaml" in fleet.project.run("deploy").stdout
     assert registered() == before
     (schedule,) = [each for schedules in before[0].values() for each in schedules]
     assert (schedule["cron"], schedule["timezone"]) == ("30 3 29 2 *", "Asia/Tokyo")

@@ -63,9 +63,20 @@ def test_what_could_not_show_a_change_is_refused_not_passed(project, order):
 
 def test_targets_are_base_s_where_it_has_them(order):
     assert order(compare=True, head="topic").targets == {"big": Target(("h100",), 2)}
-    assert order(compare=True, head="topic", suite="added.yaml").targets == {
-        "mine": Target(("cpu",))
-    }
+    added = order(compare=True, head="topic", suite="added.yaml")
+    assert added.targets == {"mine": Target(("cuda", "cpu"))}
+
+
+def test_head_cannot_post_under_another_suite_s_name(project, order):
+    project.write("suite.yaml", SUITE + "name: other")
+    project.commit()
+    assert order(compare=True).info.suite == "suite"
+
+
+def test_the_locks_that_a_killed_git_left_do_not_break_the_clone(project, order):
+    order()
+    (Clone(str(project.folder)).folder / ".git/refs/heads/main.lock").touch()
+    assert project.commit("later") == order().head
 
 
 def test_a_suite_with_no_targets_has_one_shard_with_the_deployment_s_labels(order):

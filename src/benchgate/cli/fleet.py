@@ -46,9 +46,11 @@ def deploy(
 ) -> None:
     """Register bench/nightly, bench/pr and bench/adhoc on the server in PREFECT_API_URL."""
     configure_prefect()
+    from benchgate.fleet.api import saved_settings
     from benchgate.fleet.settings import load_settings
 
-    register_deployments(load_settings(file, repository=repository, suite=suite, store=store))
+    source = file or saved_settings()
+    register_deployments(load_settings(source, repository=repository, suite=suite, store=store))
 
 
 def register_deployments(settings: "Settings") -> None:

@@ -36,9 +36,12 @@ def up(
     configure_prefect()
     Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
     (home() / ".gitignore").write_text("*\n")
+    from benchgate.fleet.clone import check_repository
     from benchgate.fleet.settings import load_settings
 
     settings = load_settings(file, repository=repository, suite=suite, store=store)
+    if settings.repository.startswith("/"):  # A folder, so that checking it costs nothing.
+        check_repository(Path(settings.repository))
     flags = [f"--label={label}" for label in labels or ()]
     flags += [f"--pass-env={pattern}" for pattern in pass_env or ()]
     flags += [f"--python={python}"] if python else []
@@ -52,7 +55,7 @@ def up(
         services.wait_until(server_answers, "the server")
         fleet.register_deployments(settings)
         services.start("control", "benchgate", "control")
-        services.start("agent", "benchgate", "agent", *flags)
+        services.start("agent", "benchgate", "agent", *flags, without="GITHUB_TOKEN")
         services.wait_until(_workers_answer, "the agent")
         url = os.environ["PREFECT_API_URL"]
         typer.echo(

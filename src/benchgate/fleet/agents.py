@@ -1,6 +1,7 @@
 """Who the agents are. Prefect's workers have no labels, so each has a queue that describes it."""
 
 import contextlib
+import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,6 +38,7 @@ class Agent:
         return self.state in ("idle", "busy")
 
 
+_RESTART_SECONDS = 25
 _MACHINE = TypeAdapter(Machine)
 
 
@@ -57,12 +59,13 @@ def read_agents(client: SyncPrefectClient) -> list[Agent]:
 
 
 def register(client: SyncPrefectClient, name: str, machine: Machine) -> None:
-    for other in read_agents(client):
-        elsewhere = other.machine.hostname != machine.hostname
-        if other.name == name and other.state != "offline" and elsewhere:
-            raise InputError(
-                f'{other.machine.hostname} already runs an agent called "{name}"; give --name'
-            )
+    # One that has just stopped still looks alive for a few heartbeats.
+    deadline = time.monotonic() + _RESTART_SECONDS
+    while twins := [a for a in read_agents(client) if a.name == name and a.state != "offline"]:
+        if time.monotonic() > deadline:
+            host = twins[0].machine.hostname
+            raise InputError(f'{host} already runs an agent called "{name}"; give --name')
+        time.sleep(1)
     description = _MACHINE.dump_json(machine).decode()
     try:
         client.create_work_queue(name, description, work_pool_name=AGENT_POOL)

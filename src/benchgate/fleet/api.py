@@ -54,11 +54,15 @@ def connect() -> Iterator[SyncPrefectClient]:
 
 
 def deployed_settings() -> Settings:
+    if (settings := saved_settings()) is None:
+        raise InputError("this Prefect server has no benchgate deployment; run `benchgate deploy`")
+    return settings
+
+
+def saved_settings() -> Settings | None:
     with connect() as client:
         variable = client.read_variable_by_name(_VARIABLE)
-    if variable is None:
-        raise InputError("this Prefect server has no benchgate deployment; run `benchgate deploy`")
-    return TypeAdapter(Settings).validate_python(variable.value)
+    return TypeAdapter(Settings).validate_python(variable.value) if variable else None
 
 
 def save_settings(client: SyncPrefectClient, settings: Settings) -> None:

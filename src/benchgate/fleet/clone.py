@@ -19,6 +19,13 @@ _FETCHABLE = re.compile(r"refs/[\w./-]+|[0-9a-f]{40}|[0-9a-f]{64}")
 """Anything else could be an option or a refspec, which would rewrite the clone's branches."""
 
 
+def check_repository(folder: Path) -> None:
+    try:
+        Git(Path())("ls-remote", "--exit-code", "--heads", "--", str(folder))
+    except GitError:
+        raise InputError(f"{folder} is not the top of a git repository with a commit") from None
+
+
 class Clone:
     def __init__(self, url: str) -> None:
         self.url = url
@@ -34,6 +41,9 @@ class Clone:
         except Timeout:
             raise InfrastructureError(f"another run is still fetching {self.url}") from None
         with lock:
+            # A cancelled run's git is killed, and would leave these in the way for good.
+            for stale in (self.folder / ".git").rglob("*.lock"):
+                stale.unlink()
             self._git("init", "--quiet", "--template=")
             self._git("config", "--", "remote.origin.url", self.url)
             try:

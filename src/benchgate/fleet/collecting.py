@@ -42,6 +42,10 @@ def collect(order: Order, deliveries: Sequence[Delivery], store: Store) -> Run:
     return Run(order.info, tuple(shards))
 
 
+def nothing_measured(order: Order, reason: str) -> Run:
+    return Run(order.info, tuple(_lost(Attempt(name), 1, reason) for name in order.targets))
+
+
 def require_whole(run: Run) -> None:
     lost = [
         f"{result.case.name} is missing: {result.reason}"

@@ -10,6 +10,7 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCre
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import AutomationCore, ChangeFlowRunState, EventTrigger, Posture
+from prefect.exceptions import ObjectNotFound
 
 from benchgate.fleet.api import AGENT_POOL, CONTROL_POOL, SHARD_DEPLOYMENT, TAG, save_settings
 from benchgate.fleet.settings import Settings
@@ -38,13 +39,16 @@ def deploy(
     for full_name, flow in flows.items():
         schema = flow.parameters.model_dump_for_openapi()
         nightly = full_name.endswith("/nightly")
+        paused = nightly and _is_paused(client, full_name)
         client.create_deployment(
             client.create_flow(flow),
             full_name.partition("/")[2],
             description=(flow.description or "").partition("\n\nArgs:")[0],
             entrypoint=f"{flow.fn.__module__}.{flow.fn.__name__}",
             work_pool_name=AGENT_POOL if full_name == SHARD_DEPLOYMENT else CONTROL_POOL,
-            schedules=[DeploymentScheduleCreate(schedule=cron)] if nightly else [],
+            schedules=[DeploymentScheduleCreate(schedule=cron, active=not paused)]
+            if nightly
+            else [],
             # Two nights at once would each overwrite what the other entered in the history.
             concurrency_limit=1 if nightly else None,
             parameters={"suite": settings.suite} if "suite" in schema["properties"] else {},
@@ -58,6 +62,13 @@ def deploy(
         client.update_automation(existing[0].id, automation)
     else:
         client.create_automation(automation)
+
+
+def _is_paused(client: SyncPrefectClient, name: str) -> bool:
+    try:
+        return any(not each.active for each in client.read_deployment_by_name(name).schedules)
+    except ObjectNotFound:
+        return False
 
 
 def _crashed_runs() -> AutomationCore:

@@ -25,8 +25,10 @@ REFUSED = "Refused"
 
 _ATTEMPTS = 4
 _POLL_SECONDS = 1.5
+_PICKUP_SECONDS = 60
 _START_SECONDS = 300
 _OUTAGE_SECONDS = 600
+_GAP_SECONDS = 12
 _RECOVERY_SECONDS = 90
 """After an outage every agent looks dead, until its worker has backed off and tried again."""
 
@@ -36,8 +38,9 @@ class Delivery:
     """One shard, through all its attempts."""
 
     attempt: Attempt
-    since: float
-    """When it was sent, or began to wait for an agent."""
+    waiting_since: float
+    sent_at: float = 0.0
+    started_at: float | None = None
     agent: str | None = None
     flow_run: UUID | None = None
     setbacks: list[str] = field(default_factory=list)
@@ -50,6 +53,11 @@ class Delivery:
     @property
     def open(self) -> bool:
         return not (self.finished or self.lost)
+
+    def take_back(self) -> None:
+        """Every attempt has a folder of its own, so one given up for dead overwrites nothing."""
+        self.attempt = replace(self.attempt, number=self.attempt.number + 1)
+        self.agent = self.flow_run = self.started_at = None
 
 
 @dataclass
@@ -70,7 +78,7 @@ class Dispatcher:
         try:
             self._follow(deliveries, progress)
         finally:
-            # By their parent, since a signal can come between creating a run and noting its id.
+            # By their tag, since a signal can come between creating a run and noting its id.
             for run in find_runs(self.client, tags={"all_": [self.order.info.id]}):
                 if run.state and not run.state.is_final():
                     cancel(self.client, run.id, "its parent run ended")
@@ -82,33 +90,44 @@ class Dispatcher:
         answered = trusted_from = time.monotonic()
         while True:
             try:
-                self._step(deliveries, time.monotonic() >= trusted_from)
+                agents = {agent.name: agent for agent in read_agents(self.client)}
+                # Prefect's client retries in silence, so a late answer is how an outage shows.
+                gap, answered = time.monotonic() - answered, time.monotonic()
+                if gap > _GAP_SECONDS:
+                    trusted_from = answered + min(_RECOVERY_SECONDS, 3 * gap)
+                self._step(deliveries, agents, answered >= trusted_from)
                 progress(deliveries)
-                answered = time.monotonic()
             except httpx.HTTPError:
                 if time.monotonic() - answered > _OUTAGE_SECONDS:
                     raise
-                trusted_from = time.monotonic() + _RECOVERY_SECONDS
             if not any(delivery.open for delivery in deliveries):
                 return
             time.sleep(_POLL_SECONDS)
 
-    def _step(self, deliveries: Sequence[Delivery], trusted: bool) -> None:
-        agents = {agent.name: agent for agent in read_agents(self.client)}
+    def _step(
+        self, deliveries: Sequence[Delivery], agents: dict[str, Agent], trusted: bool
+    ) -> None:
         if sent := {d.flow_run: d for d in deliveries if d.open and d.flow_run}:
             runs = {run.id: run for run in find_runs(self.client, id={"any_": list(sent)})}
             for run_id, delivery in sent.items():
                 agent = agents.get(delivery.agent or "")
                 gone = trusted and (agent is None or agent.state == "offline")
                 self._check(delivery, runs.get(run_id), gone)
+        at_work = any(d.started_at is not None for d in sent.values())
         for delivery in deliveries:
+            if at_work:  # Waiting behind the run's own shards is no sign of trouble.
+                delivery.waiting_since = time.monotonic()
             if delivery.open and delivery.flow_run is None:
                 self._offer(delivery, agents, trusted)
 
     def _check(self, delivery: Delivery, run: FlowRun | None, agent_gone: bool) -> None:
         if run is None or run.state is None:
-            return self._set_back(delivery, "its flow run was deleted", final=True)
-        state, elapsed = run.state, time.monotonic() - delivery.since
+            self._set_back(delivery, "its flow run was deleted", final=True)
+            return
+        state, now = run.state, time.monotonic()
+        if delivery.started_at is None and not state.is_scheduled():
+            delivery.started_at = now
+        elapsed = now - (delivery.started_at or now)
         if state.is_completed():
             delivery.finished = True
             self.logger.info("%s finished on %s", self._name(delivery), delivery.agent)
@@ -125,19 +144,16 @@ class Dispatcher:
             reason = "the agent stopped answering" if agent_gone else "it did not start"
             give_up(self.client, run.id, reason)
             self._set_back(delivery, reason)
-        elif state.is_scheduled() and elapsed > self.settings.queue_timeout:
-            cancel(self.client, run.id, reason := self._waited())
-            self._set_back(delivery, reason, final=True)
-        return None
+        elif state.is_scheduled() and now - delivery.sent_at > _PICKUP_SECONDS:
+            # Another run took the agent first, or its queue was paused.
+            cancel(self.client, run.id, "the agent did not take it")
+            delivery.take_back()
 
     def _set_back(self, delivery: Delivery, reason: str, final: bool = False) -> None:
         delivery.setbacks.append(f"on {delivery.agent}, {reason}" if delivery.agent else reason)
         self.logger.warning("%s: %s", self._name(delivery), delivery.setbacks[-1])
-        # Every attempt has a folder of its own, so that one given up for dead overwrites nothing.
-        delivery.attempt = replace(delivery.attempt, number=delivery.attempt.number + 1)
-        delivery.agent = delivery.flow_run = None
-        delivery.since = time.monotonic()
-        delivery.lost = final or delivery.attempt.number >= _ATTEMPTS
+        delivery.take_back()
+        delivery.lost = final or len(delivery.setbacks) >= _ATTEMPTS
 
     def _offer(self, delivery: Delivery, agents: dict[str, Agent], trusted: bool) -> None:
         """Only to an idle agent: a queued shard would stay put while another agent came free."""
@@ -148,14 +164,15 @@ class Dispatcher:
             if agent.takes_work and placement.admits(agent) and agent.name not in delivery.unfit
         ]
         fresh = [agent for agent in able if agent.name not in delivery.tried]
-        if idle := [agent for agent in fresh or able if agent.state == "idle"]:
+        if time.monotonic() - delivery.waiting_since > self.settings.queue_timeout:
+            reason = f"no agent came free in the queue_timeout of {self.settings.queue_timeout:g} s"
+            self._set_back(delivery, reason, final=True)
+        elif idle := [agent for agent in fresh or able if agent.state == "idle"]:
             self._send(delivery, idle[0].name)
             agents[idle[0].name] = replace(idle[0], state="busy")
         elif not able and trusted:
             reason = "no other live agent has the target's labels and hardware"
             self._set_back(delivery, reason, final=True)
-        elif time.monotonic() - delivery.since > self.settings.queue_timeout:
-            self._set_back(delivery, self._waited(), final=True)
 
     def _send(self, delivery: Delivery, agent: str) -> None:
         attempt, run_id = delivery.attempt, self.order.info.id
@@ -174,7 +191,7 @@ class Dispatcher:
             timeout=0,
         )
         delivery.flow_run, delivery.agent = cast(FlowRun, run).id, agent
-        delivery.since = time.monotonic()
+        delivery.sent_at = time.monotonic()
         delivery.tried.add(agent)
         self.logger.info("%s went to %s", self._name(delivery), agent)
 
@@ -183,6 +200,3 @@ class Dispatcher:
         return (
             f"{attempt.target} {attempt.shard + 1} of {self.order.targets[attempt.target].shards}"
         )
-
-    def _waited(self) -> str:
-        return f"no agent came free in the queue_timeout of {self.settings.queue_timeout:g} s"

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
+import filelock
 import httpx
 
 from benchgate.errors import InfrastructureError, InputError
@@ -47,8 +48,11 @@ def server_variables(host: str, port: int, folder: Path) -> dict[str, str]:
         if address.version == 6
         else "127.0.0.1"
     )
+    origin = str(httpx.URL(scheme="http", host=reached, port=port))
     return {
-        "PREFECT_API_URL": str(httpx.URL(scheme="http", host=reached, port=port, path="/api")),
+        "PREFECT_API_URL": f"{origin}/api",
+        # By default, any page in the user's browser could call the API.
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,
         "PREFECT_HOME": str(folder / "prefect"),
         "PREFECT_SERVER_API_HOST": str(address),
         "PREFECT_SERVER_API_PORT": str(port),
@@ -70,10 +74,15 @@ class Services:
 
     def __init__(self, logs: Path) -> None:
         self._logs = logs
+        self._lock = filelock.FileLock(logs / "up.lock")
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
         self._logs.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError("`benchgate up` already runs in this folder") from None
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,10 +93,11 @@ class Services:
             signal_group(process.pid, signal.SIGKILL)
             process.wait()
 
-    def start(self, name: str, module: str, *arguments: str) -> None:
+    def start(self, name: str, module: str, *arguments: str, without: str = "") -> None:
         with (self._logs / f"{name}.log").open("wb") as log:
             self._processes[name] = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", module, *arguments],
+                env={key: value for key, value in os.environ.items() if key != without},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

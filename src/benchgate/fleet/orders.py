@@ -1,5 +1,6 @@
 """From what a run was asked for to an order: exact commits and targets, left in the store."""
 
+import contextlib
 import re
 import tempfile
 from dataclasses import dataclass, replace
@@ -73,7 +74,7 @@ def make_order(request: Request, settings: Settings) -> Order:
             head, base = _commits(clone, request, default)
             named = request.head or default
             branch = named if clone.has_branch(named) and not request.pull_request else None
-            name, targets = _placement(clone, suite, head, base)
+            name, targets = _placement(clone, suite, head, base, settings.labels)
     elif request.head or request.base or request.pull_request:
         raise InputError("a ref or a pull request needs a repository; set one in the deployment")
     else:
@@ -87,7 +88,7 @@ def make_order(request: Request, settings: Settings) -> Order:
     if sum(target.shards for target in targets.values()) > MAX_SHARDS:
         raise InputError(f"a run may have at most {MAX_SHARDS} shards over all its targets")
     targets = {
-        key: replace(target, labels=tuple(label.lower() for label in target.labels))
+        key: replace(target, labels=tuple(dict.fromkeys(map(str.lower, target.labels))))
         for key, target in targets.items()
     }
     return Order(
@@ -131,7 +132,7 @@ def _commits(clone: Clone, request: Request, default: str) -> tuple[str, str | N
 
 
 def _placement(
-    clone: Clone, suite: str, head: str, base: str | None
+    clone: Clone, suite: str, head: str, base: str | None, labels: tuple[str, ...]
 ) -> tuple[str, dict[str, Target]]:
     if suite in shipped_suites():
         return read_placement(shipped_suites()[suite], suite)
@@ -139,9 +140,12 @@ def _placement(
         if (file := clone.copy_file(head, suite, Path(folder))) is None:
             raise InputError(f'commit {head[:12]} has no suite "{suite}"')
         name, targets = read_placement(file, suite)
-        try:
-            if base and (file := clone.copy_file(base, suite, Path(folder))):
-                return name, read_placement(file, suite)[1] or targets
-        except InputError:
-            pass  # Head may be the change that mends base's suite.
+        if base is None:
+            return name, targets
+        # Head's own targets stay among the agents that the deployment would have used.
+        targets = {key: replace(t, labels=(*labels, *t.labels)) for key, t in targets.items()}
+        with contextlib.suppress(InputError):  # Head may be the change that mends base's suite.
+            if file := clone.copy_file(base, suite, Path(folder)):
+                name, trusted = read_placement(file, suite)
+                targets = trusted or targets
     return name, targets

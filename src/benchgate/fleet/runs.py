@@ -1,6 +1,7 @@
 """Finding flow runs on the server, and ending them."""
 
 import contextlib
+from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
@@ -47,10 +48,28 @@ def cancel_older(client: SyncPrefectClient, run_id: UUID) -> bool:
     rivals = [
         run
         for run in find_runs(client, deployment_id={"any_": [own.deployment_id]}, state=_UNFINISHED)
-        if str(run.parameters.get("pr")) == str(own.parameters["pr"])
+        if _subject(run) == _subject(own)
     ]
     *older, newest = sorted(rivals or [own], key=lambda run: (run.created, run.id))
     for run in older:
         if run.id != own.id:
             cancel(client, run.id, f"{newest.name} is a newer run for the same pull request")
     return newest.id == own.id
+
+
+def is_overtaken(client: SyncPrefectClient, run_id: UUID) -> bool:
+    """Whether this is a missed night, with a later one due that would measure the same commit."""
+    own = client.read_flow_run(run_id)
+    if not (own.auto_scheduled and own.expected_start_time):
+        return False
+    later = find_runs(
+        client,
+        deployment_id={"any_": [own.deployment_id]},
+        expected_start_time={"after_": own.expected_start_time, "before_": datetime.now(UTC)},
+    )
+    return any(run.auto_scheduled and run.id != own.id for run in later)
+
+
+def _subject(run: FlowRun) -> list[str]:
+    """A look at one case, or another suite, replaces no verdict."""
+    return [str(run.parameters.get(name) or "") for name in ("pr", "suite", "filter")]

@@ -6,6 +6,7 @@ import re
 import zoneinfo
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from prefect.client.schemas.schedules import CronSchedule
 
@@ -39,17 +40,17 @@ class Settings:
     shard_timeout: float = 12 * 3600
 
 
-def load_settings(path: Path | None, **overrides: str | None) -> Settings:
-    """Folders in the file are relative to it, and those in ``overrides`` to the current one."""
-    path = path or DEFAULT_FILE
-    document = read_document(path, str(path))
-    names = [field.name for field in dataclasses.fields(Settings)]
-    nodes = {} if document.is_null else values.pairs(document, "the settings", names)
-    given = {key: _read(key, node, path.parent) for key, node in nodes.items() if not node.is_null}
+def load_settings(source: Path | Settings | None, **overrides: str | None) -> Settings:
+    """Folders in a file are relative to it, and those in ``overrides`` to the current one."""
+    given = (
+        dataclasses.asdict(source)
+        if isinstance(source, Settings)
+        else _read_file(source or DEFAULT_FILE)
+    )
     for key, text in overrides.items():
         if text:
             given[key] = _read(key, Node(text, f"--{key}", quoted=True), Path())
-    settings = Settings(**given)  # type: ignore[arg-type]
+    settings = Settings(**given)
     check_suite(settings.suite, settings.repository)
     return dataclasses.replace(settings, store=open_store(settings.store).url)
 
@@ -79,6 +80,13 @@ def read_labels(text: str) -> tuple[str, ...]:
 def check_word(what: str, word: str) -> None:
     if not _WORD.fullmatch(word):
         raise InputError(f'{what} is up to 64 letters, digits, "-", "_" or ".", not "{word}"')
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    document = read_document(path, str(path))
+    names = [field.name for field in dataclasses.fields(Settings)]
+    nodes = {} if document.is_null else values.pairs(document, "the settings", names)
+    return {key: _read(key, node, path.parent) for key, node in nodes.items() if not node.is_null}
 
 
 def _read(key: str, node: Node, folder: Path) -> object:

@@ -47,13 +47,30 @@ def capture(supervisor: Supervisor) -> dict[Side, Environment]:
 def expand(supervisor: Supervisor) -> Expansion:
     job = supervisor.workspace.job
     expansion = _expand_sides(supervisor)
-    if job.judged_by_base and (known := expansion.base_cases):
-        cases = [replace(c, threshold=known.get(c.id, c).threshold) for c in expansion.cases]
-        expansion = replace(expansion, cases=cases)
+    if job.judged_by_base:
+        expansion = with_base_thresholds(expansion, supervisor.suite.threshold)
     if supervisor.suite.targets and job.attempt.target == LOCAL_TARGET:
         warning = "The suite names targets, but it ran on this machine alone."
         expansion = replace(expansion, warnings=(*expansion.warnings, warning))
     return take_share(expansion, job)
+
+
+def with_base_thresholds(expansion: Expansion, threshold: float) -> Expansion:
+    """A new name or thread count makes a new case, which must not bring a looser gate with it."""
+    if (known := expansion.base_cases) is None:
+        return expansion
+    namesakes = {(case.group, case.name): case.threshold for case in known.values()}
+    cases, warnings = [], []
+    for case in expansion.cases:
+        if before := known.get(case.id):
+            cases.append(replace(case, threshold=before.threshold))
+            if added := sorted(set(case.requires) - set(before.requires)):
+                warnings.append(f"Head makes {case.label} require {', '.join(added)}.")
+        elif case.threshold and case.threshold > threshold:
+            cases.append(replace(case, threshold=namesakes.get((case.group, case.name))))
+        else:
+            cases.append(case)
+    return replace(expansion, cases=cases, warnings=(*expansion.warnings, *warnings[:10]))
 
 
 def take_share(whole: Expansion, job: Job) -> Expansion:
