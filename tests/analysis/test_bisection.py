@@ -1,11 +1,15 @@
+import io
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 
 from benchgate.analysis.bisection import search
 from benchgate.errors import InfrastructureError
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import FLOPS, TIME
+from benchgate.reports.bisection import print_bisection, print_probe
 
 
 def bisect(costs, width=0.005, lies=(), metric=TIME):
@@ -71,3 +75,16 @@ def test_the_first_of_two_slowdowns_is_named_and_the_rest_pointed_to():
     found = bisect([1] * 4 + [1.2] * 6 + [3] * 7)
     assert found.commit == "4"
     assert "--base 4" in found.notes[0]
+
+
+def test_the_terminal_names_the_commit_or_says_why_it_cannot():
+    console = Console(record=True, file=io.StringIO())
+    for costs in ([1, 1, 2], [1, None, 2]):
+        found = bisect(costs)
+        for probe in found.probes:
+            print_probe(console, probe)
+        print_bisection(console, found)
+    text = console.export_text()
+    assert "First slow commit: 2\n  f time: – → –, 2.000× (1.990–2.010) against its parent" in text
+    assert "1 against 0  skipped  the build failed\n" in text
+    assert "Cannot tell for f time: it is one of 2 commits" in text

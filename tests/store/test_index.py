@@ -73,6 +73,17 @@ def test_any_file_of_the_index_may_be_damaged(tmp_path, fill):
         store.write(f"index/{name}", data)
 
 
+def test_merging_indexes_now_and_then_and_is_not_failed_by_another_run(tmp_path, fill):
+    store = open_store(str(tmp_path))
+    fill(store, range(3))
+    store.write("results/r3.parquet", b"damaged")
+    index.keep_indexed(store)
+    assert not store.files("index")
+    fill(store, [3])
+    index.keep_indexed(store)
+    assert store.files("index")
+
+
 def test_runs_are_chosen_by_when_they_started(tmp_path, fill):
     fill(open_store(str(tmp_path)), range(4))
     frame = load(tmp_path, since=date(2026, 1, 2), until="2026-01-04T05:00+03:00", mode="pr")

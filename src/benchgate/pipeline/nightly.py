@@ -38,7 +38,7 @@ def review_night(
 
     They count as announced only once ``tell`` returns, so one that it fails on is offered again.
     """
-    head = revision_of(run, "head") or (paired and revision_of(paired, "head"))
+    head = revision_of(run, "head")
     if not head or head.dirty:
         why = "it has uncommitted edits" if head else "no shard measured a commit"
         tell(review := Review(run.info.id, doubts=(f"The night was not reviewed, as {why}.",)))

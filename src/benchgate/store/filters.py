@@ -1,5 +1,6 @@
 """Which rows of a results file are wanted."""
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -37,24 +38,24 @@ class Filter:
 
     def rows(self, table: pa.Table) -> NDArray[np.intp]:
         """The rows that meet the conditions on the columns that ``table`` has."""
-        present = set(table.column_names)
-        tests = [
-            pc.is_in(table[name].cast(pa.string()), pa.array(list(values), pa.string()))
-            for name, values in self.among.items()
-            if name in present
-        ]
-        tests += [
-            pc.match_substring_regex(table[name].cast(pa.string()), pattern, ignore_case=True)
-            for name, pattern in self.patterns.items()
-            if name in present
-        ]
-        for compare, bound in ((pc.greater_equal, self.since), (pc.less, self.until)):
-            if bound and "started_at" in present:
-                tests.append(compare(table["started_at"], pa.scalar(bound)))
         kept = np.ones(table.num_rows, bool)
-        for test in tests:
-            kept &= test.fill_null(False).to_numpy()
+        for name in self.columns.intersection(table.column_names):
+            # Each distinct value is tested once, and not each row.
+            column = table[name].combine_chunks().dictionary_encode()
+            passed = self._passes(name, column.dictionary).take(column.indices)
+            kept &= passed.fill_null(False).to_numpy(zero_copy_only=False)
         return np.flatnonzero(kept)
+
+    def _passes(self, name: str, values: pa.Array) -> pa.Array:
+        tests = []
+        if name in self.among:
+            tests.append(pc.is_in(values, pa.array(list(self.among[name]), pa.string())))
+        if name in self.patterns:
+            tests.append(pc.match_substring_regex(values, self.patterns[name], ignore_case=True))
+        for compare, bound in ((pc.greater_equal, self.since), (pc.less, self.until)):
+            if bound and name == "started_at":
+                tests.append(compare(values, pa.scalar(bound)))
+        return functools.reduce(pc.and_, tests)
 
 
 def matching_rows(data: bytes, where: str, wanted: Filter, columns: Sequence[str]) -> pa.Table:
@@ -63,7 +64,12 @@ def matching_rows(data: bytes, where: str, wanted: Filter, columns: Sequence[str
         rows = wanted.rows(file.read(sorted(wanted.columns) or ["shard"], use_threads=False))
         if not len(rows):
             return pa.table({})
-        table = file.read([*columns, "row"], use_threads=False).take(rows)
+        batches, needed = [], int(rows[-1]) + 1
+        for batch in file.iter_batches(needed, columns=[*columns, "row"], use_threads=False):
+            batches.append(batch)
+            if sum(map(len, batches)) >= needed:
+                break
+        table = pa.Table.from_batches(batches).take(rows)
         if "row" not in table.column_names:
             table = table.append_column("row", pa.array(rows))
         return table.select([*columns, "row"])

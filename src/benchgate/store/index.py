@@ -9,12 +9,13 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from benchgate.errors import InfrastructureError
+from benchgate.errors import BenchgateError, InfrastructureError
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 from benchgate.store.parquet import encode, opened
@@ -69,6 +70,13 @@ def read_packs(store: Store, versions: Mapping[str, str]) -> list[Pack]:
     return packs
 
 
+def keep_indexed(store: Store) -> None:
+    """For after a merge: one run in a pack's worth does the work, and none fails for it."""
+    with suppress(BenchgateError):
+        if len(run_versions(store)) % PACK_RUNS == 0:
+            update_index(store)
+
+
 def update_index(store: Store) -> int:
     """Index every whole pack's worth of runs that is waiting; returns how many runs that was."""
     # Listed before the files are read: a run merged again meanwhile is then seen to be stale.
@@ -78,6 +86,8 @@ def update_index(store: Store) -> int:
     count = len(waiting) - len(waiting) % PACK_RUNS
     for start in range(0, count, PACK_RUNS):
         _write_pack(store, {run: versions[run] for run in waiting[start : start + PACK_RUNS]})
+    # Arrow would keep a pack's memory for itself, while the nightly analysis needs it for numpy.
+    pa.default_memory_pool().release_unused()
     return count
 
 

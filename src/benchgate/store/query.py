@@ -71,8 +71,8 @@ def load(
     }
     wanted = Filter(among, since=_moment("since", since), until=_moment("until", until))
     schema = RESULTS.append(pa.field("row", pa.int64()))
-    tables = [table.cast(schema) for table in scan(store, wanted, RESULTS.names)]
-    rows = pa.concat_tables([schema.empty_table(), *tables])
+    rows = pa.concat_tables(list(scan(store, wanted, RESULTS.names)) or [schema.empty_table()])
+    rows = rows.cast(schema)
     rows = rows.sort_by([("run_id", "ascending"), ("row", "ascending")])
     frame: pd.DataFrame = rows.drop_columns("row").to_pandas()
     return frame
