@@ -16,7 +16,7 @@ run: setup
 	$(BIN)/benchgate run $(SUITE) --prefect
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

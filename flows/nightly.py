@@ -10,6 +10,7 @@ from benchgate.fleet.clone import Clone
 from benchgate.fleet.orders import Order, Request
 from benchgate.fleet.settings import Settings
 from benchgate.flows.on_agents import bench_on_agents
+from benchgate.history.review import revision_of
 from benchgate.pipeline.ending import Ending
 from benchgate.pipeline.nightly import previous_commit
 from benchgate.records.run import Run
@@ -20,10 +21,12 @@ from benchgate.tasks.order import resolve
 
 def bench_night(settings: Settings) -> Ending:
     order = resolve(Request(), settings)
-    base = previous_commit(open_store(settings.store), order.info.suite, order.branch)
     ending = bench_on_agents(order, settings)
     if ending.results is None:
         return ending
+    head = revision_of(ending.run, "head")
+    repository = head.repository if head else None
+    base = previous_commit(open_store(settings.store), order.info.suite, order.branch, repository)
     paired = _paired(order, base, settings) if base and base != order.head else None
     ending.attempt(lambda: announce(settings.store, order.suite, ending.run, paired))
     clone = Clone(settings.repository).folder

@@ -15,6 +15,7 @@ from benchgate.scribe.delivery import deliver
 from benchgate.scribe.results import spool_results
 from benchgate.store import consolidate as records
 from benchgate.store import runs
+from benchgate.store.index import keep_indexed
 from benchgate.store.location import open_store
 
 
@@ -36,9 +37,10 @@ def upload(workspace: Workspace) -> None:
 
 def merge(workspace: Workspace, attempts: Sequence[Attempt] = ()) -> str:
     """Make the run visible in the store, and give its file's location."""
-    job = workspace.job
-    location = runs.merge(open_store(job.store), workspace.info, attempts or [job.attempt])
+    store = open_store(workspace.job.store)
+    location = runs.merge(store, workspace.info, attempts or [workspace.job.attempt])
     workspace.mark("published")
+    keep_indexed(store)
     return location
 
 
