@@ -4,8 +4,9 @@ import pytest
 
 from benchgate.records.case import Case
 from benchgate.records.metric import TIME
-from benchgate.records.result import Measurement, Result
+from benchgate.records.result import Measurement, Result, Sample
 from benchgate.reports.json import run_json
+from benchgate.reports.speedups import speedup_tables
 
 
 def fused(graph, fuser, seconds=None, *, device="cpu", group="ir", method="wall", **details):
@@ -31,7 +32,7 @@ def test_the_table_marks_what_did_not_fuse_and_says_what_its_mean_covers(records
         ]
     )
     for text in shown(run):
-        parts = ["Speed-up over no_fuser on cpu", "4.00×", "(not fused) 1.00×", "2.00×"]
+        parts = ["Speed-up over no_fuser on cpu", "4.00×", "(not fused) ~1.00×", "2.00×"]
         assert sorted(parts, key=text.index) == parts
         assert "fuser3 covers 2 of 3 graphs, 1 of them not fused; it leaves out c." in text
     assert means(run) == {
@@ -61,3 +62,35 @@ def test_a_baseline_from_base_or_from_other_hardware_is_not_used(records):
     other = {"head": replace(shard.environments["head"], fingerprint="other")}
     elsewhere = replace(shard, environments=other, results=(fused("a", "no_fuser", 8),))
     assert means(replace(run, shards=(shard, elsewhere))) == {("cpu", "fuser3"): (None, [])}
+
+
+def cells(run, fuser):
+    (table,) = speedup_tables(run)
+    return table.columns[fuser]
+
+
+def test_a_speed_up_that_drift_could_explain_is_marked(records, shown):
+    unsteady = replace(
+        fused("c", "fuser3", 1), measurements=(Measurement(TIME, "wall", 1, spread=0.4),)
+    )
+    baselines = [fused(graph, "no_fuser", 2) for graph in "abc"]
+    run = records.run([*baselines, fused("a", "fuser3", 1.8), fused("b", "fuser3", 3), unsteady])
+    assert cells(run, "fuser3") == ["~1.11×", "0.67×", "~2.00×", "~1.14×"]
+    assert all("timed one after another" in text for text in shown(run))
+
+
+def test_any_speed_up_from_a_busy_machine_is_marked(records):
+    waited = Measurement(TIME, "wall", 9, samples=(Sample(0, 9, disturbed=True),))
+    baseline = replace(fused("a", "no_fuser", 9), measurements=(waited,))
+    run = records.run([baseline, fused("a", "fuser3", 1)])
+    assert cells(run, "fuser3") == ["~9.00×"] * 2
+    assert run_json(run)["speedups"][0]["graphs"]["a"]["noise"] is None
+
+
+def test_a_large_slowdown_is_not_rounded_to_zero(records):
+    run = records.run([fused("a", "no_fuser", 1), fused("a", "fuser3", 400)])
+    assert cells(run, "fuser3") == ["0.0025×"] * 2
+
+
+def test_a_device_on_which_no_fuser_was_measured_has_no_table(records):
+    assert not speedup_tables(records.run([fused("a", "no_fuser"), fused("a", "fuser3")]))
