@@ -44,6 +44,8 @@ def test_a_library_call_among_views_and_dead_code_is_not_fusion(ir):
             True,
         ),
         (["extern_kernels.mm(a, b, out=c)", "triton_poi_fused_sin_0.run(c)"], ["mm", "sin"], False),
+        (["extern_kernels.addmm(c, a, b, out=d)"], ["mm", "add"], True),
+        (["extern_kernels.addmm(c, a, b, out=d)"], ["addmm"], False),
         (["b = torch.ops.aten.sort.default(a)", "cpp_fused_sin_view_0(b)"], ["sort", "sin"], False),
         (["cpp_fused__log_softmax_0(a)", "cpp_fused_log_1(a)"], ["_log_softmax", "log"], False),
     ],

@@ -33,7 +33,14 @@ def test_onednn_really_fuses_and_no_fuser_does_not(ir):
 
 
 @needs_onednn
-@pytest.mark.parametrize("steps", [["matmul(%x, %y)"], ["sin(%x)", "cos(%0)", "sin(%1)"]])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["matmul(%x, %y)"],
+        ["sin(%x)", "cos(%0)", "sin(%1)"],
+        ["%two : int = prim::Constant[value=2]()", "add(%x, %y, %two)"],
+    ],
+)
 def test_a_fuser_that_works_may_find_nothing_to_fuse(ir, steps):
     assert compiled(ir(*steps), "fuser3")[0].fused is False
 

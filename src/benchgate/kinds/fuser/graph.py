@@ -40,6 +40,7 @@ class Graph:
                 raise ValueError(f"this torch has no operator {node.kind()}({types})")
         if not list(parsed.outputs()):
             raise ValueError("it returns nothing, so a fuser may drop all of its work")
+        self.operators = {node.kind() for node in walk(parsed)}
         self.is_random = any(node.isNondeterministic() for node in walk(parsed))
         self.narrow_dtypes = [dtype for name, dtype in _NARROW_DTYPES.items() if f"{name}(" in text]
         """Those that it uses anywhere, even if only between its inputs and its outputs."""

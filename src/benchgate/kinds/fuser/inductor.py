@@ -51,6 +51,8 @@ def compile_graph(graph: Graph, inputs: Sequence[Any]) -> Compiled:
 def shows_fusion(code: str, operators: Sequence[str]) -> bool:
     """Tell from generated code whether two of the graph's operators share a kernel."""
     calls = code.partition("def call(")[2].partition("\ndef ")[0]
+    if calls.count("extern_kernels.addmm(") > operators.count("addmm"):
+        return True  # It gave a product and its bias to the library as one call.
     kernels = _GENERATED.findall(calls)
     if not kernels:
         return False

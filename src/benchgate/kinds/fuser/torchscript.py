@@ -72,7 +72,9 @@ def compile_graph(graph: Graph, inputs: Sequence[Any], fuser: str) -> Compiled:
         if node.kind().startswith(_FUSERS[name][1]) and node.hasAttribute("Subgraph")
     ]
     # oneDNN also makes a group of a lone operator, which is another kernel but no fusion.
-    fused = any(_operators(group) > 1 for group in groups)
+    # It splits a lone ``add`` that has an alpha into two, with a ``mul`` that the graph never had.
+    made_up = set() if graph.operators & {"aten::mul", "aten::mul_"} else {"aten::mul"}
+    fused = any(sum(kind not in made_up for kind in _operators(group)) > 1 for group in groups)
     return Compiled(function, fused, lambda: _fallbacks(function, inputs) >= len(groups))
 
 
@@ -88,13 +90,12 @@ def _require(fuser: str, title: str, device: str) -> None:
         skip(f"{lacks}: it leaves even a chain of pointwise operators unfused")
 
 
-def _operators(group: Any) -> int:
-    return sum(
-        _operators(node.g("Subgraph"))
-        if node.hasAttribute("Subgraph")
-        else not node.kind().startswith("prim::")
-        for node in walk(group)
-    )
+def _operators(group: Any) -> Iterator[str]:
+    for node in walk(group):
+        if node.hasAttribute("Subgraph"):
+            yield from _operators(node.g("Subgraph"))
+        elif not node.kind().startswith("prim::"):
+            yield node.kind()
 
 
 def _fallbacks(function: Any, inputs: Sequence[Any]) -> int:
