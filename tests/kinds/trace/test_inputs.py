@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 
 import pytest
@@ -105,3 +106,14 @@ def test_every_input_has_its_own_cases_even_under_one_stem(traces):
 def test_a_wrong_option_is_named(traces, options, message):
     with pytest.raises((ValueError, OSError), match=message):
         traces.cases(**options)
+
+
+def test_unzipped_traces_that_no_run_has_opened_for_a_week_are_dropped(traces):
+    abandoned, recent = (opened(traces, f'[{{"ph": "{phase}"}}]').path for phase in "XM")
+    in_use = opened(traces, (traces.folder / "trace.json").read_bytes()).path
+    for file in in_use.parent.iterdir():
+        if file.stem != recent.stem:
+            os.utime(file, (0, 0))
+    cases.prebuild(traces.cases())
+    assert not abandoned.exists()
+    assert {file.stem for file in in_use.parent.iterdir()} == {recent.stem, in_use.stem}

@@ -19,13 +19,17 @@ def declared_backends(path: Path) -> list[tuple[str, str]]:
     They are read from the text, since a machine that lacks the file's library must still list the
     same cases.
     """
+    classes = [n for n in ast.parse(path.read_bytes(), path).body if isinstance(n, ast.ClassDef)]
+    # A base from another file can only be guessed at. Beside a class that is plainly a backend,
+    # one that has just a ``load`` is more likely its reader or its cache.
+    direct = any("TraceAnalysis" in _bases(node) for node in classes)
+    signs = set(TASKS) if direct else {LOAD, *TASKS}
     found: dict[str, ast.ClassDef] = {}
     inherited: set[str] = set()
-    for node in ast.parse(path.read_bytes(), path).body:
-        if isinstance(node, ast.ClassDef) and node.bases:
-            bases = {ast.unparse(base).rpartition(".")[2] for base in node.bases}
+    for node in classes:
+        if bases := _bases(node):
             methods = {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
-            if bases & {"TraceAnalysis", *found} or methods & {LOAD, *TASKS}:
+            if bases & {"TraceAnalysis", *found} or methods & signs:
                 found[node.name] = node
                 inherited |= bases
     names = {name: _literal_name(node) for name, node in found.items()}
@@ -97,6 +101,10 @@ class _PastNamesakes:
     def _is_namesake(self, place: Path) -> bool:
         holds_it = place.name == "perfetto" and self._backend.is_relative_to(place)
         return holds_it or Path(f"{place}.py") == self._backend
+
+
+def _bases(node: ast.ClassDef) -> set[str]:
+    return {ast.unparse(base).rpartition(".")[2] for base in node.bases}
 
 
 def _literal_name(node: ast.ClassDef) -> str | None:

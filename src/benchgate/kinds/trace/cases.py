@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from benchgate.authoring import Skipped
 from benchgate.kinds.trace.backend_files import by_side, declared_backends, import_backend
-from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
+from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace, prune_cache
 from benchgate.kinds.trace.options import BUILT_IN, Options
 from benchgate.kinds.trace.session import Session, has_task
 from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
@@ -65,6 +65,7 @@ def prebuild(cases: Sequence[Case]) -> None:
         # Each case of a bad input fails by itself, with this same error.
         with contextlib.suppress(ValueError, OSError):
             open_trace(Path(path), digest)
+    prune_cache()
 
 
 def prepare(case: Case) -> TimedLoad | TimedTask:

@@ -1,11 +1,14 @@
 """From a user's file to the plain, checked JSON that every backend is given."""
 
+import contextlib
 import gzip
 import hashlib
 import io
 import json
+import os
 import sys
 import tempfile
+import time
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,6 +22,7 @@ MAX_BYTES = 1 << 30
 
 _CACHE = "traces-1"
 """Raise the number when the checks or the answers change."""
+_KEPT_SECONDS = 7 * 24 * 3600
 _GZIP = b"\x1f\x8b"
 _FIELDS = {"name": "text", "cat": "text", "ph": "text", "ts": "a number", "dur": "a number"}
 
@@ -56,12 +60,23 @@ def open_trace(path: Path, digest: str) -> Trace:
     """Unzip and check a file the first time that its content is seen."""
     folder = cache_folder(_CACHE)
     plain, record = folder / f"{digest}.json", folder / f"{digest}.checked"
-    if not record.exists() or not plain.exists():
+    try:
+        os.utime(plain)
+        os.utime(record)
+    except FileNotFoundError:
         _fill_cache(path, digest, plain, record)
     checked = json.loads(record.read_bytes())
     if "fault" in checked:
         raise BadTraceError(f"{path.name} {checked['fault']}")
     return Trace(plain, checked["events"], Answers(**checked["answers"]))
+
+
+def prune_cache() -> None:
+    """Drop what no run has opened for a week, or an agent would keep every trace it ever saw."""
+    for file in cache_folder(_CACHE).glob("*.*"):
+        with contextlib.suppress(FileNotFoundError):  # Another run was quicker.
+            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                file.unlink()
 
 
 def _fill_cache(path: Path, digest: str, plain: Path, record: Path) -> None:
