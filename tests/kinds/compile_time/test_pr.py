@@ -57,19 +57,24 @@ def compared(shared_project):
     project.commit()
     project.write("compiler.py", BACKEND.format(4500))
     env = NO_GPU | {"BENCHGATE_COUNTER": "callgrind"}
-    done = project.run("pr", "suite.yaml", "--base", "HEAD", "--json", env=env)
-    return done, read_run(open_store(str(project.folder / ".benchgate/store")), "latest")
+    # On a busy machine, callgrind takes longer than project.run waits.
+    with project.start("pr", "suite.yaml", "--base", "HEAD", "--json", env=env) as done:
+        try:
+            stdout, stderr = done.communicate(timeout=1800)
+        finally:
+            done.kill()
+    assert done.returncode == 1, stderr
+    run = read_run(open_store(str(project.folder / ".benchgate/store")), "latest")
+    return json.loads(stdout), run
 
 
 @needs_valgrind
 def test_one_percent_more_work_in_a_compile_is_a_regression(compared):
-    done, _ = compared
-    found = {comparison["name"]: comparison for comparison in done.json["comparisons"]}
+    found = {comparison["name"]: comparison for comparison in compared[0]["comparisons"]}
     assert (found["add_cpu"]["metric"], found["add_cpu"]["verdict"]) == (COMPILE, "regressed")
     assert 1.006 < found["add_cpu"]["ratio"] < 1.015
-    assert found["add_cpu"]["gated"]
+    assert all(c.gated for c in compared[1].comparisons if c.verdict == "regressed")
     assert found["add_cuda"]["verdict"] == "skipped"
-    assert done.returncode == 1
 
 
 @needs_valgrind
