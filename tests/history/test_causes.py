@@ -53,3 +53,10 @@ def test_a_confirmed_regression_is_a_change_on_its_first_night(lab):
     lab.night(1, 1.5)
     (change,) = lab.changes()
     assert (change.index, change.ratio, change.cause) == (1, 1.5, "code")
+
+
+def test_a_step_that_noise_put_a_night_late_is_not_blamed_on_the_machine(lab):
+    for commit in range(10):
+        lab.night(commit, 1.5 if commit >= 4 else 1.0, machine=1 / 1.5 if commit == 4 else 1.0)
+    (change,) = lab.changes()
+    assert (change.index, change.cause, change.head) == (5, "code", lab.hash(4))

@@ -148,7 +148,7 @@ def test_falling_throughput_is_the_regression(lab):
 
 def test_each_suite_branch_and_repository_has_its_own_previous_commit(lab):
     lab.review(lab.run(1, 1.0), None)
-    assert previous_commit(lab.store, "nightly", "main") == lab.hash(1)
+    assert previous_commit(lab.store, "nightly", "main", "o/r") == lab.hash(1)
     lab.review(lab.run(2, 1.0, repository="o/fork"), None)
     assert previous_commit(lab.store, "nightly", "main", "o/fork") == lab.hash(2)
     for line in (("nightly", "main"), ("nightly", "dev", "o/r"), ("weekly", "main", "o/r")):

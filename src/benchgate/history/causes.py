@@ -18,6 +18,8 @@ from benchgate.store.scan import scan
 
 _KEY = ["run_id", "case_id", "metric", "method", "fingerprint"]
 _OUTCOME = ["verdict", "ratio", "low", "high"]
+_NEAR = 2
+"""Commits by which noise may have put a step beside its true place."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def explain_steps(
     for series in line:
         for change in series.changes:
             if (span := (change.base, change.head)) not in across:
-                across[span] = [pairing for pairing in pairings if _overlap(pairing, change, at)]
+                across[span] = [p for p in pairings if _overlap(p, change, at, _NEAR)]
             needed |= {(pairing.run_id, *_measured(series)): pairing for pairing in across[span]}
     outcomes = _read_outcomes(store, needed)
 
@@ -49,7 +51,7 @@ def explain_steps(
         relevant = [
             outcome
             for outcome in outcomes[_measured(series)]
-            if _overlap(outcome.pairing, change, at)
+            if _overlap(outcome.pairing, change, at, _NEAR)
             and not any(_overlap(outcome.pairing, other, at) for other in others)
         ]
         return _explained(change, relevant, at)
@@ -67,8 +69,10 @@ def _explained(change: SeriesChange, outcomes: Sequence[_Outcome], at: Positions
 
     for outcome in outcomes:
         if outcome.verdict in ("regressed", "improved") and share(outcome.ratio) >= 0.5:
-            base = max(change.base, outcome.pairing.base, key=at.__getitem__)
-            head = min(change.head, outcome.pairing.head, key=at.__getitem__)
+            base, head = outcome.pairing.base, outcome.pairing.head
+            if _overlap(outcome.pairing, change, at):
+                base = max(base, change.base, key=at.__getitem__)
+                head = min(head, change.head, key=at.__getitem__)
             return replace(change, cause="code", base=base, head=head)
 
     # The code is cleared only by decided runs that cover the whole range, and that together rule
@@ -76,7 +80,8 @@ def _explained(change: SeriesChange, outcomes: Sequence[_Outcome], at: Positions
     cleared, most = at[change.base], 0.0
     for outcome in sorted(outcomes, key=lambda outcome: at[outcome.pairing.base]):
         decided = outcome.verdict in ("unchanged", "regressed", "improved")
-        if decided and at[outcome.pairing.base] <= cleared < at[outcome.pairing.head]:
+        reaches = at[outcome.pairing.base] <= cleared < at[outcome.pairing.head]
+        if decided and reaches and cleared < at[change.head]:
             cleared = at[outcome.pairing.head]
             most += max(share(outcome.low), share(outcome.high))
     if cleared < at[change.head] or most >= 0.5:
@@ -85,10 +90,11 @@ def _explained(change: SeriesChange, outcomes: Sequence[_Outcome], at: Positions
     return replace(change, cause="benchmark" if edited else "environment")
 
 
-def _overlap(pairing: Pairing, change: SeriesChange, at: Positions) -> bool:
-    if change.base is None or change.head is None:
+def _overlap(pairing: Pairing, change: SeriesChange, at: Positions, slack: int = 0) -> bool:
+    if change.base is None or change.head is None or change.base == change.head:
         return False
-    return max(at[pairing.base], at[change.base]) < min(at[pairing.head], at[change.head])
+    start, stop = at[change.base] - slack, at[change.head] + slack
+    return max(at[pairing.base], start) < min(at[pairing.head], stop)
 
 
 def _measured(series: Series) -> tuple[str, ...]:

@@ -61,7 +61,10 @@ def _with_regressions(
             continue
         places = [at[rows.origins[origin].commit or ""] for origin in series.origins]
         start, stop = np.searchsorted(places, [at[regression.base], at[regression.head]], "right")
-        shown = any(change.worse and start <= change.index < stop for change in changes)
+        shown = any(
+            change.worse and (start <= change.index < stop or change.head == regression.head)
+            for change in changes
+        )
         if 0 < start < stop and not shown:
             changes.append(
                 SeriesChange(

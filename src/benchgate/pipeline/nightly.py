@@ -20,15 +20,8 @@ def previous_commit(
     store: Store, suite: str, branch: str | None, repository: str | None = None
 ) -> str | None:
     """The base of tonight's paired run: last night's commit, or an older one that is still owed."""
-    ledgers = [
-        ledger
-        for line, ledger in read_ledgers(store).items()
-        if (line.suite, line.branch) == (suite, branch or DETACHED)
-    ]
-    own = [ledger for ledger in ledgers if ledger.line.repository == repository]
-    if not own and repository is None and len(ledgers) == 1:
-        own = ledgers
-    return own[0].owed[0] if own else None
+    ledger = read_ledgers(store).get(Line(suite, repository, branch or DETACHED))
+    return ledger.owed[0] if ledger else None
 
 
 def review_night(
