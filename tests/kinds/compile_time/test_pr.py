@@ -55,7 +55,7 @@ def compared(shared_project):
     )
     project.write("compiler.py", BACKEND.format(1000))
     project.commit()
-    project.write("compiler.py", BACKEND.format(4500))
+    project.write("compiler.py", BACKEND.format(5700))
     env = NO_GPU | {"BENCHGATE_COUNTER": "callgrind"}
     # On a busy machine, callgrind takes longer than project.run waits.
     with project.start("pr", "suite.yaml", "--base", "HEAD", "--json", env=env) as done:
