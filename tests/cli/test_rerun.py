@@ -45,3 +45,8 @@ def test_a_comparison_is_rerun_against_the_commit_that_base_was(tmp_path):
     assert words(job, run)[1:-4] == [
         *("pr", "s.py", "--base", "a" * 12, "--budget", "0.0", "--gate", "peak_memory"),
     ]
+
+
+def test_tokens_are_repeated_as_their_problems_may_not_be_in_the_suite(tmp_path):
+    job = Job(str(tmp_path / "s.yaml"), Selection(tokens=("GEMM(M=5, t='a')",)))
+    assert words(job)[-6:] == ["--token", "GEMM(M=5, t='a')", "--id", "aa", "--id", "bb"]

@@ -22,6 +22,8 @@ def rerun_command(job: Job, run: Run, ids: Iterable[str], *, prefect: bool) -> s
         options += [("--budget", job.budget), *(("--gate", name) for name in job.gate)]
     else:
         options.append(("--rounds", job.rounds))
+    # A problem that was built from a token is not in the suite, so its id alone matches nothing.
+    options += [("--token", token) for token in job.selection.tokens]
     options += [("--id", case_id) for case_id in ids]
     words = ["benchgate", "pr" if job.sides else "run", _suite(Path(job.suite))]
     words += [flag for flag, given in (("--strict", job.strict), ("--prefect", prefect)) if given]

@@ -132,4 +132,6 @@ def _reproduction(supervisor: Supervisor, case: Case) -> str:
         words += ["--threshold", str(job.threshold)]
     for name in job.gate:
         words += ["--gate", name]
+    for token in case.spec.get("tokens", ()):  # Without it, the suite may have no such id.
+        words += ["--token", token]
     return shlex.join([*words, "--id", case.id])
