@@ -141,6 +141,15 @@ def test_each_side_is_built_with_its_own_headers_and_then_cached(builds, tmp_pat
         imports.check_origins(base)
 
 
+def test_counted_snippets_are_reused_only_with_the_same_neighbours(builds, expand):
+    text = '{"a": GroupedStmts(None, "1;"), "b": GroupedStmts(None, "2;")}'
+    timed, counted = expand(text), expand(text, metrics=("instructions",))
+    for selection, total in ((timed, 1), (timed[:1], 1), (counted, 1), (counted[:1], 2)):
+        cases.prebuild(selection)
+        cases.prepare(selection[0])
+        assert len(builds) == total
+
+
 def test_a_failure_is_tried_again_by_the_next_run(builds, checkout):
     snippet = Snippet(";", "", '#include "late.h"')
     with pytest.raises(CompileError, match=r"late\.h: No such file"):

@@ -58,7 +58,8 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
 def prebuild(cases: Sequence[Case]) -> None:
     # With no compiler, each case says so itself.
     with contextlib.suppress(Skipped):
-        Builder().build(Snippet(**case.spec["snippet"]) for case in cases)
+        snippets = [Snippet(**case.spec["snippet"]) for case in cases]
+        Builder().build(snippets, exact=any(case.counted for case in cases))
 
 
 def prepare(case: Case) -> TimedLoop:

@@ -10,7 +10,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchgate.harness.cache import cache_folder, write_atomically
@@ -27,6 +27,8 @@ _MOST_COMPILERS = 4
 class Built:
     library: str
     symbol: str
+    batch: str
+    """A digest of the snippets that it was built with."""
     headers: dict[str, str]
     """The user's headers that went into it, and their digests; most are relative to a checkout."""
 
@@ -36,17 +38,20 @@ class Builder:
         self._toolchain = Toolchain.find()
         self._folder = cache_folder("cpp-snippets")
 
-    def build(self, snippets: Iterable[Snippet]) -> None:
-        """Build those that the cache lacks. Failures are tried again: a header may have come."""
-        libraries: dict[object, dict[str, Snippet]] = defaultdict(dict)
+    def build(self, snippets: Iterable[Snippet], exact: bool = False) -> None:
+        """Build those that the cache lacks. Failures are tried again: a header may have come.
+
+        A snippet's neighbours can move its count by a few instructions, through what is inlined.
+        ``exact`` takes from the cache only what had the same ones, so that both sides do.
+        """
+        batches: dict[object, dict[str, Snippet]] = defaultdict(dict)
         for snippet in snippets:
-            if not self._built(key := self._key(snippet)):
-                self._failure(key).unlink(missing_ok=True)
-                # Global setups may define the same names, macros or operators, so none are mixed.
-                sociable = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
-                libraries[snippet.global_setup, sociable or key][key] = snippet
+            key = self._key(snippet)
+            # Global setups may define the same names, macros or operators, so none are mixed.
+            sociable = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
+            batches[snippet.global_setup, sociable or key][key] = snippet
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
-            list(pool.map(self._build_together, libraries.values()))
+            list(pool.map(lambda batch: self._build_missing(batch, exact), batches.values()))
 
     def find(self, snippet: Snippet) -> Built:
         key = self._key(snippet)
@@ -60,10 +65,19 @@ class Builder:
             raise CompileError("a header changed while the snippet was being built")
         return self.find(snippet)
 
-    def _build_together(self, snippets: dict[str, Snippet]) -> None:
+    def _build_missing(self, snippets: dict[str, Snippet], exact: bool) -> None:
+        batch, missing = digest(list(snippets)), {}
+        for key, snippet in snippets.items():
+            if not (built := self._built(key)) or (exact and built.batch != batch):
+                self._failure(key).unlink(missing_ok=True)
+                missing[key] = snippet
+        if missing:
+            self._build_together(missing, batch if exact else digest(list(missing)))
+
+    def _build_together(self, snippets: dict[str, Snippet], batch: str) -> None:
         global_setup = next(iter(snippets.values())).global_setup
         try:
-            self._compile(global_setup, snippets)
+            self._compile(global_setup, snippets, batch)
             return
         except CompileError as error:
             blamed = source.blame(output := str(error), snippets)
@@ -73,17 +87,17 @@ class Builder:
             write_atomically(self._failure(key), message.replace(f"{key}/", ""))
         rest = [item for item in snippets.items() if item[0] not in blamed]
         for part in filter(None, [rest] if blamed else [rest[::2], rest[1::2]]):
-            self._build_together(dict(part))
+            self._build_together(dict(part), batch)
 
     def _compiles_alone(self, global_setup: str) -> bool:
         """If not, there is no use in halving the snippets to find the one at fault."""
         try:
-            self._compile(global_setup, {})
+            self._compile(global_setup, {}, "")
         except CompileError:
             return False
         return True
 
-    def _compile(self, global_setup: str, snippets: dict[str, Snippet]) -> None:
+    def _compile(self, global_setup: str, snippets: dict[str, Snippet], batch: str) -> None:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
             library = Path(scratch, "snippets.so")
             read = self._toolchain.compile(source.library_source(global_setup, snippets), library)
@@ -91,7 +105,7 @@ class Builder:
             name = f"{digest(list(snippets), headers)}.so"
             library.replace(self._folder / name)
         for key in snippets:
-            record = json.dumps(asdict(Built(name, source.symbol(key), headers)))
+            record = json.dumps(asdict(Built(name, source.symbol(key), batch, headers)))
             write_atomically(self._folder / key / f"{digest(headers)}.json", record)
 
     def _built(self, key: str) -> Built | None:
@@ -99,7 +113,7 @@ class Builder:
             built = Built(**json.loads(file.read_text()))
             library = self._folder / built.library
             if library.exists() and all(_file_digest(p) == d for p, d in built.headers.items()):
-                return Built(str(library), built.symbol, built.headers)
+                return replace(built, library=str(library))
         return None
 
     def _key(self, snippet: Snippet) -> str:

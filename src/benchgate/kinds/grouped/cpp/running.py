@@ -51,5 +51,6 @@ def _announce_gpu() -> None:
 
     This has not yet run on a GPU.
     """
-    if any(torch._C._cuda_hasPrimaryContext(index) for index in range(torch.cuda.device_count())):
-        torch.cuda.init()  # type: ignore[no-untyped-call]
+    for index in range(torch.cuda.device_count()):
+        if torch._C._cuda_hasPrimaryContext(index):  # type: ignore[attr-defined]
+            torch.cuda.init()  # type: ignore[no-untyped-call]

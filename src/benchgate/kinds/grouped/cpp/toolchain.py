@@ -21,8 +21,12 @@ _FLAGS = (
     # The current folder is this side's checkout.
     *("-iquote", "."),
 )
-_GCC_FLAGS = ("-fno-inline-functions-called-once", "--param=inline-unit-growth=1000")
-"""Without these, what is inlined into a snippet depends on which others share its file."""
+_GCC_FLAGS = (
+    "-fno-inline-functions-called-once",
+    "--param=inline-unit-growth=1000",
+    "--param=comdat-sharing-probability=100",
+)
+"""With these, what is inlined into a snippet depends less on which others share its file."""
 _LIBRARIES = ("c10", "torch_cpu", "torch", "c10_cuda", "torch_cuda", "c10_hip", "torch_hip")
 
 
