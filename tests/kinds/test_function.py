@@ -38,6 +38,18 @@ def test_every_combination_is_a_case_with_its_own_threads_and_needs(expand):
     assert len({case.id for case in cases}) == 4
 
 
+def test_only_a_function_that_uses_dynamo_is_counted_from_a_parent_that_has_it(expand):
+    cases = expand("""
+        @benchmark
+        def plain(): ...
+        @benchmark
+        def compiled(): torch.compile(print)
+        @benchmark
+        def trained(): torch.optim.SGD([])
+    """)
+    assert [case.preload for case in cases] == [(), ("torch._dynamo",), ("torch._dynamo",)]
+
+
 def test_an_id_survives_a_move_an_edit_and_a_longer_grid(expand):
     (before,) = expand("@benchmark(params={'m': [1], 'n': [2]})\ndef add(m, n): ...")
     _, after = expand("@benchmark(params={'n': [9, 2], 'm': 1})\ndef add(m, n): 0", "new/ops.py")

@@ -2,6 +2,7 @@
 
 import gc
 import itertools
+import os
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,21 @@ def processor(monkeypatch):
 def test_counters_that_fail_without_raising_are_not_used(processor, handle, count):
     processor.start, processor.end = lambda: handle, lambda _: count
     assert counting.current_counter() is None
+
+
+def test_the_real_probe_prints_nothing(capfd, monkeypatch):
+    monkeypatch.delenv(counting.CHOICE, raising=False)
+    counting.current_counter()
+    os.write(2, b"later")
+    assert capfd.readouterr() == ("", "later")
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="no valgrind")
+def test_under_callgrind_inductor_does_not_build_for_the_real_processor(monkeypatch, tmp_path):
+    monkeypatch.delenv("BENCHGATE_CACHE", raising=False)
+    monkeypatch.setenv(counting.CHOICE, "callgrind")
+    monkeypatch.setenv("TORCHINDUCTOR_CPP_MARCH", "native")
+    assert counting.find_launch(str(tmp_path)).variables["TORCHINDUCTOR_CPP_MARCH"] == ""
 
 
 def test_working_counters_need_no_valgrind(processor, monkeypatch, tmp_path):

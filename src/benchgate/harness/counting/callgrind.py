@@ -40,7 +40,12 @@ def command(folder: str) -> list[str]:
 def variables(folder: str) -> dict[str, str]:
     # A script that runs by itself has no cache.
     shelf = cache.cache_folder("callgrind") if cache.VARIABLE in os.environ else Path(folder)
-    return {_LIBRARY: str(_build_requests(shelf)), _FOLDER: folder}
+    return {
+        _LIBRARY: str(_build_requests(shelf)),
+        _FOLDER: folder,
+        # The compiler runs natively, so -march=native would emit AVX-512, which valgrind lacks.
+        "TORCHINDUCTOR_CPP_MARCH": "",
+    }
 
 
 def is_running() -> bool:

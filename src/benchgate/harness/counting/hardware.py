@@ -3,6 +3,8 @@
 This has never run on real counters: only the failing probe has.
 """
 
+import os
+
 import torch
 
 from benchgate.harness.counting.calls import BlockCounter
@@ -12,12 +14,18 @@ SOURCE = "hardware counters"
 
 
 def probe() -> bool:
-    counter = HardwareCounter()
+    counter, stderr = HardwareCounter(), os.dup(2)
     try:
+        # Torch prints "Failed to open", which reads as an error where callgrind will do.
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
         counter.start()
         counter.stop()
     except (AttributeError, RuntimeError):
         return False
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
     return True
 
 

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import itertools
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +24,9 @@ from benchgate.kinds.function.options import Options
 from benchgate.kinds.parameters import named_values
 from benchgate.records.case import MAX_CASES, Case
 from benchgate.records.metric import INSTRUCTIONS, TIME
+
+_USES_DYNAMO = re.compile(r"\btorch\.(?:compile|_dynamo)\b|\boptim\.")
+"""Under callgrind, importing it takes longer than counting. A miss costs only that time."""
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -114,8 +118,14 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
     }
     if (size := math.prod(map(len, axes.values()))) > MAX_CASES:
         raise ValueError(f"{name} has {size:,} cases; the limit is {MAX_CASES:,}")
-    source = hashlib.sha256(inspect.getsource(definition.function).encode()).hexdigest()[:16]
-    counted = [INSTRUCTIONS.name] if INSTRUCTIONS.name in metrics else []
+    text = inspect.getsource(definition.function)
+    source = hashlib.sha256(text.encode()).hexdigest()[:16]
+    spec = {
+        "path": str(path),
+        "timed": TIME.name in metrics,
+        "counted": [INSTRUCTIONS.name] if INSTRUCTIONS.name in metrics else [],
+        "preload": ["torch._dynamo"] if _USES_DYNAMO.search(text) else [],
+    }
     for point in itertools.product(*axes.values()):
         params = dict(zip(axes, point, strict=True))
         yield Case(
@@ -128,7 +138,7 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
             timeout=definition.timeout,
             threshold=definition.threshold,
             source=source,
-            spec={"path": str(path), "timed": TIME.name in metrics, "counted": counted},
+            spec=spec,
         )
 
 
