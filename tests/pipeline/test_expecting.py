@@ -1,11 +1,14 @@
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.expecting import shard_checks
+from benchgate.pipeline.gates import with_gated_counts
 from benchgate.records.case import Case
 from benchgate.records.expectation import Expectation
+from benchgate.records.job import Job
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, INSTRUCTIONS, TIME
 from benchgate.records.result import Measurement, Result
 
@@ -38,6 +41,13 @@ def test_head_s_counts_are_checked_by_label_and_those_with_no_row_are_reported()
 def test_a_row_is_left_to_its_case_s_shard_and_one_of_no_case_to_the_first():
     assert findings(["add", "typo"], [], (case("add"),)) == [("typo", "MISSING RESULT")]
     assert findings(["add", "typo"], [counted(case("add"), 50)], shard=1) == [("add", "WIN")]
+
+
+def test_so_is_the_row_of_a_case_that_is_counted_only_for_the_gate():
+    suite = SimpleNamespace(gated_metrics=("instructions",))
+    supervisor = SimpleNamespace(suite=suite, workspace=SimpleNamespace(job=Job()))
+    expansion = Expansion([], elsewhere=(Case("function", "ops", "add"),))
+    assert findings(["add"], [], with_gated_counts(supervisor, expansion).elsewhere) == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What a comparison of the code with itself says about this machine."""
 
-import dataclasses
 import math
 import statistics
 from collections.abc import Mapping
@@ -27,7 +26,7 @@ def measure_noise(
     supervisor: Supervisor, environments: Mapping[Side, Environment], progress: Progress
 ) -> list[CaseNoise]:
     expansion = expand(supervisor)
-    expansion = dataclasses.replace(expansion, cases=with_gated_counts(supervisor, expansion.cases))
+    expansion = with_gated_counts(supervisor, expansion)
     list(prebuild(supervisor, expansion.cases, progress))  # What it did not build fails by itself.
     both = measure_both_sides(supervisor, environments, expansion, progress, _LEAST_ROUNDS)
     return [

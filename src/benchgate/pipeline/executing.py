@@ -26,7 +26,7 @@ def execute(
     announce: Callable[[Shard], None] = lambda _: None,
 ) -> Shard:
     """``announce`` gets the outcome as soon as it is known, before regressions are profiled."""
-    expansion = dataclasses.replace(expansion, cases=with_gated_counts(supervisor, expansion.cases))
+    expansion = with_gated_counts(supervisor, expansion)
     warnings = (*expansion.warnings, *prebuild(supervisor, expansion.cases, progress))
     shard = Shard(
         supervisor.workspace.job.attempt,
