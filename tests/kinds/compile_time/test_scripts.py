@@ -45,6 +45,10 @@ def test_metrics_are_those_that_the_script_enables_unless_the_entry_names_some(e
     }
 
 
+def test_other_iterations_count_as_an_edit_of_the_benchmark(expand):
+    assert len({expand("collect(Plain())", iterations=n)[0].source for n in (None, 2, 3)}) == 3
+
+
 def test_a_case_is_measured_inside_what_main_sets_up_and_no_other_runs(expand, meter):
     found = expand("""
         Plain._work = lambda self: meter.seen.append((self.size, torch.is_grad_enabled()))

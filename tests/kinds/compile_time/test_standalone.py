@@ -1,5 +1,6 @@
 """A script that is run by itself."""
 
+import functools
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 from benchgate import BenchmarkBase
 from benchgate.harness.counting.calls import UncountableError
@@ -92,6 +94,17 @@ def test_results_are_printed_appended_written_as_v3_and_logged_once(benchmark, t
 def test_a_cuda_benchmark_is_skipped_without_a_gpu(benchmark, capsys):
     assert benchmark("sums", "cuda").enable_instruction_count().collect_all().results == []
     assert "skipped: needs a GPU" in capsys.readouterr().err
+
+
+def test_work_is_counted_on_one_thread_or_not_at_all(benchmark, meter, capsys, request):
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    benchmark._work = lambda _: meter.spend(42 // torch.get_num_threads())
+    assert benchmark().enable_instruction_count().collect_all().results[0][2] == 42
+    benchmark._prepare_once = lambda _: torch.set_num_threads(2)
+    assert benchmark().enable_instruction_count().collect_all().results == []
+    assert "skipped: it sets 2 threads" in capsys.readouterr().err
+    assert torch.get_num_threads() == 3
 
 
 def test_a_test_runner_is_never_replaced_by_callgrind(benchmark, monkeypatch):

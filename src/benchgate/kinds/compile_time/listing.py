@@ -23,7 +23,8 @@ _PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_f
 
 def list_script(path: Path, options: Options) -> list[Case]:
     cases: list[Case] = []
-    source = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    # Counts drift as a process warms, so with other iterations it is another benchmark.
+    source = hashlib.sha256(path.read_bytes() + b"%d" % (options.iterations or 0)).hexdigest()[:16]
 
     def meet(benchmark: BenchmarkBase, params: dict[str, int]) -> None:
         metrics = options.metrics or _default_metrics(benchmark)

@@ -49,7 +49,7 @@ def count_iterations(
     counts = {}
     # A first compile imports this, which takes ten times longer once callgrind has been armed.
     importlib.import_module("torch._inductor.compile_fx")
-    with _empty_caches():
+    with _empty_caches(), _one_thread():
         benchmark._prepare_once()
         with _frozen_heap():
             counter.arm()
@@ -72,6 +72,8 @@ def _count_work(benchmark: BenchmarkBase, counter: Counter) -> Count:
     finally:
         stop()
         count = counter.take()  # After an error too, or the next benchmark would be charged.
+    if (threads := torch.get_num_threads()) > 1:
+        raise UncountableError(f"it sets {threads} threads, and only the caller's work is counted")
     return count
 
 
@@ -137,6 +139,17 @@ def _empty_caches() -> Iterator[None]:
         torch._functorch.config.patch(enable_remote_autograd_cache=False),
     ):
         yield
+
+
+@contextlib.contextmanager
+def _one_thread() -> Iterator[None]:
+    """With more, a count would hold a share of an operator's work, and the waiting for the rest."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @contextlib.contextmanager

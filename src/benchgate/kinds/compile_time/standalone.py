@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from benchgate import make_scribe_logger
-from benchgate.authoring import Skipped
+from benchgate.authoring import Skipped, skip
 from benchgate.harness import counting
 from benchgate.harness.counting.calls import UncountableError
 from benchgate.kinds.compile_time import scribe
@@ -43,7 +43,10 @@ def _count(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
     from benchgate.kinds.compile_time.measuring import count_iterations
 
     print(f"benchgate: counting {name_of(benchmark)} with {counter.source}", file=sys.stderr)
-    counts = count_iterations(benchmark, metrics, benchmark._num_iterations, counter)
+    try:
+        counts = count_iterations(benchmark, metrics, benchmark._num_iterations, counter)
+    except UncountableError as error:
+        skip(str(error))
     return {metric: round(count.instructions) for metric, count in counts.items()}
 
 
