@@ -50,6 +50,7 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, data):
         (b"a,count,-1,0.1", "whole number"),
         (b"a,count,1,nan", "not a fraction"),
         (b"a,count,1,10", "means 1000%"),
+        (b"a,count,1,100%", "below 100%"),
         ("a,count,1,0.1".encode("utf-16"), "UTF-8"),
         pytest.param(b'"' + b"a" * 200_000, "quotes", id="open quote"),
         pytest.param(b"\n" * (MAX_BYTES + 1), "8 MiB", id="too large"),

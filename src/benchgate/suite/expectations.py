@@ -92,6 +92,8 @@ def _margin(text: str, where: str) -> Decimal:
     if match is None:
         raise InputError(f'{where}: the margin "{text[:40]}" is not a fraction such as 0.015')
     margin = Decimal(match[1])
+    if margin >= 100 and match[2]:
+        raise InputError(f"{where}: the margin must be below 100%, not {text}")
     if match[2]:
         return margin / 100
     if margin >= 1:
