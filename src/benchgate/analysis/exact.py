@@ -3,10 +3,13 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from benchgate.analysis.rounds import round_values
 from benchgate.analysis.symbols import short_name
 from benchgate.records.comparison import FunctionChange, Verdict
+from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
+from benchgate.records.result import Measurement
 
 _MOST_FUNCTIONS = 12
 _LEAST_SHARE = 0.01
@@ -21,6 +24,19 @@ class Ruling:
     low: float | None = None
     high: float | None = None
     """With ``low``, the range of the ratio over every pairing of the sides' processes."""
+
+
+def judge_exact(base: Measurement, head: Measurement, threshold: float, gated: bool) -> Ruling:
+    if base.method != head.method:
+        return Ruling("inconclusive", f"base's source was {base.method} and head's {head.method}")
+    before, after = (list(round_values(side.samples).values()) for side in (base, head))
+    ruling = judge_counts(before, after, threshold)
+    moved = ruling.verdict in ("regressed", "improved")
+    if moved and head.metric == ALLOCATOR_INSTRUCTIONS and not gated:
+        # Its repeats may agree, but any edit lays the heap out anew, and that alone moves it.
+        reason = "the allocator's count follows the heap's layout as well as the code"
+        return replace(ruling, verdict="inconclusive", reason=reason)
+    return ruling
 
 
 def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float) -> Ruling:

@@ -3,13 +3,12 @@
 import dataclasses
 from collections.abc import Iterator
 
-from benchgate.analysis.exact import Ruling, judge_counts, moved_functions
+from benchgate.analysis.exact import judge_exact, moved_functions
 from benchgate.execution.absence import without_both_sides
 from benchgate.execution.supervisor import Supervisor
 from benchgate.execution.tally import Tally
 from benchgate.records.comparison import Comparison, Explanation
-from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, METRICS
-from benchgate.records.result import Measurement
+from benchgate.records.metric import METRICS
 
 
 def count_comparisons(supervisor: Supervisor, tally: Tally) -> Iterator[Comparison]:
@@ -36,7 +35,7 @@ def count_comparisons(supervisor: Supervisor, tally: Tally) -> Iterator[Comparis
                 rounds=head.rounds,
                 gated=gated,
                 warnings=tuple(tally.warnings) if head.metric.name == case.counted[0] else (),
-                **vars(_rule(base, head, threshold, gated)),
+                **vars(judge_exact(base, head, threshold, gated)),
             )
 
 
@@ -47,15 +46,3 @@ def with_functions(explanation: Explanation, tally: Tally, metric: str) -> Expla
         return dataclasses.replace(explanation, functions=moved_functions(base, head))
     note = "Hardware counters know no functions; to list them, set BENCHGATE_COUNTER=callgrind."
     return dataclasses.replace(explanation, note=f"{explanation.note} {note}".strip())
-
-
-def _rule(base: Measurement, head: Measurement, threshold: float, gated: bool) -> Ruling:
-    if base.method != head.method:
-        return Ruling("inconclusive", f"base's source was {base.method} and head's {head.method}")
-    values = ([sample.value for sample in side.samples] for side in (base, head))
-    ruling = judge_counts(next(values), next(values), threshold)
-    if head.metric == ALLOCATOR_INSTRUCTIONS and not gated and ruling.verdict != "unchanged":
-        # Its repeats may agree, but any edit lays the heap out anew, and that alone moves it.
-        reason = "the allocator's count follows the heap's layout as well as the code"
-        return dataclasses.replace(ruling, verdict="inconclusive", reason=reason)
-    return ruling
