@@ -33,7 +33,10 @@ def test_compare_pairs_results_by_their_fields_and_never_by_file_name(project):
     folder(project.folder / "old", flat(1, 100), flat(2, 200), flat(3, 1), flat(4, 1))
     wrong = nested(4, 1, checked=True, correct=False)
     folder(project.folder / "new", nested(2, 600), nested(1, 100), nested(5, 1), wrong)
+    for index in (0, 4):
+        project.write(f"new/gemm-{index:06d}.log", "")
     done = project.run("compare", "old", "new", "--json")
+    assert any("1 of the problems in new left no result" in w for w in done.json["warnings"])
     assert {c["params"]["M"]: (c["verdict"], c["ratio"]) for c in done.json["comparisons"]} == {
         1: ("inconclusive", pytest.approx(1)),
         2: ("inconclusive", pytest.approx(3)),

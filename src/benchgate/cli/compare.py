@@ -57,6 +57,9 @@ def compare(
     )
     if NOTHING_IN_COMMON in warnings:
         raise InputError(f"{NOTHING_IN_COMMON}, so there is nothing to compare")
+    for side, shards in ((base, before), (head, after)):
+        if _is_path(side):
+            warnings += [warning for shard in shards for warning in shard.warnings]
     if as_json:
         typer.echo(json.dumps(comparisons_json(comparisons, warnings), indent=2))
     else:

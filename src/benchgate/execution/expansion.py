@@ -16,6 +16,7 @@ from benchgate.records.suite import Entry, Suite
 
 _LEAST_SECONDS = 120
 """A suite's timeout is for its cases, and may be too short to import a file."""
+_HOW_IT_RUNS = ("folders", "metrics", "profiler")
 
 
 def expand_suite(supervisor: Supervisor, side: Side, suite: Suite) -> list[Case]:
@@ -29,7 +30,13 @@ def expand_suite(supervisor: Supervisor, side: Side, suite: Suite) -> list[Case]
     cases = _tell_files_apart([case for _, case in found], suite.path.parent)
     unique: dict[str, Case] = {}
     for (entry, _), case in zip(found, cases, strict=True):
-        if unique.setdefault(case.id, case).source != case.source:
+        first = unique.setdefault(case.id, case)
+        if case.kind == "command" and any(first.spec.get(k) != case.spec[k] for k in _HOW_IT_RUNS):
+            raise InputError(
+                f"{entry.where}: an earlier entry has {case.token} with another build_dir, "
+                "metrics or profiler; rename one, or put them in two suites"
+            )
+        if first.source != case.source:
             raise InputError(
                 f"{entry.where}: two different benchmarks are both called {case.token}; rename one"
             )

@@ -91,6 +91,9 @@ class Pair:
             if metric == PEAK_MEMORY and min(v[metric] for v in values.values()) < _LEAST_MEMORY:
                 reason = f"{decision.reason}, with sizes under 16 MiB taken as 16 MiB"
                 comparison = dataclasses.replace(comparison, reason=reason)
+            elif (comparison.base == 0) != (comparison.head == 0):
+                reason = "it is zero on one side, so there is no ratio"
+                comparison = dataclasses.replace(comparison, reason=reason)
             elif decision.estimate:
                 ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
                 comparison = dataclasses.replace(comparison, ratio=ratio, low=low, high=high)

@@ -77,7 +77,19 @@ def read_run_folder(folder: Path) -> tuple[Shard, ...]:
         )
     cases = _cases(list(problems))
     results = tuple(map(_result, cases, problems.values()))
-    return (Shard(Attempt(), {"head": _environment(folder / _SPECS)}, results),)
+    environment = _environment(folder / _SPECS)
+    return (Shard(Attempt(), {"head": environment}, results, warnings=_without_results(folder)),)
+
+
+def _without_results(folder: Path) -> tuple[str, ...]:
+    """A problem that crashed leaves only its log, and would pass for one that was removed."""
+    logs = [log for log in sorted(folder.glob("*.log")) if not log.with_suffix(".yaml").exists()]
+    if not logs:
+        return ()
+    return (
+        f"{len(logs)} of the problems in {folder} left no result, and may have failed; "
+        f"the first is {logs[0].name}",
+    )
 
 
 def _was_started(result: Result) -> bool:

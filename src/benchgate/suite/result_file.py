@@ -27,7 +27,8 @@ def read_result_file(path: Path) -> list[Document]:
             raise ValueError("it is over 16 MiB")
         count = itertools.count()
         documents = [_plain(document, 0, count) for document in _parse(path.read_bytes())]
-    except (OSError, ValueError, yaml.YAMLError) as error:
+    # PyYAML raises the last two for a value that does not fit its tag.
+    except (OSError, ValueError, yaml.YAMLError, LookupError, AttributeError) as error:
         why = " ".join(str(error).replace('in "<byte string>", ', "at ").split())[:300]
         raise ResultError(f"the result file is malformed: {why}") from None
     results = [

@@ -33,7 +33,13 @@ benchmarks:
     argv: [sh, client.sh, good, "{output}"]
     profiler:
       argv: [sh, -c, 'echo misses: 7 > "$0"; SLOW=000 exec "$@"', "{output}"]
-      metrics: {misses: {unit: lines}}
+      metrics: {misses: {unit: lines, better: lower}}
+  - kind: command
+    name: twice
+    argv: [sh, client.sh, good, "{output}"]
+    profiler:
+      argv: [sh, -c, 'echo "[misses: 7, misses: 9]" > "$0"', "{output}"]
+      metrics: {misses: {better: lower}}
   - {kind: command, name: sample, argv: [cp, sample.yaml, "{output}"]}
   - {kind: command, path: scripts/lib/rrperf/rrsuites.py}
   - {kind: command, argv: [./google]}
@@ -81,6 +87,7 @@ def all_gfx120X():
 """
 GOOGLE = """
 #include <benchmark/benchmark.h>
+#include <cstdio>
 static void fixed(benchmark::State& state) {
   for (auto _ : state) state.SetIterationTime(state.range(0) * 1e-3);
   state.SetBytesProcessed(state.iterations() * 1000);
@@ -89,7 +96,11 @@ BENCHMARK(fixed)->Name("f<a[1]>(+)")->Arg(2)->Arg(20)->UseManualTime()->Iteratio
     ->Unit(benchmark::kMillisecond)->Repetitions(2);
 static void broken(benchmark::State& state) { state.SkipWithError("no device"); }
 BENCHMARK(broken);
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+  puts("Using device 0");
+  benchmark::Initialize(&argc, argv);
+  benchmark::RunSpecifiedBenchmarks();
+}
 """
 CARD = {
     "gpu": 0,
@@ -159,6 +170,7 @@ def values(case):
         ("error", "failed", "exited with code 9: to stderr"),
         ("hang", "timeout", "timed out"),
         ("absent", "failed", "could not start"),
+        ("twice", "failed", "must hold one result, not 2"),
         ("elsewhere", "skipped", "needs tpu"),
     ],
 )
@@ -197,6 +209,7 @@ def test_google_benchmark_needs_only_its_argv(shared_project, done):
     assert [each["bytes_per_second"] for each in found] == pytest.approx([500_000, 50_000])
     assert done.cases["broken"]["status"] == "failed"
     assert "no device" in done.cases["broken"]["reason"]
+    assert "Using device 0" not in done.cases
 
 
 def test_a_log_has_the_environment_command_token_and_both_streams(folder):
@@ -253,3 +266,11 @@ def test_a_token_runs_a_problem_that_the_suite_lacks(shared_project, done):
     tokens = ["--token", "GEMM(M=512)", "--token", "GEMMRun(3)"]
     cases = shared_project.run("list", "suite.yaml", "--json", *tokens).json["cases"]
     assert [(c["id"], c["params"]) for c in cases] == [("abc3", {"M": 3}), ("abc512", {"M": 512})]
+
+
+def test_one_problem_in_two_build_folders_is_refused_and_not_run_once(project):
+    entries = [f"{{kind: command, argv: [./client], build_dir: {name}}}" for name in "ab"]
+    project.write("suite.yaml", f"benchmarks: [{', '.join(entries)}]")
+    done = project.run("list", "suite.yaml")
+    assert done.returncode == 2
+    assert "another build_dir" in done.stderr

@@ -17,6 +17,7 @@ benchmarks:
   - {kind: command, name: absolute, argv: ["TREE/build/client", "{output}"]}
   - {kind: command, name: python, argv: [python, -Sm, lib, "{output}"], build_dir: build}
   - {kind: command, name: linked, argv: [./link, "{output}"]}
+  - {kind: command, name: script, argv: [sh, -c, 'true;"TREE/build/client" "$0"', "{output}"]}
   - {kind: command, name: outside, argv: ["true"], build_dir: /}
   - kind: command
     name: rate
@@ -25,7 +26,7 @@ benchmarks:
 """
 CLIENT = """#!/bin/sh
 case $2 in REFUSED) exit 2;; esac
-echo "{kernelExecute: [TIME], steady: 1, rate: RATE}" > "$1"
+echo "{kernelExecute: [TIME], steady: 1, rate: RATE, agprCount: $((100 - RATE))}" > "$1"
 """
 PROBLEMS = """
 from dataclasses import dataclass, field
@@ -117,7 +118,12 @@ def test_a_class_that_only_one_side_has_is_new_or_removed(done):
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("Stuck", '"gone"'), ("linked", "not this side's own"), ("outside", "in neither checkout")],
+    [
+        ("Stuck", '"gone"'),
+        ("linked", "not this side's own"),
+        ("script", "not this side's own"),
+        ("outside", "in neither checkout"),
+    ],
 )
 def test_what_cannot_be_compared_fails_and_says_why(done, name, reason):
     assert done.found[name, "time"]["verdict"] == "failed"
@@ -130,3 +136,8 @@ def test_a_mapped_rate_that_falls_is_a_gated_regression(done):
     assert rate["verdict"] == "regressed"
     assert rate["ratio"] == pytest.approx(0.5)
     assert done.found["rate", "time"]["verdict"] == "unchanged"
+
+
+def test_a_count_that_rises_from_zero_has_no_ratio(done):
+    counts = [c for c in done.json["reported"] if c["metric"] == "agprCount"]
+    assert {(c["verdict"], c["ratio"]) for c in counts} == {("regressed", None)}

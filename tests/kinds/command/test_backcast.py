@@ -1,4 +1,5 @@
 from dataclasses import asdict, make_dataclass
+from enum import Enum
 from types import SimpleNamespace
 
 import pytest
@@ -54,3 +55,12 @@ def test_a_field_with_no_rule_is_named_and_a_missing_class_is_told_apart():
         rebuild(problem, SimpleNamespace(GEMMRun=problem_class(M=1, legacy=0)), RULES)
     with pytest.raises(MissingClassError):
         rebuild(problem, SimpleNamespace(), RULES)
+
+
+def test_enums_and_the_items_of_tuples_become_the_older_modules_own():
+    mode, old_mode = (Enum("Mode", "SLOW FAST") for _ in range(2))
+    tile, old_tile = problem_class("Tile", m=1, tail=0), problem_class("Tile", m=1)
+    today, older = (problem_class(mode=None, tiles=()) for _ in range(2))
+    module = SimpleNamespace(GEMMRun=older, Mode=old_mode, Tile=old_tile)
+    old, _ = rebuild(today(mode.FAST, (tile(4), 7)), module, RULES)
+    assert old == older(old_mode.FAST, (old_tile(4), 7))

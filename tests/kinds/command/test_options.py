@@ -20,6 +20,11 @@ from benchgate.suite.loading import load_suite
         ("argv: [a], metrics: {time: {field: t}}", "needs a unit"),
         ("argv: [a], metrics: {time: {unit: ms, better: higher}}", "lower is better"),
         ("argv: [a], metrics: {x: {}}", "needs a field or a unit"),
+        ("argv: [a], metrics: {rate: {unit: gflops}}", "needs better"),
+        (
+            'argv: [a], metrics: &m {x: {unit: B}}, profiler: {argv: ["{output}"], metrics: *m}',
+            "also the profiler's",
+        ),
         ("argv: [a], profiler: perf", "unknown profiler"),
         ("argv: [a], profiler: {argv: [p], metrics: {}}", "needs {output}"),
         ('argv: [a], profiler: {argv: ["{output}"], metrics: {t: {unit: ns}}}', "distorts times"),

@@ -61,3 +61,16 @@ def test_a_wrong_suite_or_problem_says_what_is_needed(expand):
         expand("Run()", generator="every")
     with pytest.raises(TypeError, match="a problem is a hashable dataclass"):
         expand("{'M': 1}")
+
+
+def test_a_path_inside_a_tuple_is_the_same_in_every_checkout_too(expand):
+    member = "id = property(lambda self: self.M)"
+    (a,), (b,) = (expand("Run((1, __file__))", member, checkout) for checkout in "aé")
+    assert (a.id, a.source) == (b.id, b.source)
+    assert a.params["M"] == b.params["M"] == [1, "problem_suite.py"]
+
+
+def test_an_object_that_is_changed_and_yielded_again_is_another_problem(expand):
+    member = "def sizes(self):\n        for self.M in (2, 3, 2):\n            yield self"
+    cases = expand("]\n    yield from Run().sizes()\n    [", member)
+    assert [case.spec["commands"]["head"]["argv"][1] for case in cases] == ["2", "3"]

@@ -78,6 +78,7 @@ def test_mapped_fields_are_converted_to_base_units(read):
         ("kernelExecute: [0]", "time is 0"),
         ("elapsed: 3", "under metrics: elapsed"),
         ("a: !!python/name:os.getcwd ''", "malformed"),
+        ("checked: !!bool maybe", "malformed"),
         ("[" * 100_000, "nested more than 32"),
         ("- " * 100_000, "nested more than 32"),
         ("&a [*a]", "nested more than 32"),

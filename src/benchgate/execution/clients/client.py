@@ -72,11 +72,11 @@ class Client:
         self._launch(argv, "the profiled client")
         if isinstance(profiler, str):
             values = rocprof.read_counters(output)
-        elif documents := read_result_file(output):
+        elif len(documents := read_result_file(output)) == 1:
             mapping = {name: Mapped(**fields) for name, fields in profiler["metrics"].items()}
             values = mapped_values(documents[0], mapping)
         else:
-            raise ResultError("the profiler's file holds no result")
+            raise ResultError(f"the profiler's file must hold one result, not {len(documents)}")
         method = f"counted by {Path(argv[0]).name}"
         return [Reading(metric, method, value) for metric, value in values.items()]
 

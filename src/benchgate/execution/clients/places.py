@@ -1,12 +1,15 @@
 """Keeping each side's client, folder and libraries inside that side's checkout."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchgate.execution.workspace import home
 from benchgate.harness.imports import Code
+
+_IN_SCRIPT = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'";&|()=]+""")
 
 
 def own_path(code: Code, path: str) -> str:
@@ -40,6 +43,15 @@ def find_program(word: str, folder: str, variables: Mapping[str, str]) -> str | 
     """Give the file that would be run, with its links followed."""
     found = shutil.which(Path(folder, word) if "/" in word else word, path=variables.get("PATH"))
     return os.path.realpath(found) if found else None
+
+
+def foreign_program(
+    code: Code, argv: Sequence[str], folder: str, variables: Mapping[str, str]
+) -> str | None:
+    """Find another copy's program behind a link or PATH, after a wrapper, or in ``sh -c``."""
+    paths = [path for word in argv[1:] for path in (word, *_IN_SCRIPT.findall(word)) if "/" in path]
+    programs = (find_program(word, folder, variables) for word in (argv[0], *paths))
+    return next((each for each in programs if each and own_path(code, each) != each), None)
 
 
 def own_files(code: Code, argv: Sequence[str], folder: str) -> list[str]:

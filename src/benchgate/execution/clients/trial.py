@@ -150,10 +150,11 @@ class ClientTrial(Trial):
             self.plans[side] = Plan(1.0, once=True)
         if not code.foreign:
             return
-        # A link, or a name on PATH, can still lead to another copy.
-        program = self._program(side)
-        if program and places.own_path(code, program) != program:
-            reason = f"{client.argv[0]} is {program}, not this side's own; build it in the checkout"
+        if program := places.foreign_program(code, client.argv, client.folder, client.variables):
+            reason = (
+                f"it runs {program}, which is not this side's own; have the suite's build make "
+                "it, and name it by a relative path"
+            )
             raise CaseError(side, "failed", reason, wrong_code=True)
         self.files[side] = places.own_files(code, client.argv, client.folder)
 

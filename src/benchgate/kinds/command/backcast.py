@@ -1,6 +1,7 @@
 """Rebuilding today's problems from the classes of an older checkout."""
 
 import dataclasses
+import enum
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -68,25 +69,37 @@ def rebuild(new: Any, old_module: ModuleType, rules: Mapping[str, Any]) -> tuple
     old_class = getattr(old_module, name, None)
     if not (isinstance(old_class, type) and dataclasses.is_dataclass(old_class)):
         raise MissingClassError(f"its checkout has no class {name}")
-    given, lost = {}, []
+    given, lost = {}, list[str]()
+
+    def carried(value: Any) -> Any:
+        """Today's classes would give the older client today's options, and equal none of its."""
+        if type(value) is tuple:
+            return tuple(map(carried, value))
+        if not hasattr(old_module, type(value).__name__):
+            return value
+        if isinstance(value, enum.Enum):
+            return getattr(getattr(old_module, type(value).__name__), value.name)
+        if dataclasses.is_dataclass(value):
+            value, inner = rebuild(value, old_module, rules)
+            lost.extend(inner)
+        return value
+
     for field in dataclasses.fields(old_class):
         if not field.init:
             continue
         value = getattr(new, field.name, dataclasses.MISSING)
         was_a_switch = isinstance(value, str) and field.type in (bool, "bool")
         if field.name in rules and (value is dataclasses.MISSING or was_a_switch):
-            value = rules[field.name](new) if callable(rules[field.name]) else rules[field.name]
+            rule = rules[field.name]
+            given[field.name] = rule(new) if callable(rule) else rule
         elif value is dataclasses.MISSING:
             raise MissingRuleError(
                 f'its {name} has the field "{field.name}", which today\'s lacks; '
                 "add a rule for it under backcast"
             )
-        elif dataclasses.is_dataclass(value) and hasattr(old_module, type(value).__name__):
-            # Otherwise it would pass today's options to the older client.
-            value, inner = rebuild(value, old_module, rules)
-            lost += inner
-        given[field.name] = value
+        else:
+            given[field.name] = carried(value)
     for field in dataclasses.fields(new):
-        if field.name not in given and getattr(new, field.name) != default_of(field):
+        if field.init and field.name not in given and getattr(new, field.name) != default_of(field):
             lost.append(field.name)
     return old_class(**given), lost

@@ -27,7 +27,7 @@ def _expand_grid(options: Options, site: Site) -> Iterator[Case]:
     folder = site.folders[site.side]
     for index, values in enumerate(itertools.product(*options.grid.values())):
         params = dict(zip(options.grid, values, strict=True))
-        output = str(site.result_file(name, index))
+        output = site.result_file(name, index)
         argv = template.fill(options.argv, params | {"output": output})
         for benchmark, command in google.split(argv, folder, output) or [(name, argv)]:
             spec = {"output": output, "commands": {side: {"argv": command} for side in site.roots}}

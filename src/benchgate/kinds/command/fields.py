@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from pathlib import PurePath
+import json
 from typing import Any
 
 from benchgate.kinds.parameters import to_json
@@ -12,34 +12,31 @@ Roots = tuple[str, ...]
 
 _MOST_SHOWN = 12
 """A class with more fields shows only those that were set; rocRoller's GEMM has over forty."""
+_ALREADY_PLAIN = frozenset((int, bool, str))
 
 
 def default_of(field: "dataclasses.Field[Any]") -> Any:
     return field.default_factory() if callable(field.default_factory) else field.default
 
 
-def fields_of(problem: Any, roots: Roots, brief: bool = False) -> dict[str, Any]:
+def fields_of(problem: Any, brief: bool = False) -> dict[str, Any]:
     found = {}
     cls: type = type(problem)
     fields = _fields(cls)
+    in_full = not brief or len(fields) <= _MOST_SHOWN
     for name, default, shown in fields:
         value = getattr(problem, name)
-        if (shown and not (brief and len(fields) > _MOST_SHOWN)) or value != default:
-            found[name] = _plain(value, roots, brief)
+        if (in_full and shown) or value != default:
+            found[name] = value if type(value) in _ALREADY_PLAIN else _plain(value, brief)
     return found
 
 
-def holds_own_path(problem: Any, roots: Roots) -> bool:
-    """Whether a field is a path in a checkout, as a Tensile problem's ``config`` is."""
-    cls: type = type(problem)
-    values = (getattr(problem, name) for name, _, _ in _fields(cls))
-    return any(isinstance(v, (str, PurePath)) and str(v).startswith(roots) for v in values)
-
-
-def without_roots(text: str, roots: Roots) -> str:
+def portable(value: Any, roots: Roots) -> tuple[str, bool]:
+    """Give its JSON with the checkouts' folders cut out, and whether it named one."""
+    text = whole = json.dumps(value)
     for root in roots if "/" in text else ():
-        text = text.replace(root, "")
-    return text
+        text = text.replace(json.dumps(root)[1:-1], "")
+    return text, text != whole
 
 
 @functools.cache
@@ -52,12 +49,7 @@ def _fields(cls: type) -> list[tuple[str, Any, bool]]:
     ]
 
 
-def _plain(value: Any, roots: Roots, brief: bool) -> Any:
-    if type(value) in (int, bool):
-        return value
-    if type(value) is str:
-        return without_roots(value, roots)
-    if dataclasses.is_dataclass(value):
-        return fields_of(value, roots, brief)
-    value = to_json(value)
-    return without_roots(value, roots) if isinstance(value, str) else value
+def _plain(value: Any, brief: bool) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item, brief) for item in value]
+    return fields_of(value, brief) if dataclasses.is_dataclass(value) else to_json(value)

@@ -28,22 +28,17 @@ def split(argv: Sequence[str], folder: str, output: str) -> list[tuple[str, list
         return []
     # The last of a repeated flag counts.
     flags = [f"--benchmark_out={output}", "--benchmark_out_format=json"]
+    listing = [*argv, *flags, "--benchmark_list_tests=true", "--benchmark_format=console"]
     try:
-        listing = subprocess.run(
-            [*argv, *flags, "--benchmark_list_tests=true", "--benchmark_format=console"],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            errors="replace",
-            timeout=_LISTING_SECONDS,
-            check=True,
-        ).stdout
+        lines = _printed(listing, folder, check=True)
+        # What it prints with nothing to list is its own main's, such as the name of a device.
+        others = set(_printed([*listing, "--benchmark_filter=^$"], folder, check=False))
     except (OSError, subprocess.SubprocessError):
-        listing = ""  # Running it as one problem will say what is wrong.
+        return []  # Running it as one problem will say what is wrong.
     return [
         (name, [*argv, "--benchmark_filter=^{}$".format(_SPECIAL.sub(r"\\\g<0>", name)), *flags])
-        for name in listing.splitlines()
-        if name.strip()
+        for name in lines
+        if name.strip() and name not in others
     ]
 
 
@@ -81,6 +76,18 @@ def values(rows: Sequence[Document]) -> dict[Metric, float]:
 
 def is_report(document: dict[str, Any]) -> bool:
     return "context" in document and isinstance(document.get("benchmarks"), list)
+
+
+def _printed(argv: Sequence[str], folder: str, check: bool) -> list[str]:
+    return subprocess.run(
+        argv,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        errors="replace",
+        timeout=_LISTING_SECONDS,
+        check=check,
+    ).stdout.splitlines()
 
 
 @functools.cache

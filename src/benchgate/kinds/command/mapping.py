@@ -44,4 +44,7 @@ class Mapped:
                 f'the metric "{name}" needs a unit ({units or known.unit}), '
                 f"and {known.better} is better; say so, or give it another name"
             )
+        # A guess would call a fall in "gflops" an improvement.
+        if not (self.better or name in METRICS or unit in ("s", "B") or unit.endswith("/s")):
+            raise InputError(f'the metric "{name}" needs better: lower, or better: higher')
         return metric

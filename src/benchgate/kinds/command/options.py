@@ -60,6 +60,8 @@ class Options:
                 mapped.metric(name)
             elif not mapped.gate or mapped.better:
                 raise InputError(f'the metric "{name}" needs a field or a unit')
+            if isinstance(self.profiler, Profiler) and name in self.profiler.metrics:
+                raise InputError(f'"{name}" is also the profiler\'s metric; name it only once')
         self._check_grid()
 
     @property

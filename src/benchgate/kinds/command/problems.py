@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import json
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 from benchgate.harness.imports import run_file
 from benchgate.kinds.command import backcast, rrperf
 from benchgate.kinds.command.constructors import construct
-from benchgate.kinds.command.fields import Roots, fields_of, holds_own_path, without_roots
+from benchgate.kinds.command.fields import Roots, fields_of, portable
 from benchgate.kinds.command.site import Site, digest
 from benchgate.records.case import MAX_CASES, Case
 from benchgate.records.result import Side
@@ -69,7 +70,8 @@ def _distinct(generator: Any) -> dict[Any, int]:
                 f"the suite yields {problem!r:.80}; a problem is a hashable dataclass "
                 "with group, command() and set_output(path)"
             )
-        indexes.setdefault(problem, index)
+        # A generator may go on to change the object, and yield it again.
+        indexes.setdefault(copy.copy(problem), index)
     return indexes
 
 
@@ -83,21 +85,26 @@ def _classes(module: ModuleType, problems: Mapping[Any, int]) -> dict[str, type]
     }
 
 
-def _identity(problem: Any, roots: Roots) -> str:
-    return digest(type(problem).__name__, str(problem.group), fields_of(problem, roots))
+def _identity(problem: Any, roots: Roots) -> tuple[str, bool]:
+    """Also say whether a field is a path in a checkout, as a Tensile problem's ``config`` is."""
+    text, has_path = portable(fields_of(problem), roots)
+    return digest(type(problem).__name__, str(problem.group), text), has_path
 
 
 def _case(problem: Any, index: int, site: Site, roots: Roots, taken: set[str]) -> Case:
-    group, name, identity = str(problem.group), type(problem).__name__, _identity(problem, roots)
-    spec: dict[str, Any] = {"output": str(site.result_file(group, index)), "commands": {}}
+    group, name = str(problem.group), type(problem).__name__
+    identity, has_path = _identity(problem, roots)
+    spec: dict[str, Any] = {"output": site.result_file(group, index), "commands": {}}
     if (invariant := _attribute(problem, "run_invariant_token")) is not None:
-        spec["invariant"] = digest(name, group, without_roots(str(invariant), roots))
+        spec["invariant"] = digest(name, group, portable(str(invariant), roots)[0])
     # An id made from an absolute path would differ between the sides, and between agents.
-    own = None if holds_own_path(problem, roots) else _attribute(problem, "id")
+    own = None if has_path else _attribute(problem, "id")
     case_id = spec.get("invariant", identity) if own is None else str(own)
     # Problems that differ only in what their id leaves out must both be run.
     taken.add(case_id := identity if case_id in taken else case_id)
-    params = fields_of(problem, roots, brief=True)
+    params = fields_of(problem, brief=True)
+    if has_path:
+        params = json.loads(portable(params, roots)[0])
     return Case("command", group, name, params, source=identity, spec=spec, id=case_id)
 
 
@@ -138,7 +145,7 @@ def _older_command(
 ) -> dict[str, Any]:
     try:
         old, lost = backcast.rebuild(problem, checkout.module(type(problem).__module__), rules)
-        return {"identity": _identity(old, roots), "lost": lost} | _command(old, case)
+        return {"identity": _identity(old, roots)[0], "lost": lost} | _command(old, case)
     except backcast.MissingClassError as error:
         return {"status": "failed", "reason": str(error)}
     except Exception as error:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from benchgate.records.result import Side
@@ -23,9 +22,9 @@ class Site:
     generator: str = ""
     tokens: tuple[str, ...] = ()
 
-    def result_file(self, group: str, index: int) -> Path:
+    def result_file(self, group: str, index: int) -> str:
         safe = re.sub(r"[^\w.-]", "_", group)[:100].lstrip(".")
-        return Path(self.output, f"{safe}-{index:06d}.yaml")
+        return f"{self.output}/{safe}-{index:06d}.yaml"
 
 
 def digest(*parts: Any) -> str:
