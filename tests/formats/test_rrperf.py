@@ -75,3 +75,12 @@ def test_stored_problems_pair_by_their_invariant_token_when_their_ids_differ(tmp
         for case in (replace(result.case, id="old"), replace(result.case, id="new"))
     )
     assert [(c.case.id, c.ratio) for c in compare_unpaired([base], [head])[0]] == [("new", 1)]
+
+
+def test_google_benchmarks_results_pair_by_name(tmp_path):
+    def side(time):
+        report = {"context": {"date": time}, "benchmarks": [{"name": "copy/8", "real_time": time}]}
+        return read_run_folder(folder(tmp_path / str(time), report))
+
+    (comparison,) = compare_unpaired(side(10), side(30))[0]
+    assert (comparison.case.label, comparison.ratio) == ("copy/8", pytest.approx(3))

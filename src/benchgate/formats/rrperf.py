@@ -13,6 +13,7 @@ import yaml
 from benchgate.analysis.rounds import summarize
 from benchgate.environment.machine_specs import LOG_NAME
 from benchgate.errors import InputError
+from benchgate.kinds.command import google
 from benchgate.kinds.command.documents import Document, ResultError, identity
 from benchgate.kinds.command.results import read_results
 from benchgate.records.case import Case
@@ -66,7 +67,8 @@ def read_run_folder(folder: Path) -> tuple[Shard, ...]:
         own = defaultdict(list)
         try:
             for document in read_result_file(path):
-                own[json.dumps(identity(document), sort_keys=True)].append(document)
+                fields = (google.identity if google.is_report(document) else identity)(document)
+                own[json.dumps(fields, sort_keys=True)].append(document)
         except ResultError as error:
             raise InputError(f"{path}: {error}; remove it, or run that problem again") from None
         for key, documents in own.items():

@@ -52,8 +52,7 @@ def benchmarks(document: Document) -> dict[str, list[Document]]:
             raise ResultError(f"the benchmark reported an error: {row.get('error_message')}")
         if row.get("skipped"):
             raise ResultError(str(row.get("skip_message") or "the benchmark skipped"), "skipped")
-        name = str(row.get("run_name", row.get("name")))
-        by_name[name][str(row.get("aggregate_name", ""))].append(row)
+        by_name[_name(row)][str(row.get("aggregate_name", ""))].append(row)
     return {
         name: rows
         for name, kinds in by_name.items()
@@ -76,6 +75,16 @@ def values(rows: Sequence[Document]) -> dict[Metric, float]:
 
 def is_report(document: dict[str, Any]) -> bool:
     return "context" in document and isinstance(document.get("benchmarks"), list)
+
+
+def identity(report: Document) -> Document:
+    """Only the names are the same in every run: the rest of a report is dates and times."""
+    names = {_name(row) for row in report["benchmarks"] if isinstance(row, dict)}
+    return {"resultType": ", ".join(sorted(names))}
+
+
+def _name(row: Document) -> str:
+    return str(row.get("run_name", row.get("name")))
 
 
 def _printed(argv: Sequence[str], folder: str, check: bool) -> list[str]:
