@@ -12,15 +12,18 @@ from benchgate.records.metric import FLOPS, TIME
 from benchgate.reports.bisection import print_bisection, print_probe
 
 
-def bisect(costs, width=0.005, lies=(), metric=TIME):
-    """A cost of None does not build. ``lies`` gives false ratios, by base and head."""
+def bisect(costs, width=0.005, lies=(), metric=TIME, blind=1.02):
+    """A cost of None does not build. ``lies`` gives false ratios, by base and head.
+
+    A slowdown of up to ``blind`` is never proved.
+    """
 
     def compare(base, head):
         if None in (costs[int(base)], costs[int(head)]):
             raise InfrastructureError("the build failed\nits log")
         ratio = dict(lies).get((int(base), int(head)), costs[int(head)] / costs[int(base)])
-        verdict = "unchanged" if width < 0.02 else "inconclusive"
-        if ratio / (1 + width) > 1.02:
+        verdict = "unchanged" if width < 0.02 and ratio < 1.03 else "inconclusive"
+        if ratio / (1 + width) > blind:
             verdict = "regressed"
         ratio = ratio if metric.better == "lower" else 1 / ratio
         interval = (ratio / (1 + width), ratio * (1 + width))
@@ -88,3 +91,10 @@ def test_the_terminal_names_the_commit_or_says_why_it_cannot():
     assert "First slow commit: 2\n  f time: – → –, 2.000× (1.990–2.010) against its parent" in text
     assert "1 against 0  skipped  the build failed\n" in text
     assert "Cannot tell for f time: it is one of 2 commits" in text
+
+
+def test_a_part_that_noise_hid_earlier_is_looked_for_earlier():
+    for later in (7, 1):
+        found = bisect([1] * 4 + [1.5] * (13 - later) + [4] * later, blind=1.6)
+        assert found.commit == str(17 - later)
+        assert f"--head {16 - later}" in found.notes[0]

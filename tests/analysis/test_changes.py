@@ -85,3 +85,22 @@ def test_any_numbers_give_ordered_changes_inside_the_series(stretches):
 def test_importing_the_package_loads_no_numpy():
     code = "import sys, benchgate.analysis; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_machine_that_turns_noisy_makes_no_step_and_hides_none():
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(100, 100)) * np.repeat([0.005, 0.05], [70, 30])
+    assert sum(bool(indexes(1 + row)) for row in noise) <= 8
+    doubled = (1 + noise[:, :78]) * np.repeat([1, 2], [70, 8])
+    assert sum(indexes(row) == [70] for row in doubled) >= 97
+
+
+def test_a_step_between_a_constant_and_a_noisy_level_is_found():
+    noisy = np.random.default_rng(0).normal(2, 0.02, (20, 10))
+    assert all(indexes([*[1] * 60, *row]) == [60] for row in noisy)
+    assert all(indexes([*row, *[0] * 10]) == [10] for row in noisy)
+
+
+def test_a_table_is_refused():
+    with pytest.raises(ValueError, match="one series"):
+        find_changes(np.eye(9))

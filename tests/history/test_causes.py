@@ -60,3 +60,9 @@ def test_a_step_that_noise_put_a_night_late_is_not_blamed_on_the_machine(lab):
         lab.night(commit, 1.5 if commit >= 4 else 1.0, machine=1 / 1.5 if commit == 4 else 1.0)
     (change,) = lab.changes()
     assert (change.index, change.cause, change.head) == (5, "code", lab.hash(4))
+
+
+def test_a_slowdown_that_was_reverted_is_not_blamed_for_the_machines_step(lab):
+    for commit in range(14):
+        lab.night(commit, 1.5 if commit == 5 else 1.0, machine=1.4 if commit >= 7 else 1.0)
+    assert [change.cause for change in lab.changes() if change.index == 7] == ["environment"]

@@ -176,3 +176,27 @@ def test_the_artifact_has_the_command_and_keeps_a_name_as_text(lab):
     page = MarkdownIt().render(review_markdown(lab.night(1, 2.0)))
     assert f"<code>{lab.told[0].bisect}</code>" in page
     assert "<img" not in page
+
+
+def test_a_large_slowdown_that_measures_a_little_larger_is_not_announced_again(lab):
+    lab.night(0)
+    for commit, code in ((1, 3.0), (2, 3.2), (3, 2.9)):
+        lose_a_shard(lab, commit, code)
+    assert len(lab.told) == 1
+
+
+def test_resetting_the_branch_to_an_earlier_night_closes_its_regression(lab):
+    lab.night(0)
+    lab.night(1, 2.0)
+    lab.night(0, paired=False)
+    review = lab.review(lab.run(2, 1.0), lab.pair(0, 2, 1.0))  # 0 is the merge base of 1 and 2.
+    assert (still_open(lab), review.doubts) == ([], ())
+
+
+def test_a_commit_that_comes_back_does_not_mend_its_own_regression(lab):
+    lab.night(0)
+    lab.night(1, 2.0)
+    lab.night(0, paired=False)
+    lab.night(1, 2.0)
+    lab.night(2, 2.0)
+    assert (len(lab.told), still_open(lab)) == (1, [2.0])

@@ -7,7 +7,11 @@ import pytest
 from benchgate.errors import InputError
 from benchgate.pipeline.bisecting import bisect_range
 from benchgate.pipeline.nightly import previous_commit, review_night, write_site
+from benchgate.records.case import Case
+from benchgate.records.comparison import Comparison
 from benchgate.records.job import Job
+from benchgate.records.metric import TIME
+from benchgate.records.suite import Selection
 from benchgate.store.location import open_store
 from benchgate.store.runs import read_run
 
@@ -102,3 +106,18 @@ def test_a_range_that_is_backwards_is_refused(project):
     older, newer = project.commit(), project.commit("newer")
     with pytest.raises(InputError, match="--base is the older"):
         bisect_range(Job(str(suite)), newer, older, None, print, print)
+
+
+def test_a_case_that_only_a_token_makes_is_selected_in_every_probe(project, monkeypatch):
+    suite = project.write("cases.py", "")
+    commits = [project.commit(str(number)) for number in range(3)]
+    case, selections = Case("command", "g", "f"), []
+
+    def compare(job, *_):
+        selections.append(job.selection)
+        return [Comparison(case, TIME, "regressed", "", 0.02, 2.0, 1.9, 2.1)]
+
+    monkeypatch.setattr("benchgate.pipeline.bisecting._compare", compare)
+    job = Job(str(suite), Selection(tokens=("f(n=3)",)))
+    bisect_range(job, commits[0], commits[2], None, print, print)
+    assert [selection.tokens for selection in selections] == [("f(n=3)",)] * 2

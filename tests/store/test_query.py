@@ -59,3 +59,12 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     pq.write_table(table, tmp_path / "results/new.parquet")
     with pytest.raises(InputError, match=r"new\.parquet has format version 2"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "wanted", [{"commit": 1234567}, {"name": [5]}, {"name": "\udcff"}, {"since": 2026}]
+)
+def test_a_bad_filter_is_not_blamed_on_a_stored_file(store, commit, info, shard, wanted):
+    commit(store, info, shard)
+    with pytest.raises(InputError, match=next(iter(wanted))):
+        load(store, **wanted)

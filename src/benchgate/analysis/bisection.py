@@ -105,10 +105,13 @@ def search(
         )
         return replace(found, reason=reason)
     found = replace(found, commit=commits[slow], step=last.comparison)
-    if slow < len(commits) - 1 and _reach(last.comparison) < _MOST_OF_IT * _size(whole):
-        rest = f"It explains only a part; for the rest, bisect with --base {commits[slow][:12]}."
-        return replace(found, notes=(rest,))
-    return found
+    most = _MOST_OF_IT * _size(whole)
+    if _reach(last.comparison) >= most:
+        return found
+    # A commit can pass for fast with up to half of the slowdown, so the rest may lie earlier.
+    later = slow_probe.comparison and _reach(slow_probe.comparison) < most
+    rest = f"--base {commits[slow][:12]}" if later else f"--head {commits[fast][:12]}"
+    return replace(found, notes=(f"It explains only a part; for the rest, bisect with {rest}.",))
 
 
 def _standing(comparison: Comparison, whole: Comparison | None) -> Standing:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
@@ -27,6 +28,9 @@ _ERROR = 0.01
 _PLAUSIBLE = 6.0
 """A place that fits this much worse than the best is a twentieth as likely."""
 _MOST_LEVELS = 256
+_WINDOW = 9
+_NOISIER = 2.5
+"""A stretch with this many times the series' noise is judged by its own."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,15 @@ class Change:
 def find_changes(values: Iterable[float | None]) -> list[Change]:
     """The steps up and down in ``values``, in order. None, NaN and infinities are gaps."""
     given = np.asarray(values if isinstance(values, np.ndarray) else list(values), dtype=float)
+    if given.ndim != 1:
+        raise ValueError(f"values must be one series, and these have the shape {given.shape}")
     places = np.flatnonzero(np.isfinite(given))
     measured = given[places]
     if len(measured) < 2 * _SHORTEST or measured.min() == measured.max():
         return []
     points = _standardized(measured)
-    cuts = _significant(points, _best_fit(points))
+    scales = _scales(points)
+    cuts = _significant(points, scales, _best_fit(points, scales))
     changes = []
     for left in range(len(cuts) - 2):
         start, stop = cuts[left], cuts[left + 2]
@@ -79,13 +86,24 @@ def _noise(values: Floats) -> float:
     return math.sqrt(np.mean(gaps[gaps <= 3 * rough] ** 2) / 2)
 
 
-def _best_fit(points: Floats) -> list[int]:
+def _scales(points: Floats) -> Floats:
+    """The noise at each point. By a quiet stretch's measure, a noisy one would be all outliers."""
+    gaps = np.pad(np.abs(np.diff(points)), (_WINDOW // 2, _WINDOW // 2 + 1), "reflect")
+    near = sliding_window_view(np.pad(points, _WINDOW // 2, "reflect"), _WINDOW)
+    # A few outliers inflate the first estimate and a step the second, but only noise does both.
+    by_gaps = np.median(sliding_window_view(gaps, _WINDOW), axis=1) / math.sqrt(2)
+    by_spread = np.median(np.abs(near - np.median(near, axis=1, keepdims=True)), axis=1)
+    local = np.minimum(by_gaps, by_spread) / 0.6745
+    return np.where(local > _NOISIER, local, 1.0)
+
+
+def _best_fit(points: Floats, scales: Floats) -> list[int]:
     """The bounds of the levels, from 0 to the length."""
     width = 0.25
     while len(levels := np.unique(np.round(points / width)) * width) > _MOST_LEVELS:
         width *= 2
     # A coarser grid lies further from each point, which must not make outliers of them all.
-    costs = _loss((points[:, None] - levels) / max(1.0, width))
+    costs = _loss((points[:, None] - levels) / np.maximum(scales, width)[:, None])
     for previous, row in pairwise(costs):
         row += np.minimum(previous, previous[previous.argmin()] + _PENALTY)
     # Each row now has the cost of the best fit up to its point, ending at each level.
@@ -98,12 +116,15 @@ def _best_fit(points: Floats) -> list[int]:
     return cuts[::-1]
 
 
-def _significant(points: Floats, cuts: list[int]) -> list[int]:
+def _significant(points: Floats, scales: Floats, cuts: list[int]) -> list[int]:
     """Drop the weakest cut until all pass."""
 
     def strength(number: int) -> float:
         start, cut, stop = cuts[number : number + 3]
-        return _strength(points[start:cut], points[cut:stop], _ERROR / len(points))
+        sides = slice(start, cut), slice(cut, stop)
+        # The error of a noisy side's level, which a long quiet side would hide in a pooled test.
+        floor = math.hypot(*(np.linalg.norm(s[s > 1]) / len(s) for s in (scales[i] for i in sides)))
+        return _strength(points[sides[0]], points[sides[1]], floor, _ERROR / len(points))
 
     strengths = [strength(number) for number in range(len(cuts) - 2)]
     while strengths and min(strengths) < 1:
@@ -114,7 +135,7 @@ def _significant(points: Floats, cuts: list[int]) -> list[int]:
     return cuts
 
 
-def _strength(left: Floats, right: Floats, error: float) -> float:
+def _strength(left: Floats, right: Floats, floor: float, error: float) -> float:
     """A t statistic on winsorized points, as a multiple of the value that it must reach."""
     if min(len(left), len(right)) < _SHORTEST:
         return 0.0
@@ -128,7 +149,7 @@ def _strength(left: Floats, right: Floats, error: float) -> float:
     variance = (first.var() * len(first) + second.var() * len(second)) / freedom
     step = abs(centers[1] + second.mean() - centers[0] - first.mean())
     standard_error = math.sqrt(max(variance, 0.25) * (1 / len(first) + 1 / len(second)))
-    return float(step / standard_error / -stdtrit(freedom, error / 2))
+    return float(step / max(standard_error, floor) / -stdtrit(freedom, error / 2))
 
 
 def _locate(points: Floats, start: int, cut: int, stop: int) -> tuple[int, int, int]:

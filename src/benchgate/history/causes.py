@@ -67,8 +67,16 @@ def _explained(change: SeriesChange, outcomes: Sequence[_Outcome], at: Positions
     def share(ratio: float) -> float:
         return math.log(ratio) / step
 
-    for outcome in outcomes:
-        if outcome.verdict in ("regressed", "improved") and share(outcome.ratio) >= 0.5:
+    moves = [outcome for outcome in outcomes if outcome.verdict in ("regressed", "improved")]
+    for outcome in moves:
+        # A slowdown that was reverted before the step, or the revert of a later gain, is not it.
+        undone = sum(
+            min(share(other.ratio), 0)
+            for other in moves
+            if at[outcome.pairing.head] < at[other.pairing.head] <= at[change.head]
+            or at[change.base] <= at[other.pairing.base] < at[outcome.pairing.base]
+        )
+        if share(outcome.ratio) + undone >= 0.5:
             base, head = outcome.pairing.base, outcome.pairing.head
             if _overlap(outcome.pairing, change, at):
                 base = max(base, change.base, key=at.__getitem__)

@@ -51,11 +51,11 @@ class Ledger:
     format_version: int = FORMAT_VERSION
 
     def place(self, commit: str, committed_at: int = 0) -> int:
-        """The last night of a commit. A merge base after a force push is placed by its date."""
+        """The first night of a commit. A merge base after a force push is placed by its date."""
         nights = list(enumerate(self.nights))
         same = [place for place, night in nights if night.commit == commit]
         earlier = [place for place, night in nights if night.committed_at < committed_at]
-        return max(same or earlier, default=-1)
+        return same[0] if same else max(earlier, default=-1)
 
 
 _CODEC = TypeAdapter(Ledger)

@@ -12,6 +12,9 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.run import Run
 
+_DRIFT = 0.125
+"""The share by which one slowdown's size may differ between nights, which no interval covers."""
+
 
 def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
     """The interval's bounds around the estimate, as logarithms that are positive for worse."""
@@ -30,7 +33,7 @@ class Reckoning:
         self._ledger, self._run, self._paired = ledger, run, paired
         self._base, self._head = base.commit, head.commit
         start = ledger.place(base.commit, base.committed_at) + 1
-        self._since = {night.commit for night in ledger.nights[start:]}
+        self._since = {night.commit for night in ledger.nights[start:]} - {base.commit}
         self._closed: dict[str, Regression] = {}
         self._series = {
             (shard.attempt.target, result.case.id, found.metric.name): (
@@ -68,7 +71,7 @@ class Reckoning:
         again = [regression for regression in known if regression.head in self._since]
         if comparison.verdict == "regressed":
             most = sum(_size(regression) + _doubt(regression) for regression in again)
-            if comparison.gated and (not again or least > most + threshold):
+            if comparison.gated and (not again or least > most + max(threshold, _DRIFT * most)):
                 self._open(target, comparison, likely - sum(map(_size, again)))
             return
         # Head is no slower than a commit from before these, so they are gone.

@@ -34,7 +34,8 @@ def bisect_range(
     commits = _path(root, base, head)
     job = replace(job, gate=(metric,) if metric in METRICS and metric else ())
     whole = _chosen(_compare(job, commits[0], commits[-1], progress), metric)
-    job = replace(job, selection=Selection(ids=(whole.case.id,)))
+    # A token can make a case that the suite lacks, which its id alone would not find.
+    job = replace(job, selection=Selection(ids=(whole.case.id,), tokens=job.selection.tokens))
 
     def compare(before: str, after: str) -> Comparison:
         return _chosen(_compare(job, before, after, progress), whole.metric.name)

@@ -1,6 +1,7 @@
 """Which rows of a results file are wanted."""
 
 import functools
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from benchgate.errors import InputError
 from benchgate.store.parquet import opened
 from benchgate.store.schema import RESULTS
 
@@ -27,6 +29,13 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     """With ``since``, bounds on ``started_at``; a run that started at ``until`` is left out."""
+
+    def __post_init__(self) -> None:
+        # Arrow would refuse these while a file is open, and the file would be called damaged.
+        texts = [(name, text) for name, values in self.among.items() for text in values]
+        for name, text in (*texts, *self.patterns.items()):
+            if not isinstance(text, str) or re.search("[\ud800-\udfff]", text):
+                raise InputError(f"a {name} to look for must be text, and {text!a} is not")
 
     @property
     def columns(self) -> set[str]:

@@ -65,7 +65,9 @@ def load(
         "fingerprint": fingerprint,
     }
     among = {
-        column: {values} if isinstance(values, str) else set(values)
+        column: [values]
+        if isinstance(values, str) or not isinstance(values, Iterable)
+        else [*values]
         for column, values in given.items()
         if values is not None
     }
@@ -83,6 +85,6 @@ def _moment(name: str, given: date | str | None) -> datetime | None:
         return None
     try:
         moment = datetime.fromisoformat(given if isinstance(given, str) else given.isoformat())
-    except ValueError:
+    except (ValueError, AttributeError):
         raise InputError(f'{name}="{given}" is not a date; write it as 2026-01-31') from None
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
