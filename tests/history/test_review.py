@@ -200,3 +200,13 @@ def test_a_commit_that_comes_back_does_not_mend_its_own_regression(lab):
     lab.night(1, 2.0)
     lab.night(2, 2.0)
     assert (len(lab.told), still_open(lab)) == (1, [2.0])
+
+
+def test_each_further_slowdown_from_a_kept_base_is_announced_with_its_own_command(lab):
+    lab.night(0)
+    for commit in (1, 2, 3, 4):
+        lose_a_shard(lab, commit, 1.5**commit)
+    assert [found.bisect.split()[-3] for found in lab.told] == [lab.hash(n)[:12] for n in range(4)]
+    lab.night(5, 1.5**4)
+    lab.night(6, 1.0)
+    assert (len(lab.told), still_open(lab)) == (4, [])

@@ -70,9 +70,11 @@ class Reckoning:
         threshold = math.log1p(comparison.threshold)
         again = [regression for regression in known if regression.head in self._since]
         if comparison.verdict == "regressed":
-            most = sum(_size(regression) + _doubt(regression) for regression in again)
+            apart = self._apart(again)
+            most = sum(_size(regression) + _doubt(regression) for regression in apart)
             if comparison.gated and (not again or least > most + max(threshold, _DRIFT * most)):
-                self._open(target, comparison, likely - sum(map(_size, again)))
+                since = next((r.head for r in again[::-1] if r.head != self._head), self._base)
+                self._open(target, comparison, likely - sum(map(_size, apart)), since)
             return
         # Head is no slower than a commit from before these, so they are gone.
         for regression in again:
@@ -81,6 +83,15 @@ class Reckoning:
         if comparison.verdict == "improved":
             left = [regression for regression in known if regression.id not in self._closed]
             self._repay(left, -likely, likely - least, threshold)
+
+    def _apart(self, regressions: list[Regression]) -> list[Regression]:
+        """Without those that a later one's ratio includes, as it was measured from a kept base."""
+        place = self._ledger.place
+        return [
+            regression
+            for number, regression in enumerate(regressions, 1)
+            if all(place(regression.head) <= place(later.base) for later in regressions[number:])
+        ]
 
     def _repay(self, known: list[Regression], gain: float, doubt: float, threshold: float) -> None:
         """Set a gain against open regressions, the newest first."""
@@ -100,7 +111,8 @@ class Reckoning:
             if debt.left <= max(threshold, min(_doubt(regression) + doubt, _size(regression) / 4)):
                 self._close(regression, "mended")
 
-    def _open(self, target: str, comparison: Comparison, size: float) -> None:
+    def _open(self, target: str, comparison: Comparison, size: float, since: str) -> None:
+        """Bisecting starts at ``since``; from the base, it would find a known slowdown again."""
         ledger, case, metric = self._ledger, comparison.case, comparison.metric
         assert comparison.ratio is not None
         identity = f"{self._paired.info.id} {case.id} {metric.name} {target}"
@@ -125,7 +137,7 @@ class Reckoning:
             run_id=self._run.info.id,
             found_at=self._run.info.started_at,
             paired_run_id=self._paired.info.id,
-            bisect=bisect_command(ledger.suite_path, case.id, metric.name, self._base, self._head),
+            bisect=bisect_command(ledger.suite_path, case.id, metric.name, since, self._head),
         )
         ledger.regressions.append(regression)
         ledger.debts[regression.id] = Debt(size)
