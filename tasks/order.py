@@ -6,7 +6,7 @@ import os
 from prefect import get_run_logger
 
 from benchgate.errors import InputError
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace import Workspace, prune_shards
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.joining import PYTHON_VARIABLE
 from benchgate.fleet.orders import Order, Request, make_order, read_order
@@ -27,6 +27,7 @@ def resolve(request: Request, settings: Settings) -> Order:
 
 @stage(retries=2)
 def fetch(run_id: str, attempt: Attempt, settings: Settings) -> Workspace:
+    prune_shards()
     order = read_order(run_id, settings)
     if attempt.target not in order.targets:
         raise InputError(f'the run {run_id} has no target "{attempt.target}"')

@@ -1,8 +1,9 @@
 import pytest
 
 from benchgate.errors import InputError
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace import KEPT_SHARDS, Workspace, new_run, prune_shards
 from benchgate.records.job import Job
+from benchgate.records.run import Attempt
 from benchgate.records.suite import Selection
 
 
@@ -52,3 +53,13 @@ def test_a_run_can_be_claimed_by_one_at_a_time(runs):
 
 def test_a_log_stays_in_its_folder_whatever_its_name(runs):
     assert runs[0].log("../../x", "head").parent == runs[0].logs
+
+
+def test_a_shard_is_never_taken_for_a_whole_run_and_old_ones_are_pruned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    info = new_run("suite", compares=False)
+    for shard in range(10, 12 + KEPT_SHARDS):
+        Workspace.of(info, Job(attempt=Attempt("h100", shard))).mark("consolidated")
+    assert Workspace.unpublished() == []
+    prune_shards()
+    assert len(list(tmp_path.glob(".benchgate/shards/*"))) == KEPT_SHARDS

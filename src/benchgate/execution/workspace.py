@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ from benchgate.records.run import Attempt, RunInfo
 
 State = Literal["consolidated", "published", "spooled"]
 
+KEPT_SHARDS = 20
+
 
 def home() -> Path:
     return Path(".benchgate").resolve()
@@ -32,6 +35,12 @@ def new_run(suite_name: str, compares: bool) -> RunInfo:
     now = datetime.now(UTC)
     run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
     return RunInfo(run_id, suite_name, now, "pr" if compares else "run")
+
+
+def prune_shards() -> None:
+    """An agent's unfinished shards leave their logs, and cancelling one is routine."""
+    for folder in sorted(home().glob("shards/*"))[:-KEPT_SHARDS]:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclass(frozen=True)

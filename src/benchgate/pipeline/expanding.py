@@ -112,7 +112,10 @@ def _expand_sides(supervisor: Supervisor) -> Expansion:
     except InputError as error:
         if base_cases is None:
             raise
-        lost = {case.id: case for case in select(base_cases, selection)}
+        try:
+            lost = {case.id: case for case in select(base_cases, selection)}
+        except InputError:
+            raise error from None  # The filter was for head's cases, so this is the real cause.
         return Expansion([], lost, failure=f"head's suite cannot be expanded: {error}")
     either = {case.id: case for case in (*(base_cases or ()), *cases)}
     chosen = {case.id for case in select(list(either.values()), selection)}
