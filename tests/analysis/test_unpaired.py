@@ -104,6 +104,20 @@ def test_exact_counts_have_a_tighter_threshold_and_must_repeat():
     assert one([1000, 1004], [1100, 1100], **options).verdict == "inconclusive"
 
 
+def test_not_even_force_compares_counts_from_different_sources():
+    base = side(measured([1000, 1000], INSTRUCTIONS, method="callgrind"))
+    head = side(measured([1150, 1150], INSTRUCTIONS, method="hardware counters"))
+    (comparison,), _ = compare_unpaired(base, head, force=True)
+    assert (comparison.verdict, comparison.ratio) == ("inconclusive", None)
+
+
+def test_a_count_that_a_side_skipped_is_not_called_removed():
+    timed = replace(measured(QUIET), details={"skipped_metrics": {"instructions": "no valgrind"}})
+    both = timed.measurements + measured([1000, 1000], INSTRUCTIONS).measurements
+    (_, count), _ = compare_unpaired(side(replace(timed, measurements=both)), side(timed))
+    assert (count.verdict, count.reason) == ("skipped", "no valgrind")
+
+
 def test_a_cases_own_threshold_wins():
     assert one(QUIET, QUIET * 1.1, threshold=0.2).verdict == "unchanged"
     sides = (side(measured(v, threshold=0.05)) for v in (QUIET, QUIET * 1.1))

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from benchgate.analysis.exact import judge_exact
 from benchgate.analysis.rounds import round_values
 from benchgate.analysis.verdict import FALSE_ALARM_RATE, Estimate, judge
 from benchgate.errors import InputError
@@ -176,8 +177,15 @@ def _compare(
             yield replace(comparison, verdict=outcome[0], reason=outcome[1])
         elif old and new:
             yield _judged(comparison, old, new, between_runs, error)
+        elif reason := _why_skipped(pair.base if new else pair.head, metric):
+            yield replace(comparison, verdict="skipped", reason=reason)
         else:
             yield comparison
+
+
+def _why_skipped(result: Result | None, metric: Metric) -> str | None:
+    """A side that had no counter has not removed the count."""
+    return result.details.get("skipped_metrics", {}).get(metric.name) if result else None
 
 
 def _gated(metric: Metric) -> bool:
@@ -208,25 +216,22 @@ def _judged(
     undecided = replace(comparison, verdict="inconclusive", rounds=min(len(base), len(head)))
     if old.metric != new.metric:
         return replace(undecided, base=None, reason="the sides' units or directions differ")
+    if metric.exact:
+        ruling = judge_exact(old, new, comparison.threshold, comparison.gated)
+        return replace(undecided, **vars(ruling))
     if set(base + head) == {0}:
         base, head = [1] * len(base), [1] * len(head)
     if not all(1e-100 < value < 1e100 for value in base + head):
         return replace(undecided, reason="a value is zero or out of range, so there is no ratio")
 
-    # Memory does not follow the machine's speed, and a count repeats.
-    drift = 0.0 if metric.exact or metric.unit == "B" else between_runs
+    # Memory does not follow the machine's speed.
+    drift = 0.0 if metric.unit == "B" else between_runs
     logs = [[math.log(value) for value in side] for side in (base, head)]
     center = statistics.mean(logs[1]) - statistics.mean(logs[0])
     undecided = replace(undecided, ratio=math.exp(center))
     if undecided.rounds < 2:
         return replace(undecided, reason="a side has one process, which says nothing of the noise")
-    if metric.exact:
-        disagreement = max(max(side) / min(side) - 1 for side in (base, head))
-        if disagreement > comparison.threshold / 2:
-            return replace(undecided, reason=f"repeats of one side differ by {disagreement:.2%}")
-        estimate = Estimate(center, 0.0, math.inf)
-    else:
-        estimate = _welch(center, logs, drift)
+    estimate = _welch(center, logs, drift)
     verdict, reason = judge(estimate, comparison.threshold, metric.better, error)
     low, high = estimate.interval()
     return replace(undecided, verdict=verdict, reason=reason, low=low, high=high)
