@@ -50,7 +50,7 @@ def ours():
             started = time.perf_counter()
             assert not list(prebuild(supervisor, cases, lambda *_: None))
             took.append(time.perf_counter() - started)
-        built = list(Path(".benchgate").rglob("cpp-snippets/*/*.json"))
+        built = list(Path(".benchgate").rglob("cpp-snippets/*.json"))
         assert len(built) == len(STATEMENTS), f"only {len(built)} snippets were built"
         trial = Trial(supervisor, cases[0], environments)
         trial.pilot()

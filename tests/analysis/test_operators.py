@@ -16,5 +16,5 @@ def test_time_that_moved_in_only_some_turns_is_not_blamed():
     assert named([calm] * 3, [disturbed, calm, disturbed]) == []
 
 
-def test_a_slowdown_outside_any_operator_points_to_python():
-    assert "Python" in explain("id", [{}], [{}], 1.0).note
+def test_a_slowdown_outside_any_operator_points_to_the_code_around_them_in_any_language():
+    assert explain("id", [{}], [{}], 1.0).note.endswith("look at the code around them.")

@@ -29,10 +29,8 @@ def explain(
             changes.append(change)
     changes.sort(key=lambda change: (change.base_seconds - change.head_seconds, change.name))
     if not changes:
-        return Explanation(
-            case_id,
-            note="No operator's count or time moved clearly: look at the Python code around them.",
-        )
+        note = "No operator's count or time moved clearly: look at the code around them."
+        return Explanation(case_id, note=note)
     return Explanation(case_id, tuple(changes[:_SHOWN]))
 
 

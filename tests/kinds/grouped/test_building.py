@@ -1,8 +1,10 @@
 """Real builds of plain C++. Empty files stand in for torch's headers, which take 20 s to read."""
 
 import os
+import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -141,13 +143,35 @@ def test_each_side_is_built_with_its_own_headers_and_then_cached(builds, tmp_pat
         imports.check_origins(base)
 
 
-def test_counted_snippets_are_reused_only_with_the_same_neighbours(builds, expand):
-    text = '{"a": GroupedStmts(None, "1;"), "b": GroupedStmts(None, "2;")}'
-    timed, counted = expand(text), expand(text, metrics=("instructions",))
-    for selection, total in ((timed, 1), (timed[:1], 1), (counted, 1), (counted[:1], 2)):
+def test_a_counted_snippet_is_built_with_the_same_neighbours_whatever_is_selected(builds, expand):
+    first, second, _ = expand(
+        """{
+            "a": GroupedStmts(None, "111;"),
+            "b": GroupedStmts(None, "222;"),
+            "c": GroupedStmts(None, "333;", GroupedSetup(global_setup="int apart;")),
+        }""",
+        metrics=("instructions",),
+    )
+    (stranger,) = expand('{"d": GroupedStmts(None, "111;")}', metrics=("instructions",))
+    for selection in ([second], [second, first], [stranger, first], [first]):
         cases.prebuild(selection)
         cases.prepare(selection[0])
-        assert len(builds) == total
+    assert [re.findall(r"^(\d{3}),", source, re.MULTILINE) for source in builds] == [
+        ["111", "222"],
+        ["111"],
+    ]
+
+
+def test_libraries_that_no_run_has_used_for_a_week_are_dropped(builds):
+    abandoned, in_use = Snippet("111;"), Snippet("222;")
+    dropped, kept = (Path(Builder().find(snippet).library) for snippet in (abandoned, in_use))
+    for file in kept.parent.iterdir():
+        os.utime(file, (0, 0))
+    Builder().build([in_use])
+    assert not dropped.exists()
+    assert sorted(file.suffix for file in kept.parent.iterdir()) == [".json", ".so"]
+    load(in_use)
+    assert len(builds) == 2
 
 
 def test_a_failure_is_tried_again_by_the_next_run(builds, checkout):
@@ -175,12 +199,13 @@ def test_the_cache_tells_compilers_flags_and_builds_of_torch_apart(checkout, mon
         lambda: monkeypatch.setattr(torch._C, "__file__", str(checkout / "torch/_C.so")),
         lambda: os.utime(library, (1, 1)),
         lambda: monkeypatch.setenv("CXXFLAGS", "-O3"),
+        lambda: monkeypatch.setenv("CPLUS_INCLUDE_PATH", "other"),
         lambda: upgrade_compiler(1),
         lambda: upgrade_compiler(2),
     ):
         change()
         identities.append(Toolchain.find().identity)
-    assert len(set(identities)) == 6
+    assert len(set(identities)) == 7
     assert Toolchain.find().identity == identities[-1]
     assert str(library) in Toolchain.find().libraries
 

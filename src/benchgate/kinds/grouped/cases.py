@@ -14,6 +14,7 @@ from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.workload import Count, Counter
 from benchgate.kinds.grouped.cpp.building import Builder
+from benchgate.kinds.grouped.cpp.families import save_family
 from benchgate.kinds.grouped.cpp.running import CppLoop
 from benchgate.kinds.grouped.labels import name_of
 from benchgate.kinds.grouped.loop import Loop, TimedLoop
@@ -26,6 +27,8 @@ from benchgate.records.metric import INSTRUCTIONS, TIME
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
     # These import torch.utils.benchmark, which is slow, and which no round needs.
+    from torch.utils.benchmark.utils.timer import Language
+
     from benchgate.kinds.grouped.api import RuntimeMode
     from benchgate.kinds.grouped.loading import load_definitions
     from benchgate.kinds.grouped.modes import snippets
@@ -33,33 +36,35 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     path = (folder / options.path).resolve()
     _reach_siblings(path)
     definitions, backend = load_definitions(path), _backend(options)
-    for label, definition in definitions.items():
-        for labels, threads, snippet in snippets(definition, backend):
-            compiled = labels.runtime is RuntimeMode.COMPILE
-            params = labels.as_dict | {"backend": compiled and backend, "threads": threads}
-            yield Case(
-                kind="grouped",
-                group=path.stem,
-                name=name_of(label),
-                params={name: value for name, value in params.items() if value},
-                threads=threads,
-                source=digest(*astuple(snippet)),
-                spec={
-                    "path": str(path),
-                    "snippet": asdict(snippet),
-                    "timed": TIME.name in options.metrics,
-                    "counted": [INSTRUCTIONS.name] if INSTRUCTIONS.name in options.metrics else [],
-                    "prebuild": params["language"] == "C++",
-                    "preload": ["torch._dynamo"] if compiled else [],
-                },
-            )
+    rows = [(label, *row) for label in definitions for row in snippets(definitions[label], backend)]
+    counted = [INSTRUCTIONS.name] if INSTRUCTIONS.name in options.metrics else []
+    cpp = [snippet for _, labels, _, snippet in rows if labels.language is Language.CPP]
+    family = save_family(cpp) if counted and cpp else ""
+    for label, labels, threads, snippet in rows:
+        compiled = labels.runtime is RuntimeMode.COMPILE
+        params = labels.as_dict | {"backend": compiled and backend, "threads": threads}
+        yield Case(
+            kind="grouped",
+            group=path.stem,
+            name=name_of(label),
+            params={name: value for name, value in params.items() if value},
+            threads=threads,
+            source=digest(*astuple(snippet)),
+            spec={
+                "path": str(path),
+                "snippet": asdict(snippet) | {"family": family},
+                "timed": TIME.name in options.metrics,
+                "counted": counted,
+                "prebuild": labels.language is Language.CPP,
+                "preload": ["torch._dynamo"] if compiled else [],
+            },
+        )
 
 
 def prebuild(cases: Sequence[Case]) -> None:
     # With no compiler, each case says so itself.
     with contextlib.suppress(Skipped):
-        snippets = [Snippet(**case.spec["snippet"]) for case in cases]
-        Builder().build(snippets, exact=any(case.counted for case in cases))
+        Builder().build([Snippet(**case.spec["snippet"]) for case in cases])
 
 
 def prepare(case: Case) -> TimedLoop:

@@ -17,6 +17,8 @@ class Snippet:
     """Python that defines ``model``, to be scripted and saved before the setup runs."""
     result: str | None = None
     """The variable that the statement leaves its result in."""
+    family: str = ""
+    """For C++ that is counted, the name of the snippets that it is always built with."""
 
 
 def digest(*parts: object) -> str:

@@ -1,6 +1,5 @@
 """From a user's file to the plain, checked JSON that every backend is given."""
 
-import contextlib
 import gzip
 import hashlib
 import io
@@ -8,13 +7,12 @@ import json
 import os
 import sys
 import tempfile
-import time
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from benchgate.harness.cache import cache_folder
+from benchgate.harness.cache import cache_folder, prune
 from benchgate.kinds.trace.tasks import KERNEL_CATEGORIES, Answers
 
 MAX_BYTES = 1 << 30
@@ -22,7 +20,6 @@ MAX_BYTES = 1 << 30
 
 _CACHE = "traces-1"
 """Raise the number when the checks or the answers change."""
-_KEPT_SECONDS = 7 * 24 * 3600
 _GZIP = b"\x1f\x8b"
 _FIELDS = {"name": "text", "cat": "text", "ph": "text", "ts": "a number", "dur": "a number"}
 
@@ -72,11 +69,7 @@ def open_trace(path: Path, digest: str) -> Trace:
 
 
 def prune_cache() -> None:
-    """Drop what no run has opened for a week, or an agent would keep every trace it ever saw."""
-    for file in cache_folder(_CACHE).glob("*.*"):
-        with contextlib.suppress(FileNotFoundError):  # Another run was quicker.
-            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
-                file.unlink()
+    prune(cache_folder(_CACHE))
 
 
 def _fill_cache(path: Path, digest: str, plain: Path, record: Path) -> None:

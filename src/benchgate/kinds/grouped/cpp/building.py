@@ -4,17 +4,18 @@ Nearly all of a build is spent on torch's headers, so forty snippets cost little
 """
 
 import hashlib
+import itertools
 import json
 import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from benchgate.harness.cache import cache_folder, write_atomically
+from benchgate.harness.cache import cache_folder, prune, write_atomically
 from benchgate.kinds.grouped.cpp import source
+from benchgate.kinds.grouped.cpp.families import CACHE, load_family
 from benchgate.kinds.grouped.cpp.statements import is_self_contained
 from benchgate.kinds.grouped.cpp.toolchain import CompileError, Toolchain
 from benchgate.kinds.grouped.snippet import Snippet, digest
@@ -27,8 +28,6 @@ _MOST_COMPILERS = 4
 class Built:
     library: str
     symbol: str
-    batch: str
-    """A digest of the snippets that it was built with."""
     headers: dict[str, str]
     """The user's headers that went into it, and their digests; most are relative to a checkout."""
 
@@ -36,22 +35,18 @@ class Built:
 class Builder:
     def __init__(self) -> None:
         self._toolchain = Toolchain.find()
-        self._folder = cache_folder("cpp-snippets")
+        self._folder = cache_folder(CACHE)
 
-    def build(self, snippets: Iterable[Snippet], exact: bool = False) -> None:
-        """Build those that the cache lacks. Failures are tried again: a header may have come.
-
-        A snippet's neighbours can move its count by a few instructions, through what is inlined.
-        ``exact`` takes from the cache only what had the same ones, so that both sides do.
-        """
-        batches: dict[object, dict[str, Snippet]] = defaultdict(dict)
-        for snippet in snippets:
-            key = self._key(snippet)
-            # Global setups may define the same names, macros or operators, so none are mixed.
-            sociable = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
-            batches[snippet.global_setup, sociable or key][key] = snippet
+    def build(self, snippets: Sequence[Snippet]) -> None:
+        """Build those that the cache lacks. Failures are tried again: a header may have come."""
+        batches: dict[object, dict[str, Snippet]] = {_batch(snippet): {} for snippet in snippets}
+        families = {snippet.family for snippet in snippets if snippet.family}
+        for snippet in itertools.chain(*map(load_family, families), snippets):
+            if (batch := _batch(snippet)) in batches:
+                batches[batch][self._key(snippet)] = snippet
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
-            list(pool.map(lambda batch: self._build_missing(batch, exact), batches.values()))
+            list(pool.map(self._build_missing, batches.values()))
+        prune(self._folder)
 
     def find(self, snippet: Snippet) -> Built:
         key = self._key(snippet)
@@ -65,19 +60,16 @@ class Builder:
             raise CompileError("a header changed while the snippet was being built")
         return self.find(snippet)
 
-    def _build_missing(self, snippets: dict[str, Snippet], exact: bool) -> None:
-        batch, missing = digest(list(snippets)), {}
-        for key, snippet in snippets.items():
-            if not (built := self._built(key)) or (exact and built.batch != batch):
+    def _build_missing(self, snippets: dict[str, Snippet]) -> None:
+        if missing := {key: snippet for key, snippet in snippets.items() if not self._built(key)}:
+            for key in missing:
                 self._failure(key).unlink(missing_ok=True)
-                missing[key] = snippet
-        if missing:
-            self._build_together(missing, batch if exact else digest(list(missing)))
+            self._build_together(missing)
 
-    def _build_together(self, snippets: dict[str, Snippet], batch: str) -> None:
+    def _build_together(self, snippets: dict[str, Snippet]) -> None:
         global_setup = next(iter(snippets.values())).global_setup
         try:
-            self._compile(global_setup, snippets, batch)
+            self._compile(global_setup, snippets)
             return
         except CompileError as error:
             blamed = source.blame(output := str(error), snippets)
@@ -87,17 +79,17 @@ class Builder:
             write_atomically(self._failure(key), message.replace(f"{key}/", ""))
         rest = [item for item in snippets.items() if item[0] not in blamed]
         for part in filter(None, [rest] if blamed else [rest[::2], rest[1::2]]):
-            self._build_together(dict(part), batch)
+            self._build_together(dict(part))
 
     def _compiles_alone(self, global_setup: str) -> bool:
         """If not, there is no use in halving the snippets to find the one at fault."""
         try:
-            self._compile(global_setup, {}, "")
+            self._compile(global_setup, {})
         except CompileError:
             return False
         return True
 
-    def _compile(self, global_setup: str, snippets: dict[str, Snippet], batch: str) -> None:
+    def _compile(self, global_setup: str, snippets: dict[str, Snippet]) -> None:
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
             library = Path(scratch, "snippets.so")
             read = self._toolchain.compile(source.library_source(global_setup, snippets), library)
@@ -105,24 +97,32 @@ class Builder:
             name = f"{digest(list(snippets), headers)}.so"
             library.replace(self._folder / name)
         for key in snippets:
-            record = json.dumps(asdict(Built(name, source.symbol(key), batch, headers)))
-            write_atomically(self._folder / key / f"{digest(headers)}.json", record)
+            record = json.dumps(asdict(Built(name, source.symbol(key), headers)))
+            write_atomically(self._folder / f"{key}.{digest(headers)}.json", record)
 
     def _built(self, key: str) -> Built | None:
-        for file in sorted((self._folder / key).glob("*.json")):
+        for file in sorted(self._folder.glob(f"{key}.*.json")):
             built = Built(**json.loads(file.read_text()))
             library = self._folder / built.library
             if library.exists() and all(_file_digest(p) == d for p, d in built.headers.items()):
+                for used in (file, library):
+                    os.utime(used)  # Or it would be pruned.
                 return replace(built, library=str(library))
         return None
 
     def _key(self, snippet: Snippet) -> str:
         text = source.library_source(snippet.global_setup, {"": snippet})
-        return digest(self._toolchain.identity, text)
+        return digest(self._toolchain.identity, text, snippet.family)
 
     def _failure(self, key: str) -> Path:
         """One for each checkout, whose headers differ."""
-        return self._folder / key / f"{digest(str(Path.cwd()))}.txt"
+        return self._folder / f"{key}.{digest(str(Path.cwd()))}.txt"
+
+
+def _batch(snippet: Snippet) -> object:
+    """Global setups may define the same names, macros or operators, so none are mixed."""
+    sociable = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
+    return (snippet.family, snippet.global_setup) if sociable else snippet
 
 
 def _file_digest(path: str) -> str:

@@ -65,9 +65,8 @@ class Toolchain:
             libraries.append("-Wl,--no-undefined")
         # A torch that is rebuilt from source keeps its version.
         builds = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        identity = digest(
-            command, libraries, version.hex(), os.environ.get("CPATH"), torch.__version__, builds
-        )
+        paths = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
+        identity = digest(command, libraries, version.hex(), paths, torch.__version__, builds)
         return cls(tuple(command), tuple(libraries), identity)
 
     def compile(self, source: str, library: Path) -> list[str]:
