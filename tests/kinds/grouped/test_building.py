@@ -60,13 +60,20 @@ def test_snippets_are_built_together_and_behave_as_written(builds):
     setup = f"{slow} double v = 2;"
     unused = [
         Snippet(stmt, setup)
-        for stmt in ("slow(v);", "auto y = slow(v);", "double y = v; y = slow(y); // unread")
+        for stmt in (
+            "slow(v);",
+            "auto y = slow(v);",
+            "double y = v; y = slow(y); // unread",
+            "if (v < 0) { v = 2; } else { v = 3; } slow(v);",
+            "try { v += 1; } catch (...) {} { v -= 1; } auto y = slow(v);",
+        )
     ]
     forms = Snippet(
         """
         std::vector<int> items{1, 2}; std::vector<int>::iterator first = items.begin();
         int* p; int *q = &v; Pair* r; Pair s; auto [a, b] = s; const auto& c = a;
         if (v) nothing(); else v = 1; for (;;) break; do v++; while (0); { v--; }
+        std::vector<int>tight; if (v) v = Pair{1, 2}.a; else v = int{1} + 1; do {} while (0);
         CHECK(v); v * v; nothing(); using T = int; T t(3); ';'; "};"; R"(")"; 1'000;
         """,
         """

@@ -14,12 +14,14 @@ _OPAQUE = re.compile(
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:(?!&&|\|\|)[^<>])*(?<!-)>")
 _NO_VALUE = re.compile(
-    r"""(?: if|else|for|while|do|switch|try|return|break|continue|goto|throw|new|delete|not|sizeof
-          | using|typedef|namespace|struct|class|enum|union|extern|static_assert|asm|__asm__ )\b
+    r"""(?: if|else|for|while|do|switch|try|catch|return|break|continue|goto|throw|new|delete|not
+          | sizeof|using|typedef|namespace|struct|class|enum|union|extern|static_assert
+          | asm|__asm__ )\b
       | \{ | \[\[ | [A-Z_][A-Z0-9_]+\s*\(   # A block, an attribute, a macro.
       | $""",
     re.VERBOSE,
 )
+_ENDS_AT_A_BRACE = re.compile(r"[;\s]*(?:\{|(?:if|else|for|while|switch|try|catch)\b)")
 _VARIABLE = re.compile(
     r"(?:[\w:]+[\s*&]+)+(\w+)\s*=(?!=)|(?:[\w:]+\s+)+(\w+)\s*(?:[({\[,]|$)",
 )
@@ -49,7 +51,7 @@ def keep_values(code: str) -> str:
     if not is_self_contained(code):
         return code
     masked, pieces, variables, start = _masked(code), [], [], 0
-    for end in _outermost_semicolons(masked):
+    for end in _statement_ends(masked):
         statement = _without_template_arguments(masked[start:end].removeprefix(";").strip())
         pieces.append(code[start:end])
         start = end
@@ -68,15 +70,18 @@ def _masked(code: str) -> str:
     return _OPAQUE.sub(lambda match: (" " if match["comment"] else "0") * len(match[0]), code)
 
 
-def _outermost_semicolons(masked: str) -> Iterator[int]:
-    depth = 0
+def _statement_ends(masked: str) -> Iterator[int]:
+    depth = start = 0
     for index, character in enumerate(masked):
         depth += (character in "([{") - (character in ")]}")
         if character == ";" and not depth:
-            yield index
+            yield (start := index)
+        elif character == "}" and not depth and _ENDS_AT_A_BRACE.match(masked, start):
+            yield (start := index + 1)
 
 
 def _without_template_arguments(statement: str) -> str:
+    statement = re.sub(r"(?<!-)>(?=\w)", "> ", statement)
     while (shorter := _TEMPLATE_ARGUMENTS.sub("", statement)) != statement:
         statement = shorter
     return statement
