@@ -61,6 +61,8 @@ def doubts(
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
             yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"
+    if before and after and before.expectations and not after.expectations:
+        yield f"Head drops the suite's expectations, {before.expectations}."
     for case in {comparison.case.id: comparison.case for comparison in comparisons}.values():
         if (own := known.get(case.id)) and (names := _metrics(own) - _metrics(case)):
             yield f"Head no longer measures {' and '.join(sorted(names))} of {case.label}."
