@@ -16,7 +16,7 @@ from fixtures.fleet import Fleet
 from fixtures.project import Project
 
 SIZES = (10, 1000)
-REPEATS = 3
+REPEATS = 5
 SUITE = """
 rounds: 1
 benchmarks:

@@ -24,7 +24,9 @@ REFUSED = "Refused"
 """The state of a shard whose input is at fault, which no other agent would do better with."""
 
 _ATTEMPTS = 4
-_POLL_SECONDS = 1.5
+_POLL_SECONDS = 1
+_ROLL_CALL_SECONDS = 5
+"""Asking after the agents costs the server most, and it may share the machine being measured."""
 _PICKUP_SECONDS = 60
 _START_SECONDS = 300
 _OUTAGE_SECONDS = 600
@@ -88,16 +90,21 @@ class Dispatcher:
         self, deliveries: Sequence[Delivery], progress: Callable[[Sequence[Delivery]], None]
     ) -> None:
         answered = trusted_from = time.monotonic()
+        agents: dict[str, Agent] = {}
+        places = None
         while True:
             try:
-                agents = {agent.name: agent for agent in read_agents(self.client)}
-                # Prefect's client retries in silence, so a late answer is how an outage shows.
-                gap, answered = time.monotonic() - answered, time.monotonic()
-                if gap > _GAP_SECONDS:
-                    trusted_from = answered + min(_RECOVERY_SECONDS, 3 * gap)
+                before, places = places, [(d.open, d.attempt) for d in deliveries]
+                if places != before or time.monotonic() - answered >= _ROLL_CALL_SECONDS:
+                    agents = {agent.name: agent for agent in read_agents(self.client)}
+                    # Prefect's client retries in silence, so a late answer is how an outage shows.
+                    gap, answered = time.monotonic() - answered, time.monotonic()
+                    if gap > _GAP_SECONDS:
+                        trusted_from = answered + min(_RECOVERY_SECONDS, 3 * gap)
                 self._step(deliveries, agents, answered >= trusted_from)
                 progress(deliveries)
             except httpx.HTTPError:
+                places = None
                 if time.monotonic() - answered > _OUTAGE_SECONDS:
                     raise
             if not any(delivery.open for delivery in deliveries):

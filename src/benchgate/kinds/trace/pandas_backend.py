@@ -1,5 +1,6 @@
 """The built-in backend ``pandas``."""
 
+import gc
 import json
 from argparse import Namespace
 from pathlib import Path
@@ -30,7 +31,14 @@ class PandasAnalysis(TraceAnalysis):
         self._events = self._frame([{"ph": "M", "pid": 0}])
 
     def load(self, input_file_path: str) -> None:
-        self._events = self._frame(json.loads(Path(input_file_path).read_bytes())["traceEvents"])
+        # JSON has no cycles, and collections would walk the growing heap again and again.
+        gc.disable()
+        try:
+            self._events = self._frame(
+                json.loads(Path(input_file_path).read_bytes())["traceEvents"]
+            )
+        finally:
+            gc.enable()
 
     def search_gemm_kernels(self) -> list[str]:
         starts = self._kernels().groupby("name", as_index=False).agg(ts=("ts", "min"))
