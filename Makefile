@@ -16,7 +16,7 @@ run: setup
 	$(BIN)/benchgate run $(SUITE) --prefect
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,3 +4,17 @@ pytest_plugins = [
     "fixtures.project",
     "fixtures.scribe_endpoint",
 ]
+
+_LONGEST = (
+    "fleet/test_fleet.py",
+    "compile_time/test_pr.py",
+    "grouped/test_whole_run.py",
+    "pipeline/test_nightly.py",
+    "pipeline/test_pr.py",
+    "flows/test_bench.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """Start the long files first, or one core would sit idle while the last of them ran."""
+    items.sort(key=lambda item: not item.path.as_posix().endswith(_LONGEST))
