@@ -25,7 +25,6 @@ from benchgate.kinds.parameters import named_values, to_json
         ({"b", "a"}, ["a", "b"]),
         (float("inf"), "inf"),
     ],
-    ids=repr,
 )
 def test_a_value_has_a_name_that_is_the_same_in_every_process(value, name):
     assert to_json(value) == name
