@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 from uuid import UUID
 
 from prefect import State
-from prefect.exceptions import FailedRun
+from prefect.exceptions import FailedRun, ParameterTypeError
 from prefect.runtime import flow_run
 from prefect.states import Failed
 
@@ -36,15 +36,15 @@ def deployed(function: Callable[P, State[Any]]) -> Callable[P, State[Any]]:
 
 
 def hide_our_tracebacks() -> None:
-    """Our own errors are whole messages already."""
-
-    def drop(record: logging.LogRecord) -> bool:
-        error = record.exc_info[1] if record.exc_info else None
-        if isinstance(error, BenchgateError):
-            record.exc_info = record.exc_text = None
-        # The engine calls a Failed state that a flow returned an "unexpected exception".
-        return not isinstance(error, FailedRun)
-
     for name in (None, "prefect", "prefect.flow_runs", "prefect.task_runs"):
         for handler in logging.getLogger(name).handlers:
-            handler.addFilter(drop)
+            handler.addFilter(_without_traceback)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Our own errors are whole messages already."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, BenchgateError):
+        record.exc_info = record.exc_text = None
+    # The engine has logged these as the run's state, and now calls them an "unexpected exception".
+    return not isinstance(error, FailedRun | ParameterTypeError)

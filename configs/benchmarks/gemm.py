@@ -50,7 +50,8 @@ def _client() -> Path:
     """A project would have its suite's ``build`` do this; an installed package has no checkout."""
     source = Path(__file__).with_suffix(".cpp")
     compiler = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++17", "-O3"]
-    digest = hashlib.sha256(repr(compiler).encode() + source.read_bytes()).hexdigest()
+    # By its place too, as `pr` refuses two checkouts that run one program.
+    digest = hashlib.sha256(repr([compiler, source]).encode() + source.read_bytes()).hexdigest()
     client = cache_folder("gemm") / digest[:16]
     if not client.exists():
         draft = client.with_suffix(f".{os.getpid()}")

@@ -164,8 +164,8 @@ class ClientTrial(Trial):
 
     def _check_sides_differ(self) -> None:
         """The same program on both sides would give a confident, and empty, "unchanged"."""
-        if len(self.sides) < 2 or not self._supervisor.code("head").foreign:
-            return
+        if len(self.sides) < 2 or len({self._supervisor.code(s).root for s in self.sides}) < 2:
+            return  # Sides with the same files share a checkout, and the run warns of that.
         base, head = (self._clients[side] for side in self.sides)
         if self._program("base") != self._program("head"):
             if module := self.case.spec["commands"]["base"].get("module"):
