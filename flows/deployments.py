@@ -14,9 +14,11 @@ from benchgate.fleet.settings import read_labels
 from benchgate.flows.nightly import bench_night
 from benchgate.flows.on_agents import bench_on_agents
 from benchgate.flows.shard import agent_shard
-from benchgate.tasks.deployed import deployed
+from benchgate.tasks.deployed import deployed, hide_our_tracebacks
 from benchgate.tasks.order import resolve
 from benchgate.tasks.resolve import conclude
+
+hide_our_tracebacks()  # Parameters are checked before any of a flow's own code runs.
 
 
 def _as_text(value: object) -> object:

@@ -259,6 +259,13 @@ def test_an_unserved_label_is_an_error_that_lists_those_on_offer(fleet):
     assert not fleet.shards(run["id"])
 
 
+def test_a_commit_that_was_read_as_a_float_is_refused_not_guessed(fleet):
+    run = fleet.ended(fleet.submit("bench/pr", parameters={"head": 12e45}))
+    assert run["state_type"] == "FAILED"
+    assert "quote it" in run["state"]["message"]
+    assert "Traceback" not in (fleet.project.folder / ".benchgate/logs/control.log").read_text()
+
+
 def test_a_newer_run_cancels_the_older_and_cancelling_stops_every_process(fleet, marks):
     hold(marks, "")
     parameters = {"pr": 7, "suite": "benchmarks/apart.yaml"}
