@@ -1,11 +1,10 @@
 """The command that measures some of a run's cases again, as they were measured."""
 
-import os
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from benchgate.execution.subjects import find_interpreter, is_shipped
+from benchgate.execution.subjects import find_interpreter, suite_argument
 from benchgate.records.job import Job, Sides
 from benchgate.records.result import Side
 from benchgate.records.run import Run
@@ -25,17 +24,10 @@ def rerun_command(job: Job, run: Run, ids: Iterable[str], *, prefect: bool) -> s
     # A problem that was built from a token is not in the suite, so its id alone matches nothing.
     options += [("--token", token) for token in job.selection.tokens]
     options += [("--id", case_id) for case_id in ids]
-    words = ["benchgate", "pr" if job.sides else "run", _suite(Path(job.suite))]
+    words = ["benchgate", "pr" if job.sides else "run", suite_argument(Path(job.suite))]
     words += [flag for flag, given in (("--strict", job.strict), ("--prefect", prefect)) if given]
     words += [word for flag, value in options if value is not None for word in (flag, str(value))]
     return shlex.join(words)
-
-
-def _suite(path: Path) -> str:
-    if is_shipped(path):
-        return path.stem
-    relative = os.path.relpath(path)
-    return f"./{relative}" if relative.startswith("-") else relative
 
 
 def _sides(sides: Sides, run: Run) -> list[tuple[str, str | None]]:

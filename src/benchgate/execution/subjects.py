@@ -1,5 +1,6 @@
 """What each side runs: an interpreter, a copy of the code, and that copy's suite."""
 
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -79,6 +80,14 @@ def prepare_subjects(workspace: Workspace) -> dict[Side, Subject]:
 
 def is_shipped(path: Path) -> bool:
     return path.resolve().parent == Path(benchgate.configs.__file__).resolve().parent
+
+
+def suite_argument(path: Path, start: str | None = None) -> str:
+    """The SUITE that names this file in a command typed in ``start``, by default here."""
+    if is_shipped(path):
+        return path.stem
+    relative = os.path.relpath(path, start)
+    return f"./{relative}" if relative.startswith("-") else relative
 
 
 def _repository(suite: Path) -> Path | None:

@@ -1,12 +1,11 @@
 """Completing a comparison with what the two suites and checkouts show."""
 
 import dataclasses
-import os
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from benchgate.execution.subjects import is_shipped
+from benchgate.execution.subjects import suite_argument
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.gates import named_gates
@@ -122,9 +121,8 @@ def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparis
 def _reproduction(supervisor: Supervisor, case: Case) -> str:
     job, subjects = supervisor.workspace.job, supervisor.subjects
     assert job.sides is not None
-    path = Path(job.suite)
     start = job.checkout.clone if job.checkout else None
-    words = ["benchgate", "pr", path.stem if is_shipped(path) else os.path.relpath(path, start)]
+    words = ["benchgate", "pr", suite_argument(Path(job.suite), start)]
     for side, subject in subjects.items():
         if getattr(job.sides, side) and subject.revision:
             words += [f"--{side}", subject.revision.commit[:12]]
