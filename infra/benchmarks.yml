@@ -30,7 +30,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install "prefect>=3.6,<4"
+      - run: pip install "prefect>=3.9,<4"
       - name: Compare with the base
         env:
           DO_NOT_TRACK: "1"
