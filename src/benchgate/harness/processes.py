@@ -1,4 +1,4 @@
-"""Making sure that no process outlives its case."""
+"""Making sure that no process outlives its case, or takes others with it."""
 
 import contextlib
 import ctypes
@@ -18,6 +18,12 @@ def _prctl(option: int, value: int) -> None:
 
 def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def die_first_without_memory() -> None:
+    """Have the kernel kill this process, or one that it starts, rather than benchgate's own."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 
 
 def adopt_orphans() -> None:
