@@ -8,16 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import psutil
 
 from benchgate.execution.counting_parents import CountingParents
-from benchgate.execution.device_lock import lock_device
 from benchgate.execution.measuring import Progress
 from benchgate.execution.processes import CaseError, Child
 from benchgate.execution.supervisor import Supervisor
 from benchgate.execution.tally import Tally
+from benchgate.execution.trial import lock_gpus
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side
 
 _BYTES_A_CHILD = 1 << 30
-_LOCK_SECONDS = 3600
 
 
 def count_cases(
@@ -64,7 +63,7 @@ class _Pool:
         rounds: int,
     ) -> None:
         self._supervisor, self._parents, self._rounds = supervisor, parents, rounds
-        self._gpus = {gpu.uuid or gpu.vendor: gpu for gpu in environment.gpus}
+        self._gpus = environment.gpus
         fitting = psutil.virtual_memory().available // _BYTES_A_CHILD
         self._width = max(1, min(len(supervisor.cores), fitting))
         self._running: dict[Child, Tally] = {}
@@ -117,7 +116,7 @@ class _Pool:
 
     def close(self) -> None:
         for child in self._running:
-            child.kill()
+            child.close()
         self._locks.close()
 
     def _start(self, tally: Tally, side: Side) -> None:
@@ -130,6 +129,5 @@ class _Pool:
         if len(self._running) > 1:
             self._crowded.update(self._running)
         if case.needs_gpu:  # Or it would disturb another run's times.
-            for _, gpu in sorted(self._gpus.items()):
-                self._locks.enter_context(lock_device(gpu, _LOCK_SECONDS))
+            self._locks.enter_context(lock_gpus(self._gpus))
         child.send("count", case=case, code=supervisor.code(side), block_calls=tally.block_calls)

@@ -3,6 +3,7 @@
 from benchgate.analysis.operators import Profile, explain
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes import CaseError
+from benchgate.execution.python_trial import PythonTrial
 from benchgate.execution.trial import Trial
 from benchgate.records.comparison import Explanation
 from benchgate.records.result import Side
@@ -13,6 +14,7 @@ _MOST_LOOPS = 100
 
 
 def explain_regression(trial: Trial, ratio: float) -> Explanation:
+    assert isinstance(trial, PythonTrial)
     seconds = trial.plans["base"].seconds
     loops = max(1, min(_MOST_LOOPS, round(_TURN_SECONDS / seconds)))
     profiles: dict[Side, list[Profile]] = {side: [] for side in trial.sides}

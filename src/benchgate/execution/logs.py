@@ -42,7 +42,18 @@ def bounded(log: Path) -> Iterator[None]:
     finally:
         ended.set()
         watcher.join()
-        _cut(log)
+        cut(log)
+
+
+def cut(log: Path) -> None:
+    # A log that was deleted, or a disk that is full, must not cost the result.
+    with _editing, contextlib.suppress(OSError), log.open("r+b") as file:
+        if file.seek(0, os.SEEK_END) > 2 * KEPT_BYTES + len(_CUT):
+            file.seek(-KEPT_BYTES, os.SEEK_END)
+            end = file.read(KEPT_BYTES)
+            file.seek(KEPT_BYTES)
+            file.write(_CUT + end)
+            file.truncate()
 
 
 def was_cut(log: Path) -> bool:
@@ -68,14 +79,3 @@ def _free_middle(log: Path) -> None:
             span = map(ctypes.c_int64, (KEPT_BYTES, status.st_size - 2 * KEPT_BYTES))
             with log.open("r+b") as file:
                 ctypes.CDLL(None).fallocate(file.fileno(), _PUNCH_HOLE_AND_KEEP_SIZE, *span)
-
-
-def _cut(log: Path) -> None:
-    # A log that was deleted, or a disk that is full, must not cost the result.
-    with _editing, contextlib.suppress(OSError), log.open("r+b") as file:
-        if file.seek(0, os.SEEK_END) > 2 * KEPT_BYTES + len(_CUT):
-            file.seek(-KEPT_BYTES, os.SEEK_END)
-            end = file.read(KEPT_BYTES)
-            file.seek(KEPT_BYTES)
-            file.write(_CUT + end)
-            file.truncate()

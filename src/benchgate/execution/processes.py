@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,8 +14,10 @@ from typing import Any
 
 import benchgate.harness
 from benchgate.errors import InfrastructureError, InputError
+from benchgate.execution import logs
 from benchgate.harness.channel import Channel
-from benchgate.harness.processes import signal_group
+from benchgate.harness.processes import is_ending, signal_group
+from benchgate.harness.reasons import says_out_of_memory, shorten
 from benchgate.records.result import Side, Status
 
 _BOOT = Path(benchgate.harness.__file__).with_name("boot.py")
@@ -26,12 +29,24 @@ class CaseError(Exception):
     """A child gave no result."""
 
     def __init__(
-        self, side: Side, status: Status, reason: str, wrong_code: bool = False, step: str = ""
+        self,
+        side: Side,
+        status: Status,
+        reason: str,
+        wrong_code: bool = False,
+        step: str = "",
+        out_of_memory: bool = False,
     ) -> None:
         super().__init__(reason)
         self.side, self.status, self.reason, self.wrong_code = side, status, reason, wrong_code
         self.step = step
         """The request that raised an exception, if one did."""
+        self.out_of_memory = out_of_memory
+
+    @property
+    def may_be_incompatible(self) -> bool:
+        """Whether it may only show that base lacks something that head's benchmark uses."""
+        return self.status == "failed" and not self.wrong_code and not self.out_of_memory
 
 
 class Parent:
@@ -97,6 +112,7 @@ class Parent:
                 self._process.wait(5)
         self._process.kill()
         self._process.wait()
+        logs.cut(self._log)
 
     def _send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
         self.wait()
@@ -108,11 +124,11 @@ class Parent:
 
     def _failure(self) -> Exception:
         self.close()
-        last = (self._log.read_text(errors="replace").strip().splitlines() or ["no output"])[-1]
+        last = shorten((logs.last_lines(self._log) or ["no output"])[-1])
         if self._wrapped:
             return InfrastructureError(f"valgrind stopped ({last}); see {self._log}")
         if self._has_answered:
-            return InfrastructureError(f"the parent process stopped; see {self._log}")
+            return InfrastructureError(f"the parent process stopped ({last}); see {self._log}")
         return InputError(
             f"{self._python} cannot run benchmarks, which takes Python 3.11 or later "
             f"with torch installed: {last}"
@@ -139,7 +155,12 @@ class Child:
         self._channel = Channel(ours)
         with theirs, log.open("ab") as output:
             descriptors = [theirs.fileno(), output.fileno()]
-            self.pid: int = parent.ask("start", descriptors, spawn=spawn, wrapper=wrapper)
+            self._log, self._log_start = log, output.tell()
+            started = parent.ask("start", descriptors, spawn=spawn, wrapper=wrapper)
+        self.pid: int = started[0]
+        self._folder: str = started[1]
+        self._logging = contextlib.ExitStack()
+        self._logging.enter_context(logs.bounded(log))
 
     def send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
         self._asked, self._asked_at = op, time.monotonic()
@@ -152,7 +173,7 @@ class Child:
         except TimeoutError:
             raise CaseError(self.side, "timeout", f"timed out after {self._timeout:g} s") from None
         except (EOFError, ConnectionError):
-            raise CaseError(self.side, "failed", _cause_of_death(self.close())) from None
+            raise self._death() from None
         self._left -= self._elapsed()
         if "value" not in answer:
             raise CaseError(self.side, **answer, step=self._asked)
@@ -183,9 +204,25 @@ class Child:
         self.kill()
         self._reaped = True
         self._channel.close()
-        with contextlib.suppress(InfrastructureError):
-            return int(self.parent.ask("reap", pid=self.pid))
-        return None
+        with self._logging:
+            try:
+                return int(self.parent.ask("reap", pid=self.pid))
+            except InfrastructureError:
+                shutil.rmtree(self._folder, ignore_errors=True)
+                return None
+
+    def _death(self) -> CaseError:
+        if not is_ending(self.pid):  # Our own SIGKILL would pass for the kernel's.
+            reason = "it closed the descriptor that its result goes to, or called exec"
+            return CaseError(self.side, "failed", reason)
+        # Native code says so and aborts.
+        said = [*filter(says_out_of_memory, logs.last_lines(self._log, self._log_start))]
+        code = self.close()
+        reason = _cause_of_death(code)
+        if said:
+            reason = shorten(f"ran out of memory: {reason}, saying {' '.join(said[-1].split())}")
+        out_of_memory = bool(said) or code == -signal.SIGKILL
+        return CaseError(self.side, "failed", reason, out_of_memory=out_of_memory)
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._asked_at
@@ -208,5 +245,5 @@ def _cause_of_death(code: int | None) -> str:
     if code >= 0:
         return f"exited with code {code} before it gave a result"
     name = next((s.name for s in signal.Signals if s == -code), f"signal {-code}")
-    hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
+    hint = ", most likely for lack of memory" if -code == signal.SIGKILL else ""
     return f"killed by {name} ({signal.strsignal(-code)}){hint}"

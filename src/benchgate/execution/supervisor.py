@@ -30,9 +30,10 @@ class Supervisor:
     ) -> None:
         self.workspace, self.suite, self.subjects = workspace, suite, subjects
         self.cores = rank_cores()
+        self._cache = home() / "cache"
         self._variables = benchmark_variables(suite) | {
             "BENCHGATE_SPOOL": str(spool_folder()),
-            cache.VARIABLE: str(home() / "cache"),
+            cache.VARIABLE: str(self._cache),
         }
         self._parents: dict[tuple[object, ...], Parent] = {}
         self._numbers = range(len(subjects))
@@ -48,6 +49,8 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         for parent in self._parents.values():
             parent.close()
+        for folder in self._cache.glob("*"):
+            cache.prune(folder)
 
     @property
     def shares_parents(self) -> bool:

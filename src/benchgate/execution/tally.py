@@ -57,7 +57,7 @@ class Tally:
     def revise(self) -> None:
         """Once every process has answered, drop what has to be counted again."""
         base = self.errors.get("base")
-        raised = base and base.step == "count" and base.status == "failed" and not base.wrong_code
+        raised = base and base.step == "count" and base.may_be_incompatible
         if base and raised and self._base_case and "head" not in self.errors:
             # One import that base lacks must not turn every case of a file into a new one.
             self.cases["base"], self._base_case = self._base_case.counting(self.case.counted), None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from benchgate.execution.clients.trial import ClientTrial
+from benchgate.execution.python_trial import PythonTrial
 from benchgate.execution.supervisor import Supervisor
 from benchgate.execution.trial import Trial
 from benchgate.records.case import Case
@@ -13,4 +14,4 @@ from benchgate.records.result import Side
 def open_trial(
     supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
 ) -> Trial:
-    return (ClientTrial if case.kind == "command" else Trial)(supervisor, case, environments)
+    return (ClientTrial if case.kind == "command" else PythonTrial)(supervisor, case, environments)

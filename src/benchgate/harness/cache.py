@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -11,18 +12,21 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 
 def cache_folder(name: str) -> Path:
-    """Both sides and all runs share it, so whatever is kept there is named by its content."""
+    """Both sides and all runs share it, so whatever is kept there is named by its content.
+
+    Each run prunes it at its end, so touch an entry whenever it is used.
+    """
     folder = Path(os.environ[VARIABLE], name)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def prune(folder: Path) -> None:
-    """Drop the files that no run has touched for a week, or an agent would keep all it ever saw."""
-    for file in folder.glob("*.*"):
-        with contextlib.suppress(FileNotFoundError):  # Another run was quicker.
-            if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
-                file.unlink()
+    """Drop what no run has touched for a week, or an agent would keep all that it ever saw."""
+    for entry in folder.glob("*"):
+        with contextlib.suppress(OSError):  # Another run was quicker, or another user owns it.
+            if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
+                (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
 
 
 def write_atomically(path: Path, text: str) -> None:

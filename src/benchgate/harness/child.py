@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import functools
 import gc
+import mmap
 import os
 import socket
 import sys
@@ -14,58 +15,54 @@ from typing import Any
 
 import torch
 
-from benchgate.authoring import Skipped
-from benchgate.harness import counting, imports, turns
+from benchgate.authoring import Skipped, declared_cases
+from benchgate.harness import counting, imports, reasons, temporary, turns
 from benchgate.harness.channel import Channel
 from benchgate.harness.cores import pin
 from benchgate.harness.counting.calls import BlockCounter, UncountableError
-from benchgate.harness.memory import shuffle_heap
+from benchgate.harness.heap import keep_freed_memory, shuffle_heap
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.workload import Plan, Workload
 from benchgate.kinds import Countable, Prebuilt, load_kind, load_options
 from benchgate.records.case import Case
+from benchgate.records.limits import MAX_CASES
 
-_HERE = str(Path(__file__).parent.parent)
 _PRELOADED = ("torch.", "benchgate.")
+_RESERVE_BYTES = 16 << 20
 
 
 def serve(descriptor: int) -> None:
     channel = Channel(socket.socket(fileno=descriptor))
     # A benchmark's own workers must not hold the socket open, or its crash would look like a hang.
     os.register_at_fork(after_in_child=channel.close)
-    faulthandler.enable()
+    log = os.dup(2)  # A benchmark may close or redirect standard error.
+    faulthandler.enable(log)
+    # Never touched. Under a limit on its size, a case can leave no room to say what happened.
+    reserve = mmap.mmap(-1, _RESERVE_BYTES, mmap.MAP_PRIVATE)
     child = _Child(channel)
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             request = channel.receive()
-            channel.send(_answer(child, request))
+            try:
+                answer = {"value": getattr(child, request.pop("op"))(**request)}
+            except BaseException as error:
+                reserve.close()
+                answer = _without_value(error, log)
+            channel.send(answer)
     os._exit(0)
 
 
-def _answer(child: "_Child", request: dict[str, Any]) -> dict[str, Any]:
-    try:
-        return {"value": getattr(child, request.pop("op"))(**request)}
-    except (Skipped, UncountableError) as skipped:
-        return {"status": "skipped", "reason": _encodable(str(skipped)) or "no reason was given"}
-    except BaseException as error:
-        # Not through sys.stderr, which the benchmark may have closed or replaced.
-        os.write(2, _encodable(traceback.format_exc()).encode())
-        wrong_code = isinstance(error, imports.WrongCopyError)
-        return {"status": "failed", "reason": _encodable(_summary(error)), "wrong_code": wrong_code}
-
-
-def _encodable(text: str) -> str:
-    """A file name can hold lone surrogates, which neither the journal nor Parquet can write."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def _summary(error: BaseException) -> str:
-    """Give the error's first line, and the innermost place in the user's own code."""
-    text = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0].removesuffix(": ")[:500]
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if not frame.filename.startswith((_HERE, "<", sys.prefix, sys.base_prefix)):
-            return f"{text} ({Path(frame.filename).name}:{frame.lineno})"
-    return text
+def _without_value(error: BaseException, log: int) -> dict[str, Any]:
+    if isinstance(error, Skipped | UncountableError):
+        return {"status": "skipped", "reason": reasons.shorten(str(error)) or "no reason was given"}
+    with contextlib.suppress(OSError, MemoryError):
+        os.write(log, traceback.format_exc().encode(errors="backslashreplace"))
+    return {
+        "status": "failed",
+        "reason": reasons.describe(error),
+        "wrong_code": isinstance(error, imports.WrongCopyError),
+        "out_of_memory": reasons.is_out_of_memory(error),
+    }
 
 
 class _Child:
@@ -75,12 +72,19 @@ class _Child:
         self._channel = channel
 
     def expand(
-        self, code: dict[str, Any], kind: str, options: dict[str, Any], folder: str
-    ) -> list[Case]:
+        self,
+        code: dict[str, Any],
+        kind: str,
+        options: dict[str, Any],
+        folder: str,
+        most: int = MAX_CASES,
+    ) -> list[Case] | int:
+        """Give only their number, if the file declares more than ``most`` cases."""
         imports.enter(imports.Code(**code))
         module = load_kind(kind)
         seed_everything()
-        return list(module.expand(load_options(kind)(**options), Path(folder)))
+        cases = module.expand(load_options(kind)(**options), Path(folder))
+        return declared if (declared := declared_cases()) > most else list(cases)
 
     def prebuild(self, code: dict[str, Any], kind: str, cases: list[dict[str, Any]]) -> None:
         imports.enter(imports.Code(**code))
@@ -121,6 +125,7 @@ class _Child:
 
     def take_turns(self, loops: int, count: int, first: bool, rival_to_stop: int | None) -> Any:
         with socket.socket(fileno=self._channel.descriptors[0]) as connection:
+            connection.settimeout(None)  # The benchmark may have set a default.
             baton = turns.Baton(connection, rival_to_stop)
             sample = functools.partial(self._workload.sample, loops)
             try:
@@ -132,6 +137,7 @@ class _Child:
         return self._workload.profile(loops)
 
     def find_launch(self, folder: str) -> Any:
+        temporary.leave()  # The launch has our variables, and outlives our folder.
         return counting.find_launch(folder)
 
     def count(self, case: dict[str, Any], code: dict[str, Any], block_calls: int | None) -> Any:
@@ -147,6 +153,7 @@ class _Child:
         return {"source": counter.source, "counts": counts, "files": files}
 
     def _prepare(self, case: dict[str, Any], code: dict[str, Any]) -> None:
+        keep_freed_memory()
         with self._entered(case, code) as entered:
             self._workload = load_kind(entered.kind).prepare(entered)
         gc.freeze()
@@ -160,6 +167,8 @@ class _Child:
         seed_everything()
         try:
             yield case
+        except MemoryError:
+            raise
         except Exception:
             # Another copy of the code may be why it raised, and that must not pass for "new".
             imports.check_origins(self._code)

@@ -22,11 +22,15 @@ def select(case: Case) -> None:
     if kind in _UNTIMED:
         skip(f"benchgate cannot time the device {kind}")
     if case.needs_gpu:
-        if not torch.cuda.is_available():
-            skip(f"needs a GPU, and torch {torch.__version__} cannot use one here")
+        require_gpu()
         if index >= torch.cuda.device_count():
             skip(f"needs GPU {index}, and torch sees only {torch.cuda.device_count()}")
         torch.cuda.set_device(index)
+
+
+def require_gpu() -> None:
+    if not torch.cuda.is_available():
+        skip(f"needs a GPU, and torch {torch.__version__} cannot use one here")
 
 
 def gpu_in_use() -> bool:

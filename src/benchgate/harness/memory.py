@@ -1,14 +1,13 @@
-"""A case's peak memory, and the layout of its heap."""
+"""A case's peak memory."""
 
 import contextlib
-import ctypes
 import os
-import random
 import resource
 import sys
-from collections import defaultdict
 from pathlib import Path
 
+from benchgate.harness.heap import release_freed_memory
+from benchgate.harness.processes import children_by_parent, has_children
 from benchgate.harness.workload import Reading
 from benchgate.records.metric import PEAK_MEMORY
 
@@ -38,7 +37,7 @@ class TreeMemory(HostMemory):
 
     def __init__(self) -> None:
         # Memory that set-up freed but still holds would be reused without being counted.
-        _release_free_memory()
+        release_freed_memory()
         _reset_peaks(_descendants())
         self._others = _peak_of_descendants()
         self._ended = _faults_of_ended_children()
@@ -46,7 +45,7 @@ class TreeMemory(HostMemory):
 
     def forget_peak(self) -> None:
         """Count from what is resident now, still above what was there at the start."""
-        _release_free_memory()
+        release_freed_memory()
         _reset_peaks([*_descendants(), Path("/proc/self")])
         self._ended = _faults_of_ended_children()
 
@@ -73,21 +72,13 @@ def _sizes(file: Path) -> dict[str, int]:
 
 
 def _descendants() -> list[Path]:
-    if sys.platform != "linux":
+    if sys.platform != "linux" or not has_children():
         return []
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return []
-    children = defaultdict(list)
-    for file in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):  # It has ended meanwhile.
-            parent = (file / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            children[int(parent)].append(file)
+    children = children_by_parent()
     found = children[os.getpid()]
-    for process in found:
-        found += children[int(process.name)]
-    return found
+    for pid in found:
+        found += children[pid]
+    return [Path(f"/proc/{pid}") for pid in found]
 
 
 def _peak_of_descendants() -> int:
@@ -109,22 +100,3 @@ def _reset_peaks(processes: list[Path]) -> None:
 def _faults_of_ended_children() -> int:
     """Their own peaks cannot be used: the kernel starts each from the size of its parent."""
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-
-
-def _release_free_memory() -> None:
-    with contextlib.suppress(AttributeError):  # Only glibc has it.
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def shuffle_heap(seed: int) -> list[bytes]:
-    """Allocate blocks of random sizes, to be kept while the case runs.
-
-    Children of one parent would otherwise put every object at the same address, and an unlucky
-    alignment would count as a property of the code instead of as noise between rounds.
-    """
-    draw = random.Random(seed)
-    sizes = [size for size in range(16, 480, 16) for _ in range(draw.randrange(8))]
-    sizes += [int(2 ** draw.uniform(9, 13)) for _ in range(draw.randrange(20, 80))]
-    blocks = [bytes(size) for size in sizes]
-    # The holes matter too: they decide which path malloc takes for each small tensor.
-    return [block for block in blocks if draw.random() < 0.7]

@@ -11,6 +11,7 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import traceback
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import Any
 
 import torch
 
-from benchgate.harness import child, processes
+from benchgate.harness import child, processes, temporary
 from benchgate.harness.channel import Channel
 from benchgate.harness.software import describe_software
 
@@ -27,22 +28,24 @@ def serve(descriptor: int) -> None:
     processes.adopt_orphans()
     parent = _Parent(Channel(socket.socket(fileno=descriptor)))
     parent.preload(["numpy.random"])  # Every child seeds it, and importing it takes 15 ms.
-    # The socket closes when the supervisor ends, even by SIGKILL.
-    with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            # Otherwise a child's first full collection would walk, and so copy, all of torch.
-            gc.freeze()
-            request = parent.channel.receive()
-            parent.channel.send({"value": getattr(parent, request.pop("op"))(**request)})
-    for pid in list(parent.children):
-        parent.reap(pid)
+    try:
+        # The socket closes when the supervisor ends, even by SIGKILL.
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                # Otherwise a child's first full collection would walk, and so copy, all of torch.
+                gc.freeze()
+                request = parent.channel.receive()
+                parent.channel.send({"value": getattr(parent, request.pop("op"))(**request)})
+    finally:
+        for pid in list(parent.children):
+            parent.reap(pid)
     os._exit(0)
 
 
 class _Parent:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.children: set[int] = set()
+        self.children: dict[int, tempfile.TemporaryDirectory[str]] = {}
 
     def describe(self) -> Any:
         return describe_software()
@@ -53,12 +56,15 @@ class _Parent:
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
 
-    def start(self, spawn: bool, wrapper: list[str]) -> int:
+    def start(self, spawn: bool, wrapper: list[str]) -> tuple[int, str]:
+        """Give the child's process id and its temporary folder."""
         connection, log = self.channel.descriptors
         spawn = spawn or not _can_fork()
+        folder = tempfile.TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True)
         if (pid := os.fork()) == 0:
             try:
                 self.channel.close()
+                temporary.enter(folder.name)
                 _become_child(connection, log, spawn, wrapper)
             except BaseException:
                 traceback.print_exc()
@@ -68,17 +74,18 @@ class _Parent:
             os.setpgid(pid, pid)
         os.close(connection)
         os.close(log)
-        self.children.add(pid)
-        return pid
+        self.children[pid] = folder
+        return pid, folder.name
 
     def reap(self, pid: int) -> int:
         """Kill a child and all that it started. A code below zero is the signal that ended it."""
         processes.signal_group(pid, signal.SIGKILL)
         os.kill(pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        self.children.remove(pid)
+        folder = self.children.pop(pid)
         if not self.children:
             processes.kill_orphans()
+        folder.cleanup()
         return code
 
 
@@ -90,6 +97,7 @@ def _can_fork() -> bool:
 def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) -> None:
     os.setpgid(0, 0)
     processes.die_with_parent()
+    processes.die_first_without_memory()
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)

@@ -5,10 +5,12 @@ import ctypes
 import os
 import signal
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_PF_EXITING = 4
 
 
 def _prctl(option: int, value: int) -> None:
@@ -41,15 +43,35 @@ def kill_orphans() -> None:
     with contextlib.suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for pid in _children():
+                for pid in children_by_parent()[os.getpid()]:
                     os.kill(pid, signal.SIGKILL)
                 os.wait()
 
 
-def _children() -> list[int]:
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(stat.parent.name))
-    return found
+def is_ending(pid: int) -> bool:
+    """Whether it has exited, or is being taken down."""
+    try:
+        return bool(int(_status(pid)[6]) & _PF_EXITING)
+    except OSError:
+        return True
+
+
+def children_by_parent() -> defaultdict[int, list[int]]:
+    children = defaultdict(list)
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # It has ended meanwhile.
+            children[int(_status(int(folder.name))[1])].append(int(folder.name))
+    return children
+
+
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _status(pid: int) -> list[bytes]:
+    """The fields that follow the name, which may itself hold spaces and brackets."""
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

@@ -5,14 +5,13 @@ slice, and it is short slices that let both sides meet the same state of a noisy
 """
 
 import contextlib
-import os
 import signal
 import socket
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchgate.harness.processes import signal_group
+from benchgate.harness.processes import has_children, signal_group
 from benchgate.harness.workload import Reading
 
 _STOPPING_SECONDS = 1e-4
@@ -20,11 +19,7 @@ _STOPPING_SECONDS = 1e-4
 
 def works_in_background() -> bool:
     """Whether this process has other threads or children, such as OpenMP's spinning workers."""
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return len(list(Path("/proc/self").glob("task/*"))) != 1
-    return True
+    return len(list(Path("/proc/self").glob("task/*"))) != 1 or has_children()
 
 
 class RivalGoneError(Exception):

@@ -108,6 +108,7 @@ def _build_requests(shelf: Path) -> Path:
     digest = hashlib.sha256(source.read_bytes()).hexdigest()[:16]
     library = shelf / f"{digest}-{platform.machine()}.so"
     if library.exists():
+        library.touch()  # Or it would be pruned.
         return library
     draft = library.with_suffix(f".{os.getpid()}")
     compiler = shlex.split(os.environ.get("CC") or "cc")

@@ -1,0 +1,49 @@
+"""Keeping the allocator's luck out of a measurement."""
+
+import ctypes
+import os
+import platform
+import random
+
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_LARGEST_HEAP_BLOCK = 32 << 20
+"""The most that glibc accepts."""
+_OWN_SETTINGS = (
+    "MALLOC_TRIM_THRESHOLD_",
+    "MALLOC_MMAP_THRESHOLD_",
+    "MALLOC_MMAP_MAX_",
+    "MALLOC_TOP_PAD_",
+)
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse what a call frees, unless the user has tuned it.
+
+    It returns memory to the kernel only from the top of the heap. So the layout would decide
+    whether every call faults its temporaries in again, which can take longer than its work.
+    """
+    tuned = "glibc.malloc." in os.environ.get("GLIBC_TUNABLES", "")
+    if _GLIBC and not tuned and os.environ.keys().isdisjoint(_OWN_SETTINGS):
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def release_freed_memory() -> None:
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
+
+
+def shuffle_heap(seed: int) -> list[bytes]:
+    """Allocate blocks of random sizes, to be kept while the case runs.
+
+    Children of one parent would otherwise put every object at the same address, and an unlucky
+    alignment would count as a property of the code instead of as noise between rounds.
+    """
+    draw = random.Random(seed)
+    sizes = [size for size in range(16, 480, 16) for _ in range(draw.randrange(8))]
+    sizes += [int(2 ** draw.uniform(9, 13)) for _ in range(draw.randrange(20, 80))]
+    blocks = [bytes(size) for size in sizes]
+    # The holes matter too: they decide which path malloc takes for each small tensor.
+    return [block for block in blocks if draw.random() < 0.7]
