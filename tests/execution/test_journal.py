@@ -2,22 +2,19 @@ from dataclasses import replace
 
 import pytest
 
-from benchgate.errors import InputError
-from benchgate.execution.journal import Journal
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.execution.journal import Journal, keep_verdicts, kept_verdicts
 from benchgate.records.case import Case
-from benchgate.records.environment import Environment, Host, Revision, Software
-from benchgate.records.metric import Metric
+from benchgate.records.comparison import Comparison
+from benchgate.records.metric import TIME, Metric
 from benchgate.records.result import Measurement, Result, Sample
+from benchgate.records.run import Attempt, Shard
 
-HERE = Environment(
-    Host("one", "Linux", "6.1", "x86_64"),
-    Software("python", "3.12.1", "2.11.0"),
-    "f00d",
-    revision=Revision("abc", 1),
-)
+HERE = {"the hardware": "f00d"}
+PARAMS = {"shape": [2, 3], "text": "a\nb\u2028c\udcff", "p": float("inf")}
 COUNT = 2**63 + 1
 FIRST = Result(
-    Case("function", "ops", "add", {"shape": [2, 3], "text": "a\nb\u2028c"}, source="v1"),
+    Case("function", "ops", "add", PARAMS, source="v1"),
     "ok",
     measurements=(
         Measurement(Metric("count", "1", exact=True), "m", COUNT, samples=(Sample(0, COUNT),)),
@@ -33,7 +30,7 @@ def path(tmp_path):
 
 
 def test_a_finished_case_comes_back_exactly(path):
-    journal = Journal(path, replace(HERE, host=replace(HERE.host, load=3.0)))
+    journal = Journal(path, HERE)
     assert journal.finished(FIRST.case) == FIRST
     assert journal.finished(SECOND.case) is None
 
@@ -48,18 +45,16 @@ def test_a_kill_in_the_middle_of_any_line_loses_only_that_line(path):
         assert journal.finished(FIRST.case) == (FIRST if length == len(whole) else None)
 
 
-@pytest.mark.parametrize(
-    ("change", "named"),
-    [
-        ({"fingerprint": "beef"}, "hardware"),
-        ({"software": replace(HERE.software, torch="2.12.0")}, "torch"),
-        ({"revision": Revision("def", 2)}, "commit"),
-        ({"revision": Revision("abc", 1, dirty=True)}, "with edits"),
-    ],
-)
-def test_a_run_cannot_go_on_in_another_environment(path, change, named):
-    with pytest.raises(InputError, match=named):
-        Journal(path, replace(HERE, **change))
+def test_a_run_cannot_go_on_in_other_conditions_until_they_are_put_back(path):
+    with pytest.raises(InputError, match="the hardware was f00d and is now beef"):
+        Journal(path, {"the hardware": "beef"})
+    assert Journal(path, HERE).finished(FIRST.case) == FIRST
+
+
+def test_a_run_that_finished_no_case_can_go_on_in_any_conditions(tmp_path):
+    Journal(tmp_path / "journal", {"the hardware": "beef"})
+    Journal(tmp_path / "journal", HERE).add(FIRST)
+    assert Journal(tmp_path / "journal", HERE).finished(FIRST.case) == FIRST
 
 
 def test_a_run_cannot_go_on_once_a_finished_benchmark_is_edited(path):
@@ -67,7 +62,29 @@ def test_a_run_cannot_go_on_once_a_finished_benchmark_is_edited(path):
         Journal(path, HERE).finished(replace(FIRST.case, source="v2"))
 
 
-def test_a_damaged_journal_is_named(path):
-    path.write_bytes(path.read_bytes() + b"\0\0\n")
+@pytest.mark.parametrize("damage", [b"\0\0", b"\xff\xfe{", b"[]", b'{"case": 1}'])
+def test_a_damaged_line_costs_only_its_own_case(path, damage):
+    path.write_bytes(path.read_bytes().split(b"\n")[0] + b"\n" + damage + b"\n")
+    Journal(path, HERE).add(SECOND)
+    journal = Journal(path, HERE)
+    assert (journal.finished(FIRST.case), journal.finished(SECOND.case)) == (None, SECOND)
+
+
+def test_a_journal_whose_conditions_are_damaged_is_named(path):
+    path.write_bytes(b"\0\0" + path.read_bytes())
     with pytest.raises(InputError, match="journal is damaged"):
         Journal(path, HERE)
+
+
+def test_a_full_disk_under_the_journal_is_named(path):
+    journal = Journal(path, HERE)
+    path.unlink()
+    path.symlink_to("/dev/full")
+    with pytest.raises(InfrastructureError, match=f"{path.parent}: No space left.*free some"):
+        journal.add(SECOND)
+
+
+def test_verdicts_come_back_exactly(tmp_path):
+    unbounded = Comparison(FIRST.case, TIME, "inconclusive", "", 0.02, 1.0, 0.0, float("inf"))
+    keep_verdicts(tmp_path / "verdicts", shard := Shard(Attempt(), {}, (FIRST,), (unbounded,)))
+    assert kept_verdicts(tmp_path / "verdicts") == shard

@@ -80,11 +80,12 @@ def test_a_killed_run_leaves_no_process_and_resumes_without_loss_or_repeats(proj
     assert len(stored[stored.metric == "time"]) == 3
 
 
-def test_an_interrupted_run_says_how_to_finish_it_and_does_not_look_like_a_regression(stuck_run):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_run_says_how_to_finish_it_and_is_no_regression(stuck_run, name):
     process, pids = stuck_run
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.Signals[name])
     stderr = process.communicate(timeout=90)[1]
-    assert process.returncode == 130
+    assert process.returncode == 128 + signal.Signals[name]
     assert f"benchgate run --resume {stderr.split()[1]}" in stderr
     assert "Traceback" not in stderr
     assert all(map(is_gone, pids))

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import signal
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -12,9 +14,11 @@ from rich.console import Console
 
 from benchgate.cli.files import write_file
 from benchgate.cli.rerun import rerun_command
+from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace import Workspace
 from benchgate.pipeline import direct
 from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.stopping import telling_of_a_stop
 from benchgate.records.run import Run, Shard
 from benchgate.reports import terminal
 from benchgate.reports.json import run_json
@@ -22,6 +26,8 @@ from benchgate.reports.markdown import run_markdown
 from benchgate.reports.progress import progress_display
 from benchgate.reports.summary import failed_results
 from benchgate.reports.text import visible
+from benchgate.store.location import open_store
+from benchgate.store.stamp import stamp
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,12 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
     # With --json, standard output holds the one object and nothing else.
     console = Console(stderr=outputs.as_json)
     print(f"Run {workspace.info.id}", file=sys.stderr)
-    try:
+    with telling_of_a_stop(workspace), _saying_how_to_finish(workspace), workspace.claimed():
+        if workspace.is_marked("consolidated"):
+            print("It had been measured in full; these are its results.", file=sys.stderr)
+        else:
+            _try_the_store(workspace)
         ending = (_through_prefect if prefect else _directly)(workspace, console)
-    except KeyboardInterrupt:
-        if not workspace.job.sides:
-            print(f"\nTo finish it: benchgate run --resume {workspace.info.id}", file=sys.stderr)
-        raise
     terminal.print_explanations(console, ending.run)
     _write_reports(ending, outputs)
     console.print()
@@ -57,6 +63,39 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
     if outputs.as_json:
         typer.echo(json.dumps(run_json(ending.run), indent=2))
     raise typer.Exit(ending.exit_code)
+
+
+@contextlib.contextmanager
+def _saying_how_to_finish(workspace: Workspace) -> Iterator[None]:
+    # A CI job is cancelled with SIGTERM, which would otherwise end us without a word.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        if command := _finishing_command(workspace):
+            print(f"\nTo finish it: {command}", file=sys.stderr)
+        raise
+    except InfrastructureError as error:
+        if command := _finishing_command(workspace):
+            raise InfrastructureError(f"{error}\nTo finish it: {command}") from error
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _finishing_command(workspace: Workspace) -> str | None:
+    if not workspace.job.sides:
+        return f"benchgate run --resume {workspace.info.id}"
+    return f"benchgate publish {workspace.info.id}" if workspace.verdicts.exists() else None
+
+
+def _try_the_store(workspace: Workspace) -> None:
+    """The verdict is worth having without a store, but whoever watches may rather start again."""
+    try:
+        stamp(open_store(workspace.job.store))
+    except InfrastructureError as error:
+        print(f"benchgate: {visible(str(error))}", file=sys.stderr)
+        print("Measuring anyway; `benchgate publish` can store the results later.", file=sys.stderr)
 
 
 def _directly(workspace: Workspace, console: Console) -> Ending:

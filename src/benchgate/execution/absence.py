@@ -1,7 +1,9 @@
 """The verdict on a case that a side gave no result for."""
 
+import os
 from collections.abc import Mapping
 
+from benchgate.execution.disk import FULL
 from benchgate.execution.processes import CaseError
 from benchgate.records.comparison import Verdict
 from benchgate.records.result import Side
@@ -19,6 +21,7 @@ def without_both_sides(errors: Mapping[Side, CaseError], base_ran: bool) -> tupl
         return "failed", f"on base, {base.reason}"
     if base.status == "skipped":
         return "skipped", f"only base skips it: {base.reason}"
-    if base.status == "timeout" or base_ran:
+    lacked_room = any(os.strerror(number) in base.reason for number in FULL)
+    if base.status == "timeout" or base.out_of_memory or lacked_room or base_ran:
         return "inconclusive", f"base did not finish: {base.reason}"
     return "new", f"base cannot run it: {base.reason}"

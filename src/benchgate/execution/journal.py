@@ -1,37 +1,51 @@
-"""Finished cases, each on disk before the next is timed."""
+"""What has been measured, on disk before anything else is done with it."""
 
+import json
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from benchgate.errors import InputError
+from benchgate.execution.disk import write_whole, writing
 from benchgate.records.case import Case
-from benchgate.records.environment import Environment
 from benchgate.records.result import Result
-
-_ENVIRONMENT = TypeAdapter(Environment)
-_RESULT = TypeAdapter(Result)
+from benchgate.records.run import Shard
 
 
 class Journal:
-    """JSON lines: the environment, and then a result for each case."""
+    """JSON lines: the conditions of a run, and then a result for each case."""
 
-    def __init__(self, path: Path, environment: Environment) -> None:
+    def __init__(self, path: Path, conditions: Mapping[str, str]) -> None:
+        """A run is stored under one environment, which must be true of every case in it."""
         self._path = path
-        path.touch()
-        # A kill can leave half a line, which the next one must not be appended to.
-        whole, newline, _ = path.read_bytes().rpartition(b"\n")
-        os.truncate(path, len(whole + newline))
-        lines = whole.splitlines()
+        self._results: dict[str, Result] = {}
+        with writing(path.parent):
+            path.touch()
+            # A kill can leave half a line, which the next one must not be appended to.
+            whole, newline, _ = path.read_bytes().rpartition(b"\n")
+            first, *lines = whole.split(b"\n")
+            os.truncate(path, len(whole + newline) if lines else 0)
         if not lines:
-            self._append(_ENVIRONMENT.dump_json(environment))
+            self._append(conditions)
+            return
         try:
-            first = _ENVIRONMENT.validate_json(lines[0]) if lines else environment
-            self._results = {r.case.id: r for r in map(_RESULT.validate_json, lines[1:])}
-        except ValidationError:
+            before = TypeAdapter(dict[str, str]).validate_python(json.loads(first))
+        except ValueError:
             raise InputError(f"cannot resume: {path} is damaged; start a new run") from None
-        _require_same(first, environment)
+        for name, value in before.items():
+            if (now := conditions.get(name, "missing")) != value:
+                raise InputError(
+                    f"cannot resume: {name} was {value} and is now {now}; "
+                    "put it back, or start a new run"
+                )
+        results = TypeAdapter(Result)
+        for line in lines:
+            with suppress(ValueError):  # The case of a damaged line is measured again.
+                result = results.validate_python(json.loads(line))
+                self._results[result.case.id] = result
 
     def finished(self, case: Case) -> Result | None:
         result = self._results.get(case.id)
@@ -41,32 +55,29 @@ class Journal:
 
     def add(self, result: Result) -> None:
         """It replaces any earlier result of the case, as when counts join its times."""
-        self._append(_RESULT.dump_json(result))
+        self._append(result)
         self._results[result.case.id] = result
 
-    def _append(self, line: bytes) -> None:
-        with self._path.open("ab") as file:
-            file.write(line + b"\n")
+    def _append(self, record: object) -> None:
+        with writing(self._path.parent), self._path.open("ab") as file:
+            file.write(_encoded(record) + b"\n")
             file.flush()
             os.fsync(file.fileno())
 
 
-def _require_same(first: Environment, now: Environment) -> None:
-    """A run is stored under one environment, which must be true of every case in it."""
-    for (name, before), after in zip(
-        _identity(first).items(), _identity(now).values(), strict=True
-    ):
-        if before != after:
-            raise InputError(
-                f"cannot resume: the {name} was {before} and is now {after}; start a new run"
-            )
+def keep_verdicts(path: Path, shard: Shard) -> None:
+    """A comparison goes round its cases, so none is finished until they all are."""
+    with writing(path.parent):
+        write_whole(path, _encoded(shard))
 
 
-def _identity(environment: Environment) -> dict[str, str | None]:
-    revision = environment.revision
-    return {
-        "hardware": environment.fingerprint,
-        "Python": environment.software.python,
-        "torch": environment.software.torch,
-        "commit": f"{revision.commit}{' with edits' * revision.dirty}" if revision else None,
-    }
+def kept_verdicts(path: Path) -> Shard:
+    try:
+        return TypeAdapter(Shard).validate_python(json.loads(path.read_bytes()))
+    except ValueError:
+        raise InputError(f"{path} is damaged; delete its folder") from None
+
+
+def _encoded(record: object) -> bytes:
+    # Not pydantic's JSON, which turns infinity into null and refuses a lone surrogate.
+    return json.dumps(record, default=vars).encode()

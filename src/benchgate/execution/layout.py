@@ -1,5 +1,6 @@
 """Where a checkout keeps its importable code, and where its benchmarks."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -69,8 +70,9 @@ def _is_apart(file: Path) -> bool:
 
 
 def _packages(folder: Path, depth: int) -> Iterator[Path]:
-    for child in folder.iterdir():
-        if child.is_dir() and not _NOT_THE_PROJECT.fullmatch(child.name):
+    for child in folder.glob("*/"):
+        # A folder may be another user's, as a container's volume often is.
+        if os.access(child, os.X_OK) and not _NOT_THE_PROJECT.fullmatch(child.name):
             if (child / "__init__.py").exists():
                 yield child
             elif depth and not child.is_symlink() and not _BENCHMARK_FOLDER.fullmatch(child.name):

@@ -31,7 +31,9 @@ def time_cases(
             trial.pilot()
             run_alone(trial, trial.rounds_alone)
             # Its counts come later, and until then the journal must show that it lacks them.
-            journal.add(dataclasses.replace(trial.result("head"), case=case.counting(())))
+            result = dataclasses.replace(trial.result("head"), case=case.counting(()))
+            supervisor.workspace.require_room_if_failed([result])
+            journal.add(result)
 
 
 def run_alone(trial: Trial, rounds: int) -> None:

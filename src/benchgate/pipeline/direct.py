@@ -20,15 +20,11 @@ def measure(workspace: Workspace, progress: Progress, announce: Callable[[Shard]
 def publish(workspace: Workspace, shard: Shard) -> Ending:
     from benchgate.pipeline import publishing  # Here, so that no verdict waits for pyarrow.
 
-    def store() -> str:
-        publishing.upload(workspace)
-        return publishing.merge(workspace)
-
     if not workspace.is_marked("consolidated"):
         publishing.consolidate(workspace, shard)
     run = Run(workspace.info, (shard,))
     ending = Ending(run, publishing.gate(workspace, run))
-    ending.results = ending.attempt(store)
+    ending.results = ending.attempt(lambda: publishing.store_run(workspace))
     ending.scribe = ending.attempt(lambda: publishing.log_to_scribe(workspace, run))
     ending.attempt(lambda: publishing.tell_github(workspace, run, ending.exit_code))
     return ending

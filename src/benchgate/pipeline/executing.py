@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
+from benchgate.execution.conditions import conditions
 from benchgate.execution.counting import count_cases
-from benchgate.execution.journal import Journal
+from benchgate.execution.journal import Journal, keep_verdicts
 from benchgate.execution.measuring import Progress, time_cases
 from benchgate.execution.prebuilding import prebuild
 from benchgate.execution.supervisor import Supervisor
@@ -54,6 +55,7 @@ def execute(
         else Result(case, "skipped", "base", "head removed it")
         for case in expansion.missing
     ]
+    supervisor.workspace.require_room_if_failed(results)
     comparisons = both.comparisons()
     shard = dataclasses.replace(
         shard,
@@ -62,6 +64,7 @@ def execute(
         comparisons=complete_verdicts(supervisor, expansion, comparisons),
         warnings=(*warnings, *doubts(supervisor, expansion, comparisons, both.files("base"))),
     )
+    keep_verdicts(supervisor.workspace.verdicts, shard)
     announce(shard)
     return dataclasses.replace(shard, explanations=both.explain(shard.comparisons))
 
@@ -73,8 +76,11 @@ def _measure(
     progress: Progress,
 ) -> list[Result]:
     """Measure what the run's journal does not have yet."""
-    journal = Journal(supervisor.workspace.journal, environments["head"])
-    time_cases(supervisor, cases, environments["head"], journal, progress)
+    workspace, head = supervisor.workspace, environments["head"]
+    journal = Journal(
+        workspace.journal, conditions(head, supervisor.suite, supervisor.code("head"))
+    )
+    time_cases(supervisor, cases, head, journal, progress)
     tallies = []
     for case in cases:
         result = journal.finished(case)
@@ -82,5 +88,6 @@ def _measure(
             tallies.append(Tally(case, environments, {"head": result} if result else {}))
     rounds = min(ROUNDS, supervisor.suite.rounds)
     for tally in count_cases(supervisor, tallies, environments, rounds, progress):
-        journal.add(tally.result("head"))
-    return [result for case in cases if (result := journal.finished(case))]
+        workspace.require_room_if_failed([result := tally.result("head")])
+        journal.add(result)
+    return list(filter(None, map(journal.finished, cases)))

@@ -8,8 +8,11 @@ from pathlib import Path
 
 from benchgate.analysis.gate import exit_code
 from benchgate.environment.revision import read_revision
-from benchgate.errors import ExitCode
+from benchgate.errors import ExitCode, InfrastructureError
+from benchgate.execution.disk import require_room
 from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.records.environment import Revision
+from benchgate.records.job import Job
 from benchgate.records.run import Attempt, Run, Shard
 from benchgate.scribe.delivery import deliver
 from benchgate.scribe.results import spool_results
@@ -21,7 +24,11 @@ from benchgate.store.location import open_store
 
 def consolidate(workspace: Workspace, shard: Shard) -> None:
     shard = dataclasses.replace(shard, finished_at=datetime.now(UTC))
-    records.consolidate(workspace.info, shard, workspace.staged)
+    try:
+        records.consolidate(workspace.info, shard, workspace.staged)
+    except InfrastructureError:
+        require_room(workspace.folder)  # Its own message would blame the store.
+        raise
     workspace.mark("consolidated")
 
 
@@ -42,6 +49,11 @@ def merge(workspace: Workspace, attempts: Sequence[Attempt] = ()) -> str:
     workspace.mark("published")
     keep_indexed(store)
     return location
+
+
+def store_run(workspace: Workspace) -> str:
+    upload(workspace)
+    return merge(workspace)
 
 
 def spool(workspace: Workspace, run: Run) -> None:
@@ -71,21 +83,25 @@ def gate(workspace: Workspace, run: Run) -> ExitCode:
 
 def tell_github(workspace: Workspace, run: Run, code: ExitCode) -> None:
     """Comment and set a status, if the job names a pull request."""
-    if workspace.job.pull_request is None:
-        return
-    from benchgate.reports.github import publish_to_github
-
     job = workspace.job
+    if job.pull_request is None:
+        return
     if job.checkout:  # Every shard may have been lost, and their environments with them.
         revision = read_revision(Path(job.checkout.clone), job.checkout.commit)
     else:
         revision = run.shards[0].environments["head"].revision
+    post_to_github(job, run, revision, code)
+
+
+def post_to_github(job: Job, run: Run, head: Revision | None, code: ExitCode) -> None:
+    from benchgate.reports.github import publish_to_github
+
     publish_to_github(
         run,
-        repository=os.environ.get("GITHUB_REPOSITORY") or (revision and revision.repository) or "",
-        pull_request=workspace.job.pull_request,
+        repository=os.environ.get("GITHUB_REPOSITORY") or (head and head.repository) or "",
+        pull_request=job.pull_request,
         # A verdict on uncommitted edits says nothing about the commit under them.
-        commit=revision.commit if revision and not revision.dirty else None,
+        commit=head.commit if head and not head.dirty else None,
         exit_code=code,
         token=os.environ.get("GITHUB_TOKEN", ""),
         api_url=os.environ.get("GITHUB_API_URL") or "https://api.github.com",

@@ -8,57 +8,68 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchgate.errors import InputError
+from benchgate.errors import BenchgateError, InputError
 from benchgate.execution.subjects import find_interpreter, prepare_subjects
 from benchgate.execution.supervisor import Supervisor
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace import Workspace, new_run, prune_runs
+from benchgate.pipeline.stopping import telling_of_a_stop
 from benchgate.records.job import Job
-from benchgate.records.metric import METRICS
 from benchgate.store.location import open_store
+from benchgate.suite.gateable import check_gates
 from benchgate.suite.loading import load_suite
-from benchgate.suite.suggestion import unknown
 
 
 def resolve(job: Job) -> Workspace:
     """Check what can be checked at once, and make the job's paths absolute."""
-    if not all(math.isfinite(number or 0) for number in (job.threshold, job.budget)):
-        raise InputError("the threshold and the budget must be finite numbers")
-    if job.sides and job.sides.base is None and job.sides.head:
-        raise InputError("a head needs a base to be compared with")
-    for name in job.gate:
-        if name not in METRICS:
-            raise InputError(unknown("metric", name, METRICS))
     if job.pull_request and not os.environ.get("GITHUB_TOKEN"):
         raise InputError("commenting on a pull request needs a token in GITHUB_TOKEN")
     if job.sides and job.sides.head and Path(job.suite).suffix:
         # The file that counts is head's, which the working tree need not have.
         path = Path(job.suite).parent.resolve() / Path(job.suite).name
+        suite, name = None, load_suite(path).name if path.exists() else path.stem
     else:
-        path = load_suite(job.suite).path
-    job = dataclasses.replace(
-        job, suite=str(path), python=find_interpreter(job.python), store=open_store(job.store).url
-    )
-    return Workspace.create(load_suite(path).name if path.exists() else path.stem, job)
+        suite = load_suite(job.suite)
+        path, name = suite.path, suite.name
+    info, job = new_run(name, job.sides is not None), dataclasses.replace(job, suite=str(path))
+    with telling_of_a_stop(Workspace(info, job)):
+        _check(job)
+        if suite:  # Before any build.
+            check_gates(job.gate, suite.entries)
+        python, store = find_interpreter(job.python), open_store(job.store).url
+        prune_runs()
+        return Workspace.of(info, dataclasses.replace(job, python=python, store=store))
+
+
+def _check(job: Job) -> None:
+    if not all(math.isfinite(number or 0) for number in (job.threshold, job.budget)):
+        raise InputError("the threshold and the budget must be finite numbers")
+    if job.sides and job.sides.base is None and job.sides.head:
+        raise InputError("a head needs a base to be compared with")
 
 
 def resume(run_id: str, suite: str | None, store: str | None) -> Workspace:
     workspace = Workspace.open(run_id)
     job = workspace.job
     if job.sides:
-        raise InputError(f"{workspace.info.id} is a comparison, which cannot be resumed")
+        advice = "store it with `benchgate publish`" if workspace.verdicts.exists() else "repeat it"
+        raise InputError(f"{workspace.info.id} is a comparison, which cannot be resumed; {advice}")
     if suite is not None and str(load_suite(suite).path) != job.suite:
         raise InputError(f"{workspace.info.id} is a run of {job.suite}, not of {suite}")
-    return workspace.with_store(store and open_store(store).url)
+    if store is None:
+        return workspace
+    with workspace.claimed():  # Recorded, since this attempt may be interrupted too.
+        return Workspace.of(workspace.info, dataclasses.replace(job, store=open_store(store).url))
 
 
 @contextmanager
 def supervise(workspace: Workspace) -> Iterator[Supervisor]:
     """Check the code out, build it, and start the parents. None of them outlives the block."""
     job = workspace.job
-    with workspace.claimed():
+    with workspace.claimed(), _blaming_a_full_disk(workspace):
         subjects = prepare_subjects(workspace)
         suite = subjects["head"].suite
         assert suite is not None
+        check_gates(job.gate, suite.entries)
         if job.judged_by_base and (base := subjects["base"].suite):
             suite = dataclasses.replace(
                 suite,
@@ -76,6 +87,16 @@ def supervise(workspace: Workspace) -> Iterator[Supervisor]:
         )
         with Supervisor(workspace, suite, subjects) as supervisor:
             yield supervisor
+
+
+@contextmanager
+def _blaming_a_full_disk(workspace: Workspace) -> Iterator[None]:
+    """On one, a build, an import or the interpreter fails in words that blame something else."""
+    try:
+        yield
+    except (OSError, BenchgateError):
+        workspace.require_room()
+        raise
 
 
 @contextmanager

@@ -1,0 +1,53 @@
+"""Writing on a disk that may be full, in a process that may be killed."""
+
+import errno
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from benchgate.errors import InfrastructureError
+
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+LEAST_ROOM = 1 << 20
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Leave the old file or the new one, never a part."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _refusal(folder, error) from error
+
+
+def require_room(folder: Path) -> None:
+    """It really writes, since the free space that a disk reports knows nothing of quotas."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(LEAST_ROOM))
+    except OSError as error:
+        if error.errno in FULL:
+            raise _refusal(folder, error) from None
+
+
+def _refusal(folder: Path, error: OSError) -> InfrastructureError:
+    advice = "free some space" if error.errno in FULL else "work in a folder that you can write to"
+    return InfrastructureError(f"cannot write in {folder}: {error.strerror}; {advice}")
