@@ -4,6 +4,7 @@ import textwrap
 import pytest
 
 from benchgate import authoring
+from benchgate.errors import InputError
 from benchgate.kinds.function import cases as function
 from benchgate.kinds.function.options import Options
 
@@ -109,15 +110,15 @@ def test_decorators_on_either_side_keep_the_name(expand):
     ids=["redefined", "made in a loop", "renamed by a decorator"],
 )
 def test_two_functions_of_one_name_are_refused_instead_of_measured_as_one(expand, source):
-    with pytest.raises(ValueError, match=r"both called ops::op\(\)"):
+    with pytest.raises(InputError, match=r"both called ops::op\(\)"):
         expand(source)
 
 
-def test_a_huge_grid_is_refused_before_it_is_listed(expand):
-    with pytest.raises(ValueError, match="1,000,000,000 cases"):
-        expand("@benchmark(params=dict.fromkeys('abc', range(1000)))\ndef add(a, b, c): ...")
-
-
 def test_a_file_with_no_benchmark_is_refused(expand):
-    with pytest.raises(ValueError, match="no @benchmark function"):
+    with pytest.raises(InputError, match="no @benchmark function"):
         expand("def add(): ...")
+
+
+def test_a_function_with_no_source_of_its_own_changes_with_its_file(expand):
+    (one,), (two,) = (expand(f"exec('@benchmark\\ndef add(): return {n}')") for n in (1, 2))
+    assert (one.id, one.source != two.source) == (two.id, True)

@@ -2,7 +2,11 @@
 
 Its module ``options`` has the dataclass ``Options``: the keys of a suite's entry, whose fields of
 type Path must exist. The supervisor imports that, so it needs only the standard library. Its
-module ``cases`` is a ``Kind``, and runs in the interpreter under test.
+module ``cases`` is a ``Kind``, and runs in the interpreter under test. Its module ``loading`` runs
+the user's file.
+
+A kind raises InputError for what the user wrote wrongly, and calls ``skip`` for what the machine
+lacks.
 """
 
 import importlib

@@ -1,8 +1,7 @@
 """The checks that several kinds make of their options."""
 
 from benchgate.errors import InputError
-
-MAX_THREADS = 1024
+from benchgate.records.limits import MAX_THREADS
 
 
 def refuse_empty(options: object, *keys: str) -> None:

@@ -22,3 +22,20 @@ MAX_RESULT_VALUES = 1_000_000
 
 MAX_TABLE_BYTES = 16 * MIB
 """A CSV file of expectations or counts."""
+
+MAX_PROBLEMS = 100_000
+"""From one generator, with its repeats. Lower than MAX_CASES, so that an endless one ends soon."""
+MAX_ROCPROF_BYTES = 512 * MIB
+MAX_PYPERF_BYTES = 64 * MIB
+MAX_TRACE_BYTES = 1024 * MIB
+"""These two are sizes unzipped. Parsing takes several times as much memory."""
+
+MAX_DEFINITION_KEYS = 200_000
+"""In the nested dicts of a file of grouped definitions, which may nest ``MAX_DEPTH`` deep."""
+
+MAX_GRAPHS = 10_000
+MAX_GRAPH_FILE_BYTES = 512 * MIB
+"""A log or a module of graphs, or a folder's ``.ir`` files together."""
+MAX_GRAPH_CHARACTERS = 4_000_000
+MAX_GRAPH_DEPTH = 100
+"""Torch's parser recurses, and would overflow its stack."""

@@ -5,6 +5,7 @@ import torch
 
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
+from benchgate.kinds.compile_time import cases
 from benchgate.kinds.compile_time.cases import count
 from benchgate.kinds.compile_time.options import Options
 
@@ -47,6 +48,12 @@ def test_metrics_are_those_that_the_script_enables_unless_the_entry_names_some(e
 
 def test_other_iterations_count_as_an_edit_of_the_benchmark(expand):
     assert len({expand("collect(Plain())", iterations=n)[0].source for n in (None, 2, 3)}) == 3
+
+
+def test_saving_a_script_on_windows_is_no_edit(expand, tmp_path):
+    before, script = expand("collect(Plain())"), tmp_path / "script.py"
+    script.write_text(script.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert cases.expand(Options("script.py"), tmp_path) == before
 
 
 def test_a_case_is_measured_inside_what_main_sets_up_and_no_other_runs(expand, meter):
@@ -114,7 +121,7 @@ def test_a_main_that_breaks_part_way_keeps_its_cases_and_one_that_fails(expand, 
 
 
 def test_a_script_that_collects_nothing_is_refused(expand):
-    with pytest.raises(ValueError, match="must call collect_all"):
+    with pytest.raises(InputError, match="must call collect_all"):
         expand("Plain()")
 
 

@@ -75,7 +75,7 @@ def test_results_are_printed_appended_written_as_v3_and_logged_once(benchmark, t
     summed.append_results("results.csv")
     assert capsys.readouterr().out == '"sum/a,b",instruction_count,42\n'
     assert (tmp_path / "results.csv").read_text() == '"sum/a,b",instruction_count,42\n' * 2
-    assert json.loads((tmp_path / "sum_a,b.json").read_text()) == [
+    assert json.loads(next(tmp_path.glob("sum_a,b-*.json")).read_text()) == [
         {
             "benchmark": {
                 "name": "pr_time_benchmarks",
@@ -89,6 +89,18 @@ def test_results_are_printed_appended_written_as_v3_and_logged_once(benchmark, t
     (logged,) = map(json.loads, (tmp_path / "spool/logged.jsonl").read_text().splitlines())
     assert logged["logger"] == "TorchBenchmarkCompileTime"
     assert (logged["entry"]["name"], logged["entry"]["instruction_count"]) == ("sum/a,b", 42)
+
+
+def test_any_name_gets_a_json_file_of_its_own_beside_the_csv(benchmark, tmp_path):
+    names = ["plain é", "../up", ".._up", "/", "a\nb", "a\0b", "é" * 300, "é" * 301, '"<b>']
+    (folder := tmp_path / "out").mkdir()
+    for name in names:
+        benchmark.name = lambda _, name=name: name
+        benchmark.results = [(name, "instruction_count", 1)]
+        benchmark().append_results(folder / "all.csv")
+    found = {json.loads(f.read_text())[0]["model"]["name"]: f.name for f in folder.glob("*.json")}
+    assert sorted(found) == sorted(names)
+    assert found["plain é"] == "plain é.json"
 
 
 def test_a_cuda_benchmark_is_skipped_without_a_gpu(benchmark, capsys):

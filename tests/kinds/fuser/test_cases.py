@@ -11,8 +11,8 @@ from benchgate.kinds.fuser import cases, torchscript
 from benchgate.kinds.fuser.checking import Reference, WrongOutputError
 from benchgate.kinds.fuser.compiled import Compiled
 from benchgate.kinds.fuser.graph import Graph
+from benchgate.kinds.fuser.loading import read_graphs
 from benchgate.kinds.fuser.options import Options
-from benchgate.kinds.fuser.sources import read_graphs
 from benchgate.suite.loading import load_suite
 
 
@@ -41,7 +41,7 @@ def test_graphs_are_chosen_by_exact_name(expand, ir, tmp_path):
     expand({"gelu": ir("relu(%x)"), "gelu-2": ir("relu(%x)")})
     chosen = cases.expand(Options(Path(), graphs=["gelu"]), tmp_path)
     assert {case.name for case in chosen} == {"gelu"}
-    with pytest.raises(ValueError, match='no graph "gel"; the nearest are: gelu'):
+    with pytest.raises(InputError, match='unknown graph "gel"; did you mean "gelu"'):
         list(cases.expand(Options(Path(), graphs=["gel"]), tmp_path))
 
 
@@ -53,10 +53,10 @@ def test_a_comment_does_not_change_a_graph_but_an_operator_does(expand, ir):
 
 def test_a_bad_graph_is_bad_input_only_if_there_is_no_good_one(expand, ir):
     message = r'the graph "bad" in .*: input 0 \(%x\) has the type Tensor'
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         expand({"bad": ir("relu(%x)", inputs="%x : Tensor")})
     bad, _ = expand({"good": ir("relu(%x)")}, fusers=["no_fuser"])
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         cases.prepare(bad)
 
 
@@ -70,12 +70,18 @@ def test_options_that_make_no_sense_are_refused(options):
 
 def test_a_graph_that_fails_by_itself_is_not_blamed_on_the_fuser(expand, ir):
     text = ir("mul(%x, %y)", inputs="%x : Float(2), %y : Float(3)")
-    with pytest.raises(ValueError, match="fails even without a fuser: The size of tensor a"):
+    with pytest.raises(InputError, match="fails even without a fuser: The size of tensor a"):
         cases.prepare(*expand({"a": text}, fusers=["no_fuser"]))
 
 
-def test_inputs_that_cannot_fit_are_skipped_before_they_are_made(expand, ir):
-    text = ir("relu(%x)", inputs=f"%x : Float(2, strides=[{10**15}])")
+@pytest.mark.parametrize("where", ["gaps", "repeats", "{2}", "<Tensor>"])
+def test_tensors_that_cannot_fit_are_skipped_before_they_are_made(expand, ir, monkeypatch, where):
+    monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 2**10, "SC_PAGE_SIZE": 2**12}.get)
+    large = f"Float({2**19}, strides=[1], requires_grad=0, device=cpu)"
+    text = {
+        "gaps": ir("relu(%x)", inputs=f"%x : Float(2, strides=[{10**15}])"),
+        "repeats": ir("relu(%x)", inputs=f"%x : Float({10**15}, strides=[0])"),
+    }.get(where, ir(f"%0 : {large} = prim::Constant[value={where}]()"))
     with pytest.raises(Skipped, match="too much for this machine"):
         cases.prepare(*expand({"a": text}, fusers=["no_fuser"]))
 

@@ -5,8 +5,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchgate.errors import InputError
 from benchgate.kinds.fuser.graph import Graph
-from benchgate.kinds.fuser.ir import MAX_CHARACTERS, device_of, on_device
+from benchgate.kinds.fuser.ir import device_of, on_device
+from benchgate.records.limits import MAX_GRAPH_CHARACTERS
 
 CUDA = """graph(%x : Float(4, 3, strides=[1, 4], requires_grad=1, device=cuda:1),
       %s : Double(requires_grad=0, device=cpu)):
@@ -76,9 +78,26 @@ def test_an_elided_constant_is_filled_and_a_written_one_is_kept(ir):
     assert 0.8 < first.std() < 1.2
 
 
+@pytest.mark.parametrize(
+    "string",
+    ["[value=<", "[value={1}", "device=cuda requires_grad=1", "Half( # aten::index \u2028"],
+)
+def test_a_string_constant_is_only_text(ir, string):
+    text = ir(f'%0 : str = prim::Constant[value="{string}"]()', inputs="%x : Long(9)")
+    graph = Graph(text, device_of(text))
+    assert graph.function()(*graph.inputs()) == (string,)
+    assert (graph.narrow_dtypes, graph.inputs()[0].max() > 1) == ([], True)
+
+
+@pytest.mark.parametrize("device", ["meta", "mps:0", "xpu"])
+def test_a_graph_from_another_device_runs_on_the_one_that_its_case_names(device):
+    text = CUDA.replace("cuda:1", device)
+    assert on_device(text, device_of(text)) == CUDA.replace("cuda:1", "cpu")
+
+
 @pytest.mark.parametrize("kind", ["Tensor", "Float(*, 3)", "int[]", "str", "Scalar", "QInt8(2)"])
 def test_any_other_input_is_refused_by_name(kind):
-    with pytest.raises(ValueError, match=r"input 1 \(%in1\) has the type"):
+    with pytest.raises(InputError, match=r"input 1 \(%in1\) has the type"):
         inputs_for("Float(2)", kind)
 
 
@@ -95,11 +114,12 @@ def test_any_other_input_is_refused_by_name(kind):
         pytest.param(CUDA.replace("(%y, %z)", "()"), "returns nothing", id="no output"),
         pytest.param("graph(%x : " + "(" * 10**5, "more than 100 deep", id="tuples"),
         pytest.param("graph(%x : int" + "[]" * 10**5, "more than 100 deep", id="lists"),
-        pytest.param(" " * (MAX_CHARACTERS + 1), "more than 4,000,000", id="huge"),
+        pytest.param("graph(%x : int" + " [ ]" * 10**5, "more than 100 deep", id="spaced lists"),
+        pytest.param(" " * (MAX_GRAPH_CHARACTERS + 1), "more than 4,000,000", id="huge"),
     ],
 )
 def test_text_that_cannot_be_run_says_why_in_one_line(text, message):
-    with pytest.raises(ValueError, match=message) as raised:
+    with pytest.raises(InputError, match=message) as raised:
         Graph(text, "cpu")
     assert "\n" not in str(raised.value)
 
@@ -114,5 +134,5 @@ def test_damaged_text_is_read_or_refused_and_never_crashes(changes):
     text = CUDA
     for start, length, piece in changes:
         text = text[:start] + piece + text[start + length :]
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(InputError):
         Graph(text, "cpu")

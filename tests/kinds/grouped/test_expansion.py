@@ -8,6 +8,7 @@ import benchgate.configs
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
 from benchgate.kinds.grouped import api, cases
+from benchgate.kinds.grouped.labels import label_of
 from benchgate.kinds.grouped.options import Options
 from benchgate.records.case import Case
 
@@ -94,18 +95,22 @@ def test_a_case_keeps_its_id_but_not_its_source_when_its_code_changes(expand):
         ('TimerArgs("1", num_threads=(1, 2))', "num_threads"),
         ('TimerArgs("1", global_setup="import os")', "only C"),
         ('TimerArgs("1", language="cpp")', "Language.CPP"),
+        ('GroupedStmts("1", num_threads=10**6)', "from 1 to 1024"),
+        ('GroupedStmts("1", num_threads=())', "num_threads"),
+        ('TimerArgs("1", setup=GroupedSetup())', "code must be a string, not a GroupedSetup"),
+        ('GroupedVariants(["1"])', "code must be a string, not a list"),
         ("{}", "has no definition"),
     ],
 )
 def test_a_bad_definition_says_what_is_wrong(expand, definition, message):
-    with pytest.raises((TypeError, ValueError), match=message):
+    with pytest.raises(InputError, match=message):
         expand(f'{{"a": {definition}}}')
 
 
 def test_a_file_needs_a_dict_of_labelled_definitions(expand):
-    with pytest.raises(TypeError, match="must set BENCHMARKS"):
+    with pytest.raises(InputError, match="must set BENCHMARKS"):
         expand("None")
-    with pytest.raises(ValueError, match="has no label"):
+    with pytest.raises(InputError, match="has no label"):
         expand('{None: GroupedStmts("1")}')
 
 
@@ -148,3 +153,10 @@ def test_the_shipped_definitions_cover_both_languages_and_runtimes(checkout):
     for case in found:
         if case.params["language"] == "Python":
             cases._set_up(case)[0].run(2)
+
+
+def test_a_label_never_reaches_generated_code(expand):
+    label = ('"); abort(); /* <b>\n#error', "../../up", "{0} \\")
+    hostile = expand(EVERYTHING.replace('("a/b", "c")', repr(label)), compile=True)
+    assert {label_of(case.name) for case in hostile} == {label}
+    assert [case.spec for case in hostile] == [c.spec for c in expand(EVERYTHING, compile=True)]

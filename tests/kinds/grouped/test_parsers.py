@@ -1,5 +1,6 @@
 """Signatures, variants, tables and labels."""
 
+import functools
 import keyword
 import re
 import textwrap
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchgate.errors import InputError
 from benchgate.kinds.grouped.api import GroupedStmts, GroupedVariants
 from benchgate.kinds.grouped.labels import label_of, name_of
 from benchgate.kinds.grouped.nesting import flatten
@@ -36,7 +38,7 @@ def test_a_signature_reads_the_same_however_it_is_spaced(arguments, result, left
 def test_a_signature_is_refused_or_makes_valid_python(arguments, result):
     try:
         signature = Signature.parse(f"f({arguments}) -> {result}")
-    except ValueError:
+    except InputError:
         return
     compile(signature.python_call("model"), "<signature>", "exec")
 
@@ -53,7 +55,7 @@ def test_a_signature_is_refused_or_makes_valid_python(arguments, result):
     ],
 )
 def test_a_bad_signature_says_what_is_wrong(text, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         Signature.parse(text)
 
 
@@ -102,8 +104,16 @@ def test_variants_pair_lines_by_label_and_position():
     assert {each.num_threads for each in variants.values()} == {(1, 2)}
 
 
+@pytest.mark.parametrize("character", "\f\x1c\x85\u2028")
+def test_only_a_line_ending_ends_a_variant(character):
+    line = f"f('{character}')"
+    assert statements(GroupedVariants(*parse_stmts(f"{HEADER}{line:40} |"))) == [
+        (("",), line, None)
+    ]
+
+
 def test_only_cpp_variants_have_a_global_setup():
-    with pytest.raises(ValueError, match=r"only C\+\+"):
+    with pytest.raises(InputError, match=r"only C\+\+"):
         GroupedVariants("# @global_setup\nimport os\n# @a\n1")
 
 
@@ -144,10 +154,11 @@ def test_a_table_keeps_indentation_and_bars_of_its_own(newline):
         (HEADER.replace("-", "=") + "a", "dashes"),
         (HEADER + "a | a;", "line 3 of a table needs 40 characters"),
         (HEADER + f"{'a':40} |a;", "line 3"),
+        (HEADER + "a\t| a;", "write spaces for its tabs"),
     ],
 )
 def test_a_misshapen_table_is_refused(table, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         parse_stmts(table)
 
 
@@ -160,13 +171,16 @@ def test_flatten_joins_strings_tuples_and_nothing():
 def test_flatten_refuses_what_it_cannot_label():
     one, endless = GroupedStmts("1"), {}
     endless[None] = endless
+    bomb = functools.reduce(lambda inner, _: dict.fromkeys("ab", inner), range(30), {})
     for nested, message in (
         ({"a": {"b": one}, ("a", "b"): one}, "two definitions have the label ('a', 'b')"),
         ({1: one}, "the key 1"),
         ({"a": "x + 1"}, "('a',) is a str"),
         (endless, "more than 32 deep"),
+        (bomb, "more than 200,000 keys"),
+        ([one], "takes a dict"),
     ):
-        with pytest.raises((TypeError, ValueError), match=re.escape(message)):
+        with pytest.raises(InputError, match=re.escape(message)):
             flatten(nested)
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from benchgate.authoring import Skipped
+from benchgate.errors import InputError
 from benchgate.harness.workload import Plan
 from benchgate.kinds.grouped import cases
 from benchgate.kinds.grouped.python_loop import PythonLoop
@@ -109,6 +110,15 @@ def test_a_compiled_case_that_captured_nothing_is_skipped(expand):
         cases.prepare(compiled)
 
 
-def test_an_unknown_backend_is_refused_with_the_known_ones(expand):
-    with pytest.raises(ValueError, match=r'not "inducter".*inductor'):
+def test_an_unknown_backend_is_refused_with_the_nearest(expand):
+    with pytest.raises(InputError, match='"inducter"; did you mean "inductor"'):
         expand('{"a": GroupedStmts("1")}', compile="inducter")
+
+
+def test_python_leaves_nothing_in_the_cache_and_an_error_still_shows_its_line(expand, tmp_path):
+    _, scripted = expand("""{"a": GroupedStmts(
+        "y = x[5]", setup=GroupedSetup("x = torch.ones(1)"), signature="f(x) -> y", torchscript=True
+    )}""")
+    with pytest.raises(RuntimeError, match=r"y = x\[5\]"):
+        cases.prepare(scripted)
+    assert not (tmp_path / "the cache").exists()

@@ -9,7 +9,15 @@ KEEP = ", benchgate::Keep{}"
 
 @pytest.mark.parametrize(
     "code",
-    ["x.sizes()[0];", "a * b;", "x += 1;", "f<int>(a, [] { b; });", "a < b->c;", 'f(";");'],
+    [
+        "x.sizes()[0];",
+        "a * b;",
+        "x += 1;",
+        "a << 2 >> 1;",
+        "f<int>(a, [] { b; });",
+        "a < b->c;",
+        'f(";");',
+    ],
 )
 def test_an_expression_is_kept(code):
     assert keep_values(f"{code} // a; b") == f"{code[:-1]}{KEEP}; // a; b"
@@ -31,7 +39,16 @@ def test_what_may_have_no_value_stays_as_it_is(code):
 
 def test_only_code_that_cannot_reach_its_neighbours_shares_a_file():
     assert is_self_contained("f('{', \"(\"); // }\n#pragma omp simd\nfor (;;) {}")
-    for code in ("{", "}{", "(]", "/* open", "#define a b", 'R"(open', "// comment \\"):
+    for code in (
+        "{",
+        "}{",
+        "(]",
+        "/* open",
+        "#define a b",
+        'R"(open',
+        "// comment \\",
+        'f("open);',
+    ):
         assert not is_self_contained(code), code
 
 
@@ -39,3 +56,16 @@ def test_only_code_that_cannot_reach_its_neighbours_shares_a_file():
 @given(st.text("ab <>(){};=*&\"'/\n#:", max_size=30))
 def test_keeping_values_only_adds_to_the_code(code):
     assert keep_values(code).split("\nbenchgate::keep(")[0].replace(KEEP, "") == code
+
+
+def test_what_follows_a_parallel_loop_or_a_continued_comment_is_read_as_the_compiler_reads_it():
+    loop = "#pragma omp parallel for\nfor (;;) {} "
+    assert keep_values(f"{loop}f();") == f"{loop}f(){KEEP};"
+    assert keep_values("// \\\nauto y = 1;") == "// \\\nauto y = 1;"
+
+
+@pytest.mark.parametrize("piece", ["/* ", 'R"(', '"\\', "'\\", "<", "{}", "a ", "a *"])
+def test_hostile_code_takes_one_pass(piece):
+    """Were it quadratic, this would take many minutes."""
+    code = " " * 50_000 + f"a {piece * 100_000}{'>' * 100_000};"
+    assert keep_values(code).startswith(code[:-1])

@@ -10,12 +10,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from benchgate.errors import InputError
 from benchgate.kinds.compile_time.database import v3_record
 from benchgate.kinds.compile_time.rows import csv_row
+from benchgate.kinds.digests import digest
 from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS
 
 _FIRST_FOLDER = Path.cwd()
 """Where a script that has to start again was started, whatever ``main()`` has done since."""
+
+_LONGEST_STEM = 230
+"""In bytes, of the 255 that a file's name may have."""
 
 _hosts: list[Callable[["BenchmarkBase"], None]] = []
 
@@ -74,8 +79,8 @@ class BenchmarkBase(abc.ABC):
         """What is measured."""
 
     def with_iterations(self, value: int) -> Self:
-        if value < 1:
-            raise ValueError(f"with_iterations takes 1 or more, not {value}")
+        if not isinstance(value, int) or value < 1:
+            raise InputError(f"with_iterations takes a whole number from 1, not {value!r}")
         self._num_iterations = value
         return self
 
@@ -112,8 +117,8 @@ class BenchmarkBase(abc.ABC):
         if self.results:
             about = describe(self)
             records = [v3_record(name, about, metric, n) for name, metric, n in self.results]
-            stem = name_of(self).replace(os.sep, "_")  # It stays beside the CSV, whatever its name.
-            Path(path).with_name(f"{stem}.json").write_text(json.dumps(records), encoding="utf-8")
+            beside = Path(path).with_name(f"{_file_stem(name_of(self))}.json")
+            beside.write_text(json.dumps(records), encoding="utf-8")
         return self
 
 
@@ -152,6 +157,13 @@ def text_of(benchmark: BenchmarkBase, accessor: str) -> str:
     """A backend may be a function, whose text would hold its address."""
     value = _read(benchmark, accessor)
     return "" if value is None else str(getattr(value, "__name__", value))
+
+
+def _file_stem(name: str) -> str:
+    """Whatever the name, its file can be written, stays in its folder and replaces no other's."""
+    printable = "".join(each if each.isprintable() and each != "/" else "_" for each in name)
+    stem = printable.encode()[:_LONGEST_STEM].decode(errors="ignore")
+    return name if stem == name else f"{stem}-{digest(name)}"
 
 
 def _read(benchmark: BenchmarkBase, accessor: str) -> object:

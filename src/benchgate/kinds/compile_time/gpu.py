@@ -1,22 +1,21 @@
 """Skipping what needs a GPU that is not there, even if it never said so."""
 
 import contextlib
+import dataclasses
 import traceback
 from collections.abc import Iterator
 
-import torch
-
-from benchgate.authoring import skip
+from benchgate.harness import devices
 from benchgate.kinds.compile_time.base import BenchmarkBase, text_of
+from benchgate.records.case import Case
 
 
-def declares_gpu(benchmark: BenchmarkBase) -> bool:
-    return text_of(benchmark, "device").startswith("cuda")
+def labels_needed(benchmark: BenchmarkBase) -> tuple[str, ...]:
+    return devices.labels_needed(_params(benchmark))
 
 
-def require_gpu() -> None:
-    if not torch.cuda.is_available():
-        skip(f"needs a GPU, and torch {torch.__version__} cannot use one here")
+def select_device(case: Case, benchmark: BenchmarkBase) -> None:
+    devices.select(dataclasses.replace(case, params=_params(benchmark)))
 
 
 @contextlib.contextmanager
@@ -26,8 +25,12 @@ def skipping_without_gpu() -> Iterator[None]:
         yield
     except Exception as error:
         if _initialized_cuda(error):
-            require_gpu()
+            devices.require_gpu()
         raise
+
+
+def _params(benchmark: BenchmarkBase) -> dict[str, str]:
+    return {"device": text_of(benchmark, "device")}
 
 
 def _initialized_cuda(error: BaseException) -> bool:

@@ -1,7 +1,6 @@
 """The cases of a script, or of a folder of scripts."""
 
 import dataclasses
-import hashlib
 import importlib
 import json
 import os
@@ -12,11 +11,13 @@ from pathlib import Path
 
 from benchgate.authoring import Skipped
 from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, name_of
-from benchgate.kinds.compile_time.gpu import declares_gpu
+from benchgate.kinds.compile_time.gpu import labels_needed
+from benchgate.kinds.compile_time.loading import run_script
 from benchgate.kinds.compile_time.options import Options
-from benchgate.kinds.compile_time.script import run_script
+from benchgate.kinds.digests import digest
+from benchgate.kinds.specs import spec_of
 from benchgate.records.case import Case
-from benchgate.records.metric import COMPILE_INSTRUCTIONS, TIME, WORK_INSTRUCTIONS
+from benchgate.records.metric import TIME, WORK_INSTRUCTIONS
 
 _PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_fx")
 
@@ -24,21 +25,21 @@ _PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_f
 def list_script(path: Path, options: Options) -> list[Case]:
     cases: list[Case] = []
     # Counts drift as a process warms, so with other iterations it is another benchmark.
-    source = hashlib.sha256(path.read_bytes() + b"%d" % (options.iterations or 0)).hexdigest()[:16]
+    source = digest(path.read_text(encoding="utf-8-sig", errors="replace"), options.iterations)
 
     def meet(benchmark: BenchmarkBase, params: dict[str, int]) -> None:
         metrics = options.metrics or _default_metrics(benchmark)
-        counts = (WORK_INSTRUCTIONS.name, COMPILE_INSTRUCTIONS.name)
-        spec = {
-            "path": str(path),
-            "timed": TIME.name in metrics,
-            "counted": [name for name in counts if name in metrics],
-            "iterations": options.iterations,
-            "preload": _PRELOAD,
-        }
-        requires = ("gpu",) if declares_gpu(benchmark) else ()
-        case = Case("compile_time", path.stem, name_of(benchmark), params, requires=requires)
-        cases.append(dataclasses.replace(case, source=source, spec=spec))
+        cases.append(
+            Case(
+                kind="compile_time",
+                group=path.stem,
+                name=name_of(benchmark),
+                params=params,
+                requires=labels_needed(benchmark),
+                source=source,
+                spec=spec_of(path, metrics, iterations=options.iterations, preload=_PRELOAD),
+            )
+        )
 
     try:
         run_script(path, meet)
@@ -59,6 +60,7 @@ def list_folder(folder: Path, options: Options) -> list[Case]:
         case
         for path in sorted(folder.glob("*.py"))
         if path.name != "benchmark_base.py" and not path.name.startswith(("_", "."))
+        if path.is_file()
         if any(word in path.read_bytes() for word in (b"BenchmarkBase", b"collect_all"))
         for case in _list_apart(path, options)
     ]
@@ -72,7 +74,7 @@ def _default_metrics(benchmark: BenchmarkBase) -> list[str]:
 
 def _rest_of(path: Path) -> Case:
     """Stands for what a script did not reach. Running it fails or skips again, with the reason."""
-    return Case("compile_time", path.stem, path.name, spec={"path": str(path)})
+    return Case(kind="compile_time", group=path.stem, name=path.name, spec=spec_of(path))
 
 
 def _list_apart(path: Path, options: Options) -> list[Case]:

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchgate.errors import InputError
+from benchgate.kinds.validation import refuse_empty
 
 MetricName = Literal["time", "instruction_count", "compile_time_instruction_count"]
 
@@ -17,7 +18,6 @@ class Options:
     """Replaces each benchmark's own number."""
 
     def __post_init__(self) -> None:
-        if self.metrics is not None and not self.metrics:
-            raise InputError("metrics is empty; name a metric, or leave the key out")
+        refuse_empty(self, "metrics")
         if self.iterations is not None and self.iterations < 1:
             raise InputError(f"iterations must be 1 or more, not {self.iterations}")

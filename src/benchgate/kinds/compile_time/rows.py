@@ -4,7 +4,8 @@ import csv
 import io
 from collections.abc import Iterable
 
-_FORMULA = ("=", "+", "-", "@")
+_SPECIAL = ("=", "+", "-", "@", "#")
+"""What starts a formula in a spreadsheet, or a comment in a file of expectations."""
 
 
 def csv_row(fields: Iterable[object]) -> str:
@@ -14,11 +15,11 @@ def csv_row(fields: Iterable[object]) -> str:
 
 
 def unguarded(field: str) -> str:
-    return field[1:] if field.startswith("'") and field[1:].startswith(_FORMULA) else field
+    return field[1:] if field.startswith("'") and field[1:].startswith(_SPECIAL) else field
 
 
 def _guarded(field: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(field, str) and field.lstrip().startswith(_FORMULA):
+    """An apostrophe in front keeps it text."""
+    if isinstance(field, str) and field.lstrip().startswith(_SPECIAL):
         return f"'{field.lstrip()}"
     return field

@@ -9,11 +9,11 @@ from typing import NoReturn
 
 from benchgate import make_scribe_logger
 from benchgate.authoring import Skipped, skip
-from benchgate.harness import counting
+from benchgate.harness import counting, devices
 from benchgate.harness.counting.calls import UncountableError
 from benchgate.kinds.compile_time import scribe
 from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, name_of
-from benchgate.kinds.compile_time.gpu import declares_gpu, require_gpu, skipping_without_gpu
+from benchgate.kinds.compile_time.gpu import labels_needed, skipping_without_gpu
 
 _RESTARTED = "BENCHGATE_RESTARTED_PID"
 _CLEAN_UP = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1])"
@@ -21,8 +21,8 @@ _CLEAN_UP = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1])"
 
 def collect(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
     try:
-        if declares_gpu(benchmark):
-            require_gpu()
+        if labels_needed(benchmark):
+            devices.require_gpu()
         with skipping_without_gpu():
             counts = _count(benchmark, first_folder)
     except Skipped as skipped:

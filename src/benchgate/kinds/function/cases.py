@@ -1,29 +1,28 @@
 """Listing a file's ``@benchmark`` functions, and setting one up."""
 
-import hashlib
 import inspect
 import itertools
 import math
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from benchgate import authoring
-from benchgate.authoring import Definition
+from benchgate.authoring import Definition, skip
+from benchgate.errors import InputError
 from benchgate.harness import devices
-from benchgate.harness.imports import run_file
 from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timed_call import TimedCall
 from benchgate.harness.workload import Count, Counter
+from benchgate.kinds.digests import digest
+from benchgate.kinds.function.loading import load_definitions
 from benchgate.kinds.function.options import Options
 from benchgate.kinds.parameters import named_values
-from benchgate.records.case import MAX_CASES, Case
-from benchgate.records.metric import INSTRUCTIONS, TIME
+from benchgate.kinds.specs import spec_of
+from benchgate.records.case import Case
+from benchgate.records.metric import INSTRUCTIONS
 
 _USES_DYNAMO = re.compile(r"\btorch\.(?:compile|_dynamo)\b|\boptim\.")
 """Under callgrind, importing it takes longer than counting. A miss costs only that time."""
@@ -31,19 +30,11 @@ _USES_DYNAMO = re.compile(r"\btorch\.(?:compile|_dynamo)\b|\boptim\.")
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
     path = (folder / options.path).resolve()
-    definitions = _load(path)
+    definitions = load_definitions(path)
     if not definitions:
-        raise ValueError(f"{path.name} has no @benchmark function")
-    # Functions made in a loop, or by one decorator, have the same source but do different things.
-    owners: dict[str, object] = {}
-    for definition in definitions:
-        for case in _cases(definition, path, definition.metrics or options.metrics):
-            if owners.setdefault(case.id, definition.function) is not definition.function:
-                raise ValueError(
-                    f"two different benchmarks are both called {case.token}; rename one, "
-                    "or use functools.wraps if a decorator hides their names"
-                )
-            yield case
+        raise InputError(f"{path.name} has no @benchmark function")
+    # The file has run by now, so one that is too large can be refused before it is listed.
+    return _distinct_cases(definitions, path, options)
 
 
 def prepare(case: Case) -> TimedCall:
@@ -55,7 +46,7 @@ def prepare(case: Case) -> TimedCall:
     for name, declared in definition.amounts.items():
         amount = float(_call_with(declared, arguments) if callable(declared) else declared)
         if not 0 < amount < math.inf:
-            raise ValueError(f"{name} must be a positive number, not {amount}")
+            raise InputError(f"{name} must be a positive number, not {amount}")
         rates[f"{name}_per_second"] = amount
     return TimedCall(case, call, memory, rates, least_warmup=definition.warmup)
 
@@ -66,10 +57,10 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
     call = _set_up(definition, arguments)
     returned = call()
     if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
-        raise TypeError("the counted callable returned a coroutine or generator, which never ran")
+        raise InputError("the counted callable returned a coroutine or generator, which never ran")
     del returned
     if devices.gpu_in_use() and devices.has_device_time(case):
-        authoring.skip("it runs on a GPU, whose work is not counted")
+        skip("it runs on a GPU, whose work is not counted")
     end = time.perf_counter() + definition.warmup
     while time.perf_counter() < end:
         call()
@@ -80,34 +71,26 @@ def _set_up(definition: Definition, arguments: dict[str, Any]) -> Callable[[], o
     seed_everything()
     call: Callable[[], object] = _call_with(definition.function, arguments)
     if not callable(call):
-        raise TypeError(
+        raise InputError(
             f"{definition.function.__name__} must return the callable to time, "
             f"such as `lambda: x.sum()`, not {type(call).__name__}"
         )
     return call
 
 
-def _load(path: Path) -> list[Definition]:
-    """Give what the file defines or imports by name, even if an earlier file imported it too."""
-    start = len(authoring.definitions)
-    module = run_file(path)
-    visible = {id(value) for value in vars(module).values()}
-    decorated = [_with_outer_decorators(definition, module) for definition in authoring.definitions]
-    return [
-        definition
-        for index, definition in enumerate(decorated)
-        if id(definition.function) in visible
-        or (index >= start and definition.function.__module__ == module.__name__)
-    ]
-
-
-def _with_outer_decorators(definition: Definition, module: ModuleType) -> Definition:
-    """A decorator above ``@benchmark`` must take effect, as one below it does."""
-    inner = definition.function
-    outer = vars(module).get(inner.__name__)
-    if callable(outer) and inspect.unwrap(outer, stop=lambda layer: layer is inner) is inner:
-        return replace(definition, function=outer)
-    return definition
+def _distinct_cases(
+    definitions: Sequence[Definition], path: Path, options: Options
+) -> Iterator[Case]:
+    # Functions made in a loop, or by one decorator, have the same source but do different things.
+    owners: dict[str, object] = {}
+    for definition in definitions:
+        for case in _cases(definition, path, definition.metrics or options.metrics):
+            if owners.setdefault(case.id, definition.function) is not definition.function:
+                raise InputError(
+                    f"two different benchmarks are both called {case.token}; rename one, "
+                    "or use functools.wraps if a decorator hides their names"
+                )
+            yield case
 
 
 def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterator[Case]:
@@ -116,16 +99,9 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
         parameter: [text for text, _ in named_values(parameter, values)]
         for parameter, values in definition.grid.items()
     }
-    if (size := math.prod(map(len, axes.values()))) > MAX_CASES:
-        raise ValueError(f"{name} has {size:,} cases; the limit is {MAX_CASES:,}")
-    text = inspect.getsource(definition.function)
-    source = hashlib.sha256(text.encode()).hexdigest()[:16]
-    spec = {
-        "path": str(path),
-        "timed": TIME.name in metrics,
-        "counted": [INSTRUCTIONS.name] if INSTRUCTIONS.name in metrics else [],
-        "preload": ["torch._dynamo"] if _USES_DYNAMO.search(text) else [],
-    }
+    text = _text_of(definition.function, path)
+    source = digest(text)
+    spec = spec_of(path, metrics, preload=["torch._dynamo"] if _USES_DYNAMO.search(text) else [])
     for point in itertools.product(*axes.values()):
         params = dict(zip(axes, point, strict=True))
         yield Case(
@@ -142,10 +118,17 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
         )
 
 
+def _text_of(function: Callable[..., Any], path: Path) -> str:
+    try:
+        return inspect.getsource(function)
+    except (OSError, TypeError):  # It was made by exec, or is an object; the file stands for it.
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
 def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
     """Match by name, never by position: a grid may come from the code that differs by side."""
     wanted = {parameter: repr(value) for parameter, value in case.params.items()}
-    for definition in _load(Path(case.spec["path"])):
+    for definition in load_definitions(Path(case.spec["path"])):
         if definition.function.__name__ != case.name or definition.grid.keys() != wanted.keys():
             continue
         arguments = {
@@ -158,7 +141,7 @@ def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
             "threads" in wanted or definition.threads == case.threads
         ):
             return definition, arguments
-    raise LookupError(f"{case.label} is not defined with this side's code")
+    raise InputError(f"{case.label} is not defined with this side's code")
 
 
 def _call_with(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:

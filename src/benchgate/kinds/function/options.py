@@ -2,6 +2,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from benchgate.kinds.validation import refuse_empty
+
 
 @dataclass(frozen=True)
 class Options:
@@ -10,5 +12,4 @@ class Options:
     """For the functions that do not name their own."""
 
     def __post_init__(self) -> None:
-        if not self.metrics:
-            raise ValueError("metrics is empty, so nothing would be measured; list time")
+        refuse_empty(self, "metrics")

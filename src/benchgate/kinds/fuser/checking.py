@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from benchgate.errors import InputError
 from benchgate.kinds.fuser import closeness
 from benchgate.kinds.fuser.graph import Function, Graph, cause
 from benchgate.kinds.fuser.inputs import Alteration
@@ -32,7 +33,7 @@ class Reference:
         try:
             self._values = self._run(self._unfused, seed=0)
         except (RuntimeError, IndexError) as error:
-            raise ValueError(f"it fails even without a fuser: {cause(error)}") from None
+            raise InputError(f"it fails even without a fuser: {cause(error)}") from None
         dtypes = [*graph.narrow_dtypes, *(value.dtype for value in self._values.values())]
         self._tolerance = max(map(closeness.tolerance, dtypes), default=0.0)
         self._moments = self._moments_of_random_values() if graph.is_random else {}

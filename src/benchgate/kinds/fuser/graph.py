@@ -1,12 +1,15 @@
 """A parsed graph, from which fresh functions and inputs are made."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch.jit._fuser import optimized_execution
 
+from benchgate.errors import InputError
 from benchgate.kinds.fuser import ir
 from benchgate.kinds.fuser.inputs import Alteration, TensorInput, declare
 
@@ -23,32 +26,36 @@ _NARROW_DTYPES = {"BFloat16": torch.bfloat16, "Half": torch.float16}
 
 class Graph:
     def __init__(self, text: str, device: str) -> None:
-        """Raise ValueError for text that cannot be run."""
+        """Raise InputError for text that cannot be run."""
         text = ir.tidy(text)
         ir.check(text)
         # Only the forward pass is timed, and no fuser should be charged for recording a backward.
-        self._text = ir.on_device(text, device).replace("requires_grad=1", "requires_grad=0")
-        self._indexes = bool(_INDEXING.search(text))
+        self._text = ir.without_grad(ir.on_device(text, device))
+        code = ir.without_strings(text)
+        self._indexes = bool(_INDEXING.search(code))
+        self._elided = ir.elided_constants(text)
         try:
-            parsed = jit.parse_ir(self._text, parse_tensor_constants=True)
+            # Parsing fills a written constant, which may not fit in memory; it leaves these empty.
+            parsed = jit.parse_ir(ir.elide_constants(self._text), parse_tensor_constants=True)
             self._inputs = [declare(value, at, device) for at, value in enumerate(parsed.inputs())]
-        except (RuntimeError, IndexError) as error:
-            raise ValueError(f"torch cannot parse it: {_parse_error(error)}") from None
+        except (RuntimeError, IndexError, ValueError) as error:
+            raise InputError(f"torch cannot parse it: {_parse_error(error)}") from None
         for node in walk(parsed):
             if not node.kind().startswith("prim::") and node.schema() == "(no schema)":
                 types = ", ".join(str(value.type()) for value in node.inputs())
-                raise ValueError(f"this torch has no operator {node.kind()}({types})")
+                raise InputError(f"this torch has no operator {node.kind()}({types})")
         if not list(parsed.outputs()):
-            raise ValueError("it returns nothing, so a fuser may drop all of its work")
+            raise InputError("it returns nothing, so a fuser may drop all of its work")
+        self._constants = [_like(node) for node in _tensor_constants(parsed)]
         self.operators = {node.kind() for node in walk(parsed)}
         self.is_random = any(node.isNondeterministic() for node in walk(parsed))
-        self.narrow_dtypes = [dtype for name, dtype in _NARROW_DTYPES.items() if f"{name}(" in text]
+        self.narrow_dtypes = [dtype for name, dtype in _NARROW_DTYPES.items() if f"{name}(" in code]
         """Those that it uses anywhere, even if only between its inputs and its outputs."""
 
     @property
     def input_bytes(self) -> int:
         tensors = [each for each in self._inputs if isinstance(each, TensorInput)]
-        return sum(tensor.span * tensor.dtype.itemsize for tensor in tensors)
+        return sum(tensor.bytes for tensor in (*tensors, *self._constants))
 
     def inputs(self, alter: Alteration | None = None) -> list[Any]:
         """``alter`` changes the storage of each floating-point tensor."""
@@ -86,13 +93,17 @@ class Graph:
 
     def _fill_constants(self, parsed: Any) -> None:
         """IR text elides a large constant as ``<Tensor>``, which torch leaves uninitialized."""
-        nodes = [n for n in walk(parsed) if n.hasAttribute("value") and n.kindOf("value") == "t"]
-        spellings = re.findall(r"\[\s*value\s*=\s*([<{])", self._text)
-        for index, (node, spelling) in enumerate(zip(nodes, spellings, strict=True)):
-            if spelling == "<":
-                old = node.t("value")
-                like = TensorInput(list(old.shape), list(old.stride()), old.dtype, old.device)
-                node.t_("value", like.make(len(self._inputs) + index, self._indexes))
+        for index, node in enumerate(_tensor_constants(parsed)):
+            if self._elided[index]:
+                node.t_("value", _like(node).make(len(self._inputs) + index, self._indexes))
+
+
+@contextlib.contextmanager
+def naming(name: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f'the graph "{name}" in {path.name}: {error}') from None
 
 
 def walk(block: Any) -> Iterator[Any]:
@@ -108,6 +119,17 @@ def cause(error: BaseException) -> str:
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     causes = [line for line in lines if line.startswith("RuntimeError: ")]
     return (causes or lines or [type(error).__name__])[0].removeprefix("RuntimeError: ")
+
+
+def _tensor_constants(parsed: Any) -> list[Any]:
+    return [
+        node for node in walk(parsed) if node.hasAttribute("value") and node.kindOf("value") == "t"
+    ]
+
+
+def _like(node: Any) -> TensorInput:
+    value = node.t("value")
+    return TensorInput(list(value.shape), list(value.stride()), value.dtype, value.device)
 
 
 def _parse_error(error: Exception) -> str:

@@ -1,11 +1,14 @@
 """Values for a graph's declared inputs, the same in every process and on every device."""
 
+import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+
+from benchgate.errors import InputError
 
 Alteration = Callable[[torch.Tensor], torch.Tensor]
 
@@ -35,6 +38,11 @@ class TensorInput:
             return 0
         return 1 + sum((n - 1) * step for n, step in zip(self.sizes, self.strides, strict=True))
 
+    @property
+    def bytes(self) -> int:
+        """One that repeats its elements counts in full, as what is computed from it does."""
+        return max(self.span, math.prod(self.sizes)) * self.dtype.itemsize
+
     def make(self, seed: int, indices: bool, alter: Alteration | None = None) -> torch.Tensor:
         """Fill the storage and then view it, as a tensor with a zero stride cannot be written."""
         generator = torch.Generator().manual_seed(seed)
@@ -56,11 +64,11 @@ def declare(value: Any, position: int, device: str) -> object:
         return scalar(random.Random(position))
     what = f"input {position} (%{value.debugName()}) has the type {declared}"
     if declared.kind() != "TensorType":
-        raise ValueError(f"{what}; only tensors, float, int and bool can be made")
+        raise InputError(f"{what}; only tensors, float, int and bool can be made")
     sizes, dtype = declared.sizes(), declared.dtype()
     if sizes is None or dtype is None:
-        raise ValueError(f"{what}; a tensor needs a dtype and every size, as in Float(8, 64)")
+        raise InputError(f"{what}; a tensor needs a dtype and every size, as in Float(8, 64)")
     if dtype not in (*_INEXACT, *_INTEGERS, torch.bool):
-        raise ValueError(f"{what}; tensors of {dtype} cannot be made")
+        raise InputError(f"{what}; tensors of {dtype} cannot be made")
     strides = declared.strides() or torch.empty(sizes, device="meta").stride()
     return TensorInput(sizes, list(strides), dtype, declared.device() or torch.device(device))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchgate.errors import InputError
+from benchgate.kinds.validation import check_threads, refuse_empty
 
 Fuser = Literal[
     "no_fuser",
@@ -17,8 +18,6 @@ Fuser = Literal[
     "nvfuser",
 ]
 
-_MAX_THREADS = 1024
-
 
 @dataclass(frozen=True)
 class Options:
@@ -31,18 +30,11 @@ class Options:
     threads: int = 1
 
     def __post_init__(self) -> None:
-        for key, given in (
-            ("device", self.device),
-            ("fusers", self.fusers),
-            ("graphs", self.graphs),
-        ):
-            if given is not None and not given:
-                raise InputError(f"{key} is empty; give a value, or remove the key")
+        refuse_empty(self, "device", "fusers", "graphs")
+        check_threads(self.threads)
         for device in self.devices:
             if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", device):
                 raise InputError(f'device must be cpu, cuda or cuda:N, not "{device}"')
-        if not 1 <= self.threads <= _MAX_THREADS:
-            raise InputError(f"threads must be from 1 to {_MAX_THREADS}, not {self.threads}")
 
     @property
     def devices(self) -> tuple[str, ...]:

@@ -2,16 +2,24 @@
 
 import enum
 import re
-import textwrap
 from dataclasses import dataclass, fields
 
 from torch.utils.benchmark.utils.timer import Language
 
+from benchgate.errors import InputError
 from benchgate.kinds.grouped.labels import Label
 from benchgate.kinds.grouped.signature import Signature
+from benchgate.kinds.grouped.snippet import dedented
 from benchgate.kinds.grouped.variants import Block, pair_lines
+from benchgate.kinds.validation import check_threads
 
 Threads = int | tuple[int, ...]
+
+
+def _code(text: str | None) -> str | None:
+    if not isinstance(text, str | None):
+        raise InputError(f"code must be a string, not a {type(text).__name__}")
+    return dedented(text) if text and text.strip() else None
 
 
 class RuntimeMode(enum.Enum):
@@ -55,15 +63,16 @@ class TimerArgs:
     language: Language = Language.PYTHON
 
     def __post_init__(self) -> None:
-        _thread_counts((self.num_threads,))
+        check_threads(self.num_threads, "num_threads")
         if not isinstance(self.language, Language):
-            raise TypeError(
+            raise InputError(
                 f"language must be Language.PYTHON or Language.CPP, not {self.language!r}"
             )
         if not _code(self.stmt):
-            raise ValueError("TimerArgs needs a statement")
-        if self.language is Language.PYTHON and _code(self.global_setup):
-            raise ValueError("only C++ has a global setup; move this one into setup")
+            raise InputError("TimerArgs needs a statement")
+        _, global_setup = _code(self.setup), _code(self.global_setup)
+        if self.language is Language.PYTHON and global_setup:
+            raise InputError("only C++ has a global setup; move this one into setup")
 
 
 @dataclass(frozen=True)
@@ -75,7 +84,7 @@ class GroupedSetup:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            object.__setattr__(self, field.name, textwrap.dedent(getattr(self, field.name)))
+            object.__setattr__(self, field.name, _code(getattr(self, field.name)) or "")
 
 
 _NO_SETUP = GroupedSetup()
@@ -98,15 +107,15 @@ class GroupedBenchmark:
     def __post_init__(self) -> None:
         if not isinstance(self.setup, GroupedSetup):
             advice = "pass its .value" if isinstance(self.setup, enum.Enum) else "wrap it in one"
-            raise TypeError(f"setup must be a GroupedSetup, not {self.setup!r}; {advice}")
+            raise InputError(f"setup must be a GroupedSetup, not {self.setup!r}; {advice}")
         if not (self.py_fwd_stmt or self.cpp_fwd_stmt):
-            raise ValueError("a definition needs a statement or a model, in Python or in C++")
+            raise InputError("a definition needs a statement or a model, in Python or in C++")
         if (self.torchscript or self.autograd) and not self.signature:
-            raise ValueError('torchscript and autograd need a signature, such as "f(x) -> y"')
+            raise InputError('torchscript and autograd need a signature, such as "f(x) -> y"')
         if self.autograd and self.signature and not self.signature.result:
-            raise ValueError("autograd needs a result to call backward on, not None")
+            raise InputError("autograd needs a result to call backward on, not None")
         if self.torchscript and not self.py_fwd_stmt:
-            raise ValueError("torchscript needs Python code to script")
+            raise InputError("torchscript needs Python code to script")
 
     @classmethod
     def init_from_stmts(
@@ -145,12 +154,12 @@ class GroupedBenchmark:
     ) -> "GroupedBenchmark":
         """Measure a call of ``model``, which each language's model setup defines."""
         if signature is None:
-            raise ValueError('a model needs a signature, such as "f(x) -> y"')
+            raise InputError('a model needs a signature, such as "f(x) -> y"')
         parsed = Signature.parse(signature)
         python, cpp = _code(py_model_setup), _code(cpp_model_setup)
         for name, code in (("py_model_setup", python), ("cpp_model_setup", cpp)):
             if code and not re.search(r"\bmodel\b", code):
-                raise ValueError(f'{name} must define a variable called "model"')
+                raise InputError(f'{name} must define a variable called "model"')
         return cls(
             py_fwd_stmt=python and parsed.python_call("model"),
             cpp_fwd_stmt=cpp and parsed.cpp_call("model->forward", parsed.arguments),
@@ -168,9 +177,10 @@ class GroupedBenchmark:
         cls, py_block: str = "", cpp_block: str = "", num_threads: Threads = 1
     ) -> dict[Label, "GroupedBenchmark"]:
         """Make a definition of each line, all with the same setup."""
-        python, cpp = Block.parse(py_block, "#"), Block.parse(cpp_block, "//")
+        python = Block.parse(_code(py_block) or "", "#")
+        cpp = Block.parse(_code(cpp_block) or "", "//")
         if python.global_setup.strip():
-            raise ValueError('only C++ has a global setup; move this one under "# @Setup"')
+            raise InputError('only C++ has a global setup; move this one under "# @Setup"')
         setup = GroupedSetup(python.setup, cpp.setup, cpp.global_setup)
         return {
             label: cls.init_from_stmts(left, right, setup, num_threads=num_threads)
@@ -183,16 +193,8 @@ GroupedModules = GroupedBenchmark.init_from_model
 GroupedVariants = GroupedBenchmark.init_from_variants
 
 
-def _code(text: str | None) -> str | None:
-    if not isinstance(text, str | None):
-        raise TypeError(f"code must be a string, not a {type(text).__name__}")
-    return textwrap.dedent(text) if text and text.strip() else None
-
-
 def _thread_counts(given: Threads) -> tuple[int, ...]:
     counts = tuple(given) if isinstance(given, tuple | list) else (given,)
-    if not counts or not all(type(count) is int and count > 0 for count in counts):
-        raise ValueError(
-            f"num_threads must be a positive integer or a tuple of them, not {given!r}"
-        )
+    for count in counts or [given]:
+        check_threads(count, "num_threads")
     return tuple(dict.fromkeys(counts))

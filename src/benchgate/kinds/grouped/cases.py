@@ -1,7 +1,6 @@
 """Listing a file's definitions as cases, and setting one up."""
 
 import contextlib
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple
@@ -10,19 +9,24 @@ from pathlib import Path
 import torch
 
 from benchgate.authoring import Skipped, skip
+from benchgate.errors import InputError
 from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.workload import Count, Counter
+from benchgate.kinds.digests import digest
 from benchgate.kinds.grouped.cpp.building import Builder
 from benchgate.kinds.grouped.cpp.families import save_family
 from benchgate.kinds.grouped.cpp.running import CppLoop
 from benchgate.kinds.grouped.labels import name_of
+from benchgate.kinds.grouped.loading import load_definitions, reach_siblings
 from benchgate.kinds.grouped.loop import Loop, TimedLoop
 from benchgate.kinds.grouped.options import Options
 from benchgate.kinds.grouped.python_loop import PythonLoop, save_scripted
-from benchgate.kinds.grouped.snippet import Snippet, digest
+from benchgate.kinds.grouped.snippet import Snippet
+from benchgate.kinds.specs import spec_of
 from benchgate.records.case import Case
-from benchgate.records.metric import INSTRUCTIONS, TIME
+from benchgate.records.metric import INSTRUCTIONS
+from benchgate.suggestion import unknown
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -30,16 +34,13 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     from torch.utils.benchmark.utils.timer import Language
 
     from benchgate.kinds.grouped.api import RuntimeMode
-    from benchgate.kinds.grouped.loading import load_definitions
     from benchgate.kinds.grouped.modes import snippets
 
     path = (folder / options.path).resolve()
-    _reach_siblings(path)
     definitions, backend = load_definitions(path), _backend(options)
     rows = [(label, *row) for label in definitions for row in snippets(definitions[label], backend)]
-    counted = [INSTRUCTIONS.name] if INSTRUCTIONS.name in options.metrics else []
     cpp = [snippet for _, labels, _, snippet in rows if labels.language is Language.CPP]
-    family = save_family(cpp) if counted and cpp else ""
+    family = save_family(cpp) if INSTRUCTIONS.name in options.metrics and cpp else ""
     for label, labels, threads, snippet in rows:
         compiled = labels.runtime is RuntimeMode.COMPILE
         params = labels.as_dict | {"backend": compiled and backend, "threads": threads}
@@ -50,14 +51,13 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
             params={name: value for name, value in params.items() if value},
             threads=threads,
             source=digest(*astuple(snippet)),
-            spec={
-                "path": str(path),
-                "snippet": asdict(snippet) | {"family": family},
-                "timed": TIME.name in options.metrics,
-                "counted": counted,
-                "prebuild": labels.language is Language.CPP,
-                "preload": ["torch._dynamo"] if compiled else [],
-            },
+            spec=spec_of(
+                path,
+                options.metrics,
+                snippet=asdict(snippet) | {"family": family},
+                prebuild=labels.language is Language.CPP,
+                preload=["torch._dynamo"] if compiled else [],
+            ),
         )
 
 
@@ -78,9 +78,9 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
 
 def _set_up(case: Case) -> tuple[Loop, HostMemory]:
     path = Path(case.spec["path"])
-    _reach_siblings(path)
+    reach_siblings(path)
     if "snippet" not in case.spec:
-        list(expand(Options(path), path.parent))  # The file skipped as a whole, and says why again.
+        load_definitions(path)  # The file skipped as a whole, and says why again.
         skip(f"{path.name} skipped itself when its cases were listed")
     snippet = Snippet(**case.spec["snippet"])
     built = Builder().find(snippet) if case.params["language"] == "C++" else None
@@ -102,16 +102,5 @@ def _backend(options: Options) -> str | None:
     if not isinstance(options.compile, str):
         return "inductor" if options.compile else None
     if options.compile not in (known := torch.compiler.list_backends(exclude_tags=())):
-        raise ValueError(
-            f'compile must be true, false or a backend, not "{options.compile}"; '
-            f"this torch has: {', '.join(known)}"
-        )
+        raise InputError(f"compile: {unknown('backend', options.compile, known)}")
     return options.compile
-
-
-def _reach_siblings(path: Path) -> None:
-    """A file imports its siblings by its folder's name, which need not have an ``__init__.py``."""
-    package = path.parent
-    while (package.parent / "__init__.py").exists() and package != package.parent:
-        package = package.parent
-    sys.path += [str(package.parent), str(path.parent)]

@@ -4,54 +4,55 @@ import contextlib
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import ModuleType
+from typing import TYPE_CHECKING
 
+from benchgate.errors import InputError
 from benchgate.harness.imports import run_file
-from benchgate.kinds.grouped import api, labels, nesting, tables
+from benchgate.kinds import aliases
 
-_UTILS = {"flatten": nesting.flatten, "parse_stmts": tables.parse_stmts}
-_TYPES = {
-    "Label": labels.Label,
-    "Definition": nesting.Definition,
-    "FlatIntermediateDefinition": nesting.FlatIntermediateDefinition,
-    "FlatDefinition": nesting.FlatDefinition,
-}
+if TYPE_CHECKING:
+    from benchgate.kinds.grouped.nesting import FlatIntermediateDefinition
+
+_TYPES = ("Label", "Definition", "FlatIntermediateDefinition", "FlatDefinition")
 
 
-def load_definitions(path: Path) -> nesting.FlatIntermediateDefinition:
+def load_definitions(path: Path) -> "FlatIntermediateDefinition":
+    # It imports torch.utils.benchmark, which is slow, and which no round needs.
+    from benchgate.kinds.grouped.nesting import flatten
+
+    reach_siblings(path)
     with _core():
         found = vars(run_file(path)).get("BENCHMARKS")
     if not isinstance(found, Mapping):
-        raise TypeError(f"{path.name} must set BENCHMARKS to a dict from label to definition")
-    definitions = nesting.flatten(found)
+        raise InputError(f"{path.name} must set BENCHMARKS to a dict from label to definition")
+    definitions = flatten(found)
     if not definitions:
-        raise ValueError(f"BENCHMARKS in {path.name} has no definition")
+        raise InputError(f"BENCHMARKS in {path.name} has no definition")
     if () in definitions:
-        raise ValueError(f"a definition in {path.name} has no label; give it a key")
+        raise InputError(f"a definition in {path.name} has no label; give it a key")
     return definitions
+
+
+def reach_siblings(path: Path) -> None:
+    """A file imports its siblings by its folder's name, which need not have an ``__init__.py``."""
+    package = path.parent
+    while (package.parent / "__init__.py").exists() and package != package.parent:
+        package = package.parent
+    sys.path += [str(package.parent), str(path.parent)]
 
 
 @contextlib.contextmanager
 def _core() -> Iterator[None]:
-    """An entry in ``sys.modules`` wins over any copy on the path."""
-    parts = {
-        "api": api,
-        "utils": _module("core.utils", _UTILS),
-        "types": _module("core.types", _TYPES),
-    }
-    aliases = {f"core.{name}": module for name, module in parts.items()}
-    aliases["core"] = _module("core", {"__path__": [], **parts})
-    hidden = {name: sys.modules[name] for name in aliases if name in sys.modules}
-    sys.modules.update(aliases)
+    """Only while the file loads: the code that it measures may have a ``core`` of its own."""
+    from benchgate.kinds.grouped import api, nesting, tables
+
+    hidden = aliases.withdraw("core")
+    aliases.provide_package("core")
+    aliases.provide("core.api", vars(api))
+    aliases.provide("core.utils", {"flatten": nesting.flatten, "parse_stmts": tables.parse_stmts})
+    aliases.provide("core.types", {name: getattr(nesting, name) for name in _TYPES})
     try:
         yield
     finally:
-        for name in aliases:
-            sys.modules.pop(name, None)
+        aliases.withdraw("core")
         sys.modules.update(hidden)
-
-
-def _module(name: str, contents: Mapping[str, object]) -> ModuleType:
-    module = ModuleType(name)
-    vars(module).update(contents)
-    return module

@@ -14,7 +14,7 @@ from benchgate.kinds.grouped.api import (
     TimerArgs,
 )
 from benchgate.kinds.grouped.signature import Signature
-from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet
+from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet, dedented
 
 _WARMUP_CALLS = 3
 """TorchScript profiles a model's first calls, and only then optimizes it."""
@@ -49,7 +49,7 @@ def snippets(
 
 def _explicit(given: TimerArgs) -> Snippet:
     setup = "" if given.setup == "pass" else given.setup or ""  # The default, even for C++.
-    return Snippet(*map(textwrap.dedent, (given.stmt, setup, given.global_setup or "")))
+    return Snippet(*map(dedented, (given.stmt, setup, given.global_setup or "")))
 
 
 def _python(

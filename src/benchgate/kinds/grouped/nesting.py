@@ -1,44 +1,54 @@
 """``flatten``: nested definitions under tuple labels."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Mapping
 from typing import Any
 
+from benchgate.errors import InputError
 from benchgate.kinds.grouped.api import AutoLabels, GroupedBenchmark, TimerArgs
 from benchgate.kinds.grouped.labels import Label
+from benchgate.records.limits import MAX_DEFINITION_KEYS, MAX_DEPTH
 
 Definition = Mapping[Label | str | None, Any]
 FlatIntermediateDefinition = dict[Label, GroupedBenchmark | TimerArgs]
 FlatDefinition = tuple[tuple[Label, AutoLabels, TimerArgs], ...]
 
-_DEEPEST = 32
-
 
 def flatten(schema: Definition) -> FlatIntermediateDefinition:
     """Join each definition's keys into its label; the key ``None`` adds nothing."""
     flat: FlatIntermediateDefinition = {}
-    for label, definition in _leaves(schema, (), 1):
-        if label in flat:
-            raise ValueError(f"two definitions have the label {label}; rename one")
-        flat[label] = definition
+    # One dict may lie in many others, so a few lines can describe more keys than could be walked.
+    visited = itertools.count(1)
+
+    def add(nested: Definition, outer: Label, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise InputError(f"definitions are nested more than {MAX_DEPTH} deep")
+        for key, value in nested.items():
+            if next(visited) > MAX_DEFINITION_KEYS:
+                raise InputError(
+                    f"definitions have more than {MAX_DEFINITION_KEYS:,} keys; split the file"
+                )
+            label = (*outer, *_parts(key))
+            if isinstance(value, Mapping):
+                add(value, label, depth + 1)
+            elif not isinstance(value, GroupedBenchmark | TimerArgs):
+                raise InputError(
+                    f"{label} is a {type(value).__name__}; make it with GroupedStmts, "
+                    "GroupedModules, GroupedVariants or TimerArgs"
+                )
+            elif label in flat:
+                raise InputError(f"two definitions have the label {label}; rename one")
+            else:
+                flat[label] = value
+
+    if not isinstance(schema, Mapping):
+        raise InputError(f"flatten takes a dict of definitions, not a {type(schema).__name__}")
+    add(schema, (), 1)
     return flat
 
 
-def _leaves(
-    nested: Definition, outer: Label, depth: int
-) -> Iterator[tuple[Label, GroupedBenchmark | TimerArgs]]:
-    if depth > _DEEPEST:
-        raise ValueError(f"definitions are nested more than {_DEEPEST} deep")
-    for key, value in nested.items():
-        parts = () if key is None else key if isinstance(key, tuple) else (key,)
-        if not all(isinstance(part, str) for part in parts):
-            raise TypeError(f"the key {key!r} must be a string, a tuple of strings, or None")
-        label = (*outer, *parts)
-        if isinstance(value, Mapping):
-            yield from _leaves(value, label, depth + 1)
-        elif isinstance(value, GroupedBenchmark | TimerArgs):
-            yield label, value
-        else:
-            raise TypeError(
-                f"{label} is a {type(value).__name__}; make it with GroupedStmts, GroupedModules, "
-                "GroupedVariants or TimerArgs"
-            )
+def _parts(key: object) -> Label:
+    parts = () if key is None else key if isinstance(key, tuple) else (key,)
+    if not all(isinstance(part, str) for part in parts):
+        raise InputError(f"the key {key!r} must be a string, a tuple of strings, or None")
+    return parts

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from benchgate.errors import InputError
+from benchgate.kinds.validation import refuse_empty
 
 
 @dataclass(frozen=True)
@@ -13,5 +13,4 @@ class Options:
     """Adds the runtime ``torch.compile``: true for Inductor, or the name of a backend."""
 
     def __post_init__(self) -> None:
-        if not self.metrics:
-            raise InputError("metrics is empty; list time, instructions or both")
+        refuse_empty(self, "metrics")

@@ -1,17 +1,17 @@
 """Running a Python snippet."""
 
 import ast
+import io
 import itertools
+import linecache
 import sys
 import time
 from collections.abc import Generator
-from pathlib import Path
 from types import ModuleType
 
 import torch
 
-from benchgate.harness.cache import cache_folder, write_atomically
-from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet, digest
+from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet
 
 # A generator, so that the setup runs once, yet its variables are the statement's locals.
 _FRAME = """
@@ -48,18 +48,18 @@ def save_scripted(source: str, destination: str) -> None:
     torch.jit.script(module.model).save(destination)
 
 
-def _module(name: str, source: str) -> tuple[ModuleType, Path]:
-    """TorchScript reads the source of what it scripts from a real file, by way of its module."""
-    path = cache_folder("python-snippets") / digest(source) / f"{name}.py"
-    if not path.exists():
-        write_atomically(path, source)
+def _module(name: str, source: str) -> tuple[ModuleType, str]:
+    """TorchScript and tracebacks read source by way of ``linecache``, so it needs no real file."""
+    path = f"benchgate-generated/{name}.py"
+    # With no time of change, the entry is never checked against a file.
+    linecache.cache[path] = (len(source), None, io.StringIO(source).readlines(), path)
     module = ModuleType(f"benchgate_{name}")
-    vars(module).update(__file__=str(path), torch=torch)
+    vars(module).update(__file__=path, torch=torch)
     sys.modules[module.__name__] = module
     return module, path
 
 
-def _function(snippet: Snippet, path: Path) -> ast.Module:
+def _function(snippet: Snippet, path: str) -> ast.Module:
     """Join trees, not text: indenting would change strings of several lines, and line numbers."""
     offset = "\n" * (snippet.setup.count("\n") + 1)
     setup, stmt = ast.parse(snippet.setup, path), ast.parse(offset + snippet.stmt, path)

@@ -1,7 +1,6 @@
 """All the code of one case."""
 
-import hashlib
-import json
+import textwrap
 from dataclasses import dataclass
 
 MODEL_PATH = "benchgate_model_path"
@@ -21,5 +20,6 @@ class Snippet:
     """For C++ that is counted, the name of the snippets that it is always built with."""
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
+def dedented(code: str) -> str:
+    """Lines then end with a line feed only. ``splitlines`` would also cut a string at U+2028."""
+    return textwrap.dedent(code.replace("\r\n", "\n").replace("\r", "\n"))

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -20,9 +19,10 @@ class Block:
 
     @classmethod
     def parse(cls, text: str, comment: str) -> "Block":
+        """Take dedented text."""
         sections: dict[str, list[str]] = {}
         label = ""
-        for line in textwrap.dedent(text).strip().splitlines():
+        for line in text.strip().split("\n"):
             if opening := re.fullmatch(f"{comment} @(.+)", line.strip()):
                 reserved = opening[1].upper().replace(" ", "_")
                 label = reserved if reserved in _RESERVED else opening[1]

@@ -3,7 +3,6 @@
 Nearly all of a build is spent on torch's headers, so forty snippets cost little more than one.
 """
 
-import hashlib
 import itertools
 import json
 import os
@@ -14,11 +13,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchgate.harness.cache import cache_folder, prune, write_atomically
+from benchgate.kinds.digests import digest
 from benchgate.kinds.grouped.cpp import source
 from benchgate.kinds.grouped.cpp.families import CACHE, load_family
 from benchgate.kinds.grouped.cpp.statements import is_self_contained
 from benchgate.kinds.grouped.cpp.toolchain import CompileError, Toolchain
-from benchgate.kinds.grouped.snippet import Snippet, digest
+from benchgate.kinds.grouped.snippet import Snippet
 
 _MOST_COMPILERS = 4
 """Each takes about 2 GB."""
@@ -126,4 +126,4 @@ def _batch(snippet: Snippet) -> object:
 
 
 def _file_digest(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else ""
+    return digest(Path(path).read_text(encoding="latin-1")) if Path(path).is_file() else ""

@@ -4,15 +4,20 @@ import re
 from collections.abc import Iterator
 
 _OPAQUE = re.compile(
-    r"""(?P<comment> //[^\n]* | /\*.*?\*/ )
+    r"""(?P<comment> //(?:\\\n|[^\n])* | /\*.*?\*/ )
       | R"(?P<delimiter>[^()\s\\]{0,16})\( .*? \)(?P=delimiter)"
+      | (?P<unclosed_raw> R" .* )
       | "(?:\\.|[^"\\\n])*"
       | \b\d[\w'.]*
-      | '(?:\\.|[^'\\\n])+'""",
+      | '(?:\\.|[^'\\\n])+'
+      | (?P<unclosed> (?:/\*|["']) .* )""",
     re.VERBOSE | re.DOTALL,
 )
+_FILLERS: dict[str | None, str] = {"comment": " ", "unclosed": "#", "unclosed_raw": "#"}
+"""What is never closed takes all the rest, in one pass, and reaches as far as a directive does."""
+_DEEPEST_TEMPLATE = 64
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
-_TEMPLATE_ARGUMENTS = re.compile(r"<(?:(?!&&|\|\|)[^<>])*(?<!-)>")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<!<)<(?!=)(?:(?!&&|\|\|)[^<>])*(?<!-)>")
 _NO_VALUE = re.compile(
     r"""(?: if|else|for|while|do|switch|try|catch|return|break|continue|goto|throw|new|delete|not
           | sizeof|using|typedef|namespace|struct|class|enum|union|extern|static_assert
@@ -21,7 +26,7 @@ _NO_VALUE = re.compile(
       | $""",
     re.VERBOSE,
 )
-_ENDS_AT_A_BRACE = re.compile(r"[;\s]*(?:\{|(?:if|else|for|while|switch|try|catch)\b)")
+_ENDS_AT_A_BRACE = re.compile(r"[{#]|(?:if|else|for|while|switch|try|catch)\b")
 _VARIABLE = re.compile(
     r"(?:[\w:]+[\s*&]+)+(\w+)\s*=(?!=)|(?:[\w:]+\s+)+(\w+)\s*(?:[({\[,]|$)",
 )
@@ -43,7 +48,7 @@ def is_self_contained(code: str) -> bool:
         elif not expected or expected.pop() != bracket:
             return False
     unfinished = expected or code.rstrip().endswith("\\")
-    return not unfinished and not re.search(r'/\*|R"|#(?!\s*pragma omp)', masked)
+    return not unfinished and not re.search(r"#(?!\s*pragma omp)", masked)
 
 
 def keep_values(code: str) -> str:
@@ -67,21 +72,24 @@ def keep_values(code: str) -> str:
 
 def _masked(code: str) -> str:
     """Blank the comments and fill the literals, which may hold any character, in place."""
-    return _OPAQUE.sub(lambda match: (" " if match["comment"] else "0") * len(match[0]), code)
+    return _OPAQUE.sub(lambda match: _FILLERS.get(match.lastgroup, "0") * len(match[0]), code)
 
 
 def _statement_ends(masked: str) -> Iterator[int]:
-    depth = start = 0
+    depth, starting, ends_at_a_brace = 0, True, False
     for index, character in enumerate(masked):
+        if starting and not character.isspace():
+            starting, ends_at_a_brace = False, bool(_ENDS_AT_A_BRACE.match(masked, index))
         depth += (character in "([{") - (character in ")]}")
-        if character == ";" and not depth:
-            yield (start := index)
-        elif character == "}" and not depth and _ENDS_AT_A_BRACE.match(masked, start):
-            yield (start := index + 1)
+        if not depth and (character == ";" or (character == "}" and ends_at_a_brace)):
+            starting = True
+            yield index if character == ";" else index + 1
 
 
 def _without_template_arguments(statement: str) -> str:
     statement = re.sub(r"(?<!-)>(?=\w)", "> ", statement)
-    while (shorter := _TEMPLATE_ARGUMENTS.sub("", statement)) != statement:
-        statement = shorter
+    for _ in range(_DEEPEST_TEMPLATE):
+        statement, found = _TEMPLATE_ARGUMENTS.subn("", statement)
+        if not found:
+            break
     return statement

@@ -6,12 +6,13 @@ A benchmark is measured at that very place, inside whatever ``main()`` has set u
 import runpy
 import sys
 import tempfile
-import types
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from benchgate.errors import InputError
+from benchgate.kinds import aliases
 from benchgate.kinds.compile_time.base import BenchmarkBase, hosted, name_of
 from benchgate.kinds.compile_time.gpu import skipping_without_gpu
 from benchgate.records.case import Case
@@ -32,8 +33,7 @@ def run_script(path: Path, meet: Callable[[BenchmarkBase, dict[str, int]], None]
         seen[name] += 1
         meet(benchmark, {"instance": seen[name]} if seen[name] > 1 else {})
 
-    alias = sys.modules["benchmark_base"] = types.ModuleType("benchmark_base")
-    vars(alias)["BenchmarkBase"] = BenchmarkBase
+    aliases.provide("benchmark_base", {"BenchmarkBase": BenchmarkBase})
     # Last: a script is often named after the package that it measures.
     sys.path.append(str(path.parent))
     with tempfile.TemporaryDirectory(prefix="benchgate-") as folder:
@@ -71,5 +71,5 @@ def visit(case: Case, action: Callable[[BenchmarkBase], T]) -> T:
     if errors:
         raise errors[0]
     if not values:
-        raise LookupError(f"{path.name} does not collect {case.label} with this side's code")
+        raise InputError(f"{path.name} does not collect {case.label} with this side's code")
     return values[0]

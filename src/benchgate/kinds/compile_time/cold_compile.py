@@ -1,0 +1,46 @@
+"""Timing a compile from cold caches. Dynamo is imported only once it is measured."""
+
+from collections.abc import Sequence
+
+from benchgate.harness import devices
+from benchgate.harness.workload import Plan, Reading
+from benchgate.kinds.compile_time.base import BenchmarkBase, describe
+from benchgate.kinds.compile_time.gpu import select_device
+from benchgate.kinds.compile_time.loading import visit
+from benchgate.records.case import Case
+
+
+class ColdCompile:
+    """A process compiles once: a second compile in it would be several times quicker."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+
+    def pilot(self, cores: Sequence[int]) -> Plan:
+        """Compile in earnest: that shows what is imported, and reads it into the page cache."""
+
+        def action(benchmark: BenchmarkBase) -> Plan:
+            seconds = self._time(benchmark).value
+            gpu, details = devices.gpu_in_use(), describe(benchmark)
+            return Plan(seconds, once=True, cold=True, gpu=gpu, details=details)
+
+        return visit(self._case, action)
+
+    def warm(self, plan: Plan) -> None:
+        """Nothing may run before the sample."""
+
+    def sample(self, loops: int) -> list[Reading]:
+        return [visit(self._case, self._time)]
+
+    def finish(self) -> list[Reading]:
+        return []
+
+    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
+        """Operators explain no compile; the counts' functions do."""
+        return {}
+
+    def _time(self, benchmark: BenchmarkBase) -> Reading:
+        from benchgate.kinds.compile_time.measuring import time_cold
+
+        select_device(self._case, benchmark)
+        return time_cold(benchmark)

@@ -1,0 +1,77 @@
+"""Finding graphs: in an ``ir_list`` module, in ``.ir`` files, or in a ``GRAPH_EXPORT`` log."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchgate.errors import InputError
+from benchgate.harness.imports import run_file
+from benchgate.kinds.fuser.logs import CLOSE, OPEN, exported_graphs
+from benchgate.records.limits import MAX_GRAPH_CHARACTERS, MAX_GRAPH_FILE_BYTES, MAX_GRAPHS, MIB
+
+
+def read_graphs(path: Path) -> dict[str, str]:
+    """Give each graph's text by its name. A damaged graph is kept, to fail by itself."""
+    graphs: dict[str, str] = {}
+    for name, text in _named_graphs(path):
+        if graphs.setdefault(name, text) != text:
+            raise InputError(f'{path.name} has two different graphs called "{name}"; rename one')
+        if len(graphs) > MAX_GRAPHS:
+            raise InputError(f"{path.name} has more than {MAX_GRAPHS:,} graphs; split it")
+    if not graphs:
+        raise InputError(
+            f"{path.name} has no graph; give a .py file with an ir_list, a .ir file, a folder of "
+            f".ir files, or a UTF-8 log with graphs between {OPEN} and {CLOSE}"
+        )
+    return graphs
+
+
+def find_graph(path: Path, name: str) -> str:
+    """Read no more than it takes, as each of a case's processes does this."""
+    for source in [f for f in _ir_files(path) if f.stem == name] if path.is_dir() else [path]:
+        for found, text in _named_graphs(source):
+            if found == name:
+                return text
+    raise InputError(f'{path.name} has no graph "{name}" with this side\'s code')
+
+
+def _named_graphs(path: Path) -> Iterator[tuple[str, str]]:
+    if path.is_dir():
+        files = _ir_files(path)
+    elif path.is_file():
+        files = [path]
+    else:
+        raise InputError(f"{path.name} is not a file; every process reads it, so save it as one")
+    if sum(file.stat().st_size for file in files) > MAX_GRAPH_FILE_BYTES:
+        raise InputError(f"{path.name} has more than {MAX_GRAPH_FILE_BYTES // MIB} MiB; split it")
+    for file in files:
+        yield from _listed_graphs(file) if file.suffix.lower() == ".py" else _written_graphs(file)
+
+
+def _ir_files(folder: Path) -> list[Path]:
+    """Hidden files are an editor's locks, or what macOS leaves in an archive."""
+    files = sorted(folder.glob("[!.]*.[iI][rR]"))
+    return [file for file in files if not file.is_dir()]
+
+
+def _written_graphs(path: Path) -> Iterator[tuple[str, str]]:
+    # A log holds whatever else the program printed, which need not be text.
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        if path.suffix.lower() == ".ir":
+            yield path.stem, stream.read(MAX_GRAPH_CHARACTERS + 1)
+        else:
+            for index, text in enumerate(exported_graphs(stream)):
+                yield f"{path.stem}-{index}", text
+
+
+def _listed_graphs(path: Path) -> Iterator[tuple[str, str]]:
+    listed = getattr(run_file(path), "ir_list", None)
+    if not isinstance(listed, list | tuple):
+        raise InputError(f"{path.name} must define ir_list, a list of (name, IR text) pairs")
+    for index, item in enumerate(listed):
+        match item:
+            case [str(name), str(text)] if name.strip():
+                yield name, text
+            case _:
+                raise InputError(
+                    f"{path.name}: ir_list[{index}] must be a pair of strings, (name, IR text)"
+                )
