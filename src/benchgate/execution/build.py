@@ -15,9 +15,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
+from benchgate.execution import logs
 from benchgate.harness import processes
 
-_TAIL_BYTES = 8192
 _TAIL_LINES = 30
 _POLL_SECONDS = 0.02
 
@@ -29,8 +29,10 @@ def run_build(
     request = json.dumps({"argv": list(argv), "cwd": str(checkout), "env": dict(env)})
     try:
         log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_bytes(b"")
         with (
-            log.open("wb") as output,
+            logs.bounded(log),
+            log.open("ab") as output,
             subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=subprocess.PIPE,
@@ -44,8 +46,9 @@ def run_build(
     except OSError as error:
         raise InfrastructureError(f"cannot start the build in {checkout}: {error}") from error
     if failure:
+        tail = "\n".join(logs.last_lines(log)[-_TAIL_LINES:])
         raise InfrastructureError(
-            f"the build `{shlex.join(argv)}` {failure}; its log is {log}\n{_tail(log)}".rstrip()
+            f"the build `{shlex.join(argv)}` {failure}; its log is {log}\n{tail}".rstrip()
         )
 
 
@@ -63,12 +66,6 @@ def _supervise(guard: "subprocess.Popen[str]", request: str, timeout: float) -> 
     return failure or ("was interrupted" if guard.returncode else "")
 
 
-def _tail(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-        return "\n".join(file.read().decode(errors="replace").splitlines()[-_TAIL_LINES:])
-
-
 def _guard() -> str:
     """Run the requested build; say how it failed, or nothing."""
     request = json.loads(sys.stdin.readline())
@@ -82,6 +79,7 @@ def _guard() -> str:
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             start_new_session=True,
+            preexec_fn=processes.die_first_without_memory,
         )
     except OSError as error:
         return f"could not start: {error.filename}: {error.strerror}"
