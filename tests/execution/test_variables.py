@@ -10,8 +10,10 @@ def variables(**settings):
     return benchmark_variables(Suite("suite", Path("suite.yaml"), (), **settings))
 
 
-@pytest.mark.parametrize("name", ["CUDA_VISIBLE_DEVICES", "HIP_PATH", "CXX", "TORCH_LOGS"])
-def test_what_compilers_and_gpus_need_is_inherited(monkeypatch, name):
+@pytest.mark.parametrize(
+    "name", ["CUDA_VISIBLE_DEVICES", "HIP_PATH", "CXX", "TORCH_LOGS", "HF_HUB_OFFLINE"]
+)
+def test_what_compilers_gpus_and_model_hubs_need_is_inherited(monkeypatch, name):
     monkeypatch.setenv(name, "value")
     assert variables()[name] == "value"
 
@@ -28,6 +30,8 @@ def test_anything_else_passes_only_if_the_suite_asks(monkeypatch):
         ("GITHUB_TOKEN", "x"),
         ("PREFECT_API_KEY", "x"),
         ("MINE_APIKEY", "x"),
+        ("HF_TOKEN", "x"),
+        ("HTTPS_PROXY", "me:word@proxy.invalid:3128"),
         ("TORCH_password", "x"),
         ("MINE_INDEX", "https://me:word@example.invalid/simple"),
     ],

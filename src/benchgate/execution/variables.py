@@ -13,13 +13,15 @@ ALLOWED_VARIABLE = "BENCHGATE_AGENT_PASS_ENV"
 _INHERITED = (
     # The system and Python.
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_CACHE_HOME"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "CONDA_PREFIX", "PYTHONPATH", "PYTHONPYCACHEPREFIX"),
-    "BENCHGATE_COUNTER",
+    *("CONDA_PREFIX", "PYTHONPATH", "PYTHONPYCACHEPREFIX", "BENCHGATE_COUNTER"),
+    # Fetching a model's weights.
+    *("HF_*", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     # Compilers and loaders.
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH"),
     *("CMAKE_*", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "MALLOC_*"),
+    "GLIBC_TUNABLES",
     # Torch and its libraries.
-    *("TORCH*", "PYTORCH_*", "ATEN_*", "TRITON_*", "HF_HOME", "OMP_*", "GOMP_*", "KMP_*"),
+    *("TORCH*", "PYTORCH_*", "ATEN_*", "TRITON_*", "OMP_*", "GOMP_*", "KMP_*"),
     *("MKL_*", "OPENBLAS_*", "ONEDNN_*", "DNNL_*"),
     # CUDA and ROCm.
     *("CUDA*", "CUBLAS*", "CUDNN_*", "NVIDIA_*", "NCCL_*"),
@@ -29,7 +31,7 @@ _INHERITED = (
     *("GITHUB_RUN_*", "GITHUB_TRIGGERING_ACTOR"),
 )
 _SECRET = re.compile(r"TOKEN(?!I)|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|KEY$|^AWS_|^SCRIBE_", re.I)
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s]*@")
+_URL_WITH_PASSWORD = re.compile(r"(://|^[^/\s:]+:)[^/\s]*@")
 
 
 def benchmark_variables(suite: Suite) -> dict[str, str]:
