@@ -17,6 +17,14 @@ def test_the_starter_suite_expands_and_the_next_commands_name_it(tmp_path, capsy
     assert f"benchgate run '{suite.path}'" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("branch", "base"), [("master", "master"), ("trunk", "HEAD")])
+def test_the_next_comparison_names_a_ref_that_exists(project, capsys, branch, base):
+    project.commit()
+    project.git("branch", "--move", branch)
+    init(project.folder)
+    assert capsys.readouterr().out.endswith(f"--base {base}\n")
+
+
 def test_every_commented_option_is_valid(tmp_path):
     init(tmp_path)
     path = tmp_path / "benchmarks/suite.yaml"

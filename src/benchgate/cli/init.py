@@ -1,12 +1,13 @@
 """``benchgate init``: a starter suite."""
 
+import contextlib
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchgate.errors import InputError
+from benchgate.errors import InfrastructureError, InputError
 
 _SUITE = """\
 # Paths under "benchmarks" are relative to this file.
@@ -20,7 +21,7 @@ benchmarks:
 # timeout: 300                  # seconds for one of a case's processes
 # budget: 120                   # seconds that `benchgate pr` spends on undecided cases
 # env: {MY_FLAG: 1}             # variables to set
-# pass_env: [HF_HOME, MY_LIB_*] # variables to inherit
+# pass_env: [DATA, MY_LIB_*]    # variables to inherit
 # import_paths: [python]        # from the repository's root; by default, the root and src
 # build: python setup.py build_ext --inplace
 # targets:                      # machines for a deployed run
@@ -66,8 +67,17 @@ def init(
         "\nNext:\n"
         f"  benchgate list {argument}\n"
         f"  benchgate run {argument}\n"
-        f"  benchgate pr {argument} --base main"
+        f"  benchgate pr {argument} --base {shlex.quote(_main_branch(folder))}"
     )
+
+
+def _main_branch(folder: Path) -> str:
+    from benchgate.execution.git import Git
+
+    with contextlib.suppress(InfrastructureError):  # It may not be a repository yet.
+        branches = Git(folder)("branch", "--format=%(refname:short)").splitlines()
+        return next((name for name in ("main", "master") if name in branches), "HEAD")
+    return "main"
 
 
 def _write_new(path: Path, content: str) -> str:
