@@ -17,6 +17,7 @@ from benchgate.cli.pr import pr
 from benchgate.cli.publish import publish
 from benchgate.cli.report import report
 from benchgate.cli.run import run
+from benchgate.cli.streams import guarded_streams
 from benchgate.cli.up import up
 from benchgate.errors import BenchgateError, ExitCode
 
@@ -51,7 +52,8 @@ for command in (
 
 def main() -> None:
     try:
-        app(prog_name="benchgate")
+        with guarded_streams():
+            app(prog_name="benchgate")
     except BenchgateError as error:
         _stop(error, error.exit_code)
     except OSError as error:
