@@ -18,7 +18,7 @@ from torch.utils.benchmark import Language, Timer
 
 from benchgate.execution.measuring import run_alone
 from benchgate.execution.prebuilding import prebuild
-from benchgate.execution.trial import Trial
+from benchgate.execution.trials import open_trial
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
@@ -52,7 +52,7 @@ def ours():
             took.append(time.perf_counter() - started)
         built = list(Path(".benchgate").rglob("cpp-snippets/*.json"))
         assert len(built) == len(STATEMENTS), f"only {len(built)} snippets were built"
-        trial = Trial(supervisor, cases[0], environments)
+        trial = open_trial(supervisor, cases[0], environments)
         trial.pilot()
         run_alone(trial, 3)
     return *took, trial.result("head").measurements[0].value

@@ -20,7 +20,7 @@ from torch.utils.benchmark import Timer
 
 from benchgate.analysis.rounds import round_values
 from benchgate.execution.measuring import run_alone
-from benchgate.execution.trial import Trial
+from benchgate.execution.trials import open_trial
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
@@ -83,7 +83,7 @@ def main():
         with supervise_unrecorded(Job("ops.py")) as supervisor:
             environments = capture(supervisor)
             for case in expand(supervisor).cases:
-                trial = Trial(supervisor, case, environments)
+                trial = open_trial(supervisor, case, environments)
                 value, ratio, overhead = compare(trial, supervisor.cores[0])
                 title = f"{case.label}, {quantity(value, 's')}"
                 rows += [

@@ -13,7 +13,7 @@ from targets import report
 from benchgate.configs.benchmarks.generate_trace import write_trace
 from benchgate.execution.measuring import run_alone
 from benchgate.execution.prebuilding import prebuild
-from benchgate.execution.trial import Trial
+from benchgate.execution.trials import open_trial
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
@@ -33,7 +33,7 @@ def measure(suite):
         cases = [case for case in expand(supervisor).cases if case.name == "load"]
         for warning in prebuild(supervisor, cases, lambda *_: None):
             print(warning)
-        trials = [Trial(supervisor, case, environments) for case in cases]
+        trials = [open_trial(supervisor, case, environments) for case in cases]
         for trial in trials:
             trial.pilot()
         for rounds in range(1, ROUNDS + 1):
