@@ -39,10 +39,18 @@ def test_a_process_is_a_round_and_warm_ups_are_not_samples(tmp_path):
     assert shard.environments["head"].host.cpu == "Xeon"
 
 
-def test_a_gzipped_file_reads_the_same(tmp_path):
+@pytest.mark.parametrize("name", ["a.json", "a.json.gz"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_reads_the_same_gzipped_or_not_whatever_its_name(tmp_path, name, pack):
     text = document({"values": [1.0]})
-    (tmp_path / "a.json.gz").write_bytes(gzip.compress(text.encode()))
-    assert read_pyperf(tmp_path / "a.json.gz") == (read(tmp_path / "a.json", text),)
+    (tmp_path / name).write_bytes(pack(text.encode("utf-8-sig")))
+    assert read_pyperf(tmp_path / name) == (read(tmp_path / "plain.json", text),)
+
+
+def test_a_small_file_that_unzips_past_the_limit_is_refused(tmp_path):
+    (tmp_path / "a.json.gz").write_bytes(gzip.compress(b" " * 2**20) * 10_000)
+    with pytest.raises(InputError, match="over the limit of 67,108,864 bytes"):
+        read_pyperf(tmp_path / "a.json.gz")
 
 
 def test_bytes_are_not_taken_for_seconds(tmp_path):
@@ -69,7 +77,9 @@ def test_the_fingerprint_follows_the_cpu_and_not_the_hostname(tmp_path):
         ("a.json", "", "line 1"),
         ("a.json", "[]", "top level"),
         ("a.json", '{"version": 5}', "version"),
-        ("a.json.gz", "{}", "gzip"),
+        pytest.param("a.json", "[" * 100_000, "nested too deeply", id="deep"),
+        ("a.json", '{"runs": [], "runs": []}', "'runs' twice"),
+        ("a.json", document({"values": [1e308]}), "less than"),
         ("a.json", document(), "benchmarks.0.runs"),
         ("a.json", document({"values": [1, 0]}), "runs.0.values.1"),
         ("a.json", document({"values": [float("nan")]}), "finite"),

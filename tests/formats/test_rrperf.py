@@ -77,10 +77,24 @@ def test_stored_problems_pair_by_their_invariant_token_when_their_ids_differ(tmp
     assert [(c.case.id, c.ratio) for c in compare_unpaired([base], [head])[0]] == [("new", 1)]
 
 
-def test_google_benchmarks_results_pair_by_name(tmp_path):
-    def side(time):
-        report = {"context": {"date": time}, "benchmarks": [{"name": "copy/8", "real_time": time}]}
+def test_google_benchmarks_results_pair_by_name_whatever_else_their_file_holds(tmp_path):
+    def side(time, *others):
+        rows = [{"name": "copy/8", "real_time": time}, *others]
+        report = {"context": {"date": time}, "benchmarks": rows}
         return read_run_folder(folder(tmp_path / str(time), report))
 
-    (comparison,) = compare_unpaired(side(10), side(30))[0]
-    assert (comparison.case.label, comparison.ratio) == ("copy/8", pytest.approx(3))
+    head = side(30, {"name": "gpu", "skipped": True}, {"name": "copy", "aggregate_name": "BigO"})
+    copy, gpu = compare_unpaired(side(10), head)[0]
+    assert (copy.case.label, copy.ratio, gpu.verdict) == ("copy/8", pytest.approx(3), "skipped")
+
+
+def test_a_folder_is_read_as_it_was_copied_and_an_empty_result_is_noticed(tmp_path):
+    path = folder(tmp_path / "a", flat(1, 100), flat(2, 100))
+    (path / "gemm-000001.yaml").rename(path / "GEMM-000001.YML")
+    (path / "._gemm-000000.yaml").write_bytes(b"\0\5\26\7")
+    (path / "gemm-000002.yaml").touch()
+    aliases = (f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(20))
+    (path / "machine-specs.txt").write_text(f"a0: &a0 x\n{''.join(aliases)}cpu: *a20")
+    (shard,) = read_run_folder(path)
+    assert [result.case.params["M"] for result in shard.results] == [2, 1]
+    assert "the first is gemm-000002" in shard.warnings[0]

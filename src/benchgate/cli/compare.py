@@ -48,11 +48,12 @@ def compare(
         return (read_run_folder if os.path.isdir(side) else read_pyperf)(Path(side))  # noqa: PTH112
 
     before, after = read(base), read(head)
+    pyperf = all(_is_path(side) and not os.path.isdir(side) for side in (base, head))  # noqa: PTH112
     comparisons, warnings = compare_unpaired(
         before,
         after,
         threshold=threshold,
-        between_runs=0.0 if all(map(os.path.isfile, (base, head))) else BETWEEN_RUNS,
+        between_runs=0.0 if pyperf else BETWEEN_RUNS,
         force=force,
     )
     if NOTHING_IN_COMMON in warnings:
@@ -72,6 +73,8 @@ def compare(
 
 def _is_path(side: str) -> bool:
     """What cannot be a run's id is a path, so that a mistyped one is reported as a missing file."""
+    from benchgate.formats.rrperf import is_run_folder
+
     if not re.fullmatch(r"[A-Za-z0-9-]{0,255}", side):
         return True
-    return Path(side).is_file() or (bool(side) and any(Path(side).glob("*.yaml")))
+    return Path(side).is_file() or (bool(side) and is_run_folder(Path(side)))

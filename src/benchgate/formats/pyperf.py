@@ -1,40 +1,42 @@
 """Reads pyperf's JSON files. Each worker process is a round."""
 
-import gzip
 import json
-import zlib
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from benchgate.analysis.rounds import summarize
 from benchgate.errors import InputError
+from benchgate.kinds.unzipping import read_unzipped
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Software
+from benchgate.records.limits import MAX_PYPERF_BYTES
 from benchgate.records.metric import PEAK_MEMORY, TIME, Metric
 from benchgate.records.result import Result, Sample
 from benchgate.records.run import Attempt, Shard
 
+_Loops = Annotated[int, Field(gt=0, lt=2**63)]
+_Value = Annotated[float, Field(gt=0, lt=1e100, allow_inf_nan=False, strict=True)]
 _METRICS = {"second": TIME, "byte": PEAK_MEMORY, "integer": Metric("count", "count")}
 
 
 class _Process(BaseModel):
     metadata: dict[str, Any] = {}
-    values: list[Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]] = []
+    values: list[_Value] = Field([], fail_fast=True)
     """A call's cost. Warm-ups have a field of their own, and calibration runs have only those."""
 
 
 class _Benchmark(BaseModel):
     metadata: dict[str, Any] = {}
-    runs: list[_Process] = Field(min_length=1)
+    runs: list[_Process] = Field(min_length=1, fail_fast=True)
 
 
 class _File(BaseModel):
     version: Literal["1.0"]
     metadata: dict[str, Any] = {}
-    benchmarks: list[_Benchmark] = Field(min_length=1)
+    benchmarks: list[_Benchmark] = Field(min_length=1, fail_fast=True)
 
 
 class _Metadata(BaseModel):
@@ -42,8 +44,8 @@ class _Metadata(BaseModel):
 
     name: str = Field(min_length=1)
     unit: Literal["second", "byte", "integer"] = "second"
-    loops: PositiveInt = 1
-    inner_loops: PositiveInt = 1
+    loops: _Loops = 1
+    inner_loops: _Loops = 1
     timer: str = ""
     cpu_model_name: str | None = None
     cpu_count: int | None = None
@@ -74,20 +76,31 @@ def read_pyperf(path: Path) -> tuple[Shard, ...]:
 
 
 def _load(path: Path) -> object:
+    advice = "give the .json or .json.gz that pyperf wrote"
     try:
-        data = path.read_bytes()
-        return json.loads(gzip.decompress(data) if path.suffix.lower() == ".gz" else data)
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path}: not a pyperf file ({error}); give the .json or .json.gz that pyperf wrote"
-        ) from None
+        data = read_unzipped(path, MAX_PYPERF_BYTES)
+    except ValueError as error:
+        raise InputError(f"{path}: it {error}; {advice}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give a pyperf file or a run's id") from None
+    try:
+        return json.loads(data, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        why = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError(f"{path}: not a pyperf file ({why}); {advice}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Two files merged by hand would lose the first one's runs."""
+    if len(found := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"an object has the key {key!r:.60} twice")
+    return found
 
 
 def _benchmark(path: Path, file: _File, benchmark: _Benchmark) -> tuple[Host, Result]:
     described = [
-        _Metadata.model_validate(file.metadata | benchmark.metadata | process.metadata)
+        _Metadata.model_validate(ChainMap(process.metadata, benchmark.metadata, file.metadata))
         for process in benchmark.runs
     ]
     first = described[0]

@@ -1,7 +1,6 @@
 """rrperf's run folders, out and in."""
 
 import hashlib
-import itertools
 import json
 import re
 from collections import defaultdict
@@ -25,9 +24,10 @@ from benchgate.store.location import Store
 from benchgate.store.runs import read_logs
 from benchgate.suite.result_file import read_result_file
 
+_SUFFIXES = (".yaml", ".yml")
 _SPECS = "machine-specs.txt"
 _SPECS_LOG = f"{LOG_NAME}.log"
-_SPECS_BYTES = 8192
+_SPECS_BYTES = 4096
 
 
 def run_folder(run: Run, store: Store) -> dict[str, str]:
@@ -37,9 +37,10 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
         raise InputError(f"the run {run.info.id} ran no command, so it has no rrperf folder")
     several = len({shard.attempt.target for shard in shards}) > 1
     files: dict[str, str] = {}
+    last: dict[str, int] = defaultdict(lambda: -1)
     for shard in shards:
         # One folder describes one machine.
-        folder = f"{_safe(shard.attempt.target).strip('.')}/" if several else ""
+        folder = f"{_safe(shard.attempt.target)}/" if several else ""
         started = {_safe(f"{r.case.id}.head.log"): r for r in shard.results if _was_started(r)}
         stored = read_logs(store, run.info.id, shard.attempt, [*started, _SPECS_LOG])
         logs = {name: data.decode(errors="replace") for name, data in stored.items()}
@@ -49,9 +50,9 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
         files[folder + _SPECS] = logs.get(_SPECS_LOG, "")
         for log, result in started.items():
             # Each entry of a suite counts its problems from 0.
-            group, _, index = _safe(result.details["file"]).rpartition("-")
-            stems = (f"{folder}{group}-{number:06d}" for number in itertools.count(int(index)))
-            stem = next(stem for stem in stems if f"{stem}.log" not in files)
+            group, _, index = (folder + _safe(result.details["file"])).rpartition("-")
+            number = last[group] + 1 if f"{group}-{index}.log" in files else int(index)
+            last[group], stem = max(last[group], number), f"{group}-{number:06d}"
             files[f"{stem}.log"] = logs.get(log, "")
             if results := result.details.get("results"):
                 files[f"{stem}.yaml"] = yaml.dump_all(
@@ -63,16 +64,12 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
 def read_run_folder(folder: Path) -> tuple[Shard, ...]:
     """Each file is a process, and so one round of each problem that it has a result for."""
     problems: dict[str, list[list[Document]]] = defaultdict(list)
-    for path in sorted(folder.glob("*.yaml")):
-        own = defaultdict(list)
-        try:
-            for document in read_result_file(path):
-                fields = (google.identity if google.is_report(document) else identity)(document)
-                own[json.dumps(fields, sort_keys=True)].append(document)
-        except ResultError as error:
-            raise InputError(f"{path}: {error}; remove it, or run that problem again") from None
-        for key, documents in own.items():
+    stems, with_results = set(), set()
+    for path in _files(folder, ".log", *_SUFFIXES):
+        stems.add(path.stem)
+        for key, documents in _by_problem(path).items() if path.suffix.lower() != ".log" else ():
             problems[key].append(documents)
+            with_results.add(path.stem)
     if not problems:
         raise InputError(
             f"{folder} has no results; give a run folder with gemm-000000.yaml and so on"
@@ -80,17 +77,42 @@ def read_run_folder(folder: Path) -> tuple[Shard, ...]:
     cases = _cases(list(problems))
     results = tuple(map(_result, cases, problems.values()))
     environment = _environment(folder / _SPECS)
-    return (Shard(Attempt(), {"head": environment}, results, warnings=_without_results(folder)),)
+    warnings = _without_results(folder, sorted(stems - with_results))
+    return (Shard(Attempt(), {"head": environment}, results, warnings=warnings),)
 
 
-def _without_results(folder: Path) -> tuple[str, ...]:
-    """A problem that crashed leaves only its log, and would pass for one that was removed."""
-    logs = [log for log in sorted(folder.glob("*.log")) if not log.with_suffix(".yaml").exists()]
-    if not logs:
+def is_run_folder(folder: Path) -> bool:
+    return bool(_files(folder, *_SUFFIXES))
+
+
+def _files(folder: Path, *suffixes: str) -> list[Path]:
+    """Hidden ones are not results: macOS adds a ``._`` twin of each file to an archive."""
+    paths = sorted(folder.glob("[!.]*"))
+    return [path for path in paths if path.suffix.lower() in suffixes]
+
+
+def _by_problem(path: Path) -> dict[str, list[Document]]:
+    found = defaultdict(list)
+    try:
+        for document in read_result_file(path):
+            if not google.is_report(document):
+                found[json.dumps(identity(document), sort_keys=True)].append(document)
+                continue
+            # Only the names are the same in every run: the rest of a report is dates and times.
+            for name, report in google.by_benchmark(document).items():
+                found[json.dumps({"resultType": name})].append(report)
+    except ResultError as error:
+        raise InputError(f"{path}: {error}; remove it, or run that problem again") from None
+    return found
+
+
+def _without_results(folder: Path, stems: Sequence[str]) -> tuple[str, ...]:
+    """A problem that crashed leaves its log or an empty file, and would pass for one removed."""
+    if not stems:
         return ()
     return (
-        f"{len(logs)} of the problems in {folder} left no result, and may have failed; "
-        f"the first is {logs[0].name}",
+        f"{len(stems)} of the problems in {folder} left no result, and may have failed; "
+        f"the first is {stems[0]}",
     )
 
 
@@ -99,7 +121,7 @@ def _was_started(result: Result) -> bool:
 
 
 def _safe(name: str) -> str:
-    return re.sub(r"[^\w.-]", "_", name)
+    return re.sub(r"^\.|[^\w.-]", "_", name)
 
 
 def _cases(keys: Sequence[str]) -> Iterator[Case]:
@@ -131,14 +153,13 @@ def _result(case: Case, rounds: Sequence[Sequence[Document]]) -> Result:
 
 def _environment(path: Path) -> Environment:
     try:
-        # BaseLoader passes over the tag, and builds nothing but text.
-        specs = yaml.load(path.read_bytes()[:_SPECS_BYTES], yaml.BaseLoader)
+        with path.open("rb") as file:
+            # This loader passes over the tag, and builds nothing but text.
+            specs = yaml.load(file.read(_SPECS_BYTES), yaml.CBaseLoader)
     except (OSError, yaml.YAMLError, RecursionError):
         specs = None  # The comparison warns that the hardware is not known.
-    cpu, device = (
-        str(specs.get(name, "")) if isinstance(specs, dict) else ""
-        for name in ("cpu", "deviceinfo")
-    )
+    facts = (specs.get(name) if isinstance(specs, dict) else "" for name in ("cpu", "deviceinfo"))
+    cpu, device = (fact if isinstance(fact, str) else "" for fact in facts)
     # rrperf writes "no amd-smi" or "null" where it found no card.
     gpus = [Gpu("amd", 0, device)] if device not in ("", "null") and device[:3] != "no " else []
     return Environment(

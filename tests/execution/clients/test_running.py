@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -22,11 +23,11 @@ benchmarks:
   - kind: command
     name: client
     argv: [sh, client.sh, "{mode}", "{output}"]
-    params: {mode: [good, skip, incorrect, missing, malformed, crash, error]}
+    params: {mode: [good, skip, incorrect, missing, malformed, crash, error, killed, loud]}
   - {kind: command, name: hang, argv: [sleep, "300"], timeout: 0.2}
   - {kind: command, name: absent, argv: [./absent]}
   - {kind: command, name: silent, argv: [sleep, "0.05"]}
-  - {kind: command, name: elsewhere, argv: ["true"], requires: [tpu]}
+  - {kind: command, name: elsewhere, argv: ["true"], requires: [TPU]}
   - {kind: command, name: profiled, argv: [sh, client.sh, good, "{output}"], profiler: rocprofv3}
   - kind: command
     name: wrapped
@@ -43,6 +44,10 @@ benchmarks:
   - {kind: command, name: sample, argv: [cp, sample.yaml, "{output}"]}
   - {kind: command, path: scripts/lib/rrperf/rrsuites.py}
   - {kind: command, argv: [./google]}
+  - kind: command
+    name: ../-it's {a}
+    argv: [sh, odd.sh, "{output}", "{text}"]
+    params: {text: ["-x ../$(touch ran) {output} 'a' \\"b\\";*"]}
 """
 CLIENT = """
 echo to stdout; echo to stderr >&2
@@ -53,7 +58,13 @@ case $1 in
   malformed) echo "kernelExecute: [1" > "$2";;
   crash) kill -SEGV $$;;
   error) exit 9;;
+  killed) kill -KILL $$;;
+  loud) head -c 50000000 /dev/zero; printf '\\nat last\\n'; exit 1;;
 esac
+"""
+ODD = r"""
+printf %s "$2" > received
+printf %s '{"kernelExecute": 1, "M": "=1+1", "type_A": "x\r=1+1", "mac_m": "@a"}' > "$1"
 """
 PROBLEMS = """
 from dataclasses import dataclass, field
@@ -128,6 +139,7 @@ def done(shared_project):
     project = shared_project
     project.write("suite.yaml", SUITE)
     project.write("client.sh", CLIENT)
+    project.write("odd.sh", ODD)
     project.write("sample.yaml", SAMPLE.read_text() if SAMPLE.exists() else "")
     project.write("scripts/lib/rrperf/__init__.py", "raise ImportError('no scipy')")
     project.write("scripts/lib/rrperf/problems.py", PROBLEMS)
@@ -168,6 +180,8 @@ def values(case):
         ("malformed", "failed", "malformed"),
         ("crash", "failed", "crashed: killed by signal SIGSEGV"),
         ("error", "failed", "exited with code 9: to stderr"),
+        ("killed", "failed", "lack of memory"),
+        ("loud", "failed", "exited with code 1: at last"),
         ("hang", "timeout", "timed out"),
         ("absent", "failed", "could not start"),
         ("twice", "failed", "must hold one result, not 2"),
@@ -260,6 +274,20 @@ def test_rocrollers_sample_exports_with_the_right_microseconds_and_rates(shared_
         expected | {"batch_count": "1", "compute_type": "f32", "lda": ""}
     ).items() <= row.items()
     assert len(row) == 37
+
+
+def test_the_log_of_a_client_that_prints_without_end_is_cut(folder):
+    assert (folder / "client-000008.log").stat().st_size < 2 << 20
+
+
+def test_names_and_parameters_stay_text_in_argv_paths_and_exports(shared_project, done, folder):
+    case, text = done.cases["../-it's {a}"], "-x ../$(touch ran) {output} 'a' \"b\";*"
+    assert (shared_project.folder / "received").read_text() == text
+    assert shlex.split(case["details"]["command"])[-1] == text
+    assert (folder / "_-it_s__a_-000000.yaml").exists()
+    run = read_run(open_store(str(shared_project.folder / ".benchgate" / "store")), "latest")
+    *_, row = csv.DictReader(io.StringIO(hipblaslt.export(run), newline=""))
+    assert (row["m"], row["a_type"]) == ("'=1+1", "x\r=1+1")
 
 
 def test_a_token_runs_a_problem_that_the_suite_lacks(shared_project, done):

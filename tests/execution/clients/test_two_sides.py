@@ -23,6 +23,14 @@ benchmarks:
     name: rate
     argv: [build/client, "{output}"]
     metrics: {time: {field: steady, unit: ms}, rate: {unit: GB/s, gate: true}}
+  - kind: command
+    name: only
+    argv: [cp, rate.yaml, "{output}"]
+    metrics: {z: {unit: B/s}, a: {unit: B}}
+  - kind: command
+    name: asked
+    argv: [cp, rate.yaml, "{output}"]
+    metrics: {time: {field: a, unit: ms}, speed: {field: z, unit: B/s}}
 """
 CLIENT = """#!/bin/sh
 case $2 in REFUSED) exit 2;; esac
@@ -57,6 +65,7 @@ def write_side(project, option, refused, time, rate, **bodies):
     project.write("suite.yaml", suite)
     client = CLIENT.replace("REFUSED", refused).replace("TIME", time).replace("RATE", rate)
     project.write("client.sh", client)
+    project.write("rate.yaml", f"{{vgprCount: 1, a: 1, z: {rate}}}")
     project.write("lib.py", f"import sys; open(sys.argv[1], 'w').write('kernelExecute: {time}')")
     project.write("scripts/lib/rrperf/problems.py", classes(**bodies))
     problems = ", ".join(f"problems.{name}()" for name in bodies)
@@ -93,7 +102,7 @@ def done(shared_project):
     write_side(project, "new", "old*", "2000", "50", **bodies)
     project.commit()
 
-    done = project.run("pr", "suite.yaml", "--base", "HEAD~1", "--json")
+    done = project.run("pr", "suite.yaml", "--base", "HEAD~1", "--gate", "speed", "--json")
     assert done.json, done.stderr
     done.found = {(c["name"], c["metric"]): c for c in done.json["comparisons"]}
     assert len(done.found) == len(done.json["comparisons"]), "a problem is listed twice"
@@ -136,6 +145,15 @@ def test_a_mapped_rate_that_falls_is_a_gated_regression(done):
     assert rate["verdict"] == "regressed"
     assert rate["ratio"] == pytest.approx(0.5)
     assert done.found["rate", "time"]["verdict"] == "unchanged"
+
+
+def test_a_client_that_reports_only_a_rate_is_gated_on_it(done):
+    assert [metric for name, metric in done.found if name == "only"] == ["z"]
+    assert done.found["only", "z"]["verdict"] == "regressed"
+
+
+def test_a_mapped_metric_can_be_gated_from_the_command_line(done):
+    assert done.found["asked", "speed"]["verdict"] == "regressed"
 
 
 def test_a_count_that_rises_from_zero_has_no_ratio(done):

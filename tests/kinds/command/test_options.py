@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchgate.errors import InputError
-from benchgate.kinds.command.template import fill
+from benchgate.kinds.command.template import fill, placeholders
 from benchgate.suite.loading import load_suite
 
 
@@ -12,6 +14,10 @@ from benchgate.suite.loading import load_suite
         ("argv: [a], path: s.yaml", 'either "argv" or "path"'),
         ("argv: a b", "must be a list"),
         ('argv: [a, "{m}"], params: {n: [1]}', 'params has no "m"'),
+        ('argv: [a, "{m:04d}"], params: {m: [1]}', "{m:04d} in argv would stay"),
+        ('argv: [a, "{ output }"]', "{ output } in argv would stay"),
+        ('argv: [a, "{a b}"], params: {a b: [1]}', "{a b} in argv would stay"),
+        ('argv: [a], metrics: {"t[0]": {unit: ms}}', "cannot name a metric"),
         ("argv: [a], params: {n: []}", "needs a list"),
         ("argv: [a], params: {output: [1]}", "is the result file"),
         ("argv: [a], suite: all", 'goes with "path"'),
@@ -37,6 +43,39 @@ def test_a_bad_entry_is_refused_with_its_line(tmp_path, keys, message):
     with pytest.raises(InputError, match=r"s\.yaml:2") as raised:
         load_suite(tmp_path / "s.yaml")
     assert message in str(raised.value)
+
+
+TEXT = st.lists(st.sampled_from([*"{}{}ab -\\'\"$\n", "{a}", "{{a}}", r"\g<0>"])).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(TEXT, TEXT)
+def test_any_value_arrives_whole_in_any_template(word, value):
+    names = placeholders([word])
+    (marked,) = fill([word], dict.fromkeys(names, "@"))
+    assert fill([word], dict.fromkeys(names, value)) == [marked.replace("@", value)]
+
+
+@pytest.mark.parametrize(
+    ("entry", "gate", "known"),
+    [
+        ("kind: command, argv: [a], metrics: {rate: {unit: GB/s}}", "rate", True),
+        ("kind: command, argv: [a], metrics: {rate: {unit: GB/s}}", "rates", False),
+        ("kind: command, argv: [a]", "vgprCount", True),
+        ("kind: command, argv: [a], profiler: rocprofv3", "l2_hit_rate", True),
+        ("kind: command, argv: [a]", "first_call_time", False),
+        ("kind: trace, inputs: [a]", "first_call_time", True),
+        ("kind: trace, inputs: [a]", "events", False),
+        ("kind: trace, inputs: [a], backends: [mine.py]", "events", True),
+    ],
+)
+def test_a_gate_may_name_what_the_suites_commands_and_traces_report(tmp_path, entry, gate, known):
+    (tmp_path / "s.yaml").write_text(f"gated_metrics: [{gate}]\nbenchmarks: [{{{entry}}}]")
+    if known:
+        assert load_suite(tmp_path / "s.yaml").gated_metrics == (gate,)
+    else:
+        with pytest.raises(InputError, match=f'yaml:1: unknown metric "{gate}"'):
+            load_suite(tmp_path / "s.yaml")
 
 
 def test_a_value_stays_text_inside_its_argument():

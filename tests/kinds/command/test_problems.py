@@ -1,7 +1,11 @@
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
+from benchgate.errors import InputError
+from benchgate.kinds.command import problems as module
 from benchgate.kinds.command.problems import expand_problems
 from benchgate.kinds.command.site import Site
 
@@ -57,10 +61,25 @@ def test_a_problem_that_names_a_file_of_its_checkout_is_the_same_in_every_checko
 
 
 def test_a_wrong_suite_or_problem_says_what_is_needed(expand):
-    with pytest.raises(LookupError, match="set suite to one of: all"):
+    with pytest.raises(InputError, match="choose from: all"):
         expand("Run()", generator="every")
-    with pytest.raises(TypeError, match="a problem is a hashable dataclass"):
+    with pytest.raises(InputError, match="a problem is a hashable dataclass"):
         expand("{'M': 1}")
+
+
+def test_an_endless_generator_is_refused_though_it_repeats_one_problem(expand, monkeypatch):
+    monkeypatch.setattr(module, "MAX_PROBLEMS", 1000)
+    with pytest.raises(InputError, match="more than 1,000 problems"):
+        expand("]\n    while True:\n        yield Run()\n    [")
+
+
+@pytest.mark.parametrize("text", ["../../x", "-rf", "..", "a b'\"{}", "界" * 300], ids=range(5))
+def test_a_problems_group_and_id_cannot_lead_out_of_a_folder(expand, tmp_path, text):
+    (case,) = expand("Run()", f"id = group = {text!r}")
+    (output := Path(case.spec["output"])).touch()
+    assert (case.group, output.parent) == (text, tmp_path)
+    assert re.fullmatch(r"\w[\w.]*-000000\.yaml", output.name)
+    assert re.fullmatch("[0-9a-f]{16}", case.id)
 
 
 def test_a_path_inside_a_tuple_is_the_same_in_every_checkout_too(expand):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from benchgate.kinds.command import rocprof
+from benchgate.kinds.command import google, rocprof
 from benchgate.kinds.command.documents import ResultError, flatten
 from benchgate.kinds.command.mapping import Mapped
-from benchgate.kinds.command.results import read_results
+from benchgate.kinds.command.results import mapped_keys, read_results
 from benchgate.suite.result_file import read_result_file
 
 
@@ -14,7 +14,8 @@ def read(tmp_path):
     def read(content, **mapping):
         path = tmp_path / "result.yaml"
         path.write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
-        return {r.metric.name: r.value for r in read_results(read_result_file(path), mapping)}
+        documents = read_result_file(path, mapped_keys(mapping))
+        return {r.metric.name: r.value for r in read_results(documents, mapping)}
 
     return read
 
@@ -31,6 +32,10 @@ def read(tmp_path):
         '{\n\t"kernelExecute": [1000, 3000]\n}',
         "{kernelExecute: [2000], checked: false, correct: false, kernelGenerate: 0}",
         "{resultType: GEMM, kernelExecute: 2000, when: 2025-01-01}",
+        "kernelExecute: [001000, 003000]",
+        '{"kernelExecute": ["1000", "3e3"], "checked": "no", "correct": "no"}',
+        '{"M": 8, "kernelExecute": 1000}\r\n\r\n{"M": "8.0", "kernelExecute": 3000}\r\n',
+        "types: {a: 1}\ntypes: {a: 2}\nkernelExecute: 2000\nchecked: on\ncorrect: Yes",
     ],
 )
 def test_every_shape_of_result_gives_the_mean_time_in_seconds(read, content):
@@ -69,7 +74,21 @@ def test_mapped_fields_are_converted_to_base_units(read):
     [
         ("{kernelExecute: [5], checked: true, correct: false}", "incorrect"),
         ("- {kernelExecute: [5]}\n- {M: 1, checked: 1, correct: 0}", "incorrect"),
+        ("{kernelExecute: [5], checked: 'yes', correct: 'no'}", "incorrect"),
         ("", "holds no result"),
+        ("kernelExecute: 1\nkernelExecute: 9\n", 'key "kernelExecute"'),
+        ('{"kernelExecute": 5, "checked": true, "correct": false, "correct": true}', "key"),
+        ("---\nkernelExecute:\n- 123", "cut short"),
+        ("kernelExecute: 1:30", "not a number"),
+        ("kernelExecute: 12 us", "not a number"),
+        ("kernelExecute: 0.00012", "check the unit"),
+        ("[{kernelExecute: 2000}, {kernelExecute: 0}]", "time is 0"),
+        (f"a: &a {'x' * 100_000}\nb: [{'*a,' * 1000}]", "aliases expanded"),
+        (
+            "a0: &a0 {k: 1}\n"
+            + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 9}]}}\n" for n in range(12)),
+            "aliases expanded",
+        ),
         ("kernelExecute: [1", "malformed"),
         ("Segmentation fault", "not a mapping"),
         ("kernelExecute: [.nan]", "malformed"),
@@ -81,13 +100,31 @@ def test_mapped_fields_are_converted_to_base_units(read):
         ("checked: !!bool maybe", "malformed"),
         ("[" * 100_000, "nested more than 32"),
         ("- " * 100_000, "nested more than 32"),
-        ("&a [*a]", "nested more than 32"),
+        ("&a [*a]", "malformed"),
     ],
     ids=lambda text: text[:24],
 )
 def test_a_bad_result_says_what_is_wrong(read, content, message):
     with pytest.raises(ResultError, match=message):
         read(content)
+
+
+def test_a_mapped_field_that_is_written_twice_is_refused(read):
+    with pytest.raises(ResultError, match='key "ms"'):
+        read("ms: 1\nms: 2\n", time=Mapped("ms", "ms"))
+
+
+def test_the_first_metric_is_the_time_or_else_the_first_that_is_mapped(read):
+    result, rate = {"ms": 1, "rate": 2, "vgprCount": 3}, Mapped(unit="B/s")
+    assert [*read(result, rate=rate)] == ["rate", "vgprCount"]
+    assert [*read(result, rate=rate, time=Mapped("ms", "ms"))] == ["time", "rate", "vgprCount"]
+
+
+def test_results_known_by_position_are_not_comparable_once_one_is_added():
+    def methods(*sizes):
+        return {r.method for r in read_results([{"M": m, "kernelExecute": m} for m in sizes], {})}
+
+    assert methods(2, 3).isdisjoint(methods(1, 2, 3))
 
 
 def report(*rows):
@@ -106,6 +143,30 @@ def test_google_aggregates_are_used_only_where_repetitions_are_not_written(read)
     complexity = {"run_name": "family", "aggregate_name": "BigO", "real_coefficient": 7}
     for rows in (repetitions + aggregates, aggregates):
         assert read(report(*rows, complexity)) == {"time": pytest.approx(2e-6)}
+
+
+def test_googles_mapped_fields_take_its_own_unit_and_the_median(read):
+    rows = [{"real_time": 1, "cpu_time": value, "peak": value} for value in (1, 2, 9)]
+    found = read(report(*rows), time=Mapped("cpu_time", "ns"), peak=Mapped(unit="B"))
+    assert (found["time"], found["peak"]) == (pytest.approx(2e-6), 2)
+
+
+def test_a_google_counter_may_have_the_name_of_one_of_its_fields(read):
+    text = json.dumps(report({"threads": 1, "real_time": 2, "counter": 77}))
+    assert read(text.replace("counter", "threads")) == {"time": pytest.approx(2e-6)}
+
+
+def test_a_google_program_that_lists_nothing_is_never_timed_as_a_whole(tmp_path):
+    for script in ("true", "false", "exec yes $(seq 9)"):
+        argv = ["sh", "-c", script, "--benchmark_filter=typo"]
+        ((_, command),) = google.split(argv, str(tmp_path), "out.json", "all")
+        assert "--benchmark_out=out.json" in command
+
+
+def test_a_flag_that_only_looks_like_googles_does_not_start_the_program(tmp_path):
+    argv = ["sh", "-c", "touch started", "--benchmark_iters=3"]
+    assert google.split(argv, str(tmp_path), "out.json", "all") == [("all", argv)]
+    assert not (tmp_path / "started").exists()
 
 
 @pytest.mark.parametrize(("flag", "status"), [("error_occurred", "failed"), ("skipped", "skipped")])

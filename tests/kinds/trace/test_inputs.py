@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from benchgate.errors import InputError
 from benchgate.kinds.trace import cases, inputs
 
 
@@ -34,7 +35,7 @@ def test_backends_get_plain_json_however_the_trace_was_saved(traces, save):
 def test_a_file_cut_anywhere_is_called_truncated(traces, pack):
     whole = pack((traces.folder / "trace.json").read_bytes())
     for size in range(2, len(whole), 3):
-        with pytest.raises(ValueError, match=r"given\.json is truncated"):
+        with pytest.raises(InputError, match=r"given\.json is truncated"):
             opened(traces, whole[:size])
 
 
@@ -48,20 +49,22 @@ def test_a_file_cut_anywhere_is_called_truncated(traces, pack):
         ("[1]", "event 1 is not an object"),
         ('[{"user": 1}]', 'event 1 has no "ph"'),
         ('[{"cat": "kernel", "name": "k", "ts": 1}]', 'kernel with no "dur"'),
+        ('[{"cat": "kernel", "name": "k", "ts": 1, "dur": -1}]', 'negative "dur"'),
+        ('[{"cat": "kernel", "name": "k", "ts": 1, "dur": 1e308}]', '"dur", which must be'),
         ('[{"ph": "X", "ts": NaN}]', '"ts", which must be a number'),
         ('{"traceEvents":\n [inf, 1, 2, 3]}', "not valid JSON .* line 2"),
         pytest.param("[" * 100_000, "too deeply nested", id="deep"),
     ],
 )
 def test_what_is_no_trace_is_refused_with_the_cause(traces, content, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         opened(traces, content)
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_trace_past_the_limit_is_refused(traces, monkeypatch, pack):
-    monkeypatch.setattr(inputs, "MAX_BYTES", 1000)
-    with pytest.raises(ValueError, match="over the limit of 1,000 bytes"):
+    monkeypatch.setattr(inputs, "MAX_TRACE_BYTES", 1000)
+    with pytest.raises(InputError, match="over the limit of 1,000 bytes"):
         opened(traces, pack(b" " * 1001))
 
 
@@ -76,7 +79,7 @@ def test_prebuild_gets_past_a_bad_input_and_leaves_nothing_to_unzip(traces):
 def test_a_file_that_changes_during_a_run_is_not_cached_as_the_old_one(traces):
     case = traces.case("load", "pandas")
     traces.trace("trace.json", [])
-    with pytest.raises(ValueError, match="changed during the run"):
+    with pytest.raises(InputError, match="changed during the run"):
         cases.prepare(case)
 
 
@@ -96,7 +99,7 @@ def test_every_input_has_its_own_cases_even_under_one_stem(traces):
     ("options", "message"),
     [
         ({"inputs": ["gone"]}, r'"gone" is not a file at .*torchbench_traces/gone\.json'),
-        ({"inputs": []}, "inputs must list at least one"),
+        ({"inputs": []}, "inputs is empty"),
         ({"backends": ["DuckDB"]}, 'did you mean "duckdb"'),
         ({"backends": ["gone.py"]}, 'no backend "gone.py"'),
         ({"tasks": ["group_kernel"]}, 'unknown task "group_kernel"; did you mean "group_kernels"'),
@@ -104,16 +107,13 @@ def test_every_input_has_its_own_cases_even_under_one_stem(traces):
     ],
 )
 def test_a_wrong_option_is_named(traces, options, message):
-    with pytest.raises((ValueError, OSError), match=message):
+    with pytest.raises(InputError, match=message):
         traces.cases(**options)
 
 
-def test_unzipped_traces_that_no_run_has_opened_for_a_week_are_dropped(traces):
-    abandoned, recent = (opened(traces, f'[{{"ph": "{phase}"}}]').path for phase in "XM")
-    in_use = opened(traces, (traces.folder / "trace.json").read_bytes()).path
-    for file in in_use.parent.iterdir():
-        if file.stem != recent.stem:
-            os.utime(file, (0, 0))
-    cases.prebuild(traces.cases())
-    assert not abandoned.exists()
-    assert {file.stem for file in in_use.parent.iterdir()} == {recent.stem, in_use.stem}
+def test_opening_a_trace_keeps_it_from_being_pruned_as_unused(traces):
+    files = list(opened(traces, '[{"ph": "X"}]').path.parent.iterdir())
+    for file in files:
+        os.utime(file, (0, 0))
+    opened(traces, '[{"ph": "X"}]')
+    assert [file.stat().st_mtime > 0 for file in files] == [True, True]

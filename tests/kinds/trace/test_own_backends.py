@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from benchgate.authoring import Skipped
+from benchgate.errors import InputError
 from benchgate.kinds.trace import cases
 
 PERFETTO = """
@@ -69,7 +70,7 @@ def test_a_file_may_hold_several_backends_and_their_base(traces):
 
 def test_two_backends_of_one_name_are_refused(traces):
     traces.backend("name = 'pandas'")
-    with pytest.raises(ValueError, match='both called "pandas"'):
+    with pytest.raises(InputError, match='both called "pandas"'):
         traces.cases(backends=["pandas", "mine.py"])
 
 
@@ -80,7 +81,7 @@ def test_a_task_of_one_backend_is_skipped_by_the_others(traces):
         cases.prepare(listed[1])
     with pytest.raises(Skipped, match="mine does not implement load"):
         cases.prepare(listed[3])
-    with pytest.raises(ValueError, match='unknown task "busy"'):
+    with pytest.raises(InputError, match='unknown task "busy"'):
         traces.cases(backends=["mine.py"], tasks=["busy"])
 
 

@@ -1,6 +1,5 @@
 """One problem's command on one side: running it, and what a run gave."""
 
-import os
 import shlex
 import shutil
 import signal
@@ -9,17 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchgate.execution import logs
 from benchgate.execution.clients.launcher import Launcher
+from benchgate.harness.reasons import says_out_of_memory
 from benchgate.harness.workload import Reading
 from benchgate.kinds.command import rocprof, template
 from benchgate.kinds.command.documents import Document, ResultError
 from benchgate.kinds.command.mapping import Mapped
-from benchgate.kinds.command.results import mapped_values, read_results
+from benchgate.kinds.command.results import mapped_keys, mapped_values, read_results
 from benchgate.records.metric import TIME
 from benchgate.suite.result_file import read_result_file
 
 _NOT_SUPPORTED = 3
-_TAIL_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Client:
     def run(self, mapping: Mapping[str, Mapped]) -> ClientRun:
         seconds = self._launch(self.argv, "the client")
         if self.output.exists():
-            documents = read_result_file(self.output)
+            documents = read_result_file(self.output, mapped_keys(mapping))
             return ClientRun(read_results(documents, mapping), documents, seconds)
         if any(str(self.output.with_suffix("")) in word for word in self.argv):
             raise ResultError("the result file is missing: the client exited without writing it")
@@ -72,11 +72,11 @@ class Client:
         self._launch(argv, "the profiled client")
         if isinstance(profiler, str):
             values = rocprof.read_counters(output)
-        elif len(documents := read_result_file(output)) == 1:
-            mapping = {name: Mapped(**fields) for name, fields in profiler["metrics"].items()}
-            values = mapped_values(documents[0], mapping)
         else:
-            raise ResultError(f"the profiler's file must hold one result, not {len(documents)}")
+            mapping = {name: Mapped(**fields) for name, fields in profiler["metrics"].items()}
+            if len(documents := read_result_file(output, mapped_keys(mapping))) != 1:
+                raise ResultError(f"the profiler's file must hold one result, not {len(documents)}")
+            values = mapped_values(documents[0], mapping)
         method = f"counted by {Path(argv[0]).name}"
         return [Reading(metric, method, value) for metric, value in values.items()]
 
@@ -85,7 +85,11 @@ class Client:
         shutil.rmtree(self.output.parent, ignore_errors=True)
         self.output.with_name("profile").mkdir(parents=True, exist_ok=True)
         before = self.log.stat().st_size
-        ended = self.launcher.run(argv, self.folder, self.variables, str(self.log), self.timeout)
+        with logs.bounded(self.log):
+            ended = self.launcher.run(
+                argv, self.folder, self.variables, str(self.log), self.timeout
+            )
+            lines = logs.last_lines(self.log, before)
         if ended.error:
             advice = "check the path, and that the suite's build makes it"
             raise ResultError(f"{who} could not start: {ended.error}; {advice}")
@@ -93,20 +97,18 @@ class Client:
             raise ResultError(f"{who} timed out after {self.timeout:g} s", "timeout")
         if ended.code == 0:
             return ended.seconds
-        said = self._last_line(before)
+        said = f": {lines[-1].strip()[:300]}" if lines else ""
         if ended.code == _NOT_SUPPORTED:
             raise ResultError(f"not supported on this architecture (exit code 3){said}", "skipped")
+        if ended.code == -signal.SIGKILL:
+            reason = f"{who} was killed by signal SIGKILL, perhaps for lack of memory{said}"
+            raise ResultError(reason, out_of_memory=True)
+        how = f"exited with code {ended.code}"
         if ended.code < 0:
             name = next((s.name for s in signal.Signals if s == -ended.code), -ended.code)
-            raise ResultError(f"{who} crashed: killed by signal {name}{said}")
-        raise ResultError(f"{who} exited with code {ended.code}{said}")
-
-    def _last_line(self, start: int) -> str:
-        with self.log.open("rb") as file:
-            file.seek(max(start, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            lines = file.read().decode(errors="replace").strip().splitlines()
-        return f": {lines[-1].strip()[:300]}" if lines else ""
+            how = f"crashed: killed by signal {name}"
+        raise ResultError(f"{who} {how}{said}", out_of_memory=says_out_of_memory(said))
 
     def _note(self, *lines: str) -> None:
         with self.log.open("a", encoding="utf-8", errors="backslashreplace") as file:
-            file.writelines("# {}\n".format(line.replace("\n", "\\n")) for line in lines)
+            file.writelines("# {}\n".format("\\n".join(line.splitlines())) for line in lines)

@@ -87,6 +87,7 @@ def _run(
 
     def before_exec() -> None:
         processes.die_with_parent()
+        processes.die_first_without_memory()
         # Here, so that a client that is timed as a whole does not pay for our fork.
         struct.pack_into("d", started, 0, time.monotonic())
 

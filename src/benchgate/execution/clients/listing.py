@@ -63,7 +63,7 @@ def list_problems(
         "preset": bool(options["path"]),
         "rounds": _rounds(supervisor),
     }
-    own = {"requires": tuple(options["requires"]), "timeout": options["timeout"]}
+    own = {"requires": tuple(map(str.lower, options["requires"])), "timeout": options["timeout"]}
     return [Case(**fields | own | {"spec": fields["spec"] | shared}) for fields in listed]
 
 

@@ -21,7 +21,7 @@ def own_path(code: Code, path: str) -> str:
         if given.is_relative_to(root):
             # The user's tree also holds our own files, and often a virtual environment.
             inside = [folder for folder in given.parents if folder.is_relative_to(root)]
-            if (home() in inside) or any((folder / "pyvenv.cfg").exists() for folder in inside):
+            if home() in inside or any(os.path.exists(f / "pyvenv.cfg") for f in inside):  # noqa: PTH110
                 return path
             return str(code.root / given.relative_to(root))
     return path

@@ -56,9 +56,7 @@ class ClientTrial(Trial):
         self, supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
     ) -> None:
         super().__init__(supervisor, case, environments)
-        self.interleaved = False
         self.rounds_alone = case.spec["rounds"]
-        self._may_retry.clear()
         self._mapping = {name: Mapped(**fields) for name, fields in case.spec["metrics"].items()}
         self._clients: dict[Side, Client] = {}
         self._runs: dict[Side, list[ClientRun]] = defaultdict(list)
@@ -125,7 +123,9 @@ class ClientTrial(Trial):
         try:
             return step(side, *arguments)
         except ResultError as error:
-            self.errors[side] = CaseError(side, error.status, str(error))
+            self.errors[side] = CaseError(
+                side, error.status, str(error), out_of_memory=error.out_of_memory
+            )
         except CaseError as error:
             self.errors[side] = error
         return None
@@ -134,6 +134,8 @@ class ClientTrial(Trial):
         command, code = case.spec["commands"][side], self._supervisor.code(side)
         if "argv" not in command:
             raise CaseError(side, command["status"], command["reason"], "wrong_code" in command)
+        if any("\0" in word for word in command["argv"]):
+            raise ResultError("its command holds a NUL character, which no argument can")
         self._clients[side] = client = Client(
             self._shared.launcher,
             places.own_command(code, command["argv"]),
@@ -185,7 +187,7 @@ class ClientTrial(Trial):
     def _fall_back_to(self, base_case: Case) -> None:
         """Base's client may lack an option that head's argv passes."""
         error = self.errors.get("base")
-        if not error or error.status != "failed" or error.wrong_code or "head" in self.errors:
+        if not error or not error.may_be_incompatible or "head" in self.errors:
             return
         del self.errors["base"]
         for step in (functools.partial(self._prepare, case=base_case), self._first_run):

@@ -8,9 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from benchgate.harness.imports import run_file
 from benchgate.kinds.command import rrperf
 from benchgate.kinds.command.fields import default_of
+from benchgate.kinds.command.loading import load_classes
 
 
 class MissingClassError(Exception):
@@ -57,10 +57,7 @@ class Checkout:
                 origin = Path(getattr(module, "__dict__", {}).get("__file__") or "")
                 if self._moved(origin) != origin and not name.startswith("benchgate."):
                     del sys.modules[name]
-        rrperf.register([file.parent, file.parent / "rrperf"])
-        if file.parts[-2:] == ("rrperf", "problems.py"):
-            return sys.modules[rrperf.PROBLEMS]
-        return run_file(file)
+        return load_classes(file)
 
 
 def rebuild(new: Any, old_module: ModuleType, rules: Mapping[str, Any]) -> tuple[Any, list[str]]:

@@ -11,7 +11,8 @@ from pathlib import Path
 from benchgate.kinds.command import google, template
 from benchgate.kinds.command.options import Options
 from benchgate.kinds.command.problems import expand_problems
-from benchgate.kinds.command.site import Site, digest
+from benchgate.kinds.command.site import Site
+from benchgate.kinds.digests import digest
 from benchgate.records.case import Case
 
 
@@ -29,6 +30,8 @@ def _expand_grid(options: Options, site: Site) -> Iterator[Case]:
         params = dict(zip(options.grid, values, strict=True))
         output = site.result_file(name, index)
         argv = template.fill(options.argv, params | {"output": output})
-        for benchmark, command in google.split(argv, folder, output) or [(name, argv)]:
+        for benchmark, command in google.split(argv, folder, output, name):
             spec = {"output": output, "commands": {side: {"argv": command} for side in site.roots}}
-            yield Case("command", name, benchmark, params, source=source, spec=spec)
+            yield Case(
+                kind="command", group=name, name=benchmark, params=params, source=source, spec=spec
+            )

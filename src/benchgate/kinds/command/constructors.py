@@ -2,20 +2,21 @@
 
 import ast
 import dataclasses
-import difflib
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from benchgate.errors import InputError
 from benchgate.kinds.command.fields import default_of
+from benchgate.suggestion import unknown
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 20
 
-_CALL = re.compile(r"\s*(?:[^(]*::)?\s*((\w+)\s*\(.*)", re.DOTALL)
+_CALL = re.compile(r"(?:[^(]*::)?\s*((\w+)\s*\(.*)", re.DOTALL)
 
 
-class TokenError(ValueError):
+class TokenError(InputError):
     """A token names a class of problems, but no problem can be made from it."""
 
 
@@ -53,9 +54,7 @@ def _build(cls: type, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     fields = {field.name: field for field in dataclasses.fields(cls)}
     for name, value in keywords.items():
         if name not in fields:
-            near = difflib.get_close_matches(name, fields, 1)
-            advice = f'did you mean "{near[0]}"?' if near else f"it has: {', '.join(fields)}"
-            raise ValueError(f'{cls.__name__} has no field "{name}"; {advice}')
+            raise ValueError(f"{cls.__name__}: {unknown('field', name, fields)}")
         # A case's own token shows a nested dataclass as a mapping.
         field = fields[name]
         for nested in (type(default_of(field)), field.type) if isinstance(value, dict) else ():

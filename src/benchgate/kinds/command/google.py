@@ -3,100 +3,137 @@
 import functools
 import mmap
 import re
+import resource
 import shutil
-import statistics
 import subprocess
+import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from benchgate.kinds.command.documents import Document, ResultError, number
-from benchgate.kinds.command.mapping import SECONDS
+from benchgate.kinds.command.mapping import SECONDS, Mapped
 from benchgate.records.metric import BANDWIDTH, ITEM_RATE, TIME, Metric
 
-_CPU_TIME = Metric("cpu_time", "s")
+CPU_TIME = Metric("cpu_time", "s")
+
+_FLAG = re.compile(
+    r"--benchmark_(color|context|counters_tabular|(display|report)_aggregates_only|dry_run|filter"
+    r"|enable_random_interleaving|format|min_time|min_warmup_time|out|out_format|perf_counters"
+    r"|repetitions|time_unit)(=|$)"
+)
 _LINKED = (b"libbenchmark.so", b"libbenchmark.1.dylib", b"--benchmark_list_tests")
 _LISTING_SECONDS = 60
+_LISTING_BYTES = 64 << 20
 _SPECIAL = re.compile(r"[.[\\()*+?{|^$]")
 """Its filters are POSIX extended expressions, in which escaping anything else is an error."""
 
 
-def split(argv: Sequence[str], folder: str, output: str) -> list[tuple[str, list[str]]]:
-    """Give each benchmark's name and command; nothing for any other program."""
-    if not (any(w.startswith("--benchmark_") for w in argv) or _is_linked(argv[0], folder)):
-        return []
+def split(argv: Sequence[str], folder: str, output: str, name: str) -> list[tuple[str, list[str]]]:
+    """Give each benchmark's name and command. Any other program is one problem, called ``name``."""
+    if not (any(map(_FLAG.match, argv)) or _is_linked(argv[0], folder)):
+        return [(name, list(argv))]
     # The last of a repeated flag counts.
     flags = [f"--benchmark_out={output}", "--benchmark_out_format=json"]
-    listing = [*argv, *flags, "--benchmark_list_tests=true", "--benchmark_format=console"]
-    try:
-        lines = _printed(listing, folder, check=True)
-        # What it prints with nothing to list is its own main's, such as the name of a device.
-        others = set(_printed([*listing, "--benchmark_filter=^$"], folder, check=False))
-    except (OSError, subprocess.SubprocessError):
-        return []  # Running it as one problem will say what is wrong.
-    return [
-        (name, [*argv, "--benchmark_filter=^{}$".format(_SPECIAL.sub(r"\\\g<0>", name)), *flags])
-        for name in lines
-        if name.strip() and name not in others
+    problems = [
+        (each, [*argv, "--benchmark_filter=^{}$".format(_SPECIAL.sub(r"\\\g<0>", each)), *flags])
+        for each in _listed([*argv, *flags], folder)
     ]
+    # It must still write a result: its whole process lasts as long as its flags say, however slow
+    # the code is, and a filter that matches nothing exits 0.
+    has_output = any(output in word for word in argv)
+    return problems or [(name, [*argv] if has_output else [*argv, *flags])]
 
 
-def benchmarks(document: Document) -> dict[str, list[Document]]:
+def benchmarks(reports: Sequence[Document]) -> dict[str, list[Document]]:
     """Give each benchmark's repetitions, or its median or mean where only those were written."""
-    by_name: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
-    for row in document["benchmarks"]:
-        if not isinstance(row, dict):
-            raise ResultError('an item of "benchmarks" is not a mapping')
-        if row.get("error_occurred"):
-            raise ResultError(f"the benchmark reported an error: {row.get('error_message')}")
-        if row.get("skipped"):
-            raise ResultError(str(row.get("skip_message") or "the benchmark skipped"), "skipped")
-        by_name[_name(row)][str(row.get("aggregate_name", ""))].append(row)
+    if not all(map(is_report, reports)):
+        raise ResultError("the result file mixes Google Benchmark's results with others")
+    found: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
+    for name, part in (item for report in reports for item in by_benchmark(report).items()):
+        for row in part["benchmarks"]:
+            if row.get("error_occurred"):
+                raise ResultError(f"the benchmark reported an error: {row.get('error_message')}")
+            if row.get("skipped"):
+                raise ResultError(str(row.get("skip_message") or "it skipped"), "skipped")
+            found[name][str(row.get("aggregate_name", ""))].append(row)
     return {
         name: rows
-        for name, kinds in by_name.items()
+        for name, kinds in found.items()
         if (rows := kinds[""] or kinds["median"] or kinds["mean"])
     }
 
 
-def values(rows: Sequence[Document]) -> dict[Metric, float]:
-    """The median of the repetitions, so that it is the same whether or not they are written."""
-    found: dict[Metric, list[float]] = defaultdict(list)
-    for row in rows:
-        if (scale := SECONDS.get(str(row.get("time_unit", "ns")))) is None:
-            raise ResultError(f"unknown time_unit {row['time_unit']!r}")
-        found[TIME].append(number(row.get("real_time"), "real_time") * scale)
-        for metric, factor in ((_CPU_TIME, scale), (BANDWIDTH, 1), (ITEM_RATE, 1)):
-            if metric.name in row:
-                found[metric].append(number(row[metric.name], metric.name) * factor)
-    return {metric: statistics.median(taken) for metric, taken in found.items()}
+def values(row: Document) -> dict[Metric, float]:
+    scale = SECONDS[_time_unit(row)]
+    return {TIME: number(row.get("real_time"), "real_time") * scale} | {
+        metric: number(row[metric.name], metric.name) * factor
+        for metric, factor in ((CPU_TIME, scale), (BANDWIDTH, 1), (ITEM_RATE, 1))
+        if metric.name in row
+    }
 
 
-def is_report(document: dict[str, Any]) -> bool:
+def in_own_unit(row: Document, mapping: Mapping[str, Mapped]) -> dict[str, Mapped]:
+    """Each benchmark chooses the unit of its times, so no one unit in a mapping can be right."""
+    return {
+        name: replace(mapped, unit=_time_unit(row))
+        if (mapped.field or name) in ("real_time", "cpu_time") and mapped.unit in SECONDS
+        else mapped
+        for name, mapped in mapping.items()
+    }
+
+
+def is_report(document: Document) -> bool:
     return "context" in document and isinstance(document.get("benchmarks"), list)
 
 
-def identity(report: Document) -> Document:
-    """Only the names are the same in every run: the rest of a report is dates and times."""
-    names = {_name(row) for row in report["benchmarks"] if isinstance(row, dict)}
-    return {"resultType": ", ".join(sorted(names))}
+def by_benchmark(report: Document) -> dict[str, Document]:
+    """Give each a report of its own, but not the fitted complexities, which have no time."""
+    parts: dict[str, Document] = defaultdict(lambda: {"context": {}, "benchmarks": []})
+    for row in report["benchmarks"]:
+        if not isinstance(row, dict):
+            raise ResultError('an item of "benchmarks" is not a mapping')
+        if row.get("aggregate_name") not in ("BigO", "RMS"):
+            parts[_name(row)]["benchmarks"].append(row)
+    return parts
 
 
 def _name(row: Document) -> str:
     return str(row.get("run_name", row.get("name")))
 
 
+def _time_unit(row: Document) -> str:
+    if (unit := str(row.get("time_unit", "ns"))) not in SECONDS:
+        raise ResultError(f"the result is malformed: unknown time_unit {unit!r:.60}")
+    return unit
+
+
+def _listed(argv: Sequence[str], folder: str) -> list[str]:
+    listing = [*argv, "--benchmark_list_tests=true", "--benchmark_format=console"]
+    try:
+        lines = _printed(listing, folder, check=True)
+        # What it prints with nothing to list is its own main's, such as the name of a device.
+        others = set(_printed([*listing, "--benchmark_filter=^$"], folder, check=False))
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return []  # Running it as one problem will say what is wrong.
+    return [line for line in lines if line.strip() and line not in others]
+
+
 def _printed(argv: Sequence[str], folder: str, check: bool) -> list[str]:
-    return subprocess.run(
-        argv,
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        errors="replace",
-        timeout=_LISTING_SECONDS,
-        check=check,
-    ).stdout.splitlines()
+    """Not through a pipe, which a program that prints without end would fill our memory from."""
+    with tempfile.TemporaryFile("w+", errors="replace") as file:
+        subprocess.run(
+            argv,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            timeout=_LISTING_SECONDS,
+            check=check,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (_LISTING_BYTES,) * 2),
+        )
+        file.seek(0)
+        return file.read().splitlines()
 
 
 @functools.cache

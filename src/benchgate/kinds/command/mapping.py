@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from benchgate.errors import InputError
 from benchgate.records.metric import METRICS, Direction, Metric
 
-SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0}
+SECONDS = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "\N{GREEK SMALL LETTER MU}s": 1e-6,
+    "ms": 1e-3,
+    "s": 1.0,
+}
 _POWERS = {"k": 1, "K": 1, "M": 2, "G": 3, "T": 4}
 _UNITS = {
     **{unit: ("s", scale) for unit, scale in SECONDS.items()},
@@ -33,6 +40,8 @@ class Mapped:
         return _UNITS.get(self.unit or "", ("", 1.0))[1]
 
     def metric(self, name: str) -> Metric:
+        if not name or "[" in name:
+            raise InputError(f'"{name}" cannot name a metric; give one without "[", and a field')
         unit = _UNITS[self.unit][0] if self.unit in _UNITS else self.unit or ""
         metric = Metric(name, unit, self.better or ("higher" if unit.endswith("/s") else "lower"))
         known = METRICS.get(name, metric)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from benchgate.errors import InputError
 from benchgate.kinds.command.mapping import Mapped
-from benchgate.kinds.command.template import placeholders
-from benchgate.records.case import MAX_CASES
+from benchgate.kinds.command.template import garbled, placeholders
+from benchgate.records.limits import MAX_CASES, MAX_TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Options:
                 raise InputError(
                     f'"{key}" goes with "{"argv" if self.path else "path"}"; remove it'
                 )
-        if self.timeout is not None and not 0 < self.timeout <= 7 * 24 * 3600:
+        if self.timeout is not None and not 0 < self.timeout <= MAX_TIMEOUT:
             raise InputError("timeout must be over 0 seconds, and at most a week")
         for name, mapped in self.metrics.items():
             if mapped.is_read:
@@ -76,6 +76,13 @@ class Options:
                 f'argv has {{{name}}}, but params has no "{name}"; add it, '
                 f"or write {{{{{name}}}}} to keep the braces"
             )
+        # Or every problem would run one command, each under another label.
+        for name in sorted({"output", *self.params} - placeholders(self.argv)):
+            if text := garbled(self.argv, name):
+                raise InputError(
+                    f"{text} in argv would stay as it is; a placeholder is only a name in braces, "
+                    'of letters, digits, "_" and "-", that starts with a letter'
+                )
         for name, values in self.grid.items():
             if not values or any(value is None or isinstance(value, dict) for value in values):
                 raise InputError(f'the parameter "{name}" needs a list of numbers or words')

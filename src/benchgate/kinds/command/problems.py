@@ -4,27 +4,31 @@ import copy
 import dataclasses
 import inspect
 import json
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from benchgate.harness.imports import run_file
+from benchgate.errors import InputError
 from benchgate.kinds.command import backcast, rrperf
 from benchgate.kinds.command.constructors import construct
 from benchgate.kinds.command.fields import Roots, fields_of, portable
-from benchgate.kinds.command.site import Site, digest
-from benchgate.records.case import MAX_CASES, Case
+from benchgate.kinds.command.loading import load_suite
+from benchgate.kinds.command.site import Site
+from benchgate.kinds.digests import digest
+from benchgate.records.case import Case
+from benchgate.records.limits import MAX_PROBLEMS
 from benchgate.records.result import Side
+from benchgate.suggestion import unknown
 
 _NEEDED = ("group", "command", "set_output")
+_PLAIN_ID = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 
 
 def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterator[Case]:
-    build = site.folders[site.side]
-    rrperf.register([path.parent, path.parent / "rrperf", rrperf.package_beside(build)])
-    module = run_file(path)
+    module = load_suite(path, site.folders[site.side])
     # Longest first: the checkouts may lie inside one another.
     roots = tuple(sorted((f"{root}/" for root in site.roots.values()), key=len, reverse=True))
     indexes = _distinct(_generator(module, path, site.generator))
@@ -49,24 +53,26 @@ def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterato
 def _generator(module: ModuleType, path: Path, name: str) -> Any:
     if not callable(function := vars(module).get(name)):
         known = [name for name, each in vars(module).items() if inspect.isgeneratorfunction(each)]
-        raise LookupError(
-            f'{path.name} has no suite "{name}"; set suite to one of: {", ".join(known) or "none"}'
-        )
+        raise InputError(f"{path.name}: {unknown('suite', name, known)}")
     return function
 
 
 def _distinct(generator: Any) -> dict[Any, int]:
     """Give each problem's first position, as rrperf numbers its files."""
     indexes: dict[Any, int] = {}
-    for index, problem in enumerate(generator()):
-        if index == MAX_CASES:
-            raise ValueError(f"the suite yields more than {MAX_CASES:,} problems")
+    if not isinstance(problems := generator(), Iterable):
+        raise InputError(f"the suite returns {problems!r:.80}; yield its problems")
+    for index, problem in enumerate(problems):
+        if index == MAX_PROBLEMS:
+            raise InputError(
+                f"the suite yields more than {MAX_PROBLEMS:,} problems; end its loop, or split it"
+            )
         if not (
             dataclasses.is_dataclass(type(problem))
             and type(problem).__hash__ is not None
             and all(hasattr(problem, name) for name in _NEEDED)
         ):
-            raise TypeError(
+            raise InputError(
                 f"the suite yields {problem!r:.80}; a problem is a hashable dataclass "
                 "with group, command() and set_output(path)"
             )
@@ -100,12 +106,22 @@ def _case(problem: Any, index: int, site: Site, roots: Roots, taken: set[str]) -
     # An id made from an absolute path would differ between the sides, and between agents.
     own = None if has_path else _attribute(problem, "id")
     case_id = spec.get("invariant", identity) if own is None else str(own)
+    if not _PLAIN_ID.fullmatch(case_id):  # Ids name files, and follow --id in commands.
+        case_id = digest(case_id)
     # Problems that differ only in what their id leaves out must both be run.
     taken.add(case_id := identity if case_id in taken else case_id)
     params = fields_of(problem, brief=True)
     if has_path:
         params = json.loads(portable(params, roots)[0])
-    return Case("command", group, name, params, source=identity, spec=spec, id=case_id)
+    return Case(
+        kind="command",
+        group=group,
+        name=name,
+        params=params,
+        source=identity,
+        spec=spec,
+        id=case_id,
+    )
 
 
 def _attribute(problem: Any, name: str) -> Any:
@@ -160,5 +176,5 @@ def _command(problem: Any, case: Case) -> dict[str, Any]:
     problem.set_output(Path(case.spec["output"]))
     argv = problem.command()
     if isinstance(argv, str) or not argv:
-        raise TypeError(f"command() must give a list of arguments, not {argv!r:.80}")
+        raise InputError(f"command() must give a list of arguments, not {argv!r:.80}")
     return {"argv": list(map(str, argv)), "token": token}

@@ -4,7 +4,7 @@ import json
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from benchgate.harness.workload import Reading
 from benchgate.kinds.command import google
@@ -26,32 +26,39 @@ _RESOURCES = (
     *(Metric(name, "registers") for name in ("sgprCount", "vgprCount", "agprCount")),
     Metric("ldsBytes", "B"),
 )
+NAMES = tuple(metric.name for metric in (*_PHASES, *_RESOURCES, google.CPU_TIME))
+"""The metrics that only commands have, and that need no mapping."""
+
+_LEAST_SECONDS = 1e-12
+_NO = ("false", "0", "0.0", "no", "n", "off", "none", "")
+_YES = ("true", "1", "1.0", "yes", "y", "on")
 
 
 def read_results(documents: Sequence[Document], mapping: Mapping[str, Mapped]) -> list[Reading]:
-    """Results of one problem are repeats. Different ones get metrics such as ``time[2]``."""
+    """Results of one problem are repeats. Different ones get metrics such as ``time[2]``.
+
+    The first is the main one: ``time``, or else the first that is mapped.
+    """
     mapping = {name: mapped for name, mapped in mapping.items() if mapped.is_read}
-    if documents and google.is_report(documents[0]):
-        groups = google.benchmarks(documents[0])
-        parts = {name: google.values(rows) for name, rows in groups.items()}
+    if any(map(google.is_report, documents)):
+        # The median, so that it is the same whether or not the repetitions are written.
+        parts = {
+            name: _combine([_google(row, mapping) for row in rows], _median)
+            for name, rows in google.benchmarks(documents).items()
+        }
     else:
-        groups = _by_problem(documents, mapping)
-        parts = {name: _means([_rrperf(row) for row in rows]) for name, rows in groups.items()}
+        parts = {
+            name: _combine([_values(row, _rrperf(row), mapping) for row in rows], _mean)
+            for name, rows in _by_problem(documents, mapping).items()
+        }
     if not parts:
         raise ResultError("the result file holds no result")
-    for name, rows in groups.items():
-        parts[name] |= _means([mapped_values(row, mapping) for row in rows])
-        if TIME not in parts[name] and not mapping:
-            raise ResultError(
-                "the result has no time in kernelExecute; "
-                f"map one of its fields under metrics: {', '.join(list(flatten(rows[0]))[:20])}"
-            )
-        if parts[name].get(TIME) == 0:
-            raise ResultError("the result is malformed: its time is 0")
     if len(parts) == 1:
         return [Reading(m, _REPORTED, value) for p in parts.values() for m, value in p.items()]
+    # Once a result is added or dropped, a position may be another problem's.
+    method = f"{_REPORTED}, one of {len(parts)} results" if "1" in parts else _REPORTED
     readings = [
-        Reading(Metric(f"{metric.name}[{name}]", metric.unit, metric.better), _REPORTED, value)
+        Reading(Metric(f"{metric.name}[{name}]", metric.unit, metric.better), method, value)
         for name, part in parts.items()
         for metric, value in part.items()
     ]
@@ -59,6 +66,12 @@ def read_results(documents: Sequence[Document], mapping: Mapping[str, Mapped]) -
         total = sum(part[TIME] for part in parts.values())
         readings.insert(0, Reading(TIME, f"{_REPORTED}, sum of {len(parts)} results", total))
     return readings
+
+
+def mapped_keys(mapping: Mapping[str, Mapped]) -> set[str]:
+    """The keys that lead to the mapped fields."""
+    fields = [mapped.field or name for name, mapped in mapping.items()]
+    return {*fields, *(key for field in fields for key in field.split("."))}
 
 
 def mapped_values(document: Document, mapping: Mapping[str, Mapped]) -> dict[Metric, float]:
@@ -72,8 +85,7 @@ def mapped_values(document: Document, mapping: Mapping[str, Mapped]) -> dict[Met
 def _by_problem(
     documents: Sequence[Document], mapping: Mapping[str, Mapped]
 ) -> dict[str, list[Document]]:
-    fields = [mapped.field or name for name, mapped in mapping.items()]
-    measured = {*fields, *(key for field in fields for key in field.split("."))}
+    measured = mapped_keys(mapping)
     groups = defaultdict(list)
     for document in documents:
         given = {name: v for name, v in identity(document).items() if name not in measured}
@@ -84,9 +96,34 @@ def _by_problem(
     return dict(zip(names, groups.values(), strict=True))
 
 
+def _values(
+    result: Document, own: Mapping[Metric, float], mapping: Mapping[str, Mapped]
+) -> dict[Metric, float]:
+    mapped = mapped_values(result, mapping)
+    values = {**mapped, **own} | mapped
+    if TIME not in values:
+        if mapping:
+            return values
+        raise ResultError(
+            "the result has no time in kernelExecute; "
+            f"map one of its fields under metrics: {', '.join(list(flatten(result))[:20]):.300}"
+        )
+    if values[TIME] < _LEAST_SECONDS:
+        raise ResultError(
+            f"the result is malformed: its time is {values[TIME]:g} s; "
+            "check the unit, and that the compiler has kept the work"
+        )
+    return {TIME: values[TIME]} | values
+
+
+def _google(row: Document, mapping: Mapping[str, Mapped]) -> dict[Metric, float]:
+    return _values(row, google.values(row), google.in_own_unit(row, mapping))
+
+
 def _rrperf(document: Document) -> dict[Metric, float]:
     fields = flatten(document)
-    if _is_true(fields.get("checked")) and not _is_true(fields.get("correct", True)):
+    checked, correct = str(fields.get("checked")), str(fields.get("correct", True))
+    if checked.lower() not in _NO and correct.lower() not in _YES:
         error = f" (rnorm {fields['rnorm']})" if "rnorm" in fields else ""
         raise ResultError(f"the client checked its result, and it is incorrect{error}")
     # A phase that did not run is written as 0.
@@ -94,7 +131,7 @@ def _rrperf(document: Document) -> dict[Metric, float]:
     values |= {m: number(fields[m.name], m.name) for m in _RESOURCES if m.name in fields}
     if fields.get("kernelExecute") not in (None, []):
         seconds = number(fields["kernelExecute"], "kernelExecute") / 1e9
-        if seconds and (sizes := gemm_sizes(fields)):
+        if seconds >= _LEAST_SECONDS and (sizes := gemm_sizes(fields)):
             values[FLOPS] = 2 * math.prod(sizes) / seconds
         return {TIME: seconds} | values
     # rocRoller's code generation client runs no kernel.
@@ -103,16 +140,21 @@ def _rrperf(document: Document) -> dict[Metric, float]:
     return values
 
 
-def _is_true(value: object) -> bool:
-    return str(value).lower() in ("true", "1")
-
-
-def _means(repeats: Sequence[Mapping[Metric, float]]) -> dict[Metric, float]:
-    """A rate's mean is harmonic, so that it agrees with the mean time."""
+def _combine(
+    repeats: Sequence[Mapping[Metric, float]], average: Callable[[Metric, list[float]], float]
+) -> dict[Metric, float]:
     return {
-        metric: (statistics.harmonic_mean if metric.unit.endswith("/s") else statistics.fmean)(
-            [repeat[metric] for repeat in repeats]
-        )
+        metric: average(metric, [repeat[metric] for repeat in repeats])
         for metric in repeats[0]
         if all(metric in repeat for repeat in repeats)
     }
+
+
+def _mean(metric: Metric, values: list[float]) -> float:
+    """A rate's mean is harmonic, so that it agrees with the mean time."""
+    is_rate = metric.unit.endswith("/s")
+    return float(statistics.harmonic_mean(values) if is_rate else statistics.fmean(values))
+
+
+def _median(_: Metric, values: list[float]) -> float:
+    return statistics.median(values)

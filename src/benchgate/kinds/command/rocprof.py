@@ -5,10 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchgate.kinds.command.documents import ResultError, number
+from benchgate.records.limits import MAX_ROCPROF_BYTES
 from benchgate.records.metric import Metric
 
 _HITS, _MISSES = Metric("TCC_HIT", "requests", "higher"), Metric("TCC_MISS", "requests")
 _HIT_RATE = Metric("l2_hit_rate", "", "higher")
+NAMES = (_HITS.name, _MISSES.name, _HIT_RATE.name)
 
 
 def wrapper(stem: Path) -> list[str]:
@@ -21,12 +23,14 @@ def read_counters(stem: Path) -> dict[Metric, float]:
     path = stem.with_name(f"{stem.name}_results.json")
     totals: dict[str, float] = defaultdict(float)
     try:
+        if path.stat().st_size > MAX_ROCPROF_BYTES:
+            raise ResultError(f"{path.name} is over 512 MiB; have the client launch fewer kernels")
         for process in json.loads(path.read_bytes())["rocprofiler-sdk-tool"]:
             names = {counter["id"]["handle"]: counter["name"] for counter in process["counters"]}
             for launch in process["callback_records"]["counter_collection"]:
                 for record in launch["records"]:
                     name = names[record["counter_id"]["handle"]]
-                    totals[name] += number(record["value"], name)
+                    totals[name] += number(record["value"], "a counter")
     except OSError:
         raise ResultError(f"rocprofv3 did not write {path.name}") from None
     except (ValueError, KeyError, TypeError, RecursionError) as error:

@@ -1,10 +1,5 @@
 """What AMD's rrperf does for its suites, which every file of problems gets as well."""
 
-import importlib
-import importlib.machinery
-import importlib.util
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +22,3 @@ RULES: dict[str, Any] = {
 
 def package_beside(build: str) -> Path:
     return Path(build).parent / "scripts" / "lib" / "rrperf"
-
-
-def register(near: Sequence[Path]) -> None:
-    """Make ``rrperf`` a bare package, as its ``__init__`` imports scipy and pandas.
-
-    It is the first of these folders that has the problems, or else the one on the path.
-    """
-    for name in [name for name in sys.modules if name.partition(".")[0] == "rrperf"]:
-        del sys.modules[name]
-    folders = [*near, *(Path(entry, "rrperf") for entry in sys.path)]
-    for folder in folders:
-        if folder.name == "rrperf" and (folder / "problems.py").is_file():
-            spec = importlib.machinery.ModuleSpec("rrperf", None, is_package=True)
-            spec.submodule_search_locations = [str(folder)]
-            sys.modules["rrperf"] = importlib.util.module_from_spec(spec)
-            importlib.import_module(PROBLEMS)
-            return

@@ -1,10 +1,7 @@
 """What an entry's expansion is told about the run, and what it gives for each problem."""
 
-import hashlib
-import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from benchgate.records.result import Side
 
@@ -23,9 +20,6 @@ class Site:
     tokens: tuple[str, ...] = ()
 
     def result_file(self, group: str, index: int) -> str:
-        safe = re.sub(r"[^\w.-]", "_", group)[:100].lstrip(".")
-        return f"{self.output}/{safe}-{index:06d}.yaml"
-
-
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+        # A file's name holds 255 bytes, and a profiler adds to this one.
+        safe = re.sub(r"[^\w.-]", "_", group).lstrip(".-").encode()[:200].decode(errors="ignore")
+        return f"{self.output}/{safe or 'problem'}-{index:06d}.yaml"

@@ -1,8 +1,6 @@
 """Listing inputs × backends × tasks, and setting one up."""
 
 import contextlib
-import difflib
-import hashlib
 import itertools
 import re
 from collections import Counter
@@ -11,14 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchgate.authoring import Skipped
-from benchgate.kinds.trace.backend_files import by_side, declared_backends, import_backend
-from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace, prune_cache
+from benchgate.errors import InputError
+from benchgate.kinds.digests import digest
+from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
+from benchgate.kinds.trace.loading import by_side, declared_backends, import_backend
 from benchgate.kinds.trace.options import BUILT_IN, Options
 from benchgate.kinds.trace.session import Session, has_task
 from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
 from benchgate.kinds.trace.timed_load import TimedLoad
 from benchgate.kinds.trace.timed_task import TimedTask
 from benchgate.records.case import Case
+from benchgate.suggestion import unknown
 
 
 class _Backend(NamedTuple):
@@ -34,24 +35,23 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     for task in tasks:
         _check_task(task, backends)
     for name, path in _inputs(options, folder).items():
-        digest = digest_of(path)
+        content = digest_of(path)
         for backend, task in itertools.product(backends, tasks):
             params: dict[str, Any] = {"input": name, "backend": backend.name}
             if task == GEMM_SEARCH and set(options.gemm_names) != set(GEMM_NAMES):
                 params["gemm_names"] = "|".join(sorted(set(options.gemm_names)))
             if options.threads != 1:
                 params["threads"] = options.threads
-            source = f"{digest} {backend.listed_as} {backend.class_name}"
             yield Case(
                 kind="trace",
                 group="trace",
                 name=task,
                 params=params,
                 threads=options.threads,
-                source=hashlib.sha256(source.encode()).hexdigest()[:16],
+                source=digest(content, backend.listed_as, backend.class_name),
                 spec={
                     "input": str(path),
-                    "digest": digest,
+                    "digest": content,
                     "file": backend.file,
                     "class": backend.class_name,
                     "gemm_names": list(options.gemm_names),
@@ -61,11 +61,10 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
 
 
 def prebuild(cases: Sequence[Case]) -> None:
-    for digest, path in {case.spec["digest"]: case.spec["input"] for case in cases}.items():
+    for content, path in {case.spec["digest"]: case.spec["input"] for case in cases}.items():
         # Each case of a bad input fails by itself, with this same error.
-        with contextlib.suppress(ValueError, OSError):
-            open_trace(Path(path), digest)
-    prune_cache()
+        with contextlib.suppress(InputError, OSError):
+            open_trace(Path(path), content)
 
 
 def prepare(case: Case) -> TimedLoad | TimedTask:
@@ -94,10 +93,10 @@ def _backends(listed: Sequence[str], folder: Path) -> list[_Backend]:
             file = str(by_side(path))
             found = [_Backend(name, item, file, each) for name, each in declared_backends(path)]
         else:
-            raise FileNotFoundError(f'there is no backend "{item}" in {folder}')
+            raise InputError(f'there is no backend "{item}" in {folder}')
         for backend in found:
             if backends.setdefault(backend.name, backend) != backend:
-                raise ValueError(
+                raise InputError(
                     f'two backends are both called "{backend.name}"; '
                     f"give {backend.class_name or 'yours'} another `name`"
                 )
@@ -115,7 +114,4 @@ def _check_task(task: str, backends: Sequence[_Backend]) -> None:
                 return
         except (Exception, Skipped):
             return  # It may have the task, and its cases will say why it cannot be imported.
-    close = difflib.get_close_matches(task.lower(), (LOAD, *TASKS), n=1)
-    advice = f"no backend listed has it, and the standard tasks are {', '.join(TASKS)}"
-    advice = f'did you mean "{close[0]}"?' if close else advice
-    raise ValueError(f'unknown task "{task}"; {advice}')
+    raise InputError(unknown("task", task, (LOAD, *TASKS)))

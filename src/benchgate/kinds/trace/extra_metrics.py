@@ -5,10 +5,13 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from benchgate.errors import InputError
 from benchgate.harness.workload import Reading
 from benchgate.records.metric import METRICS, Metric
 
 FIRST_CALL = Metric("first_call_time", "s")
+TOTALS = ("kernels", "kernel_names", "kernel_microseconds")
+"""What a built-in backend found."""
 
 
 def choose(reported: Mapping[Any, Any]) -> tuple[list[str], list[str]]:
@@ -29,7 +32,7 @@ def read(reported: Mapping[str, Any], names: Sequence[str]) -> list[Reading]:
     for name in names:
         value: Any = reported.get(name)
         if not _has_ratios(value):
-            raise ValueError(_fault(name, value))
+            raise InputError(_fault(name, value))
         metric = Metric(name, "", "higher" if name.endswith("_per_second") else "lower")
         number = int(value) if isinstance(value, numbers.Integral) else float(value)
         readings.append(Reading(metric, "backend", number))

@@ -1,30 +1,24 @@
 """From a user's file to the plain, checked JSON that every backend is given."""
 
-import gzip
 import hashlib
-import io
 import json
 import os
-import sys
-import tempfile
-import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from benchgate.harness.cache import cache_folder, prune
+from benchgate.errors import InputError
+from benchgate.harness.cache import cache_folder, write_atomically
 from benchgate.kinds.trace.tasks import KERNEL_CATEGORIES, Answers
-
-MAX_BYTES = 1 << 30
-"""Unzipped. Parsing takes several times as much memory."""
+from benchgate.kinds.unzipping import read_unzipped
+from benchgate.records.limits import MAX_TRACE_BYTES
 
 _CACHE = "traces-1"
 """Raise the number when the checks or the answers change."""
-_GZIP = b"\x1f\x8b"
 _FIELDS = {"name": "text", "cat": "text", "ph": "text", "ts": "a number", "dur": "a number"}
 
 
-class BadTraceError(ValueError):
+class BadTraceError(InputError):
     """The file's content is at fault, so reading it again would not help."""
 
 
@@ -42,7 +36,7 @@ def find_input(name: str, folder: Path, data_dir: Path) -> Path:
     for place in places:
         if place.is_file():
             return place.resolve()
-    raise FileNotFoundError(
+    raise InputError(
         f'the input "{name}" is not a file at {" or ".join(map(str, places))}; '
         "paths are relative to the suite"
     )
@@ -68,10 +62,6 @@ def open_trace(path: Path, digest: str) -> Trace:
     return Trace(plain, checked["events"], Answers(**checked["answers"]))
 
 
-def prune_cache() -> None:
-    prune(cache_folder(_CACHE))
-
-
 def _fill_cache(path: Path, digest: str, plain: Path, record: Path) -> None:
     checked: dict[str, Any]
     try:
@@ -80,26 +70,16 @@ def _fill_cache(path: Path, digest: str, plain: Path, record: Path) -> None:
     except BadTraceError as error:
         text, checked = "", {"fault": str(error)}
     if digest_of(path) != digest:
-        raise ValueError(f"{path.name} changed during the run; run again")
-    # Other runs share the cache, and must never see half a file.
-    with tempfile.TemporaryDirectory(dir=plain.parent) as drafts:
-        for target, content in ((plain, text), (record, json.dumps(checked))):
-            (draft := Path(drafts, target.name)).write_bytes(content.encode())
-            draft.replace(target)
+        raise InputError(f"{path.name} changed during the run; run again")
+    write_atomically(plain, text)
+    write_atomically(record, json.dumps(checked))
 
 
 def _read(path: Path) -> str:
-    with path.open("rb") as file:
-        stream: io.BufferedIOBase = file
-        if file.peek(2).startswith(_GZIP):
-            stream = gzip.GzipFile(fileobj=file)
-        try:
-            too_large = stream is file and path.stat().st_size > MAX_BYTES
-            data = b"" if too_large else stream.read(MAX_BYTES + 1)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise BadTraceError(f"is truncated or damaged ({error}); copy it again") from None
-    if too_large or len(data) > MAX_BYTES:
-        raise BadTraceError(f"is over the limit of {MAX_BYTES:,} bytes; profile fewer steps")
+    try:
+        data = read_unzipped(path, MAX_TRACE_BYTES)
+    except ValueError as error:
+        raise BadTraceError(f"{error}; copy it again, or profile fewer steps") from None
     # Kineto copies names from drivers as they are, and some are not UTF-8.
     return data.decode(json.detect_encoding(data), errors="replace")
 
@@ -150,8 +130,8 @@ def _fault(event: Any) -> str | None:
                 return f'is a kernel with no "{key}"'
         elif not (isinstance(value, str) if wanted == "text" else _is_number(value)):
             return f'has {value!r:.40} for "{key}", which must be {wanted}'
-    return None
+    return 'is a kernel with a negative "dur"' if required and event["dur"] < 0 else None
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= sys.float_info.max
+    return type(value) in (int, float) and abs(value) < 1e100

@@ -1,8 +1,12 @@
-import difflib
+"""The keys of a ``trace`` entry."""
+
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchgate.errors import InputError
 from benchgate.kinds.trace.tasks import GEMM_NAMES, TASKS
+from benchgate.kinds.validation import check_threads, refuse_empty
+from benchgate.suggestion import unknown
 
 BUILT_IN = ("pandas", "duckdb")
 
@@ -18,14 +22,8 @@ class Options:
     threads: int = 1
 
     def __post_init__(self) -> None:
-        for key in ("inputs", "backends", "tasks", "gemm_names"):
-            if not (given := getattr(self, key)) or not all(given):
-                raise ValueError(f"{key} must list at least one name, and none may be empty")
-        if not 1 <= self.threads <= 1024:
-            raise ValueError(f"threads must be from 1 to 1024, not {self.threads}")
+        refuse_empty(self, "inputs", "backends", "tasks", "gemm_names")
+        check_threads(self.threads)
         for backend in self.backends:
             if backend not in BUILT_IN and not backend.endswith(".py"):
-                close = difflib.get_close_matches(backend.lower(), BUILT_IN, n=1)
-                advice = f"give {', '.join(BUILT_IN)}, or the path of your backend's .py file"
-                advice = f'did you mean "{close[0]}"?' if close else advice
-                raise ValueError(f'unknown backend "{backend}"; {advice}')
+                raise InputError(unknown("backend", backend, (*BUILT_IN, "your own .py file")))

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from benchgate.authoring import skip
+from benchgate.errors import InputError
 from benchgate.harness.cpu_clock import CpuClock
 from benchgate.harness.memory import TreeMemory
 from benchgate.harness.workload import Plan, Reading
 from benchgate.kinds.trace import extra_metrics
 from benchgate.kinds.trace.analysis import TraceAnalysis
-from benchgate.kinds.trace.backend_files import import_backend
 from benchgate.kinds.trace.duckdb_backend import DuckDBAnalysis
 from benchgate.kinds.trace.inputs import open_trace
+from benchgate.kinds.trace.loading import import_backend
 from benchgate.kinds.trace.pandas_backend import PandasAnalysis
 from benchgate.kinds.trace.tasks import LOAD
 from benchgate.records.case import Case
@@ -112,7 +113,7 @@ class Session:
         args = Namespace(warmup=WARMUP_CALLS, iter=_ITERATIONS, threads=threads, gemm_names=names)
         self._backend = backend(args)
         if not hasattr(self._backend, "output"):
-            raise TypeError(f"{backend.__name__}.__init__ must call super().__init__(args)")
+            raise InputError(f"{backend.__name__}.__init__ must call super().__init__(args)")
         self.output = self._backend.output
         self.memory = TreeMemory()
 
@@ -125,5 +126,5 @@ def _evaluate(answer: Any) -> Any:
         if callable(getattr(type(answer), name, None)):
             return getattr(answer, name)()
     if hasattr(type(answer), "__await__") or hasattr(type(answer), "__anext__"):
-        raise TypeError("the backend returned a coroutine, which never ran; remove `async`")
+        raise InputError("the backend returned a coroutine, which never ran; remove `async`")
     return list(answer) if isinstance(answer, Iterator) else answer

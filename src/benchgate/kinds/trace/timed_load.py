@@ -39,10 +39,7 @@ class TimedLoad:
     def _add_totals(self) -> list[str]:
         """Show what the backend found, once the clock and the memory have been read."""
         groups = self._session.task("group_kernels")()
-        totals = {
-            "kernels": sum(count for *_, count in groups),
-            "kernel_names": len(groups),
-            "kernel_microseconds": round(math.fsum(total for _, total, *_ in groups), 3),
-        }
-        self._session.output.extra_metrics.update(totals)
-        return list(totals)
+        microseconds = round(math.fsum(total for _, total, *_ in groups), 3)
+        totals = (sum(count for *_, count in groups), len(groups), microseconds)
+        self._session.output.extra_metrics.update(zip(extra_metrics.TOTALS, totals, strict=True))
+        return list(extra_metrics.TOTALS)

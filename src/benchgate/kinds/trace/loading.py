@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+from benchgate.errors import InputError
 from benchgate.harness import imports
+from benchgate.kinds import aliases
 from benchgate.kinds.trace import analysis
 from benchgate.kinds.trace.tasks import LOAD, TASKS
 
@@ -35,7 +37,7 @@ def declared_backends(path: Path) -> list[tuple[str, str]]:
     names = {name: _literal_name(node) for name, node in found.items()}
     backends = [name for name in found if names[name] or name not in inherited]
     if not backends:
-        raise ValueError(f"{path.name} defines no subclass of TraceAnalysis at its top level")
+        raise InputError(f"{path.name} defines no subclass of TraceAnalysis at its top level")
     return [(names[name] or (path.stem if len(backends) == 1 else name), name) for name in backends]
 
 
@@ -54,16 +56,14 @@ def import_backend(file: Path, class_name: str) -> type[analysis.TraceAnalysis]:
     """Run the file in a package of ours. Its real ``__init__`` would import every backend."""
     path = file.absolute()
     if not path.is_file():
-        raise LookupError(f"this side has no {file}")
+        raise InputError(f"this side has no {file}")
     # Modules named after benchgate are not checked for being this side's own.
     outer = "benchgate_trace" if file.is_absolute() else "traced_project"
     package = f"{outer}.backends"
-    for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
-        del sys.modules[name]
-    for name, folder in ((outer, path.parent.parent), (package, path.parent)):
-        sys.modules[name] = types.ModuleType(name)
-        sys.modules[name].__path__ = [str(folder)]
-    sys.modules[f"{package}.common"] = analysis
+    aliases.withdraw(package)
+    aliases.provide_package(outer, path.parent.parent)
+    aliases.provide_package(package, path.parent)
+    aliases.provide(f"{package}.common", vars(analysis))
     sys.path.append(str(path.parent))
     sys.meta_path.insert(0, _PastNamesakes(path))
 
@@ -73,7 +73,7 @@ def import_backend(file: Path, class_name: str) -> type[analysis.TraceAnalysis]:
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     backend = vars(module).get(class_name)
     if not (isinstance(backend, type) and issubclass(backend, analysis.TraceAnalysis)):
-        raise TypeError(
+        raise InputError(
             f"{path.name} has no class {class_name} that derives from benchgate's TraceAnalysis"
         )
     return backend
