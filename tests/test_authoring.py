@@ -26,7 +26,14 @@ def test_a_benchmark_stays_a_plain_function(definitions):
 )
 def test_a_parameter_takes_one_value_or_any_iterable(definitions, given, values):
     benchmark(params={"size": given})(set_up)
-    assert definitions[0].grid == {"size": values}
+    assert list(definitions[0].grid["size"]) == values
+
+
+def test_a_file_s_benchmarks_count_together_against_the_limit():
+    half = benchmark(params={"size": range(500_000)})
+    half(half(set_up))
+    with pytest.raises(ValueError, match="the file has more than 1,000,000 cases"):
+        benchmark(set_up)
 
 
 def test_several_thread_counts_are_a_parameter_that_the_function_need_not_take(definitions):
@@ -39,11 +46,17 @@ def test_several_thread_counts_are_a_parameter_that_the_function_need_not_take(d
     [
         ({"params": [1, 2]}, "params must map each name"),
         ({"params": {"size": []}}, "has no values"),
-        ({"params": {"size": range(10**9)}}, "too many values"),
-        ({"params": {"size": itertools.count()}}, "too many values"),
+        ({"params": {"size": range(10**99)}}, "more than 1,000,000 cases"),
+        ({"params": dict.fromkeys("abc", range(1000))}, "'c', there are more than 1,000,000"),
+        ({"params": {1: [1]}}, "name must be text"),
+        ({"params": {"size": itertools.count()}}, "more than 1,000,000 cases"),
         ({"params": {"sise": [1]}}, "did you mean 'size'"),
         ({"threads": 0}, "threads must be"),
         ({"threads": [1, 2.5]}, "threads must be"),
+        ({"threads": 10**6}, "threads must be"),
+        ({"timeout": 1e300}, "timeout must be"),
+        ({"threshold": "2%"}, "must be a fraction"),
+        ({"metrics": []}, "metrics is empty"),
         ({"timeout": 0}, "timeout must be"),
         ({"warmup": float("nan")}, "warmup must be"),
         ({"metrics": ["time", "cycles"]}, "not 'cycles'"),

@@ -4,15 +4,17 @@ import difflib
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, overload
 
-from benchgate.records.case import MAX_CASES
+from benchgate.records.limits import MAX_CASES, MAX_THREADS, MAX_TIMEOUT
 from benchgate.records.metric import INSTRUCTIONS, TIME
 
 SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 Amount = float | Callable[..., float]
+
+_TOO_MANY = f"more than {MAX_CASES:,} cases, which is the limit; list fewer values"
 
 
 class Skipped(BaseException):
@@ -29,7 +31,7 @@ class Definition:
     """One ``@benchmark`` function and its settings."""
 
     function: Callable[..., Any]
-    grid: dict[str, list[Any]]
+    grid: dict[str, Sequence[Any]]
     threads: int
     timeout: float | None
     threshold: float | None
@@ -38,10 +40,16 @@ class Definition:
     amounts: dict[str, Amount]
     metrics: tuple[str, ...]
     """Empty, it leaves them to the suite."""
+    cases_so_far: int
+    """Its own cases, and those of all earlier definitions."""
 
 
 definitions: list[Definition] = []
 """All that this process has defined, so that one hidden by a later name is still seen."""
+
+
+def declared_cases() -> int:
+    return definitions[-1].cases_so_far if definitions else 0
 
 
 @overload
@@ -97,17 +105,23 @@ def benchmark(
         raise TypeError("@benchmark takes keywords only, such as params={'n': [1, 2]}")
     if params is not None and not isinstance(params, Mapping):
         raise TypeError("params must map each name to its values, such as params={'n': [1, 2]}")
-    grid = {name: _values(name, values) for name, values in (params or {}).items()}
+    axes = dict(params or {})
     if not isinstance(threads, int):
-        grid["threads"], threads = _values("threads", threads), 1
+        axes["threads"], threads = threads, 1
+    grid = _grid(axes)
     for count in grid.get("threads", [threads]):
-        if type(count) is not int or count < 1:
-            raise ValueError(f"threads must be whole numbers from 1, not {count!r}")
-    if timeout is not None and not 0 < timeout < math.inf:
-        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
-    if not 0 <= warmup < math.inf:
+        if type(count) is not int or not 1 <= count <= MAX_THREADS:
+            raise ValueError(
+                f"threads must be whole numbers from 1 to {MAX_THREADS:,}, not {count!r}"
+            )
+    if timeout is not None and not (_is_number(timeout) and 0 < timeout <= MAX_TIMEOUT):
+        raise ValueError(
+            f"timeout must be a number of seconds, over 0 and up to {MAX_TIMEOUT:,}, "
+            f"not {timeout!r}"
+        )
+    if not (_is_number(warmup) and 0 <= warmup <= MAX_TIMEOUT):
         raise ValueError(f"warmup must be a number of seconds, not {warmup!r}")
-    if threshold is not None and not 0 < threshold < 1:
+    if threshold is not None and not (_is_number(threshold) and 0 < threshold < 1):
         raise ValueError(f"threshold must be a fraction, such as 0.02 for 2%, not {threshold!r}")
     labels = tuple(map(str.lower, [requires] if isinstance(requires, str) else requires))
     measured = () if metrics is None else _metrics(metrics)
@@ -118,27 +132,49 @@ def benchmark(
         if not hasattr(set_up, "__name__"):
             raise TypeError(f"@benchmark needs a function with a name, not {type(set_up).__name__}")
         _check_signature(set_up, grid)
+        so_far = declared_cases() + math.prod(map(len, grid.values()))
+        if so_far > MAX_CASES:
+            raise ValueError(f"with {set_up.__name__}, the file has {_TOO_MANY}")
         definitions.append(
-            Definition(set_up, grid, threads, timeout, threshold, warmup, labels, amounts, measured)
+            Definition(
+                set_up, grid, threads, timeout, threshold, warmup, labels, amounts, measured, so_far
+            )
         )
         return set_up
 
     return define if function is None else define(function)
 
 
-def _values(name: str, values: Any) -> list[Any]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        return [values]
-    # Listing all of a huge range, or of an endless generator, would exhaust the memory.
-    if not (listed := list(itertools.islice(values, MAX_CASES + 1))):
-        raise ValueError(f"the parameter {name!r} has no values, so nothing would be measured")
-    if len(listed) > MAX_CASES:
-        raise ValueError(f"the parameter {name!r} has too many values; the limit is {MAX_CASES:,}")
-    return listed
+def _grid(axes: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
+    grid, room = {}, MAX_CASES
+    for name, given in axes.items():
+        if not isinstance(name, str):
+            raise TypeError(f"a parameter's name must be text, not {name!r}")
+        grid[name] = values = _values(given, room + 1)
+        if not values:
+            raise ValueError(f"the parameter {name!r} has no values, so nothing would be measured")
+        if len(values) > room:
+            raise ValueError(f"with the parameter {name!r}, there are {_TOO_MANY}")
+        room //= len(values)
+    return grid
+
+
+def _values(given: Any, most: int) -> Sequence[Any]:
+    """Listing all of a huge range, or of an endless generator, would exhaust the memory."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        return [given]
+    if isinstance(given, range):
+        return given[:most]
+    return list(itertools.islice(given, most))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _metrics(given: Any) -> tuple[str, ...]:
-    names = tuple(_values("metrics", given))
+    if not (names := tuple(_values(given, MAX_CASES))):
+        raise ValueError("metrics is empty, so nothing would be measured")
     for name in names:
         if name not in (TIME.name, INSTRUCTIONS.name):
             raise ValueError(f'metrics takes "time" and "instructions", not {name!r}')

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.analysis.expectations import check_all, check_one, refresh
+from benchgate.analysis.expectations import check_all, check_one, refresh, spelled_as
 from benchgate.records.expectation import Expectation
 
 
@@ -44,6 +44,12 @@ def test_every_row_is_reported_after_a_missing_one_and_an_extra_result_passes():
 def test_a_move_past_a_fifth_of_the_margin_is_refreshed_to_four_digits(actual, refreshed):
     counts = {} if actual is None else {("a", "count"): actual}
     assert refresh([row(1_000_000, "0.1")], counts) == [row(refreshed, "0.1")]
+
+
+def test_letter_case_and_spacing_matter_only_where_they_tell_two_results_apart():
+    keys = [(name, "count") for name in ("add(m=1, n=2)", "Mul", "mul", "sub")]
+    rows = [row(1, "0", name) for name in ("ADD(m=1,n=2)", "MUL", "Sub", "sub")]
+    assert [each.name for each in spelled_as(keys, rows)] == ["add(m=1, n=2)", "MUL", "Sub", "sub"]
 
 
 @settings(derandomize=True, deadline=None)

@@ -54,6 +54,17 @@ def test_ids_and_tokens_select_the_same_case_in_another_folder(project, listed):
     assert project.run("list", "elsewhere/ops.py", *selection, "--json").json["cases"] == [second]
 
 
+def test_awkward_text_is_listed_a_line_a_case_by_tokens_that_select_it(project):
+    values = r"""["[red]a", "=1+1", "it's", "../a", "a\nb", "é"]"""
+    entry = f'{{kind: command, name: "<b>\\n\\e", argv: [a], params: {{m: {values}}}}}'
+    project.write("suite.yaml", f"benchmarks: [{entry}]")
+    lines = project.run("list", "suite.yaml").stdout.splitlines()
+    tokens = [f"--token={line.split('  ')[1]}" for line in lines[:-1]]
+    cases = project.run("list", "suite.yaml", *tokens, "--json").json["cases"]
+    assert [f"{case['id']}  {case['token']}" for case in cases] == lines[:5]
+    assert [case["params"]["m"] for case in cases] == ["[red]a", "=1+1", "it's", "../a", "a\nb"]
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

@@ -7,6 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchgate.errors import InputError
 from benchgate.kinds.parameters import named_values, to_json
 
 
@@ -24,26 +25,40 @@ from benchgate.kinds.parameters import named_values, to_json
         (enum.IntEnum("Mode", "FAST").FAST, "FAST"),
         ({"b", "a"}, ["a", "b"]),
         (float("inf"), "inf"),
+        (torch.torch_version.TorchVersion("2.13"), "2.13"),
+        (type("Size", (int,), {"__repr__": lambda _: "big"})(3), 3),
     ],
 )
 def test_a_value_has_a_name_that_is_the_same_in_every_process(value, name):
-    assert to_json(value) == name
+    assert repr(to_json(value)) == repr(name)
 
 
 def test_an_object_known_only_by_its_address_is_refused():
-    with pytest.raises(ValueError, match="no lasting name"):
+    with pytest.raises(InputError, match="no lasting name"):
         to_json(object())
 
 
+def test_a_value_that_holds_itself_is_refused():
+    (endless := []).append(endless)
+    with pytest.raises(InputError, match="nested more than 32 deep"):
+        to_json(endless)
+
+
+def test_two_mappings_that_share_an_id_are_refused_instead_of_measured_as_one():
+    assert len(named_values("x", [{"a": 1, "b": 2}, {"b": 2, "a": 1}])) == 1
+    with pytest.raises(InputError, match="both called"):
+        named_values("x", [{"a": lambda: 1, "b": 2}, {"b": 2, "a": lambda: 2}])
+
+
 def test_two_lambdas_are_refused_instead_of_measured_as_one():
-    with pytest.raises(ValueError, match="both called '<lambda>'"):
+    with pytest.raises(InputError, match="both called '<lambda>'"):
         named_values("op", [lambda: 1, lambda: 2])
 
 
 def test_two_objects_that_only_print_alike_are_refused_instead_of_measured_as_one():
     sparse, dense = torch.zeros(2000), torch.zeros(2000)
     dense[10:-10] = 1
-    with pytest.raises(ValueError, match="both called"):
+    with pytest.raises(InputError, match="both called"):
         named_values("x", [sparse, dense])
 
 

@@ -4,13 +4,14 @@ from types import SimpleNamespace
 import pytest
 
 from benchgate.pipeline.expanding import Expansion
-from benchgate.pipeline.expecting import shard_checks
+from benchgate.pipeline.expecting import loosened_expectations, shard_checks
 from benchgate.pipeline.gates import with_gated_counts
 from benchgate.records.case import Case
 from benchgate.records.expectation import Expectation
 from benchgate.records.job import Job
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, INSTRUCTIONS, TIME
 from benchgate.records.result import Measurement, Result
+from benchgate.records.suite import Suite
 
 
 def case(name, **params):
@@ -32,7 +33,7 @@ def findings(names, results, elsewhere=(), shard=0):
 def test_head_s_counts_are_checked_by_label_and_those_with_no_row_are_reported():
     add = case("add", n=1)
     results = [counted(add, 100.4), counted(add, 500, "base"), counted(case("mul"), 1)]
-    assert findings(["add(n=1)"], results) == [
+    assert findings(["Add(n = 1)"], results) == [
         ("add(n=1)", "PASS"),
         ("mul", "MISSING REGRESSION TEST"),
     ]
@@ -61,3 +62,29 @@ def test_so_is_the_row_of_a_case_that_is_counted_only_for_the_gate():
 )
 def test_only_the_want_of_a_gpu_excuses_a_missing_count(status, reason, finding):
     assert findings(["add"], [Result(case("add"), status, reason=reason)]) == [("add", finding)]
+
+
+@pytest.fixture
+def loosened(tmp_path):
+    def suite(name, rows):
+        (tmp_path / name).write_text(rows or "")
+        return Suite("ops", tmp_path / "suite.yaml", (), expectations=rows and name)
+
+    return lambda base, head: list(loosened_expectations(suite("b", base), suite("h", head)))
+
+
+def test_each_way_that_head_loosens_base_s_file_is_a_warning(loosened):
+    base = "".join(f"{name},count,1000,0.10\n" for name in "abcde")
+    head = "a;count;1500;0,1\nb;count;1000;12,5%\nD;count;1000;10%\ne;count;900;5%\nf;count;1;0"
+    assert loosened(base, head) == [
+        "Head raises the expected count of a from 1,000 to 1,500 (+50.00%).",
+        "Head widens the margin on the expected count of b from 10% to 12.5%.",
+        "Head deletes the expected count of c.",
+    ]
+    assert loosened(base, None) == ["Head drops the suite's expectations, b."]
+    assert loosened(None, head) == []
+
+
+def test_a_file_loosened_throughout_does_not_flood_the_report(loosened):
+    warnings = loosened("".join(f"n{i},count,1,0\n" for i in range(25)), "\n")
+    assert warnings[10:] == ["Head loosens h in 15 more places."]

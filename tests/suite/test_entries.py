@@ -19,6 +19,7 @@ class Options:
     inputs: list[Path] | None = None
     device: Literal["cpu", "cuda"] = "cpu"
     warm: bool = True
+    compile: bool | str = False
     threads: int = 1
 
     def __post_init__(self):
@@ -44,6 +45,8 @@ def options(load, monkeypatch):
         ("true", True),
         ("'256'", "256"),
         *((text, text) for text in ["no", "3.10", "695e0514", "69514e5", "0123456", "2024-01-02"]),
+        ("1e-400", "1e-400"),
+        ("0.0", 0.0),
     ],
 )
 def test_a_free_value_is_never_silently_another(options, typed, meant):
@@ -53,6 +56,8 @@ def test_a_free_value_is_never_silently_another(options, typed, meant):
 def test_the_type_of_a_field_decides_what_a_word_means(options):
     assert options("argv: [no, 1e-3, 010, null]")["argv"] == ["no", "1e-3", "010", "null"]
     assert options("warm: no")["warm"] is False
+    compiles = [options(f"compile: {word}")["compile"] for word in ("no", "Yes", "'no'", "eager")]
+    assert compiles == [False, True, "no", "eager"]
     assert options("sizes: [1, 1e-3, 3.10, true]")["sizes"] == [1, 0.001, "3.10", "true"]
 
 

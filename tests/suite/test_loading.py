@@ -98,7 +98,9 @@ def test_a_suite_is_named_by_its_stem_and_blank_keys_keep_their_defaults(load):
         ("targets: {a: {shard: 2}}", 'did you mean "shards"'),
         ("benchmarks: []", 'repeated key "benchmarks", first at suite.yaml:1'),
         ("name: !!python/name:os.system x", "not supported"),
-        ("name: &a [*a]", "no complete anchor"),
+        ("name: &a [*a]", "32 levels"),
+        ("name: *a", "names no anchor"),
+        ('  - {kind: command, argv: [a], params: {m: ["\\0"]}}', "NUL"),
         ("name: a: b", "not valid YAML"),
     ],
 )
@@ -114,13 +116,18 @@ def test_an_error_names_the_file_the_line_and_the_fix(load, line, message):
         ("name: a", "no benchmarks"),
         (f"{ENTRY}---\n{ENTRY}", "second YAML document"),
         (ENTRY.encode() + b"name: caf\xe9\n", "suite.yaml:3: .*UTF-8"),
-        ("#" * 2**20 + "\n", "at most 1 MiB"),
+        ("#" * 2**22 + "\n", "at most 4 MiB"),
         ("[" * 100_000, "nest"),
         ("[" * 33 + "]" * 33, "32 levels"),
-        ("a: [" + "1," * 60_000 + "]", "50,000 values"),
+        ("a: &a [" + "1," * 1000 + "]\nb: [" + "*a," * 250 + "]", "250,000 values"),
+        (
+            "a0: &a0 {x: 1}\n"
+            + "".join(f"a{i + 1}: &a{i + 1} {{<<: [{f'*a{i},' * 9}]}}\n" for i in range(9)),
+            "250,000 values",
+        ),
         (
             "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(25)),
-            "50,000 values",
+            "250,000 values",
         ),
         (
             "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(99)),
@@ -134,6 +141,23 @@ def test_an_error_names_the_file_the_line_and_the_fix(load, line, message):
 def test_a_file_that_is_no_suite_or_past_a_limit_is_refused(load, content, message):
     with pytest.raises(InputError, match=message):
         load(content)
+
+
+def test_grids_count_together_against_the_limit_on_cases(load):
+    params = f"{{m: &m {[*range(500)]}, n: *m}}"
+    grid = f"benchmarks:\n- &a {{kind: command, argv: [a], params: {params}}}\n"
+    assert len(load(grid + "- *a\n" * 3).entries) == 4
+    with pytest.raises(InputError, match=r"^suite.yaml:6: .*more than 1,000,000 cases"):
+        load(grid + "- *a\n" * 200)
+
+
+def test_words_need_no_brackets_and_a_choice_may_be_in_any_case(load):
+    suite = load(
+        "benchmarks:\n- kind: Function\n  path: ops.py\n  metrics:\n"
+        "pass_env: A, B\ntargets: {a: {labels: cuda h100}}"
+    )
+    assert suite.entries[0].options["metrics"] == ["time"]
+    assert (suite.pass_env, suite.targets["a"].labels) == (("A", "B"), ("cuda", "h100"))
 
 
 def test_a_merged_anchor_can_be_overridden(load):

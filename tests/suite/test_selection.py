@@ -47,6 +47,7 @@ def test_filters_of_different_sorts_must_all_match():
         ("softmax(n=1.00)", [1]),
         ("softmax(n=True)", [2]),
         ('Conv(mode="a, b=c",shape=(2,3))', [4]),
+        ("Conv( shape=[2, 3] , mode='a, b=c' )", [4]),
         ("bare", [5]),
         ("ops::bare( )", [5]),
         ("my gemm (v2)(class=None, block-size=-inf)", [6]),
@@ -93,7 +94,21 @@ values = st.recursive(
 @given(st.text(), st.text(), st.dictionaries(st.text(), values, max_size=3))
 def test_every_token_selects_its_own_case(group, name, params):
     case = Case("function", group, name, params)
+    assert case.token.isprintable()
     assert select([*CASES, case], Selection(tokens=(case.token,))) == [case]
+
+
+def test_awkward_names_have_ids_and_tokens_of_their_own():
+    texts = ["a", "a ", "a\n", "a\0", "../a", "[b]a", "=a", "'a'", '"a"', "é", "e\u0301", "\udc80"]
+    cases = [Case("command", t, u, {t: u}) for t in texts for u in texts]
+    assert len({case.id for case in cases}) == len(cases)
+    for case in cases:
+        assert select(cases, Selection(tokens=(case.token,))) == [case]
+
+
+def test_an_id_never_changes():
+    case = Case("function", "../ops", "=é\n", {"b": ["<i>", 1.0], "a": None}, threads=2)
+    assert case.id == "6353191feb5afe5c"
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)

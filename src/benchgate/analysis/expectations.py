@@ -1,6 +1,8 @@
 """Holding counts against expected values and their noise margins."""
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -29,6 +31,30 @@ def counts_of(result: Result) -> Counts:
 def row_name(case: Case) -> str:
     """A script's benchmarks go by their names alone, as they do when it runs by itself."""
     return (case.name if case.kind == "compile_time" else case.label).strip()
+
+
+def spelled_as(
+    keys: Collection[tuple[str, str]], expectations: Sequence[Expectation]
+) -> list[Expectation]:
+    """A row of no key takes the one key that has no row and differs only in case or spacing."""
+    covered = {(row.name, row.metric) for row in expectations}
+    uncovered = defaultdict(list)
+    for key in keys:
+        if key not in covered:
+            uncovered[_folded(*key)].append(key)
+
+    def respelled(row: Expectation) -> Expectation:
+        if (row.name, row.metric) not in keys:
+            match uncovered.get(_folded(row.name, row.metric)):
+                case [(name, metric)]:
+                    return replace(row, name=name, metric=metric)
+        return row
+
+    return [respelled(row) for row in expectations]
+
+
+def _folded(*texts: str) -> tuple[str, ...]:
+    return tuple("".join(unicodedata.normalize("NFC", text).casefold().split()) for text in texts)
 
 
 def check_all(expectations: Sequence[Expectation], counts: Counts) -> list[Check]:
@@ -61,6 +87,23 @@ def _refreshed(row: Expectation, actual: int) -> Expectation:
     truncated = replace(row, value=actual - actual % 10 ** max(len(str(actual)) - _DIGITS, 0))
     # Under a margin of 0.001, the truncated value could fail against the count it came from.
     return replace(row, value=actual) if check_one(truncated, actual).failed else truncated
+
+
+def loosenings(before: Sequence[Expectation], after: Sequence[Expectation]) -> Iterator[str]:
+    """Say what each edit does that lets a count pass which failed before."""
+    keys = {(row.name, row.metric) for row in before}
+    now = {(row.name, row.metric): row for row in spelled_as(keys, after)}
+    for old in before:
+        what = f"the expected {old.metric} of {old.name}"
+        if (new := now.get((old.name, old.metric))) is None:
+            yield f"deletes {what}"
+            continue
+        if new.value > old.value:
+            rise = f" ({new.value / old.value - 1:+.2%})" if old.value else ""
+            yield f"raises {what} from {old.value:,} to {new.value:,}{rise}"
+        if new.margin > old.margin:
+            was, margin = old.margin.normalize(), new.margin.normalize()
+            yield f"widens the margin on {what} from {was:%} to {margin:%}"
 
 
 def _band(row: Expectation) -> Fraction:

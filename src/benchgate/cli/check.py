@@ -20,24 +20,25 @@ def check(
     ] = None,
 ) -> None:
     """Hold counts against expected values and their noise margins."""
-    from benchgate.analysis.expectations import check_all, refresh
-    from benchgate.formats.compile_time import expectations_text
+    from benchgate.analysis.expectations import check_all, refresh, spelled_as
     from benchgate.pipeline.publishing import deliver_spool
     from benchgate.reports.text import one_line
     from benchgate.scribe.checks import SIGNPOST, signpost
     from benchgate.scribe.context import github_fields
     from benchgate.scribe.logger import make_scribe_logger
-    from benchgate.suite.expectations import read_counts, read_expectations
+    from benchgate.suite.expectations import ExpectationsFile, read_counts
 
-    rows, counts = read_expectations(expected), read_counts(results)
+    file, counts = ExpectationsFile(expected), read_counts(results)
+    rows = spelled_as(counts, file.expectations)
     checks = check_all(rows, counts)
     for each in checks:
         typer.echo(one_line(f"{each.finding}: {each.name} {each.metric}: {_figures(each)}"))
     findings = Counter(each.finding for each in checks)
     print("\n" + (", ".join(f"{n} {name}" for name, n in findings.items()) or "No rows to check"))
     if refreshed:
-        write_file(refreshed, expectations_text(refresh(rows, counts)))
-    if findings["REGRESSION"] or findings["WIN"]:
+        write_file(refreshed, file.text_with(refresh(rows, counts)))
+    is_accepted = refreshed and refreshed.resolve() == expected.resolve()
+    if (findings["REGRESSION"] or findings["WIN"]) and not is_accepted:
         source = refreshed or "the file that a third argument names"
         print(f"To accept these counts, copy {source} over {expected}")
 

@@ -2,12 +2,20 @@
 
 from pathlib import Path
 
-from benchgate.errors import InputError
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.execution.disk import FULL, write_whole
 
 
 def write_file(path: Path, text: str) -> None:
+    data = text.encode(errors="backslashreplace")  # A name may hold a lone surrogate.
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", newline="")
+        if path.is_symlink() or (path.exists() and not path.is_file()):
+            path.write_bytes(data)  # Such as /dev/stdout, which a rename would replace.
+        else:
+            write_whole(path, data)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        problem = f"cannot write {path}: {error.strerror}"
+        if error.errno in FULL:
+            raise InfrastructureError(f"{problem}; free some space") from None
+        raise InputError(problem) from None

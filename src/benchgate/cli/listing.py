@@ -17,12 +17,10 @@ def list_cases(
     as_json: options.Json = False,
 ) -> None:
     """List a suite's cases, with their ids and tokens."""
-    from rich.console import Console
-
     from benchgate.pipeline.expanding import expand
     from benchgate.pipeline.resolving import supervise_unrecorded
     from benchgate.reports.json import cases_json
-    from benchgate.reports.terminal import print_cases
+    from benchgate.reports.text import one_line
 
     job = Job(suite, options.selection(keywords, ids, tokens), python)
     with supervise_unrecorded(job) as supervisor:
@@ -30,4 +28,5 @@ def list_cases(
     if as_json:
         typer.echo(json.dumps(cases_json(cases), indent=2))
     else:
-        print_cases(Console(), cases)
+        # Not through rich, which takes 6 s for 100,000 lines.
+        typer.echo("\n".join(f"{one_line(case.id)}  {case.token}" for case in cases))

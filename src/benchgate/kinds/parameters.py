@@ -3,47 +3,60 @@
 import enum
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from benchgate.errors import InputError
+from benchgate.records.case import canonical_json
+from benchgate.records.limits import MAX_DEPTH
+
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_ADVICE = "list names in params, and look the objects up in the function"
 
 
-def to_json(value: Any) -> Any:
+def to_json(value: Any, depth: int = 0) -> Any:
     """Name a value for ids, tokens and reports. The benchmark still gets the value itself."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"a parameter's value is nested more than {MAX_DEPTH} deep; {_ADVICE}")
     if isinstance(value, enum.Enum):
-        return value.name
+        return value.name or str(value)  # An empty Flag has no name.
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-        return to_json(value.tolist())
+        return to_json(value.tolist(), depth + 1)
+    # A subclass, such as torch's version, prints otherwise than what JSON makes of it.
     if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    if value is None or isinstance(value, int | str):
+        return float(value) if math.isfinite(value) else str(value)
+    if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, str):
+        return str.__str__(value)
     if isinstance(value, list | tuple):
-        return [to_json(item) for item in value]
+        return [to_json(item, depth + 1) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted(map(to_json, value), key=repr)
+        return sorted((to_json(item, depth + 1) for item in value), key=repr)
     if isinstance(value, Mapping):
-        return {str(key): to_json(item) for key, item in value.items()}
-    name = getattr(value, "__name__", None) or str(value)
+        return {_lasting(str(key)): to_json(item, depth + 1) for key, item in value.items()}
+    return _lasting(getattr(value, "__name__", None) or str(value))
+
+
+def _lasting(name: str) -> str:
     if _ADDRESS.search(name):
-        raise ValueError(
-            f"the parameter value {name} has no lasting name; list names in params, "
-            "and look the object up in the function"
-        )
+        raise InputError(f"the parameter value {name} has no lasting name; {_ADVICE}")
     return name
 
 
-def named_values(parameter: str, values: list[Any]) -> list[tuple[Any, Any]]:
+def named_values(parameter: str, values: Iterable[Any]) -> list[tuple[Any, Any]]:
     """Pair each distinct value with its JSON form, refusing two that would share an id."""
     seen: dict[str, tuple[Any, Any]] = {}
     for value in values:
         name = to_json(value)
-        _, first = seen.setdefault(repr(name), (name, value))
-        if not _is_repeat(first, value):
-            raise ValueError(
-                f"two values of the parameter {parameter!r} are both called {name!r}; "
-                "list names in params, and look the objects up in the function"
+        # As in a case's id, the order of a mapping's keys makes no difference.
+        key = canonical_json(name) if isinstance(name, list | dict) else repr(name)
+        _, first = seen.setdefault(key, (name, value))
+        if first is not value and not _is_repeat(first, value):
+            raise InputError(
+                f"two values of the parameter {parameter!r} are both called {name!r}; {_ADVICE}"
             )
     return list(seen.values())
 
@@ -52,4 +65,6 @@ def _is_repeat(first: Any, value: Any) -> bool:
     """Printing alike is not enough: large tensors, and modules with other weights, do that too."""
     if isinstance(first, list | tuple) and type(first) is type(value):
         return all(map(_is_repeat, first, value))
+    if isinstance(first, Mapping) and type(first) is type(value):
+        return first.keys() == value.keys() and all(_is_repeat(first[k], value[k]) for k in first)
     return first is value or (type(first) is type(value) and (first == value) is True)

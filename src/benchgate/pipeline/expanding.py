@@ -75,18 +75,19 @@ def with_base_thresholds(expansion: Expansion, threshold: float) -> Expansion:
 
 def take_share(whole: Expansion, job: Job) -> Expansion:
     """Keep the cases of the job's shard. A case's shard depends on its id alone."""
-
-    def is_ours(case: Case) -> bool:
-        return int(_digest(case.id), 16) % job.shards == job.attempt.shard
-
-    cases = [case for case in whole.cases if is_ours(case)]
+    ours = {
+        case.id
+        for case in (*whole.cases, *(whole.base_cases or {}).values())
+        if int(_digest(case.id), 16) % job.shards == job.attempt.shard
+    }
+    cases = [case for case in whole.cases if case.id in ours]
     everything = sorted(f"{case.id} {case.source}" for case in (*whole.cases, *whole.missing))
     return replace(
         whole,
         cases=cases,
-        base_cases=whole.base_cases and {k: c for k, c in whole.base_cases.items() if is_ours(c)},
-        elsewhere=(*whole.elsewhere, *(case for case in whole.cases if not is_ours(case))),
-        positions={case.id: at for at, case in enumerate(whole.cases) if is_ours(case)},
+        base_cases=whole.base_cases and {k: c for k, c in whole.base_cases.items() if k in ours},
+        elsewhere=(*whole.elsewhere, *(case for case in whole.cases if case.id not in ours)),
+        positions={case.id: at for at, case in enumerate(whole.cases) if case.id in ours},
         error_share=len(cases) / max(1, len(whole.cases)) / job.targets,
         expanded=Expanded(len(everything), _digest("\n".join(everything))),
     )

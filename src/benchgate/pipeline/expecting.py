@@ -4,12 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from benchgate.analysis.expectations import check_all, check_one, counts_of, row_name
+from benchgate.analysis.expectations import (
+    check_all,
+    check_one,
+    counts_of,
+    loosenings,
+    row_name,
+    spelled_as,
+)
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.expectation import Check, Expectation
 from benchgate.records.result import Result
+from benchgate.records.suite import Suite
 from benchgate.suite.expectations import read_expectations
+
+_MOST_WARNINGS = 10
 
 
 def check_expectations(
@@ -18,8 +28,26 @@ def check_expectations(
     suite = supervisor.suite
     if suite.expectations is None:
         return ()
-    rows = read_expectations(suite.path.parent / suite.expectations)
-    return tuple(shard_checks(rows, expansion, results, supervisor.workspace.job.attempt.shard))
+    shard = supervisor.workspace.job.attempt.shard
+    return tuple(shard_checks(_rows(suite), expansion, results, shard))
+
+
+def loosened_expectations(base: Suite | None, head: Suite | None) -> Iterator[str]:
+    """Head is held to its own file, so a change could hide a regression by editing it."""
+    if base is None or head is None or base.expectations is None:
+        return
+    if head.expectations is None:
+        yield f"Head drops the suite's expectations, {base.expectations}."
+        return
+    edits = list(loosenings(_rows(base), _rows(head)))
+    yield from (f"Head {edit}." for edit in edits[:_MOST_WARNINGS])
+    if more := len(edits[_MOST_WARNINGS:]):
+        yield f"Head loosens {head.expectations} in {more:,} more places."
+
+
+def _rows(suite: Suite) -> list[Expectation]:
+    assert suite.expectations is not None
+    return read_expectations(suite.path.parent / suite.expectations)
 
 
 def shard_checks(
@@ -32,6 +60,7 @@ def shard_checks(
         for metric in case.counted:
             measured[row_name(case), metric].append(head[case.id])
     elsewhere = {(row_name(case), name) for case in expansion.elsewhere for name in case.counted}
+    rows = spelled_as(measured.keys() | elsewhere, rows)
     for row in rows:
         key = row.name, row.metric
         if key not in measured and key not in elsewhere and shard == 0:

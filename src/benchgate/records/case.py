@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-MAX_CASES = 1_000_000
+from benchgate.records.limits import MAX_CASES as MAX_CASES
+
+canonical_json = json.JSONEncoder(sort_keys=True).encode
+"""Equates tuples with lists, and tells 1, 1.0 and True apart. Ids are made from it."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Case:
     def __post_init__(self) -> None:
         if not self.id:
             identity = [self.kind, self.group, self.name, self.params, self.threads]
-            digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
+            digest = hashlib.sha256(canonical_json(identity).encode())
             object.__setattr__(self, "id", digest.hexdigest()[:16])
 
     @property
@@ -62,7 +65,11 @@ class Case:
     @property
     def token(self) -> str:
         """What ``--token`` takes to run this case alone: ``ops::softmax(n=128)``."""
-        return f"{self.group}::{self._call()}"
+        token = f"{self.group}::{self._call()}"
+        # What is printed must be what can be typed: a name may hold a newline or a control code.
+        if token.isprintable():
+            return token
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in token)
 
     def counting(self, metrics: Sequence[str]) -> "Case":
         """Give the same case, with these exact metrics to count."""

@@ -16,6 +16,8 @@ class Entry:
     """The kind's options, validated, as JSON values; paths are relative to the suite's folder."""
     where: str
     """``file:line``, for messages."""
+    grid_size: int = 0
+    """The cases that the file itself declares; the user's code may give others."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ Scalars stay as typed, because YAML's own guesses turn ``no`` into false, ``3.10
 ``0123456`` into 42798. What a scalar means is decided later, by the field that it fills.
 """
 
+import functools
 import io
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,15 +14,19 @@ from pathlib import Path
 import yaml
 
 from benchgate.errors import InputError
+from benchgate.records.limits import (
+    MAX_DEPTH,
+    MAX_SUITE_BYTES,
+    MAX_SUITE_VALUES,
+    MAX_VALUE_LENGTH,
+)
+from benchgate.suite.files import read_file
+from benchgate.suite.yaml_limits import Size, TooLargeError, within
 
-MAX_BYTES = 1024 * 1024
-MAX_DEPTH = 32
-MAX_VALUES = 50_000
-MAX_VALUE_LENGTH = 32_000
-MAX_CHARACTERS = 4 * MAX_BYTES
+_LIMIT = Size(MAX_DEPTH, MAX_SUITE_VALUES, MAX_SUITE_BYTES)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Node:
     value: "str | list[Node] | dict[str, Node]"
     where: str
@@ -35,25 +41,19 @@ class Node:
         return InputError(f"{self.where}: {message}")
 
 
-@dataclass(frozen=True)
-class _Anchor:
-    node: Node
-    values: int
-    characters: int
-    height: int
-
-
 def read_document(path: Path, shown_as: str) -> Node:
+    """Read a suite, or a deployment's settings."""
+    return _only_document(read_file(path, shown_as, MAX_SUITE_BYTES), shown_as)
+
+
+@functools.lru_cache(maxsize=4)
+def _only_document(data: bytes, shown_as: str) -> Node:
+    """Cached, as each stage reads the suite again, and a long one takes a second."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{shown_as}: cannot be read: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{shown_as}: a suite file may hold at most 1 MiB; split it")
-    try:
-        events = yaml.parse(io.BytesIO(data), Loader=yaml.CSafeLoader)
-        documents = list(_Composer(events, shown_as).documents())
+        events = within(_LIMIT, yaml.parse(io.BytesIO(data), Loader=yaml.CSafeLoader))
+        documents = list(itertools.islice(_Composer(events, shown_as).documents(), 2))
+    except TooLargeError as error:
+        raise InputError(f"{shown_as}:{error.line}: {error}; simplify or split it") from None
     except yaml.MarkedYAMLError as error:
         raise InputError(_describe(error, shown_as)) from None
     except yaml.reader.ReaderError as error:
@@ -76,68 +76,47 @@ def _describe(error: yaml.MarkedYAMLError, shown_as: str) -> str:
 
 
 class _Composer:
-    """Builds nodes from the parser's events, counting each alias at its expanded size."""
+    """Builds nodes from the parser's events."""
 
     def __init__(self, events: Iterator[yaml.Event], shown_as: str) -> None:
         self._events = events
         self._shown_as = shown_as
-        self._anchors: dict[str, _Anchor] = {}
-        self._values = 0
-        self._characters = 0
-        self._deepest = 0
+        self._anchors: dict[str | None, Node] = {}
 
     def documents(self) -> Iterator[Node]:
         for event in self._events:
-            if isinstance(event, yaml.NodeEvent) and not (node := self._node(event, 1)).is_null:
+            if isinstance(event, yaml.NodeEvent) and not (node := self._node(event)).is_null:
                 yield node
 
-    def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
+    def _node(self, event: yaml.NodeEvent) -> Node:
         assert event.start_mark is not None
-        here = Node("", f"{self._shown_as}:{event.start_mark.line + 1}")
+        where = f"{self._shown_as}:{event.start_mark.line + 1}"
         if isinstance(event, yaml.AliasEvent):
-            anchor = self._anchors.get(event.anchor or "")
-            if anchor is None:
-                raise here.error(f'"*{event.anchor}" names no complete anchor above; quote text')
-            self._count(here, anchor.values, anchor.characters, depth + anchor.height)
-            return replace(anchor.node, where=here.where)
-
-        values, characters, deepest = self._values, self._characters, self._deepest
-        self._deepest = depth
-        node = self._content(event, here, depth)
-        if event.anchor:
-            self._anchors[event.anchor] = _Anchor(
-                node, self._values - values, self._characters - characters, self._deepest - depth
-            )
-        self._deepest = max(self._deepest, deepest)
+            if event.anchor not in self._anchors:
+                raise InputError(f'{where}: "*{event.anchor}" names no anchor above; quote text')
+            return replace(self._anchors[event.anchor], where=where)
+        self._anchors[event.anchor] = node = self._content(event, where)
         return node
 
-    def _content(self, event: yaml.NodeEvent, here: Node, depth: int) -> Node:
+    def _content(self, event: yaml.NodeEvent, where: str) -> Node:
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise here.error(f'the tag "{event.tag}" is not supported; remove it or quote the text')
+            raise InputError(
+                f'{where}: the tag "{event.tag}" is not supported; remove it or quote the text'
+            )
         if isinstance(event, yaml.ScalarEvent):
             if len(event.value) > MAX_VALUE_LENGTH:
-                raise here.error(f"a value may hold at most {MAX_VALUE_LENGTH:,} characters")
-            self._count(here, 1, len(event.value), depth)
-            return Node(event.value, here.where, quoted=bool(event.style or event.tag))
-        self._count(here, 1, 0, depth)
+                raise InputError(
+                    f"{where}: a value may hold at most {MAX_VALUE_LENGTH:,} characters"
+                )
+            if "\0" in event.value:
+                raise InputError(f"{where}: a value holds a NUL character; remove it")
+            return Node(event.value, where, quoted=bool(event.style or event.tag))
         children = []
         while isinstance(child := next(self._events), yaml.NodeEvent):
-            children.append(self._node(child, depth + 1))
+            children.append(self._node(child))
         is_list = isinstance(event, yaml.SequenceStartEvent)
-        return Node(children if is_list else _pair_up(children), here.where)
-
-    def _count(self, here: Node, values: int, characters: int, depth: int) -> None:
-        self._values += values
-        self._characters += characters
-        self._deepest = max(self._deepest, depth)
-        if depth > MAX_DEPTH:
-            raise here.error(f"nested more than {MAX_DEPTH} levels deep; flatten it")
-        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
-            raise here.error(
-                f"more than {MAX_VALUES:,} values or 4 MiB of text with aliases expanded; "
-                "split the suite"
-            )
+        return Node(children if is_list else _pair_up(children), where)
 
 
 def _pair_up(children: list[Node]) -> dict[str, Node]:
@@ -148,7 +127,7 @@ def _pair_up(children: list[Node]) -> dict[str, Node]:
         if key.value in pairs:
             first = pairs[key.value].where
             raise key.error(f'repeated key "{key.value}", first at {first}; keep one')
-        pairs[key.value] = replace(value, where=key.where)
+        pairs[key.value] = Node(value.value, key.where, value.quoted)
     if merged := pairs.pop("<<", None):
         for source in merged.value if isinstance(merged.value, list) else [merged]:
             if not isinstance(source.value, dict):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -21,6 +22,7 @@ def read_entry(node: Node, folder: Path) -> Entry:
     options_type = load_options(kind)
     keys = [f.name for f in dataclasses.fields(options_type) if f.metadata.get("key", True)]
     values.pairs(node, kind, ["kind", *keys])
+    pairs = {key: child for key, child in pairs.items() if child.value != "" or child.quoted}
     given = values.typed(Node(pairs, node.where), kind, options_type, folder)
     adapter = _adapter(options_type)
     try:
@@ -29,7 +31,9 @@ def read_entry(node: Node, folder: Path) -> Entry:
         raise _locate(error, node, pairs, kind) from None
     except InputError as error:
         raise node.error(str(error)) from None
-    return Entry(kind, adapter.dump_python(options, mode="json"), node.where)
+    grid = getattr(options, "grid", {})
+    size = math.prod(map(len, grid.values())) if grid else 0
+    return Entry(kind, adapter.dump_python(options, mode="json"), node.where, size)
 
 
 @functools.cache

@@ -1,104 +1,148 @@
-"""Reading the two headerless CSV files: expected values, and the results to hold against them."""
+"""The two CSV files of a check: expected values, and the counts to hold against them."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
 from benchgate.errors import InputError
 from benchgate.kinds.compile_time.rows import unguarded
 from benchgate.records.expectation import Expectation
+from benchgate.suite.table import Columns, Row, Table
 
-MAX_BYTES = 8 * 1024 * 1024
+_COUNTS: Columns = {
+    "name": ("benchmark", "benchmark name", "case"),
+    "metric": ("metric name",),
+    "value": ("count", "result", "actual", "expected", "expected value"),
+}
+_EXPECTATIONS: Columns = {**_COUNTS, "margin": ("noise margin", "tolerance")}
 
-# An exponent is refused: a spreadsheet that writes one has usually dropped digits.
-_COUNT = re.compile(r"([0-9]{1,20})(?:\.0*)?")
-_MARGIN = re.compile(r"((?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE]-[0-9]{1,2})?) ?(%?)")
+_PLAIN = re.compile(r"\+?([0-9]{1,20})(?:[.,]0*)?")
+_GROUPED = re.compile(
+    r"\+?(?P<whole>[1-9][0-9]{0,2}(?=(?P<mark>[,. _'\u2019\xa0\u2009\u202f]))"
+    r"(?:(?P=mark)[0-9]{2,3}){0,8}(?P=mark)[0-9]{3})(?:(?!(?P=mark))[.,]0*)?"
+)
+_TWO_WAYS = re.compile(r"\+?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+"""``1.000`` is one or a thousand, by where it was written."""
+_SCIENTIFIC = re.compile(r"\+?([1-9])(?:[.,]([0-9]{1,40}))?[eE]\+?([0-9]{1,3})")
+_MARGIN = re.compile(
+    r"[+±]?((?:(?:0|[1-9][0-9]{0,19})(?:[.,][0-9]{0,40})?|[.,][0-9]{1,40})(?:[eE][-+]?[0-9]{1,2})?)"
+    r"\s?(%?)"
+)
 _NO_COUNTERS = 2**64 - 1
 
 
+class ExpectationsFile:
+    def __init__(self, path: Path) -> None:
+        self._table = Table(path, _EXPECTATIONS)
+        self._rows = _by_key(self._table)
+        thousands = _thousands_mark(self._table, list(self._rows.values()))
+        self.expectations = [
+            Expectation(*key, _count(row, thousands), _margin(row))
+            for key, row in self._rows.items()
+        ]
+
+    def text_with(self, refreshed: Sequence[Expectation]) -> str:
+        """Give the file in its own layout, with these rows' values. The order is the file's."""
+        changes = [
+            (row, _written_like(row.fields["value"], new.value))
+            for row, old, new in zip(self._rows.values(), self.expectations, refreshed, strict=True)
+            if new.value != old.value
+        ]
+        return self._table.text_with("value", changes)
+
+
 def read_expectations(path: Path) -> list[Expectation]:
-    return [
-        Expectation(name, metric, _count(value, where), _margin(margin, where))
-        for where, (name, metric, value, margin) in _rows(path, "name,metric,value,margin")
-    ]
+    return ExpectationsFile(path).expectations
 
 
 def read_counts(path: Path) -> dict[tuple[str, str], int]:
-    return {
-        (name, metric): _count(value, where)
-        for where, (name, metric, value) in _rows(path, "name,metric,value")
-    }
+    rows = _by_key(table := Table(path, _COUNTS))
+    thousands = _thousands_mark(table, list(rows.values()))
+    return {key: _count(row, thousands) for key, row in rows.items()}
 
 
-def _rows(path: Path, columns: str) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(io.StringIO(_text(path), newline=""), skipinitialspace=True)
-    lines: dict[tuple[str, str], int] = {}
+def _by_key(table: Table) -> dict[tuple[str, str], Row]:
+    rows: dict[tuple[str, str], Row] = {}
+    for row in table.rows():
+        key = unguarded(row.fields["name"]), unguarded(row.fields["metric"])
+        if (first := rows.setdefault(key, row)) is not row:
+            raise InputError(f"{row.where}: {','.join(key)} is also at {first.where}; keep one")
+    return rows
+
+
+def _thousands_mark(table: Table, rows: Sequence[Row]) -> str | None:
+    """Give the point or the comma, if the file's other numbers show which groups its digits."""
+    marks = set()
+    for row in rows:
+        value, margin = row.fields["value"], row.fields.get("margin", "")
+        for mark, other in (".,", ",."):
+            if value.count(mark) > 1 or other in margin:
+                marks.add(mark)
+    if not marks and table.separator == ",":
+        return ","
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _count(row: Row, thousands: str | None) -> int:
+    text = row.fields["value"]
     try:
-        for row in reader:
-            fields = [unguarded(field.strip()) for field in row]
-            while fields and not fields[-1]:
-                fields.pop()
-            if not fields:
-                continue
-            where = f"{path}:{reader.line_num}"
-            if len(fields) != len(columns.split(",")) or not all(fields):
-                raise InputError(
-                    f'{where}: a row is "{columns}", with commas between the fields and no '
-                    f'title, header or comment; found "{",".join(row)[:120]}"'
-                )
-            first = lines.setdefault((fields[0], fields[1]), reader.line_num)
-            if first != reader.line_num:
-                raise InputError(
-                    f"{where}: {fields[0]},{fields[1]} is also on line {first}; keep one of them"
-                )
-            yield where, fields
-    except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}; check the quotes") from None
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{path}: the file may hold at most 8 MiB; split it")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text; save it as CSV in UTF-8") from None
-
-
-def _count(text: str, where: str) -> int:
-    match = _COUNT.fullmatch(text)
-    if match is None:
-        advice = "write all its digits, with no separator, point or exponent"
-        if not any(letter.isdigit() for letter in text):
-            advice = "if this line is a header, remove it"
-        raise InputError(f'{where}: the value "{text[:40]}" is not a whole number; {advice}')
-    if int(match[1]) == _NO_COUNTERS:
+        count = _whole_number(text, thousands)
+    except ValueError as error:
+        raise InputError(f'{row.where}: the value "{text[:40]}" {error}') from None
+    if count == _NO_COUNTERS:
         raise InputError(
-            f"{where}: {text} is no count, but what PyTorch records without hardware counters; "
+            f"{row.where}: {text} is no count, but what PyTorch records without hardware counters; "
             "measure again with benchgate, which uses callgrind there"
         )
-    return int(match[1])
+    return count
 
 
-def _margin(text: str, where: str) -> Decimal:
+def _whole_number(text: str, thousands: str | None) -> int:
+    if (match := _TWO_WAYS.fullmatch(text)) and match[1] != thousands:
+        raise ValueError("could be thousands or a fraction; write only a whole number's digits")
+    if match := _GROUPED.fullmatch(text):
+        return int(match["whole"].replace(match["mark"], ""))
+    if match := _PLAIN.fullmatch(text):
+        return int(match[1])
+    if match := _SCIENTIFIC.fullmatch(text):
+        places, exponent = match[2] or "", int(match[3])
+        if len(places) < exponent:
+            raise ValueError(
+                "has lost digits, as a spreadsheet shortens long numbers; write all its digits"
+            )
+        if not places[exponent:].strip("0"):
+            return int(match[1] + places[:exponent])
+    if any(letter.isdigit() for letter in text):
+        raise ValueError("is not a whole number of up to 20 digits; write only its digits")
+    raise ValueError(
+        f"is not a number; if this line is a header, call the columns {', '.join(_EXPECTATIONS)}"
+    )
+
+
+def _written_like(old: str, value: int) -> str:
+    match = _GROUPED.fullmatch(old)
+    # A lone point or comma could be read two ways, unless the file is known to allow it.
+    if match is None or (match["mark"] in ".," and value < 10**6 and not _TWO_WAYS.fullmatch(old)):
+        return str(value)
+    return f"{value:,}".replace(",", match["mark"])
+
+
+def _margin(row: Row) -> Decimal:
+    text = row.fields["margin"]
     match = _MARGIN.fullmatch(text)
     if match is None:
-        raise InputError(f'{where}: the margin "{text[:40]}" is not a fraction such as 0.015')
-    margin = Decimal(match[1])
+        raise InputError(
+            f'{row.where}: the margin "{text[:40]}" is not a fraction such as 0.015, or 1.5%'
+        )
+    margin = Decimal(match[1].replace(",", "."))
     if margin >= 100 and match[2]:
-        raise InputError(f"{where}: the margin must be below 100%, not {text}")
+        raise InputError(f"{row.where}: the margin must be below 100%, not {text}")
     if match[2]:
         return margin / 100
     if margin >= 1:
         raise InputError(
-            f"{where}: the margin is a fraction, so {text} means {margin:.0%}; "
+            f"{row.where}: the margin is a fraction, so {text} means {margin:.0%}; "
             f'write {margin / 100:f} or "{text}%"'
         )
     return margin

@@ -1,17 +1,20 @@
 """From what the user typed as SUITE to a Suite."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import benchgate.configs
 from benchgate.errors import InputError
+from benchgate.records.limits import MAX_CASES
 from benchgate.records.suite import Entry, Suite, Target
+from benchgate.suggestion import unknown
 from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.entries import read_entry
 from benchgate.suite.expectations import read_expectations
+from benchgate.suite.gateable import check_gates
 from benchgate.suite.settings import SETTINGS
-from benchgate.suite.suggestion import unknown
 
 SUFFIXES = (".py", ".yaml", ".yml")
 
@@ -74,12 +77,32 @@ def _read_yaml(path: Path, shown_as: str) -> Suite:
         raise (listed or document).error(
             'the suite has no benchmarks; add "- path: ops.py" under "benchmarks:"'
         )
-    entries = tuple(read_entry(item, path.parent) for item in values.items(listed, "benchmarks"))
+    entries = tuple(_read_entries(values.items(listed, "benchmarks"), path.parent))
     settings = {
         key: SETTINGS[key](node, key)
         for key, node in keys.items()
         if key in SETTINGS and not node.is_null
     }
+    try:
+        check_gates(settings.get("gated_metrics", ()), entries)
+    except InputError as error:
+        raise keys["gated_metrics"].error(str(error)) from None
     if "expectations" in settings:  # A bad file must not wait until all has been measured.
         read_expectations(path.parent / settings["expectations"])
     return Suite(name=settings.pop("name", path.stem), path=path, entries=entries, **settings)
+
+
+def _read_entries(nodes: list[Node], folder: Path) -> Iterator[Entry]:
+    declared = 0
+    for node in nodes:
+        entry = read_entry(node, folder)
+        if (declared := declared + entry.grid_size) > MAX_CASES:
+            raise too_many_cases(entry)
+        yield entry
+
+
+def too_many_cases(entry: Entry) -> InputError:
+    return InputError(
+        f"{entry.where}: with this entry, the suite has more than {MAX_CASES:,} cases, "
+        "which is the limit; split the suite"
+    )

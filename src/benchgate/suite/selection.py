@@ -1,12 +1,14 @@
 """``-k``, ``--id`` and ``--token``: which of a suite's cases run."""
 
+import bisect
 import difflib
+import functools
 from collections.abc import Callable, Sequence
 
 from benchgate.errors import InputError
 from benchgate.records.case import Case
 from benchgate.records.suite import Selection
-from benchgate.suite.tokens import cases_for_token
+from benchgate.suite.tokens import TokenIndex
 
 _SHOWN = 10
 _SEARCHED = 2000
@@ -16,16 +18,17 @@ def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
     """The cases that pass every filter, in order. A value that matches nothing is an error."""
     if not cases:
         raise InputError("the suite has no cases; mark a function with @benchmark")
-    filters: list[tuple[str, tuple[str, ...], Callable[[Sequence[Case], str], list[Case]]]] = [
-        ("-k", selection.keywords, _cases_for_keyword),
-        ("--id", selection.ids, _cases_for_id),
-        ("--token", selection.tokens, cases_for_token),
+    by_id = sorted(cases, key=_id) if selection.ids else []
+    filters: list[tuple[str, tuple[str, ...], Callable[[str], Sequence[Case]]]] = [
+        ("-k", selection.keywords, functools.partial(_cases_for_keyword, cases)),
+        ("--id", selection.ids, functools.partial(_cases_for_id, by_id)),
+        ("--token", selection.tokens, TokenIndex(cases).find),
     ]
     selected = list(cases)
     for flag, wanted, find in filters:
         matched: set[str] = set()
         for value in wanted:
-            found = find(cases, value)
+            found = find(value)
             if not found:
                 raise InputError(f'{flag} "{value}" matches no case; {_offer(cases, value)}')
             matched.update(case.id for case in found)
@@ -42,8 +45,19 @@ def _cases_for_keyword(cases: Sequence[Case], keyword: str) -> list[Case]:
     return [c for c in cases if text in (c.label if with_params else c.name).casefold()]
 
 
-def _cases_for_id(cases: Sequence[Case], prefix: str) -> list[Case]:
-    return [case for case in cases if case.id.lower().startswith(prefix.strip().lower())]
+def _cases_for_id(by_id: Sequence[Case], prefix: str) -> Sequence[Case]:
+    prefix = prefix.strip().lower()
+
+    def start(case: Case) -> str:
+        return _id(case)[: len(prefix)]
+
+    return by_id[
+        bisect.bisect_left(by_id, prefix, key=start) : bisect.bisect(by_id, prefix, key=start)
+    ]
+
+
+def _id(case: Case) -> str:
+    return case.id.lower()
 
 
 def _offer(cases: Sequence[Case], typed: str) -> str:

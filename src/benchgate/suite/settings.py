@@ -7,13 +7,10 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from benchgate.records.metric import METRICS
+from benchgate.records.limits import MAX_COUNT, MAX_TIMEOUT
 from benchgate.records.suite import Target
 from benchgate.suite import values
 from benchgate.suite.document import Node
-
-MAX_COUNT = 10_000
-MAX_SECONDS = 7 * 24 * 3600
 
 _WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -38,19 +35,19 @@ def _count(node: Node, field: str) -> int:
 
 def _seconds(node: Node, field: str) -> float:
     seconds = values.number(node, f"{field}, in seconds,")
-    if not 0 < seconds <= MAX_SECONDS:
-        raise node.error(f"{field} must be over 0 and at most {MAX_SECONDS:,} seconds")
+    if not 0 < seconds <= MAX_TIMEOUT:
+        raise node.error(f"{field} must be over 0 and at most {MAX_TIMEOUT:,} seconds")
     return seconds
 
 
 def _budget(node: Node, field: str) -> float:
-    return 0.0 if node.value in ("0", "0.0") else _seconds(node, field)
+    return 0.0 if values.number(node, f"{field}, in seconds,") == 0 else _seconds(node, field)
 
 
 def _threshold(node: Node, field: str) -> float:
     typed = values.text(node, field)
     amount = values.number(Node(typed.removesuffix("%").rstrip(), node.where), field)
-    if amount <= 0:
+    if amount / 100 <= 0:
         raise node.error(f"{field} must be over 0, as in 0.02 or 2%")
     if typed.endswith("%"):
         return amount / 100
@@ -62,14 +59,16 @@ def _threshold(node: Node, field: str) -> float:
     return amount
 
 
-def _one_or_more(node: Node, field: str) -> list[Node]:
-    if isinstance(node.value, str) and "," not in node.value:
-        return [node]
+def _words(node: Node, field: str) -> list[Node]:
+    """For words, which hold no space or comma: ``a``, ``a, b`` and ``a b`` need no brackets."""
+    if isinstance(node.value, str):
+        words = values.text(node, field).replace(",", " ").split()
+        return [Node(word, node.where) for word in words]
     return values.items(node, field)
 
 
 def _gated_metrics(node: Node, field: str) -> tuple[str, ...]:
-    names = [values.choice(item, "metric", METRICS) for item in _one_or_more(node, field)]
+    names = [values.text(item, field) for item in _words(node, field)]
     if not names:
         raise node.error(f"{field} is empty, so nothing could fail the gate; name a metric")
     return tuple(dict.fromkeys(names))
@@ -85,7 +84,7 @@ def _env(node: Node, field: str) -> dict[str, str]:
 
 def _pass_env(node: Node, field: str) -> tuple[str, ...]:
     patterns = []
-    for item in _one_or_more(node, field):
+    for item in _words(node, field):
         patterns.append(values.text(item, field))
         if not _VARIABLE.fullmatch(patterns[-1].removesuffix("*")):
             raise item.error(f"{field} takes a NAME or a PREFIX*; values belong under env")
@@ -94,7 +93,8 @@ def _pass_env(node: Node, field: str) -> tuple[str, ...]:
 
 def _import_paths(node: Node, field: str) -> tuple[str, ...]:
     paths = []
-    for item in _one_or_more(node, field):
+    is_one = isinstance(node.value, str) and "," not in node.value
+    for item in [node] if is_one else values.items(node, field):
         path = posixpath.normpath(values.text(item, field))
         # A folder outside the checkout is the same for both sides, which would hide any change.
         if path.split("/")[0] in ("", "..", "~"):
@@ -139,7 +139,7 @@ def _targets(node: Node, field: str) -> dict[str, Target]:
 
 
 def _labels(node: Node, field: str) -> tuple[str, ...]:
-    return tuple(_name(item, field) for item in _one_or_more(node, field))
+    return tuple(_name(item, field) for item in _words(node, field))
 
 
 _TARGET_SETTINGS: dict[str, Callable[[Node, str], Any]] = {"labels": _labels, "shards": _count}

@@ -2,69 +2,80 @@
 
 import ast
 import functools
-import json
 import re
-from collections.abc import Sequence
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from benchgate.records.case import Case
+from benchgate.records.case import Case, canonical_json
 
-_BEFORE_ARGUMENT = re.compile(r",(?=[^,=]*=)")
-
-
-def cases_for_token(cases: Sequence[Case], token: str) -> list[Case]:
-    # Names and groups may hold any text, so a token as printed is tried before any parsing.
-    # A kind that builds a case from a token lists that token in the case's spec.
-    exact = [case for case in cases if token in (case.token, *case.spec.get("tokens", ()))]
-    return exact or [case for case in cases if _names(token.strip(), case)]
+# Not Python's grammar, as a parameter may be called "block-size" or "class".
+_ARGUMENT = re.compile(
+    r"""(?: '(?:\\.|[^'\\])*+'? | "(?:\\.|[^"\\])*+"? | [^,] | ,(?![^,='"]*+=) )++""", re.VERBOSE
+)
+"""Up to the next comma that is outside quotes and before a ``name=``."""
 
 
-def _names(token: str, case: Case) -> bool:
-    calls = [token]
-    if token.startswith(case.group):
-        rest = token.removeprefix(case.group).lstrip()
-        if rest.startswith("::"):
-            calls.append(rest.removeprefix("::").lstrip())
-    return any(
-        call == case.label
-        or (
-            call.startswith(case.name)
-            and _arguments(call.removeprefix(case.name).strip()) == _canonical(case.params)
-        )
-        for call in calls
-    )
+class TokenIndex:
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self._cases = cases
 
+    def find(self, token: str) -> list[Case]:
+        # Names and groups may hold any text, so a token as printed is tried before any parsing.
+        for typed in (token, token.strip()):
+            if typed in self._by_token:
+                return self._by_token[typed]
+        return list(self._parsed(token.strip()))
 
-def _canonical(value: Any) -> str:
-    """JSON equates tuples with lists, and tells 1, 1.0 and True apart, as a case's id does."""
-    return json.dumps(value, sort_keys=True)
+    @functools.cached_property
+    def _by_token(self) -> dict[str, list[Case]]:
+        index = defaultdict(list)
+        for case in self._cases:
+            # A kind that builds a case from a token lists that token in the case's spec.
+            for token in (case.token, *case.spec.get("tokens", ())):
+                index[token].append(case)
+        return index
+
+    @functools.cached_property
+    def _by_name(self) -> dict[tuple[str, str], dict[str, list[Case]]]:
+        """By group and name, and then by label and by canonical parameters."""
+        index: dict[tuple[str, str], dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
+        for case in self._cases:
+            for key in (case.label, canonical_json(case.params)):
+                index[case.group.strip(), case.name][key].append(case)
+        return index
+
+    def _parsed(self, token: str) -> Iterator[Case]:
+        for (group, name), cases in self._by_name.items():
+            calls = [token]
+            if token.startswith(group) and (rest := token[len(group) :].lstrip())[:2] == "::":
+                calls.append(rest[2:].lstrip())
+            for call in calls:
+                if call.startswith(name):
+                    yield from cases.get(call) or cases.get(_arguments(call[len(name) :]), ())
 
 
 @functools.lru_cache(maxsize=256)
-def _arguments(text: str) -> str | None:
-    """The canonical form of ``(name=value, ...)``, or None if the text is not that."""
-    if not (text.startswith("(") and text.endswith(")")):
-        return None
+def _arguments(text: str) -> str:
+    """The canonical form of ``(name=value, ...)``, or nothing if the text is not that."""
+    if not ((text := text.strip()).startswith("(") and text.endswith(")")):
+        return ""
     params: dict[str, Any] = {}
-    pending = ""
-    # Split here, not by Python's grammar: a parameter may be called "block-size" or "class".
-    for piece in _BEFORE_ARGUMENT.split(text[1:-1].strip().removesuffix(",")):
-        pending = f"{pending},{piece}" if pending else piece
-        name, _, source = pending.partition("=")
-        try:
-            value = _literal(source)
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            continue  # The comma may lie inside a string.
-        if name.strip() in params:
-            return None
-        params[name.strip()], pending = value, ""
-    return None if pending else _canonical(params)
+    try:
+        for argument in _ARGUMENT.findall(text[1:-1].strip().removesuffix(",")):
+            name, _, source = argument.partition("=")
+            if name.strip() in params:
+                return ""
+            params[name.strip()] = _literal(source)
+        return canonical_json(params)  # Raises for sets, bytes and the like, which no case holds.
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+        return ""
 
 
 def _literal(source: str) -> Any:
-    value = ast.literal_eval(_NonFinite().visit(ast.parse(source.strip(), mode="eval")))
-    _canonical(value)  # Raises for sets, bytes and the like, which no case holds.
-    return value
+    with warnings.catch_warnings(action="ignore"):  # Such as for the "\d" of 'C:\data'.
+        return ast.literal_eval(_NonFinite().visit(ast.parse(source.strip(), mode="eval")))
 
 
 class _NonFinite(ast.NodeTransformer):

@@ -8,8 +8,8 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from benchgate.suggestion import unknown
 from benchgate.suite.document import Node
-from benchgate.suite.suggestion import unknown
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -23,8 +23,6 @@ def text(node: Node, field: str) -> str:
         raise node.error(f"{field} must be text; quote text that holds brackets, braces or colons")
     if not node.value and not node.quoted:
         raise node.error(f'{field} has no value; give one, or write "" for empty text')
-    if "\0" in node.value:
-        raise node.error(f"{field} holds a NUL character; remove it")
     return node.value
 
 
@@ -41,9 +39,11 @@ def number(node: Node, field: str) -> float:
 
 
 def choice(node: Node, what: str, choices: Collection[str]) -> str:
-    if (word := text(node, what)) not in choices:
-        raise node.error(unknown(what, word, choices))
-    return word
+    word = text(node, what)
+    for each in choices:
+        if each.lower() == word.lower():
+            return each
+    raise node.error(unknown(what, word, choices))
 
 
 def items(node: Node, field: str) -> list[Node]:
@@ -93,6 +93,8 @@ def _either(node: Node, field: str, arms: tuple[Any, ...], folder: Path) -> Any:
     arms = tuple(arm for arm in arms if arm is not NoneType)
     fitting = [arm for arm in arms if _shape(arm) is type(node.value)] or [arms[0]]
     if len(fitting) > 1 and isinstance(node.value, str):
+        if bool in fitting and not node.quoted and node.value.lower() in _SWITCHES:
+            return switch(node, field)
         value = _untyped(node)
         if type(value) in fitting:
             return value
@@ -146,7 +148,10 @@ def _existing_path(node: Node, field: str, folder: Path) -> str:
 
 
 def _is_number(word: str) -> bool:
-    return bool(_DECIMAL.fullmatch(word)) and math.isfinite(float(word))
+    """What a float would turn into infinity or 0 is not one."""
+    if not (match := _DECIMAL.fullmatch(word)):
+        return False
+    return math.isfinite(float(word)) if float(word) else not match[1].strip("0.")
 
 
 def _found(node: Node) -> str:

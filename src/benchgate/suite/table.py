@@ -1,0 +1,193 @@
+"""A CSV file as people and spreadsheets save it: its rows, and where each lies in the text."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchgate.errors import InputError
+from benchgate.records.limits import MAX_TABLE_BYTES
+from benchgate.suite.files import read_file
+
+Columns = Mapping[str, Sequence[str]]
+"""Each column, in its order, with what else a header may call it. Numbers begin at the third."""
+
+_SEPARATORS = ",;\t|"
+_SEARCHED = 200
+"""The records in which to look for the separator and the header."""
+_BOM = "\ufeff"
+_NUMERIC = re.compile(r"[-+±.,]?\d")
+_HOLDS_A_ROW = re.compile(
+    r"""[,;\t|][ "]*+[^\W\d]\w*+[ "]*+[,;\t|][ "]*+\d | \d\ ++(?:0?[.,]\d++|[\d.,]++%)\ *+$""",
+    re.VERBOSE | re.MULTILINE,
+)
+"""A metric and then a number, by any separator. To skip such a line would drop its gate."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    lines: range
+    cells: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    places: dict[str, int]
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    fields: dict[str, str]
+    where: str
+    """``file:line``."""
+    record: _Record
+    places: dict[str, int]
+    """Which of the record's cells each field is."""
+
+
+class Table:
+    def __init__(self, path: Path, columns: Columns) -> None:
+        self._path, self._columns = path, columns
+        self._lines = io.StringIO(_read_text(path), newline="").readlines()
+        self.separator = max(_SEPARATORS, key=self._fit)
+
+    def rows(self) -> Iterator[Row]:
+        """Skip comments, empty rows, headers, and a title above them. Nothing else is skipped."""
+        first = itertools.islice(self._records(self.separator), _SEARCHED)
+        header_line = next((each.lines.start for each in first if self._header(each)), -1)
+        header, title, started = None, None, False
+        for record in self._records(self.separator):
+            self._check_quotes(record)
+            if found := self._header(record):
+                header, started = found, True
+            elif started or not self._is_title(record, header_line):
+                yield self._row(record, header)
+                started = True
+            else:
+                title = title or record
+        if title and not started:
+            raise self._no_row(title)
+
+    def text_with(self, column: str, changes: Sequence[tuple[Row, str]]) -> str:
+        """Give the file as it was typed, but for these rows' fields."""
+        lines = list(self._lines)
+        for row, new in changes:
+            before = row.record.cells[: row.places[column]]
+            text = self._text(row.record)
+            separators = len(before) + sum(cell.count(self.separator) for cell in before)
+            rest = text.split(self.separator, separators)[-1]
+            changed = text.removesuffix(rest) + rest.replace(row.fields[column], new, 1)
+            for number in row.record.lines:
+                lines[number], changed = changed, ""
+        return "".join(lines)
+
+    def _records(self, separator: str) -> Iterator[_Record]:
+        lines, end = self._lines, 0
+        for start, line in enumerate(lines):
+            if start < end or line.isspace() or line.lstrip(f" \t{_BOM}").startswith("#"):
+                continue
+            # Files that were joined have a byte-order mark each.
+            rest = (lines[number].removeprefix(_BOM) for number in range(start, len(lines)))
+            reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                raise InputError(f"{self._path}:{start + 1}: {error}; check the quotes") from None
+            end = start + reader.line_num
+            if any(map(str.strip, cells)):
+                yield _Record(range(start, end), cells)
+
+    def _fit(self, separator: str) -> tuple[int, int]:
+        """How many records this separator turns into rows, and how many it splits at all."""
+        rows = split = 0
+        try:
+            for record in itertools.islice(self._records(separator), _SEARCHED):
+                cells = [cell.strip() for cell in record.cells if cell.strip()]
+                numeric = [bool(_NUMERIC.match(cell)) for cell in cells[1:3]]
+                rows += numeric == [False, True] or bool(self._header(record))
+                split += len(cells) > 1
+        except InputError:
+            pass  # If this is the file's separator, reading its rows will say so.
+        return rows, split
+
+    def _header(self, record: _Record) -> _Header | None:
+        if any(cell.strip().isdigit() for cell in record.cells[1:]):
+            return None  # Most rows end here.
+        names = [re.sub(r"[\s_-]+", " ", cell).strip().lower() for cell in record.cells]
+        found = {
+            column: [place for place, name in enumerate(names) if name == column]
+            or [place for place, name in enumerate(names) if name in others]
+            for column, others in self._columns.items()
+        }
+        if not all(found.values()):
+            return None
+        for column, places in found.items():
+            if len(places) > 1:
+                raise self._error(record, f'two columns could be the {column}; call one "{column}"')
+        width = max(place for place, name in enumerate(names) if name) + 1
+        return _Header({column: places[0] for column, places in found.items()}, width)
+
+    def _is_title(self, record: _Record, header_line: int) -> bool:
+        is_short = sum(bool(cell.strip()) for cell in record.cells) < 3
+        is_above = record.lines.start < header_line
+        return (is_short or is_above) and not _HOLDS_A_ROW.search(self._text(record).rstrip())
+
+    def _check_quotes(self, record: _Record) -> None:
+        if len(record.lines) > 1 and any(map(_HOLDS_A_ROW.search, record.cells)):
+            raise self._error(record, "a quote takes in the rows below; check the quotes")
+
+    def _row(self, record: _Record, header: _Header | None) -> Row:
+        cells = [cell.strip() for cell in record.cells]
+        filled = [place for place, cell in enumerate(cells) if cell]
+        name = header.places["name"] if header else filled[0]
+        extra = _rest_of_call(cells, name) if self.separator == "," else 0
+        if header:
+            places = {column: at + extra * (at > name) for column, at in header.places.items()}
+        else:
+            places = dict(zip(self._columns, [name, *filled[extra + 1 :]], strict=False))
+        if len(places) < len(self._columns) or not set(filled).issuperset(places.values()):
+            raise self._no_row(record)
+        # A note may follow, but a number there is part of a field that a comma split.
+        width = header.width + extra if header else max(places.values()) + 1
+        if _NUMERIC.match("".join(cells[width:])):
+            raise self._no_row(record)
+        fields = {column: cells[place] for column, place in places.items()}
+        fields["name"] = ", ".join(cells[name : name + extra + 1])
+        return Row(fields, self._where(record), record, places)
+
+    def _no_row(self, record: _Record) -> InputError:
+        return self._error(
+            record,
+            f'a row is "{",".join(self._columns)}", not "{self._text(record).strip()[:120]}"; '
+            "separate the fields of all rows by commas, semicolons or tabs, quote a field that "
+            'holds one, and start a note with "#"',
+        )
+
+    def _text(self, record: _Record) -> str:
+        return "".join(self._lines[record.lines.start : record.lines.stop])
+
+    def _where(self, record: _Record) -> str:
+        return f"{self._path}:{record.lines.start + 1}"
+
+    def _error(self, record: _Record, message: str) -> InputError:
+        return InputError(f"{self._where(record)}: {message}")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return read_file(path, str(path), MAX_TABLE_BYTES).decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text; save it as CSV in UTF-8") from None
+
+
+def _rest_of_call(cells: Sequence[str], start: int) -> int:
+    """How many more cells a label takes up, if ``add(m=1, n=2)`` was typed without quotes."""
+    depth = 0
+    for extra, cell in enumerate(cells[start:]):
+        if (depth := depth + cell.count("(") - cell.count(")")) <= 0:
+            return extra if cell.endswith(")") else 0
+    return 0
