@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,6 +22,10 @@ REPEATS = st.lists(st.integers(0, 2**62), min_size=2, max_size=2)
         ([10_000], [20_000], "inconclusive"),
         ([0, 0], [0, 0], "unchanged"),
         ([0, 0], [5, 5], "inconclusive"),
+        ([-100, -100], [-200, -200], "inconclusive"),
+        ([100, math.nan], [200, 200], "inconclusive"),
+        ([100, 100], [math.inf, math.inf], "inconclusive"),
+        ([2**63, 2**63], [2**64 - 1, 2**64 - 1], "regressed"),
     ],
 )
 def test_a_count_is_judged_only_if_it_repeats_within_half_the_threshold(base, head, verdict):

@@ -144,3 +144,27 @@ def test_the_estimate_is_the_trimmed_mean_and_flips_with_the_sides(values):
     forward, backward = estimate(values), estimate([-value for value in values])
     assert forward.center == pytest.approx(trim_mean(values, 1 / 8), abs=1e-9)
     assert forward.interval()[0] == pytest.approx(1 / backward.interval()[1])
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (1e-15, 1e-13, "regressed"),
+        (1e99, 1e-99, "improved"),
+        (2**64 - 1, 2**64 - 1, "unchanged"),
+        (0, 0, "unchanged"),
+        (0, 1e-6, "regressed"),
+        (-5, -50, "inconclusive"),
+        (1, math.inf, "inconclusive"),
+        (math.inf, 1, "inconclusive"),
+        (math.nan, math.nan, "inconclusive"),
+    ],
+)
+def test_values_of_any_size_are_compared_and_those_with_no_ratio_are_not(base, head, expected):
+    rounds = [round_ratio([Sample(n, base)], [Sample(n, head)], parent_for(n)) for n in range(8)]
+    for shared in (True, False):
+        assert decide(rounds, 0.02, "lower", FALSE_ALARM_RATE, shared).verdict == expected
+
+
+def test_a_round_that_is_not_a_number_is_not_trimmed_away():
+    assert verdict([math.nan, *[0.0] * 11]) == "inconclusive"

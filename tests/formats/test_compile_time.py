@@ -66,6 +66,12 @@ def test_a_run_with_no_counts_is_not_exported_as_an_empty_file():
         load_export("compile-time")(replace(RUN, shards=(replace(SHARD, results=(ADD,)),)))
 
 
+def test_rows_that_check_could_not_tell_apart_are_refused():
+    twin = replace(LOOP, case=replace(LOOP.case, group="other", id=""))
+    with pytest.raises(InputError, match="several cases named add_loop_eager"):
+        load_export("compile-time")(replace(RUN, shards=(replace(SHARD, results=(LOOP, twin)),)))
+
+
 def test_v3_has_a_record_for_each_of_head_s_metrics_of_any_kind():
     loop, _, _, add = json.loads(load_export("oss-v3")(RUN))
     assert (loop["benchmark"]["mode"], loop["metric"]["target_value"]) == ("inference", 3 * 10**9)

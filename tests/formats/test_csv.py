@@ -47,3 +47,18 @@ def test_a_formula_stays_text_and_a_negative_number_stays_a_number(text):
     negative = (Measurement(TIME, "wall", -1.5),)
     (row,) = exported(Result(Case("function", "ops", text), "ok", "head", text, negative))
     assert (row["name"], row["reason"], row["value"]) == (f"'{text}", f"'{text}", "-1.5")
+
+
+def test_a_verdict_on_a_metric_with_no_value_has_a_row_and_says_if_it_gates():
+    count = Metric("instructions", "", exact=True)
+    rows = exported(
+        Result(CASE, "ok", measurements=(Measurement(TIME, "wall", 1.0),)),
+        comparisons=(
+            Comparison(CASE, TIME, "regressed", "", 0.02, 2.0, gated=False),
+            Comparison(CASE, count, "failed", "", 0.02),
+        ),
+    )
+    assert [(r["metric"], r["value"], r["verdict"], r["gated"]) for r in rows] == [
+        ("time", "1.0", "regressed", "False"),
+        ("instructions", "", "failed", "True"),
+    ]

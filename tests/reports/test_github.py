@@ -68,7 +68,7 @@ def test_a_long_report_keeps_its_regression_within_the_limit(github, publish, re
     comparisons = [records.comparison(f"case_{i}", "unchanged", 1.0) for i in range(2000)]
     publish(records.run([], [*comparisons, records.comparison("culprit", "regressed", 1.1)]))
     body = github.comments[0]["body"]
-    assert 65_000 < len(body) <= 65_536
+    assert 65_000 < len(body.encode()) <= 65_536
     assert "-k culprit" in body
     assert "Left out to fit the size limit" in body
 
@@ -77,10 +77,22 @@ def test_a_long_report_keeps_its_regression_within_the_limit(github, publish, re
     ("code", "state"), [(0, "success"), (1, "failure"), (2, "error"), (3, "failure"), (4, "error")]
 )
 def test_the_status_follows_the_exit_code(github, publish, code, state):
-    publish(exit_code=ExitCode(code), pull_request=None, details_url="https://ci.example/1")
-    expected = {"sha": COMMIT, "state": state, "target_url": "https://ci.example/1"}
+    publish(exit_code=ExitCode(code), pull_request=None)
+    expected = {"sha": COMMIT, "state": state}
     assert github.statuses[0].items() >= expected.items()
     assert not github.comments
+
+
+def test_a_case_that_head_skips_is_named_at_the_top_and_in_the_status(github, publish, records):
+    comparisons = [records.comparison(f"case_{i}", "unchanged", 1.0) for i in range(2000)]
+    comparisons.append(records.comparison("hidden", "skipped", escaped=True))
+    publish(records.run([], comparisons), exit_code=ExitCode.OK)
+    top = github.comments[0]["body"][:600]
+    assert "## ⚠️ Not all compared" in top
+    assert "why hidden is so" in top
+    assert github.statuses[0]["description"] == (
+        "Not all compared: 1 skipped, 2,000 unchanged; not compared: hidden(n=128)"
+    )
 
 
 def test_a_long_description_is_cut_to_the_limit(github, publish, records, pr_run):

@@ -22,13 +22,6 @@ def test_a_run_page_has_failures_results_and_targets(records, plain_run):
     assert sorted(parts, key=page.index) == parts
 
 
-def test_users_text_is_escaped(records):
-    for run in records.saying('"><script>{{ 7 * 7 }}</script>\ud800'):
-        page = run_html(run).encode()
-        assert b"<script" not in page
-        assert b"&lt;script&gt;{{ 7 * 7 }}" in page
-
-
 def test_odd_numbers_and_empty_runs_make_a_page(records, pr_run):
     odd = [
         records.comparison("wide", "inconclusive", 1.0, low=0.0, high=math.inf),

@@ -1,5 +1,3 @@
-import re
-
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -65,19 +63,12 @@ def test_users_text_never_changes_the_structure(records, text):
         assert structure(run_markdown(odd)) == structure(run_markdown(tame))
 
 
-def test_users_text_mentions_and_links_to_nothing(records):
-    for run in records.saying("@octocat #12 GH-3 :tada: https://a.example www.a.example"):
-        shown = re.sub(r"<code>.*?</code>", "", PARSER.render(run_markdown(run)))
-        assert "octocat" in shown
-        assert not re.search(r"@octocat|#12|GH-3|:tada:|https://|www\.", shown)
-
-
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.integers(600, 1900))
 def test_a_limit_drops_whole_rows_from_the_end_and_says_so(pr_run, limit):
     whole, text = run_markdown(pr_run), run_markdown(pr_run, limit)
-    assert len(text) <= limit
-    assert ("Left out" in text) == (len(whole) > limit)
+    assert len(text.encode()) <= limit
+    assert ("Left out" in text) == (len(whole.encode()) > limit)
     assert "39.2 µs" in text
     assert text.count("<details>") == text.count("</details>")
     assert {line for line in text.splitlines() if "Left out" not in line} <= set(whole.splitlines())

@@ -21,6 +21,20 @@ def test_the_worst_verdict_sets_the_headline(records, verdicts, headline):
     assert (outcome.tone == "good") == (headline == "No regression")
 
 
+def test_what_head_kept_from_being_compared_is_named_and_is_no_clean_pass(records, shown):
+    escaped = [records.comparison(name, "removed", escaped=True) for name in "bcdef"]
+    run = records.pr([records.comparison("a", "unchanged", 1.0), *escaped])
+    assert run_outcome(run).tone == "unsure"
+    for text in shown(run):
+        assert "Not all compared" in text
+        assert "Not compared: b(n=128), c(n=128), d(n=128) and 2 more" in text
+
+
+def test_when_nothing_was_compared_the_cases_are_named(records):
+    outcome = comparisons_outcome([records.comparison("a", "skipped")])
+    assert str(outcome) == "Nothing compared: 1 skipped; not compared: a(n=128)"
+
+
 def test_an_ungated_regression_does_not_count(records):
     comparisons = [
         records.comparison("a", "unchanged", 1.0),

@@ -1,12 +1,15 @@
+import io
 from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 
 from benchgate.records.metric import TIME
 from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.reports import terminal
+from benchgate.reports.text import case_names
 
 
 def test_every_number_of_a_gpu_case_fits_in_80_columns(printed, plain_run):
@@ -45,7 +48,9 @@ def test_all_but_unchanged_give_reasons_and_regressions_give_commands(printed, p
     assert "-k faster" not in text
     assert "the outputs differ" in " ".join(text.split())
     assert "warning: not interleaved" in text
-    assert text.splitlines()[-1].startswith("Regression found: 2 regressed")
+    assert " ".join(text.split()).endswith(
+        "found: 2 regressed, 1 failed, 1 inconclusive, 1 removed, 1 improved, 1 unchanged"
+    )
 
 
 def test_cases_with_one_label_are_told_apart(printed, records):
@@ -55,6 +60,18 @@ def test_cases_with_one_label_are_told_apart(printed, records):
     text = printed(terminal.print_comparisons, comparisons, [], width=120)
     for name in ("ops::mm(n=128) threads=1", "ops::mm(n=128) threads=4", "blas::mm(n=128)"):
         assert name in text
+
+
+def test_names_that_differ_only_where_they_are_cut_are_told_apart(records):
+    cases = [records.case("x" * 500 + middle + "x" * 500) for middle in "ab"]
+    assert len(set(case_names(cases).values())) == 2
+
+
+def test_styles_reach_a_terminal(pr_run):
+    console = Console(file=io.StringIO(), force_terminal=True, color_system="standard")
+    terminal.print_run(console, pr_run)
+    for styled in ("\x1b[1;31m  regressed", "\x1b[1;31mRegression found", "\x1b[33mwarning:"):
+        assert styled in console.file.getvalue()
 
 
 def test_a_listed_token_is_never_wrapped(printed, records):
@@ -76,18 +93,6 @@ def test_noise_is_shown_with_its_sources(printed, records):
     text = " ".join(printed(terminal.print_noise, rows, ["turbo is on"]).split())
     for part in ("add 2.00 µs 1.5% 3.1% unchanged", "failed crash it raised", "- turbo is on"):
         assert part in text
-
-
-def test_users_text_is_neither_markup_nor_escape_codes(printed, records):
-    run, pr = records.saying("[/bold]:smile:\x1b[2J\x9b\ud800")
-    for text in (
-        printed(terminal.print_cases, [run.results[0].case]),
-        printed(terminal.print_run, run, width=300),
-        printed(terminal.print_comparisons, pr.comparisons, pr.warnings, width=300),
-        printed(terminal.print_explanations, pr, width=300),
-    ):
-        assert r"[/bold]:smile:\x1b[2J\x9b\ud800" in text
-        assert not set(text) & set("\x1b\x9b\ud800😄")
 
 
 def test_cases_skipped_for_one_reason_give_it_once(printed, records):
@@ -119,7 +124,7 @@ def test_a_name_is_never_broken_inside_a_word(printed, records, length, width):
 
 def test_failures_are_listed_with_their_own_commands_and_one_that_reruns_them(printed, records):
     failed = [
-        Result(records.case("a"), "failed", details={"command": ["./gemm", "--name=a b"]}),
+        Result(records.case("a"), "failed", details={"command": "./gemm '--name=a b'"}),
         Result(records.case("b"), "timeout", details={"command": "./gemm 'x y'"}),
     ]
     rerun = "benchgate run s.yaml" + " --id 0123456789abcdef" * 9

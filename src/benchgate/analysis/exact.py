@@ -1,5 +1,6 @@
 """The verdict on a count, which repeats, and so needs no statistics."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -45,8 +46,8 @@ def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float)
         return Ruling("inconclusive", "a side has one process, which cannot show that it repeats")
     if not any((*base, *head)):
         return Ruling("unchanged", "both sides count zero", 1.0, 1.0, 1.0)
-    if not all((*base, *head)):
-        return Ruling("inconclusive", "a count is zero, so there is no ratio")
+    if not all(0 < count < math.inf for count in (*base, *head)):
+        return Ruling("inconclusive", "a count is zero or out of range, so there is no ratio")
     ratio = statistics.median_low(head) / statistics.median_low(base)
     low, high = min(head) / max(base), max(head) / min(base)
     disagreement = max(max(side) / min(side) - 1 for side in (base, head))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchgate.analysis.rounds import mean_per_call
-from benchgate.analysis.verdict import REPORTED_ERROR, Estimate, judge, ruled_out
+from benchgate.analysis.verdict import NO_RATIO, REPORTED_ERROR, Estimate, judge, ruled_out
 from benchgate.records.comparison import Verdict
 from benchgate.records.metric import Direction
 from benchgate.records.result import Sample
@@ -20,11 +20,12 @@ _CONFIRMING_ROUNDS = 3
 _CONFIRMING_ERROR = 0.2
 _PARENT_BIAS = 0.007
 """The standard deviation of the ratio between two parents, which can differ by up to 1.8%."""
+_LEAST_RATIO = 1e-12
 
 
 @dataclass(frozen=True)
 class RoundRatio:
-    """The logarithm of head over base in one round."""
+    """The logarithm of head over base in one round; NaN where a sample allows no ratio."""
 
     typical: float
     """In the median turn, which bursts of noise do not move."""
@@ -49,6 +50,8 @@ def parent_for(number: int) -> int:
 
 def round_ratio(base: Sequence[Sample], head: Sequence[Sample], parent: int) -> RoundRatio:
     """Compare within each ABBA turn, where each side went first once and second once."""
+    if not all(0 <= sample.value < math.inf for sample in (*base, *head)):
+        return RoundRatio(math.nan, math.nan, parent)
     turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
     calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
     typical = statistics.median(_log_ratio(*turn) for turn in calm or turns)
@@ -80,6 +83,8 @@ def decide(
     """Judge one metric of one case; ``error`` is its share of the run's false-alarm rate."""
     if len(rounds) < LOOKS[0]:
         return Decision("inconclusive", f"{len(rounds)} of the {LOOKS[0]} rounds needed were run")
+    if any(math.isnan(r.overall) for r in rounds):  # Sorting would hide it anywhere.
+        return Decision("inconclusive", NO_RATIO)
     occasional = _has_occasional_cost(rounds, threshold)
     values = [r.overall if occasional else r.typical for r in rounds]
     pooled = estimate(values)
@@ -118,8 +123,11 @@ def _widened(found: Estimate, deviation: float) -> Estimate:
 
 
 def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:
+    before, after = mean_per_call(base), mean_per_call(head)
     # A reading of zero, such as the device time of a call that launches nothing, has no logarithm.
-    return math.log(max(mean_per_call(head), 1e-12) / max(mean_per_call(base), 1e-12))
+    # The floor follows the other side, or two small values in a user's own unit would be equal.
+    floor = _LEAST_RATIO * max(before, after)
+    return math.log(max(after, floor) / max(before, floor)) if floor else 0.0
 
 
 def _has_occasional_cost(rounds: Sequence[RoundRatio], threshold: float) -> bool:

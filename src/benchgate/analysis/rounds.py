@@ -35,7 +35,7 @@ def summarize(metric: Metric, method: str, samples: Sequence[Sample]) -> Measure
     value = statistics.median_low(values) if metric.exact else statistics.median(values)
     spread = None
     if len(values) > 1 and value:
-        spread = _MAD_TO_DEVIATION * statistics.median(abs(v - value) for v in values) / value
+        spread = _MAD_TO_DEVIATION * statistics.median(abs(v - value) for v in values) / abs(value)
     return Measurement(metric, method, value, spread, len(values), tuple(samples))
 
 

@@ -171,6 +171,7 @@ def _compare(
             base=old.value if old else None,
             head=new.value if new else None,
             gated=metric in gated,
+            escaped=bool(old and not new) and not (outcome and outcome[0] == "failed"),
             warnings=("the benchmark's own code differs between the sides",) if edited else (),
         )
         if outcome:

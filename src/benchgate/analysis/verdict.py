@@ -14,6 +14,8 @@ FALSE_ALARM_RATE = 0.01
 REPORTED_ERROR = 0.05
 """Reported intervals are 95% intervals."""
 
+NO_RATIO = "a value is negative or not finite, so there is no ratio"
+
 
 @dataclass(frozen=True)
 class Estimate:

@@ -2,20 +2,40 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import cast
 
+from benchgate.errors import InputError
 from benchgate.records.run import Run
 
+
+@dataclass(frozen=True)
+class Export:
+    module: str
+    """Its ``export`` writes the file."""
+    names_targets: bool
+    """Whether a reader of the file can tell which target measured what."""
+
+
 EXPORTS = {
-    "csv": "benchgate.formats.csv",
-    "instruction-counts": "benchgate.formats.instruction_counts",
-    "oss-v3": "benchgate.formats.oss_v3",
-    "compile-time": "benchgate.formats.compile_time",
-    "userbenchmark": "benchgate.formats.userbenchmark",
-    "hipblaslt": "benchgate.formats.hipblaslt",
+    "csv": Export("benchgate.formats.csv", names_targets=True),
+    "instruction-counts": Export("benchgate.formats.instruction_counts", names_targets=False),
+    "oss-v3": Export("benchgate.formats.oss_v3", names_targets=True),
+    "compile-time": Export("benchgate.formats.compile_time", names_targets=False),
+    "userbenchmark": Export("benchgate.formats.userbenchmark", names_targets=True),
+    "hipblaslt": Export("benchgate.formats.hipblaslt", names_targets=False),
 }
-"""The formats of one file, and the module whose ``export`` writes each."""
+"""The formats of one file."""
 
 
 def load_export(name: str) -> Callable[[Run], str]:
-    return cast(Callable[[Run], str], importlib.import_module(EXPORTS[name]).export)
+    def export(run: Run) -> str:
+        targets = dict.fromkeys(shard.attempt.target for shard in run.shards)
+        if len(targets) > 1 and not EXPORTS[name].names_targets:
+            raise InputError(
+                f"the run {run.info.id} has the targets {', '.join(targets)}, and {name} would "
+                "mix their numbers; choose one with --target"
+            )
+        return cast(str, importlib.import_module(EXPORTS[name].module).export(run))
+
+    return export

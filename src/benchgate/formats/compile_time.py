@@ -10,18 +10,22 @@ from benchgate.records.run import Run
 
 
 def export(run: Run) -> str:
-    rows = [
-        csv_row((name, metric, value))
-        for result in run.results
-        if result.side == "head"
-        for (name, metric), value in counts_of(result).items()
-    ]
-    if not rows:
+    counts: dict[tuple[str, str], int] = {}
+    for result in run.results:
+        for (name, metric), value in counts_of(result).items() if result.side == "head" else ():
+            if (name, metric) in counts:
+                raise InputError(
+                    f"the run {run.info.id} has several cases named {name}, from different files "
+                    "or thread counts, and this format cannot tell them apart; rename one, or run "
+                    "them one at a time"
+                )
+            counts[name, metric] = value
+    if not counts:
         raise InputError(
             f"the run {run.info.id} has no instruction counts, which are all that this format "
             "holds; use --format csv to see what it has, and why cases were skipped"
         )
-    return "".join(rows)
+    return "".join(csv_row((*key, value)) for key, value in counts.items())
 
 
 def expectations_text(expectations: Iterable[Expectation]) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 
 from benchgate.records.run import Run, Shard
@@ -10,8 +11,9 @@ from benchgate.records.run import Run, Shard
 _COLUMNS = (
     *("run_id", "target", "case_id", "name", "params", "token", "side", "status", "reason"),
     *("metric", "value", "unit", "direction", "method", "spread", "rounds"),
-    *("verdict", "ratio", "low", "high", "commit", "fingerprint"),
+    *("verdict", "ratio", "low", "high", "commit", "fingerprint", "threads", "gated"),
 )
+_OF_A_VERDICT = ("verdict", "ratio", "low", "high", "gated")
 
 
 def export(run: Run) -> str:
@@ -25,12 +27,9 @@ def export(run: Run) -> str:
 
 
 def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
-    # A result with no measurements takes a verdict of its case, under the metric None.
-    verdicts = {
-        (c.case.id, metric): {"verdict": c.verdict, "ratio": c.ratio, "low": c.low, "high": c.high}
-        for c in reversed(shard.comparisons)
-        for metric in (c.metric.name, None)
-    }
+    verdicts: dict[str, dict[str, dict[str, object]]] = defaultdict(dict)
+    for c in shard.comparisons:
+        verdicts[c.case.id][c.metric.name] = {name: getattr(c, name) for name in _OF_A_VERDICT}
     in_head = {result.case.id for result in shard.results if result.side == "head"}
     for result in shard.results:
         case = result.case
@@ -42,17 +41,18 @@ def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
             "name": case.name,
             "params": json.dumps(case.params, ensure_ascii=False),
             "token": case.token,
+            "threads": case.threads,
             "side": result.side,
             "status": result.status,
             "reason": result.reason,
             "commit": environment and environment.revision and environment.revision.commit,
             "fingerprint": environment and environment.fingerprint,
         }
-        own = verdicts if result.side == "head" or case.id not in in_head else {}
+        own = verdicts.pop(case.id, {}) if result.side == "head" or case.id not in in_head else {}
         for measurement in result.measurements:
             yield {
                 **row,
-                **own.get((case.id, measurement.metric.name), {}),
+                **own.pop(measurement.metric.name, {}),
                 "metric": measurement.metric.name,
                 "value": measurement.value,
                 "unit": measurement.metric.unit,
@@ -61,8 +61,10 @@ def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
                 "spread": measurement.spread,
                 "rounds": measurement.rounds,
             }
-        if not result.measurements:
-            yield {**row, **own.get((case.id, None), {})}
+        if result.measurements:  # Such as a count that failed, in a case whose time did not.
+            yield from (row | verdict | {"metric": metric} for metric, verdict in own.items())
+        else:
+            yield row | next(iter(own.values()), {})
 
 
 def inert(cell: object) -> object:

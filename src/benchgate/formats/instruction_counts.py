@@ -19,9 +19,8 @@ def export(run: Run) -> str:
     for result in _grouped_results(run):
         if (key := _key(result.case)) in values:
             raise InputError(
-                f"run {run.info.id} has {result.case.label} more than once, from several files, "
-                "backends or targets, and this format cannot tell them apart; run one at a time, "
-                "or export csv"
+                f"run {run.info.id} has {result.case.label} more than once, from several files or "
+                "backends, and this format cannot tell them apart; run one at a time, or export csv"
             )
         values[key] = {"times": _samples(result, TIME), "counts": _counts(result)}
     md5 = hashlib.md5("".join(values).encode(), usedforsecurity=False).hexdigest()

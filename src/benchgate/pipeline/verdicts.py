@@ -1,17 +1,18 @@
 """Completing a comparison with what the two suites and checkouts show."""
 
 import dataclasses
-import shlex
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from benchgate.execution.subjects import suite_argument
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.gates import named_gates
+from benchgate.pipeline.rerun import reproduce_commands
 from benchgate.records.case import Case
-from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.comparison import Comparison
 from benchgate.records.metric import DEVICE_TIME, METRICS, TIME, Metric
+from benchgate.records.suite import Suite
 
 _SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
 
@@ -21,20 +22,44 @@ def complete_verdicts(
 ) -> tuple[Comparison, ...]:
     known = expansion.base_cases
     places = {case.id: place for place, case in enumerate(expansion.cases)}
+    revisions = {side: subject.revision for side, subject in supervisor.subjects.items()}
+    commands = reproduce_commands(supervisor.workspace.job, revisions, expansion.cases)
     comparisons = []
     for comparison in sorted(measured, key=lambda comparison: places[comparison.case.id]):
         case = comparison.case
         if known is not None:
             comparison = _against_base_suite(comparison, known.get(case.id))
-        command = _reproduction(supervisor, case)
-        comparisons.append(dataclasses.replace(comparison, reproduce=command))
-    verdict: Verdict = "failed" if expansion.failure else "removed"
-    reason = expansion.failure or "only base's suite has it"
-    comparisons += [
-        Comparison(case, _main_metric(case), verdict, reason, supervisor.suite.threshold)
-        for case in expansion.missing
-    ]
-    return tuple(comparisons)
+        escaped = has_escaped(comparison, (known or {}).get(case.id))
+        comparisons.append(
+            dataclasses.replace(comparison, reproduce=commands[case.id], escaped=escaped)
+        )
+    return (*comparisons, *only_in_base(supervisor.suite, expansion))
+
+
+def only_in_base(suite: Suite, expansion: Expansion) -> Iterator[Comparison]:
+    """The cases, and the metrics of cases, that base's suite has and head's lacks."""
+    removed = partial(Comparison, verdict="removed", threshold=suite.threshold, escaped=True)
+    for case in expansion.missing:
+        if expansion.failure:
+            yield Comparison(case, _main_metric(case), "failed", expansion.failure, suite.threshold)
+        else:
+            yield removed(case, _main_metric(case), reason="only base's suite has it")
+    for case in expansion.cases:
+        before = (expansion.base_cases or {}).get(case.id, case)
+        for name in sorted(_metrics(before) - _metrics(case)):
+            reason = "only base's suite measures this metric"
+            yield removed(case, METRICS[name], reason=reason, gated=name in suite.gated_metrics)
+
+
+def has_escaped(comparison: Comparison, before: Case | None) -> bool:
+    """``before`` is the case as base's own suite has it."""
+    if comparison.verdict != "skipped":
+        return comparison.verdict == "new" and before is not None
+    if comparison.reason.startswith("only head skips it"):
+        return True
+    # Both sides run head's benchmarks, so a skip that head adds to one is a skip on both.
+    case = comparison.case
+    return before is not None and (before.source, before.requires) != (case.source, case.requires)
 
 
 def doubts(
@@ -62,9 +87,6 @@ def doubts(
             yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"
     if before and after and before.expectations and not after.expectations:
         yield f"Head drops the suite's expectations, {before.expectations}."
-    for case in {comparison.case.id: comparison.case for comparison in comparisons}.values():
-        if (own := known.get(case.id)) and (names := _metrics(own) - _metrics(case)):
-            yield f"Head no longer measures {' and '.join(sorted(names))} of {case.label}."
     yield from _same_code(supervisor, files, any(c.rounds for c in comparisons))
 
 
@@ -116,22 +138,3 @@ def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparis
         warning = "the benchmark itself was edited, and both sides ran head's version"
         return dataclasses.replace(comparison, warnings=(*comparison.warnings, warning))
     return comparison
-
-
-def _reproduction(supervisor: Supervisor, case: Case) -> str:
-    job, subjects = supervisor.workspace.job, supervisor.subjects
-    assert job.sides is not None
-    start = job.checkout.clone if job.checkout else None
-    words = ["benchgate", "pr", suite_argument(Path(job.suite), start)]
-    for side, subject in subjects.items():
-        if getattr(job.sides, side) and subject.revision:
-            words += [f"--{side}", subject.revision.commit[:12]]
-        if not job.checkout and (not subject.is_our_interpreter or job.sides.base is None):
-            words += [f"--{side}-python", subject.python]
-    if job.threshold:
-        words += ["--threshold", str(job.threshold)]
-    for name in job.gate:
-        words += ["--gate", name]
-    for token in case.spec.get("tokens", ()):  # Without it, the suite may have no such id.
-        words += ["--token", token]
-    return shlex.join([*words, "--id", case.id])

@@ -31,6 +31,8 @@ class Comparison:
     warnings: tuple[str, ...] = ()
     reproduce: str = ""
     """The command that measures this case again."""
+    escaped: bool = False
+    """Base has it, but head kept it from being compared, as by removing or skipping it."""
 
 
 @dataclass(frozen=True)

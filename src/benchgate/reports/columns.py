@@ -1,13 +1,17 @@
 """The columns of a table of results, whichever metrics were measured."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import METRICS, TIME
-from benchgate.records.result import Result
+from benchgate.records.result import Measurement, Result
 from benchgate.reports import units
+from benchgate.reports.tables import Table
 from benchgate.reports.text import one_line
 
+_MOST_COLUMNS = 8
+"""Of users' metrics. One client may report thousands, each of which only its own case has."""
 _TITLES = {
     "peak_memory": "memory",
     "peak_device_memory": "device memory",
@@ -20,22 +24,34 @@ _TITLES = {
 
 def result_columns(results: Sequence[Result]) -> dict[str, list[str]]:
     """By title, a cell for each result. The spread is that of the first column's metric."""
-    present = dict.fromkeys(m.metric.name for result in results for m in result.measurements)
-    names = [name for name in METRICS if name in present]
-    names += [name for name in present if name not in METRICS]
+    measured = [{m.metric.name: m for m in result.measurements} for result in results]
+    names = [name for name in METRICS if any(name in found for found in measured)]
+    if len(own := _users_metrics(results)) <= _MOST_COLUMNS:
+        names += own
     columns: dict[str, list[str]] = {}
     for name in names:
-        found = [{m.metric.name: m for m in result.measurements}.get(name) for result in results]
+        found = [measurements.get(name) for measurements in measured]
         cells = columns.setdefault(_title(name), [""] * len(results))
         for row, measurement in enumerate(found):
             if measurement:
                 shown = one_line(units.amount(measurement.value, measurement.metric))
                 cells[row] = f"{cells[row]}, {shown}" if cells[row] else shown
         if name == names[0] and any(m and units.known(m.spread) for m in found):
-            columns["spread"] = [
-                f"±{units.percent(m.spread)}" if m and units.known(m.spread) else "" for m in found
-            ]
+            columns["spread"] = list(map(_spread, found))
     return columns
+
+
+def other_metrics(results: Sequence[Result], names: Mapping[str, str]) -> list[Table]:
+    """A row for each of the users' metrics, if they are too many for ``result_columns``."""
+    if len(_users_metrics(results)) <= _MOST_COLUMNS:
+        return []
+    rows = [(r, m) for r in results for m in r.measurements if m.metric.name not in METRICS]
+    columns = {
+        "value": [units.amount(m.value, m.metric) for _, m in rows],
+        "spread": [_spread(m) for _, m in rows],
+    }
+    labels = [names[r.case.id] + metric_suffix(m.metric.name) for r, m in rows]
+    return [Table("Other metrics", "case", labels, columns)]
 
 
 def comparison_cells(c: Comparison) -> dict[str, str]:
@@ -47,9 +63,26 @@ def comparison_cells(c: Comparison) -> dict[str, str]:
     }
 
 
+def comparison_columns(comparisons: Sequence[Comparison]) -> dict[str, list[str]]:
+    columns = defaultdict(list)
+    for c in comparisons:
+        for title, cell in (comparison_cells(c) | {"verdict": c.verdict}).items():
+            columns[title].append(cell)
+    return columns
+
+
 def metric_suffix(name: str) -> str:
     """What follows a case's name in a row; wall time goes without saying."""
     return "" if name == TIME.name else f" {one_line(name)}"
+
+
+def _users_metrics(results: Sequence[Result]) -> list[str]:
+    present = dict.fromkeys(m.metric.name for result in results for m in result.measurements)
+    return [name for name in present if name not in METRICS]
+
+
+def _spread(found: Measurement | None) -> str:
+    return f"±{units.percent(found.spread)}" if found and units.known(found.spread) else ""
 
 
 def _title(metric: str) -> str:

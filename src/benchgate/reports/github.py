@@ -11,10 +11,11 @@ from benchgate.records.run import Run
 from benchgate.reports.github_api import GitHubApi, RefusedError, with_retries
 from benchgate.reports.markdown import run_markdown
 from benchgate.reports.summary import run_outcome
-from benchgate.reports.text import one_line, shortened
+from benchgate.reports.text import one_line
 
 _COMMENT_LIMIT = 65_536
 _DESCRIPTION_LIMIT = 140
+_SUITE_LIMIT = 100
 _STATES = {
     ExitCode.OK: "success",
     ExitCode.GATE_FAILED: "failure",
@@ -33,7 +34,6 @@ def publish_to_github(
     exit_code: ExitCode,
     token: str,
     api_url: str = "https://api.github.com",
-    details_url: str | None = None,
 ) -> None:
     """Comments if given a pull request and sets a status if given a commit.
 
@@ -48,7 +48,7 @@ def publish_to_github(
     with closing(GitHubApi(api_url, token)) as api:
         actions: list[Callable[[], object]] = []
         if commit is not None:
-            status = _status(run, exit_code, details_url)
+            status = _status(run, exit_code)
             actions.append(
                 lambda: api.call("POST", f"repos/{repository}/statuses/{commit}", status)
             )
@@ -64,17 +64,22 @@ def publish_to_github(
         raise InfrastructureError("\n".join(problems))
 
 
-def _status(run: Run, exit_code: ExitCode, details_url: str | None) -> dict[str, str]:
+def _status(run: Run, exit_code: ExitCode) -> dict[str, str]:
     state = _STATES[exit_code]
     description = str(run_outcome(run))
     if state == "error":
         description = f"Did not finish (exit code {exit_code:d}). {description}"
-    status = {
+    return {
         "state": state,
-        "context": f"benchgate/{shortened(one_line(run.info.suite), 100)}",
-        "description": shortened(description, _DESCRIPTION_LIMIT),
+        "context": f"benchgate/{_fitted(run.info.suite, _SUITE_LIMIT)}",
+        "description": _fitted(description, _DESCRIPTION_LIMIT),
     }
-    return status | {"target_url": details_url} if details_url else status
+
+
+def _fitted(text: str, limit: int) -> str:
+    """GitHub refuses a status with a character of four bytes, such as an emoji."""
+    line = re.sub(r"[\U00010000-\U0010ffff]", lambda match: ascii(match[0])[1:-1], one_line(text))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def _keep_comment(api: GitHubApi, run: Run, repository: str, pull_request: int) -> None:

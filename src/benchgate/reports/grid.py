@@ -19,7 +19,7 @@ Columns = dict[str, list[str]]
 
 def grids(
     heading: str, names: list[str], columns: Columns, width: int, styles: Mapping[str, str]
-) -> Iterator[Text]:
+) -> Iterator[list[Text]]:
     """Columns that do not fit go to a further grid; a long name gets a line of its own."""
     if not names:
         return
@@ -51,7 +51,7 @@ def grids(
             line.rstrip()
             lines.append(line)
         lines[0].stylize("bold")
-        yield Text("\n").join(lines)
+        yield lines
 
 
 def wrapped(text: str, width: int, indent: str = "") -> list[str]:

@@ -12,23 +12,23 @@ from rich.text import Text
 from benchgate.history.announcement import announcement
 from benchgate.history.records import History, Line, Regression, Series, SeriesChange
 from benchgate.reports import units
+from benchgate.reports.printing import print_lines
 from benchgate.reports.text import one_line, shortened
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 24
 _FLAT_RANGE = 0.2
 """A sparkline spans at least this fraction of its level, so that noise does not fill it."""
-_CAUSES = {
+CAUSES = {
     "code": "confirmed in the code",
     "environment": "machine or environment",
-    "benchmark": "the benchmark was edited",
+    "benchmark": "benchmark edited",
     "unconfirmed": "unconfirmed",
 }
 
 
 def print_history(console: Console, history: History) -> None:
-    for line in _lines(history):
-        console.print(line, soft_wrap=True)
+    print_lines(console, *_lines(history))
 
 
 def history_json(history: History) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def _change_lines(history: History, series: Series, change: SeriesChange) -> Ite
         f"  {origin.committed_at or origin.started_at:%Y-%m-%d}  ",
         (units.ratio(change.ratio), f"bold {color}" if change.cause == "code" else color),
         f"  {_quantity(change.before, series)} → {_quantity(change.after, series)}",
-        f"  {one_line(place)}: {_CAUSES[change.cause]}",
+        f"  {one_line(place)}: {CAUSES[change.cause]}",
     )
     for move in change.moved:
         before, after = (shortened(value or "none", 40) for value in (move.before, move.after))

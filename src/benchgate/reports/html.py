@@ -1,20 +1,30 @@
 """A run as one page, which loads nothing and runs no script."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Measurement, Result, Side
 from benchgate.records.run import Run
 from benchgate.reports import shards, summary
-from benchgate.reports.columns import comparison_cells, result_columns
+from benchgate.reports.columns import (
+    comparison_cells,
+    comparison_columns,
+    metric_suffix,
+    other_metrics,
+    result_columns,
+)
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.pages import render_page
 from benchgate.reports.plots import RatioAxis
 from benchgate.reports.rounds import Rounds, rounds_of
 from benchgate.reports.speedups import speedup_tables
 from benchgate.reports.tables import Table, checks_table, explanation_tables
-from benchgate.reports.text import case_names
+from benchgate.reports.text import case_names, listed
+
+_DETAILED_ROWS = 2000
+"""Of a target. Each takes 2.5 kB, so the rest are plain rows or no browser could open the page."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +46,9 @@ class _Measured:
 def run_html(run: Run) -> str:
     view = _comparison_view if run.info.mode == "pr" else _result_view
     names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
-    of_results = [f"{names[r.case.id]}: {w}" for r in run.results for w in r.warnings]
-    of_comparisons = [f"{names[c.case.id]}: {w}" for c in run.comparisons for w in c.warnings]
+    warned = [(names[c.case.id], w) for c in run.comparisons for w in c.warnings]
+    warned += [(names[r.case.id], w) for r in run.results for w in r.warnings]
+    of_cases = [f"{listed(own)}: {text}" for text, own in summary.shared_warnings(warned).items()]
     return render_page(
         f"{run.info.mode}.html.jinja",
         info=run.info,
@@ -45,9 +56,10 @@ def run_html(run: Run) -> str:
         names=names,
         distributed=shards.is_distributed(run),
         targets={
-            name: view(part) | _target_view(part) for name, part in summary.by_target(run).items()
+            name: view(part, names) | _target_view(part)
+            for name, part in summary.by_target(run).items()
         },
-        warnings=summary.distinct([*run.warnings, *of_comparisons, *of_results]),
+        warnings=summary.distinct([*run.warnings, *of_cases]),
         facts=environment_facts(run),
     )
 
@@ -57,7 +69,17 @@ def _target_view(run: Run) -> dict[str, object]:
         "placement": shards.placement(run),
         "checks": [checks_table(run.checks)] if run.checks else [],
         "speedups": speedup_tables(run),
+        "broken": _by_reason(filter(summary.is_broken, run.results)),
     }
+
+
+def _by_reason(results: Iterable[Result]) -> list[list[Result]]:
+    """A broken import fails thousands of cases with one traceback, which is given once."""
+    groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
+    for result in results:
+        alone = result.case.id if summary.is_lost_shard(result) else ""  # It has no token.
+        groups[result.status, result.side, result.reason, alone].append(result)
+    return list(groups.values())
 
 
 def _explanations(run: Run, gated: list[Comparison]) -> dict[int, list[Table]]:
@@ -76,12 +98,13 @@ def _explanations(run: Run, gated: list[Comparison]) -> dict[int, list[Table]]:
     return tables
 
 
-def _comparison_view(run: Run) -> dict[str, object]:
+def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
     sides: dict[tuple[str, str], dict[Side, Measurement]] = defaultdict(dict)
     for result in run.results:
         for measurement in result.measurements:
             sides[result.case.id, measurement.metric.name][result.side] = measurement
     gated = summary.worst_first(run.comparisons, gated=True)
+    gated, rest = gated[:_DETAILED_ROWS], gated[_DETAILED_ROWS:]
     explanations = _explanations(run, gated)
     rows = [
         _Compared(
@@ -95,22 +118,32 @@ def _comparison_view(run: Run) -> dict[str, object]:
         "widest": max(
             (len(row.cells[side]) for row in rows for side in ("base", "head")), default=0
         ),
-        "reported": [
-            (c, comparison_cells(c)) for c in summary.worst_first(run.comparisons, gated=False)
-        ],
-        "broken": [result for result in run.results if summary.is_broken(result)],
+        "rest": _plain(rest, names),
+        "reported": _plain(summary.worst_first(run.comparisons, gated=False), names),
     }
 
 
-def _result_view(run: Run) -> dict[str, object]:
+def _plain(comparisons: list[Comparison], names: dict[str, str]) -> Table:
+    labels = [names[c.case.id] + metric_suffix(c.metric.name) for c in comparisons]
+    return Table("", "case", labels, comparison_columns(comparisons))
+
+
+def _result_view(run: Run, names: dict[str, str]) -> dict[str, object]:
     measured = [result for result in run.results if result.status == "ok"]
     columns = result_columns(measured)
+    rows = zip(measured[:_DETAILED_ROWS], *columns.values(), strict=False)
     return {
         "titles": list(columns),
         "measured": [
             _Measured(result, cells, [rounds_of({result.side: m}) for m in result.measurements])
-            for result, *cells in zip(measured, *columns.values(), strict=True)
+            for result, *cells in rows
         ],
-        "broken": [result for result in run.results if summary.is_broken(result)],
-        "skipped": [result for result in run.results if result.status == "skipped"],
+        "rest": Table(
+            "",
+            "case",
+            [names[result.case.id] for result in measured[_DETAILED_ROWS:]],
+            {title: cells[_DETAILED_ROWS:] for title, cells in columns.items()},
+        ),
+        "metrics": other_metrics(measured, names),
+        "skipped": _by_reason(result for result in run.results if result.status == "skipped"),
     }

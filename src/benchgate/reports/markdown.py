@@ -6,13 +6,14 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import shards, summary
-from benchgate.reports.columns import comparison_cells, metric_suffix, result_columns
+from benchgate.reports.columns import comparison_cells, metric_suffix, other_metrics, result_columns
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.grid import WORD_COLUMNS
 from benchgate.reports.markup import (
     Section,
     code,
     code_cell,
+    command,
     document,
     prose,
     table_head,
@@ -20,16 +21,18 @@ from benchgate.reports.markup import (
 )
 from benchgate.reports.speedups import speedup_tables
 from benchgate.reports.tables import Table, checks_table, explanation_tables
-from benchgate.reports.text import case_names, shortened
+from benchgate.reports.text import case_names, listed
 
+_STEP_SUMMARY_BYTES = 1024 * 1024
+"""GitHub Actions discards the whole of a larger one."""
 _SIGNS = {"good": "✅", "unsure": "⚠️", "bad": "❌"}
 _COMPARISON_TITLES = ("Case", "Base", "Head", "Head / base", "95% interval", "Verdict")
 
 Named = tuple[str, Comparison]
 
 
-def run_markdown(run: Run, limit: int | None = None) -> str:
-    """Past ``limit`` characters the least important rows are dropped, and the text says so."""
+def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES) -> str:
+    """Past ``limit`` bytes the least important rows are dropped, and the text says so."""
     targets = summary.by_target(run)
     names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
     results: list[tuple[str, Result]] = []
@@ -37,7 +40,7 @@ def run_markdown(run: Run, limit: int | None = None) -> str:
     profiles: list[Section] = []
     unjudged: list[tuple[str, Result]] = []
     checks: list[Section] = []
-    speedups: list[Section] = []
+    tables: list[Section] = []
     for target, part in targets.items():
         where = f" on {target}" if len(targets) > 1 else ""
         results += [(names[r.case.id] + where, r) for r in part.results]
@@ -50,39 +53,43 @@ def run_markdown(run: Run, limit: int | None = None) -> str:
         if part.checks:
             table = checks_table(part.checks)
             checks.append(_table(prose(table.title + where), table))
-        for table in speedup_tables(part):
-            speedups.append(_table(prose(table.title + where), table))
+        own = other_metrics(part.results, names) if run.info.mode == "run" else []
+        for table in [*speedup_tables(part), *own]:
+            tables.append(_table(prose(table.title + where), table))
     placed = [
-        f"- Target {code(shortened(target, 200))}: {prose(shards.placement(part))}"
+        f"- Target {code(target)}: {prose(shards.placement(part))}"
         for target, part in targets.items()
         if shards.is_distributed(run)
     ]
     if run.info.mode == "pr":
         verdicts, *rest = _comparison_sections(comparisons, run.warnings, profiles)
         worst = [verdicts, _unmeasured("Failed", unjudged)]
-        rest += speedups
+        rest += tables
     else:
         failed, warnings, *rest = _result_sections(results, run.warnings)
-        worst, rest = [failed], [warnings, *speedups, *rest]
+        worst, rest = [failed], [warnings, *tables, *rest]
     sections = [Section("", placed), *worst, *checks, *rest]
     facts = [table_row(prose(name), code_cell(value)) for name, value in environment_facts(run)]
     environment = Section(table_head("What", "Value", numbers=range(0)), facts)
     heading = (
         f"{_heading(summary.run_outcome(run))}\n\n"
-        f"benchgate suite {code(shortened(run.info.suite, 200))}, run {code(run.info.id)}"
+        f"benchgate suite {code(run.info.suite)}, run {code(run.info.id)}"
     )
-    return document(heading, [*sections, environment.folded("Environment")], limit)
+    whole = f"benchgate export {run.info.id} --format markdown"
+    return document(heading, [*sections, environment.folded("Environment")], limit, whole)
 
 
 def comparisons_markdown(comparisons: Sequence[Comparison], warnings: Iterable[str]) -> str:
     names = case_names(comparison.case for comparison in comparisons)
     named = [(names[comparison.case.id], comparison) for comparison in comparisons]
     heading = _heading(summary.comparisons_outcome(comparisons))
-    return document(heading, _comparison_sections(named, warnings, []))
+    sections = _comparison_sections(named, warnings, [])
+    return document(heading, sections, _STEP_SUMMARY_BYTES, "benchgate compare --json")
 
 
 def _heading(outcome: summary.Outcome) -> str:
-    return f"## {_SIGNS[outcome.tone]} {outcome}"
+    named = f"\n\nNot compared: {code(outcome.uncompared)}" if outcome.uncompared else ""
+    return f"## {_SIGNS[outcome.tone]} {outcome.headline}: {outcome.counts}{named}"
 
 
 def _comparison_sections(
@@ -91,16 +98,20 @@ def _comparison_sections(
     ordered = sorted(named, key=lambda row: summary.severity(row[1]))
 
     def gated(*verdicts: str) -> list[Named]:
-        return [(name, c) for name, c in ordered if c.gated and c.verdict in verdicts]
+        return [(n, c) for n, c in ordered if c.gated and c.verdict in verdicts and not c.escaped]
 
     commands = summary.distinct(c.reproduce for _, c in gated("regressed"))
     unchanged = gated("unchanged")
     reported = [(name, c) for name, c in ordered if not c.gated]
     return [
         _reasoned("", gated("regressed", "failed")),
+        _reasoned(
+            "### Not compared\n\nBase has these, and a change in them would not be seen.\n\n",
+            [(name, c) for name, c in ordered if c.gated and c.escaped],
+        ),
         _warnings(warnings, ((name, w) for name, c in ordered for w in c.warnings)),
         *profiles,
-        Section("### Reproduce\n", [f"- {code(command)}" for command in commands]),
+        Section("### Reproduce\n", [f"- {command(line)}" for line in commands]),
         _reasoned(
             "### Inconclusive\n\nA change past the threshold was neither shown nor ruled out.\n\n",
             gated("inconclusive"),
@@ -175,5 +186,7 @@ def _unmeasured(title: str, named: Sequence[tuple[str, Result]]) -> Section:
 
 
 def _warnings(general: Iterable[str], of_cases: Iterable[tuple[str, str]]) -> Section:
-    lines = [*map(prose, general), *(f"{code(name)}: {prose(text)}" for name, text in of_cases)]
+    shared = summary.shared_warnings(of_cases)
+    lines = list(map(prose, general))
+    lines += [f"{listed([*map(code, names)])}: {prose(text)}" for text, names in shared.items()]
     return Section("### Warnings\n", [f"- {line}" for line in summary.distinct(lines)])

@@ -21,6 +21,11 @@ def prose(text: str) -> str:
 
 
 def code(text: str) -> str:
+    return command(shortened(text, _TEXT_LIMIT))
+
+
+def command(text: str) -> str:
+    """Code that is never shortened, since it is there to be copied."""
     line = one_line(text) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
@@ -28,7 +33,7 @@ def code(text: str) -> str:
 
 def code_cell(text: str) -> str:
     """In a table a bar ends the cell, even inside code."""
-    return code(shortened(text, _TEXT_LIMIT)).replace("|", r"\|")
+    return code(text).replace("|", r"\|")
 
 
 def table_row(*cells: str) -> str:
@@ -56,18 +61,21 @@ class Section:
         return "\n".join([self.opening, *self.rows]) + self.closing + "\n\n" if self.rows else ""
 
 
-def document(heading: str, sections: Sequence[Section], limit: int | None = None) -> str:
-    """Sections and their rows come most important first; those past the limit are dropped."""
-    whole = f"{heading}\n\n" + "".join(map(str, sections))
-    if limit is None or len(whole) <= limit:
-        return whole
-    rows = sum(len(section.rows) for section in sections)
+def document(heading: str, sections: Sequence[Section], limit: int | None, whole: str) -> str:
+    """Sections and their rows come most important first; those past ``limit`` bytes are dropped.
+
+    ``whole`` is the command that gives them all.
+    """
     text = f"{heading}\n\n"
+    everything = text + "".join(map(str, sections))
+    if limit is None or _size(everything) <= limit:
+        return everything
+    rows = sum(len(section.rows) for section in sections)
     for section in sections:
-        room = limit - len(text) - len(_omission(rows) + section.opening + section.closing) - 2
+        room = limit - _size(text + _omission(rows, whole) + section.opening + section.closing) - 2
         kept = 0
         for row in section.rows:
-            room -= len(row) + 1
+            room -= _size(row) + 1
             if room < 0:
                 break
             kept += 1
@@ -75,11 +83,15 @@ def document(heading: str, sections: Sequence[Section], limit: int | None = None
         rows -= kept
         if kept < len(section.rows):
             break
-    return text + _omission(rows)
+    return text + _omission(rows, whole)
 
 
-def _omission(rows: int) -> str:
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _omission(rows: int, whole: str) -> str:
     return (
         f"_Left out to fit the size limit: {counted(rows, 'row')}, the least important. "
-        "`benchgate export RUN --format markdown` gives them all._\n"
+        f"{command(whole)} gives them all._\n"
     )

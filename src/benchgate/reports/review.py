@@ -3,7 +3,7 @@
 from benchgate.history.records import Regression
 from benchgate.history.review import Review
 from benchgate.reports import units
-from benchgate.reports.markup import code, prose
+from benchgate.reports.markup import code, command, prose
 
 _LISTED = 100
 
@@ -12,7 +12,7 @@ def review_markdown(review: Review) -> str:
     count = units.counted(len(review.announced), "new regression")
     sections = {
         "Confirmed by a paired run": [
-            f"{_described(found)}  \n  {code(found.bisect)}" for found in review.announced
+            f"{_described(found)}  \n  {command(found.bisect)}" for found in review.announced
         ],
         "Not settled tonight": [prose(doubt) for doubt in review.doubts],
         "Closed": [f"{_described(found)}: {found.closed}" for found in review.closed],

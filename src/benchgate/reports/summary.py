@@ -1,7 +1,7 @@
 """What every report agrees on: what comes first, and the outcome in one line."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,6 +9,8 @@ from typing import Literal
 from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.result import Result, Status
 from benchgate.records.run import Run
+from benchgate.reports.columns import metric_suffix
+from benchgate.reports.text import case_names, listed, shortened
 from benchgate.reports.units import counted, known
 
 WORST_FIRST: tuple[Verdict, ...] = (
@@ -27,6 +29,8 @@ _STATUSES: dict[Status, str] = {
     "timeout": "timed out",
     "skipped": "skipped",
 }
+_NAMED = 3
+_NAME_LIMIT = 60
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,12 @@ class Outcome:
     tone: Literal["good", "unsure", "bad"]
     headline: str
     counts: str
+    uncompared: str = ""
+    """Names the first few cases in which a change would have gone unseen. It is users' text."""
 
     def __str__(self) -> str:
-        return f"{self.headline}: {self.counts}"
+        named = f"; not compared: {self.uncompared}" if self.uncompared else ""
+        return f"{self.headline}: {self.counts}{named}"
 
 
 def severity(comparison: Comparison) -> tuple[int, float]:
@@ -78,18 +85,28 @@ def unjudged_failures(run: Run) -> list[Result]:
 
 
 def comparisons_outcome(comparisons: Iterable[Comparison], other_failures: int = 0) -> Outcome:
-    tally = Counter(comparison.verdict for comparison in comparisons if comparison.gated)
+    gated = [comparison for comparison in comparisons if comparison.gated]
+    tally = Counter(comparison.verdict for comparison in gated)
     tally["failed"] += other_failures
     counts = ", ".join(f"{tally[v]:,} {v}" for v in WORST_FIRST if tally[v]) or "no gated metrics"
+    escaped = _first_names([comparison for comparison in gated if comparison.escaped])
     if tally["regressed"]:
-        return Outcome("bad", "Regression found", counts)
+        return Outcome("bad", "Regression found", counts, escaped)
     if tally["failed"]:
-        return Outcome("bad", "Could not measure", counts)
+        return Outcome("bad", "Could not measure", counts, escaped)
     if tally["inconclusive"]:
-        return Outcome("unsure", "Inconclusive", counts)
+        return Outcome("unsure", "Inconclusive", counts, escaped)
     if not (tally["unchanged"] or tally["improved"]):
-        return Outcome("unsure", "Nothing compared", counts)
+        return Outcome("unsure", "Nothing compared", counts, _first_names(gated))
+    if escaped:
+        return Outcome("unsure", "Not all compared", counts, escaped)
     return Outcome("good", "No regression", counts)
+
+
+def _first_names(comparisons: list[Comparison]) -> str:
+    names = case_names(c.case for c in comparisons)
+    rows = distinct(names[c.case.id] + metric_suffix(c.metric.name) for c in comparisons)
+    return listed([shortened(row, _NAME_LIMIT) for row in rows], _NAMED)
 
 
 def results_outcome(results: Iterable[Result]) -> Outcome:
@@ -102,12 +119,13 @@ def results_outcome(results: Iterable[Result]) -> Outcome:
 
 
 def run_outcome(run: Run) -> Outcome:
+    results = [result for shard in run.shards for result in shard.results]
     if run.info.mode == "pr":
         others = sum(not is_lost_shard(result) for result in unjudged_failures(run))
         outcome = comparisons_outcome(run.comparisons, others)
     else:
-        outcome = results_outcome(result for result in run.results if not is_lost_shard(result))
-    if lost := sum(map(is_lost_shard, run.results)):
+        outcome = results_outcome(result for result in results if not is_lost_shard(result))
+    if lost := sum(map(is_lost_shard, results)):
         outcome = _worsened(outcome, "Incomplete", f"{counted(lost, 'shard')} lost")
     checks = counted(len(run.checks), "check")
     if failed := sum(check.failed for check in run.checks):
@@ -119,7 +137,7 @@ def run_outcome(run: Run) -> Outcome:
 
 def _worsened(outcome: Outcome, headline: str, count: str) -> Outcome:
     kept = outcome.headline if outcome.tone == "bad" else headline
-    return Outcome("bad", kept, f"{outcome.counts}; {count}")
+    return Outcome("bad", kept, f"{outcome.counts}; {count}", outcome.uncompared)
 
 
 def failed_results(run: Run) -> list[Result]:
@@ -135,6 +153,14 @@ def by_target(run: Run) -> dict[str, Run]:
         name: Run(run.info, tuple(shard for shard in run.shards if shard.attempt.target == name))
         for name in names
     }
+
+
+def shared_warnings(named: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """From pairs of a case's name and a warning: each warning once, with the cases that have it."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for name, warning in dict.fromkeys(named):
+        names[warning].append(name)
+    return names
 
 
 def distinct(texts: Iterable[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Reports for the terminal. Everything is printed as ``Text``, which rich does not parse."""
 
-import shlex
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,8 +14,15 @@ from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import shards, summary, units
-from benchgate.reports.columns import comparison_cells, metric_suffix, result_columns
+from benchgate.reports.columns import (
+    comparison_cells,
+    comparison_columns,
+    metric_suffix,
+    other_metrics,
+    result_columns,
+)
 from benchgate.reports.grid import Columns, grids, wrapped
+from benchgate.reports.printing import print_lines
 from benchgate.reports.speedups import speedup_tables
 from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed, one_line, shortened, visible
@@ -38,13 +44,15 @@ _STYLES = {
     "WIN": "bold yellow",
 }
 _REASON_LIMIT = 2000
+_NAMED = 10
+_MOST_FAILURES = 50
 # These are the time over again, so they move whenever it does.
 _RATES = (FLOPS, BANDWIDTH, ITEM_RATE)
 
 
 def print_cases(console: Console, cases: Iterable[Case]) -> None:
     for case in cases:
-        _print_unwrapped(console, Text.assemble((case.id, "dim"), "  ", one_line(case.token)))
+        print_lines(console, Text.assemble((case.id, "dim"), "  ", one_line(case.token)))
 
 
 def print_run(console: Console, run: Run) -> None:
@@ -87,13 +95,14 @@ def print_explanations(console: Console, run: Run) -> None:
 def print_failures(console: Console, failed: Sequence[Result], rerun: str) -> None:
     console.print()
     console.print(Text("Failed:", _STYLES["failed"]))
-    for result in failed:
-        _print_unwrapped(console, Text(one_line(f"{result.case.id}  {result.case.token}")))
+    for result in failed[:_MOST_FAILURES]:
+        print_lines(console, Text(one_line(f"{result.case.id}  {result.case.token}")))
         if command := result.details.get("command"):
-            words = shlex.join(map(str, command)) if isinstance(command, list) else str(command)
-            _print_unwrapped(console, Text(f"  {visible(words)}", "dim"))
+            print_lines(console, Text(f"  {visible(str(command))}", "dim"))
+    if more := len(failed[_MOST_FAILURES:]):
+        print_lines(console, Text(f"and {more:,} more"))
     console.print(Text(f"To run {'them' if len(failed) > 1 else 'it'} again:", "bold"))
-    _print_unwrapped(console, Text(visible(rerun)))
+    print_lines(console, Text(visible(rerun)))
 
 
 def print_noise(console: Console, rows: Sequence[CaseNoise], sources: Sequence[str]) -> None:
@@ -132,11 +141,7 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
         return f"reproduce: {c.reproduce}" if c.verdict == "regressed" and c.reproduce else ""
 
     gated = summary.worst_first(comparisons, gated=True)
-    columns: Columns = defaultdict(list)
-    for c in gated:
-        for title, cell in (comparison_cells(c) | {"verdict": c.verdict}).items():
-            columns[title].append(cell)
-    _print_table(console, "case", [name(c) for c in gated], columns)
+    _print_table(console, "case", [name(c) for c in gated], comparison_columns(gated))
     _print_reasons(
         console,
         [(c.verdict, name(c), c.reason, command(c)) for c in gated if c.verdict != "unchanged"],
@@ -153,6 +158,8 @@ def _print_results(console: Console, results: Sequence[Result]) -> None:
     names = case_names(result.case for result in results)
     measured = [result for result in results if result.status == "ok"]
     _print_table(console, "case", [names[r.case.id] for r in measured], result_columns(measured))
+    for table in other_metrics(measured, names):
+        _print_table(console, table.heading, table.names, table.columns)
     _print_unmeasured(console, results)
     _print_case_warnings(console, [(names[r.case.id], w) for r in results for w in r.warnings])
 
@@ -175,12 +182,12 @@ def _print_titled(console: Console, title: str, table: Table) -> None:
     for note in table.notes:
         _print_wrapped(console, note)
     for grid in grids(table.heading, table.names, table.columns, console.width, _STYLES):
-        _print_unwrapped(console, grid)
+        print_lines(console, *grid)
 
 
 def _print_table(console: Console, heading: str, names: list[str], columns: Columns) -> None:
     for grid in grids(heading, names, columns, console.width, _STYLES):
-        _print_unwrapped(console, grid)
+        print_lines(console, *grid)
         console.print()
 
 
@@ -189,41 +196,36 @@ def _print_reasons(console: Console, rows: Iterable[tuple[str, str, str, str]]) 
     groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for word, name, reason, line in rows:
         groups[word, reason].append((name, line))
+    lines = []
     for (word, reason), cases in groups.items():
         count = f" {len(cases):,} cases:" if len(cases) > 1 else ""
-        names = listed([name for name, _ in cases])
+        names = listed([name for name, _ in cases], _NAMED)
         heading = Text("\n".join(wrapped(f"{word}{count} {names}", console.width)), "bold")
         heading.stylize(_STYLES.get(word, ""), 0, len(word))
-        _print_unwrapped(console, heading)
         shown = shortened(textwrap.dedent(visible(reason)).strip(), _REASON_LIMIT)
-        for line in shown.splitlines():
-            _print_unwrapped(console, Text("\n".join(wrapped(line, console.width, "  "))))
-        for line in summary.distinct(line for _, line in cases):
-            _print_unwrapped(console, Text(f"  {one_line(line)}"))
+        body = ["\n".join(wrapped(line, console.width, "  ")) for line in shown.splitlines()]
+        body += [f"  {one_line(line)}" for line in summary.distinct(c[1] for c in cases[:_NAMED])]
+        lines += [heading, *map(Text, body)]
+    print_lines(console, *lines)
 
 
 def _print_wrapped(console: Console, text: str, style: str = "") -> None:
-    _print_unwrapped(console, Text("\n".join(wrapped(one_line(text), console.width)), style))
+    print_lines(console, Text("\n".join(wrapped(one_line(text), console.width)), style))
 
 
 def _print_warnings(console: Console, warnings: Iterable[str]) -> None:
     for warning in summary.distinct(warnings):
         line = Text("\n".join(wrapped(f"warning: {one_line(warning)}", console.width)))
         line.stylize("yellow", 0, len("warning:"))
-        _print_unwrapped(console, line)
+        print_lines(console, line)
 
 
 def _print_case_warnings(console: Console, named: Iterable[tuple[str, str]]) -> None:
-    groups: dict[str, list[str]] = defaultdict(list)
-    for name, warning in dict.fromkeys(named):
-        groups[warning].append(name)
+    groups = summary.shared_warnings(named)
     _print_warnings(console, [f"{listed(names)}: {warning}" for warning, names in groups.items()])
 
 
 def _print_outcome(console: Console, outcome: summary.Outcome) -> None:
-    _print_unwrapped(console, Text(str(outcome), _STYLES[outcome.tone]))
-
-
-def _print_unwrapped(console: Console, line: Text) -> None:
-    """For what gets copied or searched for, which a line break would spoil."""
-    console.print(line, soft_wrap=True)
+    if outcome.uncompared:
+        _print_wrapped(console, f"Not compared: {outcome.uncompared}", "yellow")
+    _print_wrapped(console, f"{outcome.headline}: {outcome.counts}", _STYLES[outcome.tone])

@@ -1,21 +1,34 @@
 """Users' text, made fit to show."""
 
+import os
 import re
+import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from benchgate.records.case import Case
 
-# Control codes drive terminals, direction marks reorder the text around them,
-# and a lone surrogate cannot be encoded.
+NAME_LIMIT = 300
+
 _UNSHOWABLE = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
+    # Control codes drive terminals, direction marks reorder the text around them,
+    # and a lone surrogate cannot be encoded.
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    # GitHub Actions obeys ::error:: at the start of a log's line, where wrapping can put any
+    # word, and ##[error] anywhere in it.
+    r"|:(?<!\S:)(?=:[A-Za-z])|#(?=#\[)"
+)
+_NAMINGS: tuple[Callable[[Case], str], ...] = (
+    lambda case: case.label,
+    lambda case: case.token,
+    lambda case: f"{case.token} threads={case.threads}",
+    lambda case: f"{case.token} {case.id}",
 )
 
 
 def visible(text: str) -> str:
     """The text with its lines kept and its control codes spelled out."""
-    return _UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return _UNSHOWABLE.sub(_spelled_out, text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
@@ -35,20 +48,29 @@ def listed(names: Sequence[str], limit: int = 10) -> str:
     return ", ".join(names[:limit]) + more
 
 
+def command_line(words: Iterable[str]) -> str:
+    """For a shell. It has nothing that a report would spell out or join, and so spoil."""
+    return " ".join(map(_quoted, words))
+
+
 def case_names(cases: Iterable[Case]) -> dict[str, str]:
     """By id: the label, with as much more as it takes to tell two cases apart."""
-    distinct = {case.id: case for case in cases}.values()
-    labels = Counter(case.label for case in distinct)
-    tokens = Counter(case.token for case in distinct)
-    threaded = Counter((case.token, case.threads) for case in distinct)
+    alike = {case.id: case for case in cases}
+    names = dict.fromkeys(alike, "")
+    for naming in _NAMINGS:
+        tried = {key: shortened(one_line(naming(c)), NAME_LIMIT) for key, c in alike.items()}
+        names |= tried
+        uses = Counter(tried.values())
+        alike = {key: case for key, case in alike.items() if uses[tried[key]] > 1}
+    return names
 
-    def name(case: Case) -> str:
-        if labels[case.label] == 1:
-            return case.label
-        if tokens[case.token] == 1:
-            return case.token
-        if threaded[case.token, case.threads] == 1:
-            return f"{case.token} threads={case.threads}"
-        return f"{case.token} {case.id}"
 
-    return {case.id: one_line(name(case)) for case in distinct}
+def _spelled_out(match: re.Match[str]) -> str:
+    return rf"\x{ord(match[0]):02x}" if match[0] in ":#" else ascii(match[0])[1:-1]
+
+
+def _quoted(word: str) -> str:
+    if one_line(word) == word:
+        return shlex.quote(word)
+    escaped = re.sub(rb"[^\w ./-]", lambda byte: rb"\x%02x" % ord(byte[0]), os.fsencode(word))
+    return f"$'{escaped.decode()}'"

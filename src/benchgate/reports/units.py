@@ -97,4 +97,4 @@ def _digits(value: float) -> str:
     """Three significant digits, or all of those before the point."""
     if value == 0:
         return "0"
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e15 else f"{value:#.3g}"

@@ -95,3 +95,10 @@ def test_a_trend_keeps_the_order_of_its_values(nights, values):
     ordered = [letter for _, letter in sorted(zip(values, letters, strict=True))]
     assert ordered == sorted(ordered)
     assert "a" <= ordered[0] <= ordered[-1] <= "z"
+
+
+def test_a_history_read_without_a_damaged_file_does_not_pass_for_the_whole(nights):
+    made = nights()
+    history = replace(made.history([made.series("add")]), unread=("<a>.parquet is damaged",))
+    assert overview(history).outcome.tone == "unsure"
+    assert "&lt;a&gt;.parquet is damaged" in index(history)

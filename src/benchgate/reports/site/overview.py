@@ -50,6 +50,8 @@ class Overview:
     closed: list[Row]
     latest: list[Latest]
     runs: tuple[StoredRun, ...]
+    unread: tuple[str, ...]
+    """A message for each damaged file that the history was read without."""
     recent_days: int = _RECENT.days
 
 
@@ -82,13 +84,14 @@ def overview(history: History) -> Overview:
     ]
     latest.sort(key=lambda found: found.run.id, reverse=True)
     return Overview(
-        outcome=_outcome(opened, changes, latest, measured=bool(history.series)),
+        outcome=_outcome(opened, changes, latest, history),
         newest=newest,
         open=_grouped(opened, lambda row: (row.line, row.step.commits)),
         changes=_grouped(changes, _occasion),
         closed=[row for row in rows if row.step.regression and not row.step.is_open],
         latest=latest,
         runs=history.runs,
+        unread=history.unread,
     )
 
 
@@ -127,7 +130,7 @@ def _badness(row: Row) -> tuple[bool, float]:
 
 
 def _outcome(
-    opened: list[Row], changes: list[Row], latest: list[Latest], *, measured: bool
+    opened: list[Row], changes: list[Row], latest: list[Latest], history: History
 ) -> Outcome:
     """No open regression is not yet good news: only a nightly run's pairs can open one."""
     failures = sum(len(found.run.failures) for found in latest)
@@ -141,7 +144,9 @@ def _outcome(
     )
     if opened:
         return Outcome("bad", counted(len(opened), "open regression"), counts)
-    if not measured:
+    if history.unread:
+        return Outcome("unsure", "Part of the store could not be read", counts)
+    if not history.series:
         return Outcome("unsure", "No series yet", counts)
     if not all(found.run.counts.get("ok") for found in latest):
         return Outcome("unsure", "A latest run measured nothing", counts)

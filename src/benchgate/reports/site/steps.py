@@ -5,14 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from benchgate.history.records import History, Moved, Regression, Series, SeriesChange
+from benchgate.reports.history import CAUSES
 from benchgate.reports.text import one_line
 
-_CAUSES = {
-    "code": "confirmed in the code",
-    "environment": "machine or environment",
-    "benchmark": "benchmark edited",
-    "unconfirmed": "unconfirmed",
-}
 _CLOSINGS = {
     None: "open regression",
     "mended": "regression, mended",
@@ -96,7 +91,7 @@ def _found(history: History, series: Series, change: SeriesChange) -> Step:
         size=None if change.ratio is None else change.ratio - 1,
         worse=change.worse,
         commits=_range(change.base, change.head),
-        status=_CAUSES[change.cause],
+        status=CAUSES[change.cause],
         tone=tone,
         bisect=change.bisect,
         moved=change.moved,

@@ -1,0 +1,83 @@
+"""The command that measures some of a run's cases again, as they were measured."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from benchgate.errors import InputError
+from benchgate.execution.subjects import find_interpreter, suite_argument
+from benchgate.records.case import Case
+from benchgate.records.environment import Revision
+from benchgate.records.job import Job
+from benchgate.records.result import Side
+from benchgate.records.run import Run
+from benchgate.records.suite import Selection
+from benchgate.reports.text import command_line
+from benchgate.store.location import open_store
+
+_MOST_IDS = 200
+"""More cannot be copied from a screen, and many more are past the kernel's limit on arguments."""
+
+
+def rerun_command(job: Job, run: Run, ids: Sequence[str], *, prefect: bool) -> str:
+    """For the cases that failed; where those are too many to name, for all that were selected."""
+    revisions = {s: e.revision for shard in run.shards for s, e in shard.environments.items()}
+    # A problem that was built from a token is not in the suite, so its id alone matches nothing.
+    named = Selection(ids=tuple(ids), tokens=job.selection.tokens)
+    selection = named if len(ids) <= _MOST_IDS else job.selection
+    return f"{_unfiltered(job, revisions, prefect)} {_filters(selection)}".rstrip()
+
+
+def reproduce_commands(
+    job: Job, revisions: Mapping[Side, Revision | None], cases: Iterable[Case]
+) -> dict[str, str]:
+    """By id, the command for each case alone."""
+    command = _unfiltered(job, revisions, prefect=False)
+    return {
+        case.id: f"{command} {_filters(Selection((), (case.id,), case.spec.get('tokens', ())))}"
+        for case in cases
+    }
+
+
+def _unfiltered(job: Job, revisions: Mapping[Side, Revision | None], prefect: bool) -> str:
+    def commit(side: Side, ref: str | None) -> str | None:
+        """The ref that was typed may have moved since."""
+        revision = revisions.get(side)
+        return revision.commit[:12] if ref and revision else ref
+
+    options: list[tuple[str, object]] = []
+    if not job.checkout:  # An agent's interpreter and store are not those of whoever reads this.
+        options += [
+            ("--python", job.python if job.python != find_interpreter(None) else None),
+            ("--store", job.store if job.store != _default_store() else None),
+        ]
+    if sides := job.sides:
+        options += [
+            ("--base", commit("base", sides.base)),
+            ("--head", commit("head", sides.head)),
+            ("--base-python", sides.base_python),
+            ("--head-python", sides.head_python),
+            ("--threshold", job.threshold),
+            ("--budget", job.budget),
+            *(("--gate", name) for name in job.gate),
+        ]
+    else:
+        options.append(("--rounds", job.rounds))
+    suite = suite_argument(Path(job.suite), job.checkout.clone if job.checkout else None)
+    switches = [flag for flag, given in (("--strict", job.strict), ("--prefect", prefect)) if given]
+    return command_line(["benchgate", "pr" if sides else "run", suite, *switches, *_words(options)])
+
+
+def _default_store() -> str | None:
+    try:
+        return open_store(None).url
+    except InputError:  # --store stood in for a bad BENCHGATE_STORE, which must not cost the run.
+        return None
+
+
+def _filters(selection: Selection) -> str:
+    filters = {"-k": selection.keywords, "--token": selection.tokens, "--id": selection.ids}
+    return command_line(_words((flag, v) for flag, values in filters.items() for v in values))
+
+
+def _words(options: Iterable[tuple[str, object]]) -> list[str]:
+    return [word for flag, value in options if value is not None for word in (flag, str(value))]
