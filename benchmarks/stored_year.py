@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from benchgate.history.ledger import Ledger, write_ledger
+from benchgate.history.ledger import update_ledger
 from benchgate.history.records import Line
 from benchgate.history.review import enter_night
 from benchgate.records.case import Case
@@ -149,7 +149,11 @@ class Year:
 
 
 def write_year(store, nights=365, cases=5000):
-    year, ledger = Year(store, nights, cases), Ledger(LINE, "benchmarks/nightly.yaml")
+    update_ledger(store, LINE, lambda ledger: live(Year(store, nights, cases), nights, ledger))
+
+
+def live(year, nights, ledger):
+    ledger.suite_path = "benchmarks/nightly.yaml"
     previous = None
     for night in range(nights):
         if night % 61 == 40:
@@ -161,7 +165,6 @@ def write_year(store, nights=365, cases=5000):
             year.run(night, hour=6)
         previous = night
     ledger.unannounced = []
-    write_ledger(store, ledger)
 
 
 if __name__ == "__main__":

@@ -170,6 +170,19 @@ def test_a_damaged_ledger_is_named_and_not_forgotten(lab):
         lab.night(1)
 
 
+def test_another_lines_damaged_ledger_and_stray_files_hold_up_no_night(lab):
+    lab.night(1)
+    (name,) = lab.store.files("nightly")
+    lab.store.write("nightly/old copy.json", lab.store.read(f"nightly/{name}"))
+    for stray in (f"._{name}", ".DS_Store", "0123456789abcdef.json"):
+        lab.store.write(f"nightly/{stray}", b"\0\5\x16\7")
+    assert len(lab.night(2, 2.0).announced) == 1
+    history = lab.history()
+    assert len(history.regressions) == 1
+    (problem,) = history.unread
+    assert "nightly/0123456789abcdef.json is damaged" in problem
+
+
 def test_the_artifact_has_the_command_and_keeps_a_name_as_text(lab):
     lab.case = replace(lab.case, name="`<img src=x>`")
     lab.night(0)

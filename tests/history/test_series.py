@@ -77,6 +77,19 @@ def test_what_is_not_comparable_is_another_series(lab, field):
     assert len({series.id for series in lab.history().series}) == 2
 
 
+def test_a_machine_with_a_new_hostname_keeps_its_history(lab):
+    for commit in range(3):
+        lab.run(commit, 1.0, host=f"runner-{commit}")
+    assert lab.values() == [[1, 1, 1]]
+
+
+def test_one_value_a_night_and_then_twice_that_is_found(lab):
+    for commit, value in enumerate([1.0, 1.02, 0.97, 1.01, 0.99, 1.0, 2.03, 1.98, 2.0, 2.01]):
+        lab.run(commit, value)
+    (change,) = lab.changes()
+    assert (change.base, change.head, round(change.ratio, 1)) == (lab.hash(5), lab.hash(6), 2)
+
+
 def test_outside_git_each_run_is_a_point(lab):
     for value in (1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0):
         lab.run(None, value)

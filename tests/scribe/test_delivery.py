@@ -14,6 +14,7 @@ from benchgate.errors import InfrastructureError, InputError
 from benchgate.scribe import sender
 from benchgate.scribe.delivery import Delivery, deliver
 from benchgate.scribe.logger import make_scribe_logger
+from benchgate.scribe.spool import Spool
 
 
 def counts(endpoint):
@@ -176,6 +177,16 @@ def test_a_torn_line_costs_only_itself(log, spool, endpoint):
             file.write('{"logger": "Step", "str')
     assert deliver(spool) == Delivery(2, 0, 2, True)
     assert counts(endpoint) == [1, 2]
+
+
+def test_an_entry_of_a_newer_format_is_refused_by_name_and_kept(log, spool, endpoint):
+    log(count=1)
+    line = json.loads((spool / "logged.jsonl").read_text())
+    assert line["format_version"] == 1
+    (spool / "logged.jsonl").write_text(json.dumps(line | {"format_version": 2}) + "\n")
+    with pytest.raises(InputError, match=r"spool/waiting has format version 2.*upgrade benchgate"):
+        deliver(spool)
+    assert (Spool(spool).count_waiting(), endpoint.requests) == (1, [])
 
 
 def test_each_entry_is_encoded_with_its_own_version_of_the_struct(spool, endpoint):

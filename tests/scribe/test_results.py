@@ -67,6 +67,13 @@ def test_every_case_side_and_metric_arrives(spool, endpoint, monkeypatch, wire_f
     }
 
 
+def test_a_count_too_large_for_thrift_still_arrives_as_its_value(spool, endpoint):
+    result = Result(ADD, "ok", measurements=(replace(COUNTED, value=2**63),))
+    spool_results(replace(RUN, shards=(Shard(Attempt(), {}, (result,)),)), spool)
+    deliver(spool)
+    assert [(entry["value"], entry.get("count")) for entry in endpoint.entries()] == [(2**63, None)]
+
+
 def test_a_run_is_spooled_once_before_or_after_delivery(spool, endpoint):
     assert [spool_results(RUN, spool), spool_results(RUN, spool)] == [6, 0]
     assert deliver(spool).sent == 6

@@ -1,7 +1,11 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from typer.testing import CliRunner
 
+from benchgate.cli import app
+from benchgate.errors import BenchgateError
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Explanation, OperatorChange
 from benchgate.records.environment import Environment, Gpu, Host, Revision, Software
@@ -58,6 +62,35 @@ def shard():
         (Explanation(case.id, (OperatorChange("aten::mm", 1, 2, 0.1, 0.2),), "twice"),),
         ("the machine was busy",),
     )
+
+
+@pytest.fixture
+def plain(info, shard):
+    """Gives the info and the shard of a plain run of a commit, both by number."""
+
+    def plain(number):
+        head = shard.environments["head"]
+        revision = Revision(f"{number:040}", 1_700_000_000 + number, False, "main", "o/r")
+        environments = {"head": replace(head, revision=revision)}
+        run = replace(info, id=f"20260101-{number}", mode="run")
+        return run, Shard(Attempt(), environments, shard.results[1:])
+
+    return plain
+
+
+@pytest.fixture
+def command():
+    """Runs a command in this process, and gives its exit code, output and messages."""
+
+    def command(*arguments):
+        done = CliRunner().invoke(app, list(map(str, arguments)))
+        if isinstance(done.exception, BenchgateError):
+            return done.exception.exit_code, done.stdout, f"{done.stderr}{done.exception}"
+        if not isinstance(done.exception, SystemExit | None):
+            raise done.exception
+        return done.exit_code, done.stdout, done.stderr
+
+    return command
 
 
 @pytest.fixture(params=["folder", "s3"])

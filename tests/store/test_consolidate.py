@@ -1,4 +1,3 @@
-import json
 import math
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchgate.errors import InfrastructureError, InputError
+from benchgate.errors import InfrastructureError
 from benchgate.records.case import Case
 from benchgate.records.metric import TIME
 from benchgate.records.result import Measurement, Result, Sample
@@ -76,13 +75,6 @@ def test_a_cases_spec_is_not_stored(info, shard, tmp_path):
     comparisons = (replace(shard.comparisons[0], case=case),)
     consolidate(info, replace(shard, results=results, comparisons=comparisons), tmp_path)
     assert "someone" not in repr(read_shard(tmp_path))
-
-
-def test_a_newer_format_is_refused_by_name(info, shard, tmp_path):
-    consolidate(info, shard, tmp_path)
-    (tmp_path / "shard.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match=r"shard\.json has format version 2"):
-        read_shard(tmp_path)
 
 
 @pytest.mark.parametrize("name", RECORD_FILES)

@@ -1,10 +1,11 @@
+import shutil
 from dataclasses import replace
 from datetime import date, timedelta
 
 import pandas as pd
 import pytest
 
-from benchgate.errors import InputError
+from benchgate.errors import InfrastructureError, InputError
 from benchgate.store import index
 from benchgate.store.location import open_store
 from benchgate.store.parquet import encode
@@ -43,10 +44,19 @@ def test_one_case_is_read_without_the_files_of_indexed_runs(store, fill, shard, 
     monkeypatch.setattr(store, "read", lambda key: keys.append(key) or read(key))
     assert len(load(store, case_id=shard.results[2].case.id)) == 9
     assert [key for key in keys if key.startswith("results/")] == ["results/r8.parquet"]
-    assert len(keys) == 5
+    assert len([key for key in keys if key.startswith("index/")]) == 4
 
 
-def test_the_index_hides_no_run_that_is_late_or_merged_again(store, fill, shard):
+def test_a_copied_store_keeps_its_index(store, fill, tmp_path):
+    original = open_store(str(tmp_path / "original"))
+    fill(original, range(8))
+    index.update_index(original)
+    for name in original.files("."):
+        store.write(name, original.read(name))
+    assert index.update_index(store) == 0
+
+
+def test_the_index_hides_no_run_that_is_late_or_replaced(store, fill, shard):
     fill(store, range(1, 5))
     index.update_index(store)
     fill(store, [0, 2], shard.results[2:3])
@@ -73,15 +83,27 @@ def test_any_file_of_the_index_may_be_damaged(tmp_path, fill):
         store.write(f"index/{name}", data)
 
 
-def test_merging_indexes_now_and_then_and_is_not_failed_by_another_run(tmp_path, fill):
+def test_merging_indexes_each_packs_worth_and_a_store_that_has_no_index(tmp_path, fill):
     store = open_store(str(tmp_path))
     fill(store, range(3))
-    store.write("results/r3.parquet", b"damaged")
     index.keep_indexed(store)
     assert not store.files("index")
     fill(store, [3])
     index.keep_indexed(store)
-    assert store.files("index")
+    assert len(store.sizes("index")) == 1
+    shutil.rmtree(tmp_path / "index")
+    fill(store, range(4, 9))
+    index.keep_indexed(store)
+    assert len(store.sizes("index")) == 2
+
+
+def test_a_damaged_run_keeps_no_other_out_of_the_index_and_is_still_named(tmp_path, fill):
+    store = open_store(str(tmp_path))
+    fill(store, range(9))
+    store.write("results/r1.parquet", b"damaged")
+    assert (index.update_index(store), index.update_index(store)) == (8, 0)
+    with pytest.raises(InfrastructureError, match=r"r1\.parquet"):
+        load(store)
 
 
 def test_runs_are_chosen_by_when_they_started(tmp_path, fill):

@@ -1,3 +1,4 @@
+import os
 import traceback
 
 import pytest
@@ -16,7 +17,9 @@ def test_the_argument_wins_over_the_variable_and_that_over_the_default(tmp_path,
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("url", ["gs://b/p", "https://me:hunter2@h/", "s3://", "s3://k:hunter2@b"])
+@pytest.mark.parametrize(
+    "url", ["gs://b/p", "s3:/b/p", " s3://b", "https://me:hunter2@h/", "s3://", "s3://k:hunter2@b"]
+)
 def test_other_urls_are_refused_without_repeating_them(url):
     with pytest.raises(InputError, match="s3://bucket/prefix") as refusal:
         open_store(url)
@@ -50,6 +53,28 @@ def test_a_store_opens_while_its_server_is_down_and_works_once_it_is_back(minio)
     minio.start()
     store.write("a", b"1")
     assert store.read("a") == b"1"
+
+
+def test_an_update_that_was_overtaken_is_made_again_on_the_newer_file(minio):
+    store, overtaking = open_store(minio.url), [b"second", b"first"]
+
+    def append(data):
+        if overtaking:
+            store.write("a", overtaking.pop())
+        return (data or b"") + b"!"
+
+    store.update("a", append)
+    assert store.read("a") == b"second!"
+
+
+def test_missing_credentials_are_named_with_what_to_set(minio, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    # boto3 would go on to ask a container's or an instance's services for keys.
+    for name in [name for name in os.environ if name.startswith(("AWS_CONTAINER", "AWS_WEB"))]:
+        monkeypatch.delenv(name)
+    with pytest.raises(InfrastructureError, match="NoCredentialsError; set AWS_ACCESS_KEY_ID"):
+        open_store(minio.url).write("a", b"")
 
 
 def test_s3_errors_hold_no_secrets(minio, monkeypatch):

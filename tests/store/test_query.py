@@ -1,13 +1,12 @@
 from dataclasses import replace
 
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 
-from benchgate.errors import InfrastructureError, InputError
+from benchgate.errors import InputError
 from benchgate.store.location import open_store
 from benchgate.store.query import load
-from benchgate.store.schema import RESULTS, VERSION_KEY
+from benchgate.store.schema import RESULTS
 
 
 def test_an_empty_store_gives_the_columns_and_no_rows(store):
@@ -41,24 +40,9 @@ def test_a_write_that_was_killed_breaks_no_reader(tmp_path, commit, info, shard,
         killed.setattr("pathlib.Path.replace", lambda *_: None)
         killed.setattr("pathlib.Path.unlink", lambda *_, **__: None)
         store.write("results/0.parquet", b"PAR1")
-    assert len(store.files("results")) == 2
+    assert len(store.sizes("results")) == 2
+    assert store.files("results") == [f"{info.id}.parquet"]
     assert len(pd.read_parquet(tmp_path / "results")) == len(load(store)) == 5
-
-
-def test_a_corrupt_file_is_named_and_other_runs_still_load(store, commit, info, shard):
-    commit(store, info, shard)
-    store.write("results/bad.parquet", b"not Parquet")
-    with pytest.raises(InfrastructureError, match=r"results/bad\.parquet"):
-        load(store)
-    assert len(load(store, run_id=info.id)) == 5
-
-
-def test_a_newer_format_is_refused_by_name(tmp_path):
-    (tmp_path / "results").mkdir()
-    table = RESULTS.empty_table().replace_schema_metadata({VERSION_KEY: "2"})
-    pq.write_table(table, tmp_path / "results/new.parquet")
-    with pytest.raises(InputError, match=r"new\.parquet has format version 2"):
-        load(tmp_path)
 
 
 @pytest.mark.parametrize(

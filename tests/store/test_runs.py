@@ -5,7 +5,7 @@ import pytest
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.records.run import Attempt, Run, Shard
 from benchgate.store.location import open_store
-from benchgate.store.runs import merge, read_run, run_ids, upload
+from benchgate.store.runs import merge, read_run, run_ids, upload, uploaded_attempts
 
 
 @pytest.fixture
@@ -30,6 +30,20 @@ def test_publishing_twice_changes_nothing(store, commit, info, shard):
     before = contents()
     commit(store, info, shard)
     assert contents() == before
+
+
+def test_a_committed_run_is_never_replaced_by_other_results(folder_store, commit, info, shard):
+    commit(folder_store, info, shard)
+    with pytest.raises(InfrastructureError, match="holds other results"):
+        commit(folder_store, info, replace(shard, attempt=Attempt(number=1)))
+    assert read_run(folder_store, info.id).shards == (shard,)
+
+
+def test_publishing_again_mends_a_damaged_run(folder_store, commit, info, shard):
+    commit(folder_store, info, shard)
+    folder_store.write(f"results/{info.id}.parquet", b"")
+    commit(folder_store, info, shard)
+    assert read_run(folder_store, info.id).shards == (shard,)
 
 
 def test_a_run_is_invisible_until_merged(store, send, info, shard):
@@ -63,17 +77,19 @@ def test_two_attempts_of_one_shard_are_not_merged(folder_store, commit, info, sh
 
 
 def test_target_names_stay_one_folder_each(store, commit, info, shard):
-    targets = ["..", "../../x", "a/b", "a%2Fb", "é ?#"]
+    targets = ["..", "../../x", "a/b", "a%2Fb", "é ?#", "", "测" * 300, "测" * 301, "order.json"]
     commit(store, info, *(replace(shard, attempt=Attempt(target)) for target in targets))
     manifests = [name for name in store.files(f"runs/{info.id}") if "manifest" in name]
     assert [name.count("/") for name in manifests] == [2] * len(targets)
     assert [s.attempt.target for s in read_run(store, info.id).shards] == targets
+    assert set(uploaded_attempts(store, info.id, targets)) == set(map(Attempt, targets))
 
 
 def test_a_link_out_of_the_folder_is_not_uploaded(folder_store, send, info, shard, tmp_path):
     folder = send(folder_store, info, shard)
     (tmp_path / "private").write_text("private")
     (folder / "logs" / "link.log").symlink_to(tmp_path / "private")
+    (folder / "logs" / "loop").symlink_to(folder)
     upload(folder_store, info, shard.attempt, folder)
     assert folder_store.files(f"runs/{info.id}/local/0-0/logs") == ["case.log"]
 

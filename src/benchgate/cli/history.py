@@ -1,13 +1,14 @@
 """``benchgate history``."""
 
 import json
-import re
+import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from benchgate.cli import options
-from benchgate.errors import InputError
+from benchgate.errors import ExitCode, InputError
 
 
 def history(
@@ -41,29 +42,39 @@ def history(
     opened = open_store(store)
     if index:
         update_index(opened)
-    patterns = {}
-    if keywords:
-        with_params = any("=" in keyword or "(" in keyword for keyword in keywords)
-        patterns["token" if with_params else "name"] = "|".join(map(re.escape, keywords))
-    if ids:
-        patterns["case_id"] = "|".join(f"^{re.escape(prefix.strip())}" for prefix in ids)
+    with_params = any("=" in keyword or "(" in keyword for keyword in keywords or ())
+    containing = {"token" if with_params else "name": keywords} if keywords else {}
+    beginning = {"case_id": [prefix.strip() for prefix in ids]} if ids else {}
     among = {name: [value] for name, value in (("metric", metric), ("suite", suite)) if value}
-    found = read_history(opened, Filter(among, patterns))
+    found = read_history(opened, Filter(among, containing, beginning))
+    narrowed = keywords or ids or among or branch
     # A detached run joins its branch only once it is read, so no column can select a branch.
     series = [own for own in found.series if branch in (None, own.line.branch)]
-    if not series and (patterns or among or branch):
+    if not series and narrowed:
+        stop_if_unread(found.unread)
         raise InputError(
             f"no series in {opened.url} matches; `benchgate history` lists them all. Runs of "
             "`benchgate pr` and of uncommitted edits are in none"
         )
     series = [own for own in series if own.changes or not changed]
-    if patterns or among or branch:
+    if narrowed:
         shown = {own.id for own in series}
         found = replace(
             found, regressions=tuple(r for r in found.regressions if r.series_id in shown)
         )
     found = replace(found, series=tuple(series))
     if as_json:
-        typer.echo(json.dumps(history_json(found)))
+        typer.echo(json.dumps(history_json(found) | {"unread": found.unread}))
     else:
         print_history(Console(), found)
+    stop_if_unread(found.unread)
+
+
+def stop_if_unread(problems: Sequence[str]) -> None:
+    """A history that lacks some files is shown, but must not pass for the whole."""
+    from benchgate.reports.text import visible
+
+    for problem in problems:
+        print(f"benchgate: left out of the history: {visible(problem)}", file=sys.stderr)
+    if problems:
+        raise typer.Exit(ExitCode.INFRASTRUCTURE)

@@ -7,6 +7,7 @@ import typer
 
 from benchgate.cli import options
 from benchgate.cli.files import write_file
+from benchgate.cli.history import stop_if_unread
 from benchgate.errors import InputError
 
 
@@ -25,6 +26,7 @@ def report(
     opened = open_store(store)
     history = read_history(opened)
     if not history.runs:
+        stop_if_unread(history.unread)
         raise InputError(
             f"the store {opened.url} has nothing from `benchgate run` or a nightly run; "
             "check --store"
@@ -32,3 +34,4 @@ def report(
     for path, content in site_files(history):
         write_file(output / path, content.decode())
     typer.echo(visible(f"Site: {(output / 'index.html').resolve()}"))
+    stop_if_unread(history.unread)

@@ -32,7 +32,11 @@ class _Outcome:
 
 
 def explain_steps(
-    store: Store, line: Sequence[Series], pairings: Sequence[Pairing], at: Positions
+    store: Store,
+    line: Sequence[Series],
+    pairings: Sequence[Pairing],
+    at: Positions,
+    unread: set[str],
 ) -> list[Series]:
     """The series of one line, with a cause for each change that has a known one."""
     pairings = [pairing for pairing in pairings if pairing.base in at and pairing.head in at]
@@ -43,7 +47,7 @@ def explain_steps(
             if (span := (change.base, change.head)) not in across:
                 across[span] = [p for p in pairings if _overlap(p, change, at, _NEAR)]
             needed |= {(pairing.run_id, *_measured(series)): pairing for pairing in across[span]}
-    outcomes = _read_outcomes(store, needed)
+    outcomes = _read_outcomes(store, needed, unread)
 
     def explain(series: Series, change: SeriesChange) -> SeriesChange:
         others = [other for other in series.changes if other is not change]
@@ -110,7 +114,7 @@ def _measured(series: Series) -> tuple[str, ...]:
 
 
 def _read_outcomes(
-    store: Store, needed: dict[tuple[str, ...], Pairing]
+    store: Store, needed: dict[tuple[str, ...], Pairing], unread: set[str]
 ) -> dict[tuple[str, ...], list[_Outcome]]:
     outcomes: dict[tuple[str, ...], list[_Outcome]] = defaultdict(list)
     if not needed:
@@ -118,7 +122,7 @@ def _read_outcomes(
     among: dict[str, Collection[str]] = {"mode": ["pr"], "side": ["head"]}
     among |= {"run_id": {key[0] for key in needed}, "case_id": {key[1] for key in needed}}
     keys = pa.array(["\0".join(key) for key in needed])
-    for table in scan(store, Filter(among), [*_KEY, *_OUTCOME]):
+    for table in scan(store, Filter(among), [*_KEY, *_OUTCOME], unread):
         joined = pc.binary_join_element_wise(*(table[n].cast(pa.string()) for n in _KEY), "\0")
         for row in table.filter(pc.is_in(joined, keys)).to_pylist():
             key = tuple(row[name] for name in _KEY)

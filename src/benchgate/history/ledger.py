@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import re
 import shlex
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
+from typing import TypeVar
 
-from pydantic import TypeAdapter
-
-from benchgate.errors import InfrastructureError
 from benchgate.history.records import Line, Regression
+from benchgate.store.documents import decode_document, encode_document
+from benchgate.store.errors import DamagedFileError, MissingFileError
 from benchgate.store.location import Store
-from benchgate.store.schema import FORMAT_VERSION, check_version
+from benchgate.store.stamp import check_stamp
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ class Debt:
 @dataclass
 class Ledger:
     line: Line
-    suite_path: str
+    suite_path: str = "SUITE"
+    """Only a nightly run says where its suite's file is."""
     nights: list[Night] = field(default_factory=list)
     """In the order measured; nights in a row with one commit are one."""
     owed: list[str] = field(default_factory=list)
@@ -48,7 +53,6 @@ class Ledger:
     debts: dict[str, Debt] = field(default_factory=dict)
     """By the regression's id."""
     unannounced: list[str] = field(default_factory=list)
-    format_version: int = FORMAT_VERSION
 
     def place(self, commit: str, committed_at: int = 0) -> int:
         """The first night of a commit. A merge base after a force push is placed by its date."""
@@ -58,18 +62,40 @@ class Ledger:
         return same[0] if same else max(earlier, default=-1)
 
 
-_CODEC = TypeAdapter(Ledger)
+def read_ledger(store: Store, line: Line) -> Ledger | None:
+    check_stamp(store)
+    try:
+        return _decode(store, _key(line), store.read(_key(line)))
+    except MissingFileError:
+        return None
 
 
-def read_ledgers(store: Store) -> dict[Line, Ledger]:
-    ledgers = [_read(store, name) for name in store.versions("nightly") if name.endswith(".json")]
-    return {ledger.line: ledger for ledger in ledgers}
+def read_ledgers(store: Store, unread: set[str]) -> dict[Line, Ledger]:
+    """What is wrong with a damaged one is added to ``unread``."""
+    ledgers = {}
+    for name in store.sizes("nightly"):
+        # Not a copy that someone keeps beside it, which would stand in for it at random.
+        if re.fullmatch(r"[0-9a-f]{16}\.json", name):
+            try:
+                ledger = _decode(store, key := f"nightly/{name}", store.read(key))
+                ledgers[ledger.line] = ledger
+            except DamagedFileError as error:
+                unread.add(str(error))
+    return ledgers
 
 
-def write_ledger(store: Store, ledger: Ledger) -> None:
-    name = hashlib.sha256(json.dumps(astuple(ledger.line)).encode()).hexdigest()[:16]
-    document = json.dumps(_CODEC.dump_python(ledger), indent=1, default=str)
-    store.write(f"nightly/{name}.json", document.encode())
+def update_ledger(store: Store, line: Line, change: Callable[[Ledger], T]) -> T:
+    """Let ``change`` alter the line's ledger, again if another night got there first."""
+    outcomes = []
+
+    def changed(data: bytes | None) -> bytes:
+        ledger = Ledger(line) if data is None else _decode(store, _key(line), data)
+        outcomes.append(change(ledger))
+        return encode_document(vars(ledger))
+
+    check_stamp(store)
+    store.update(_key(line), changed)
+    return outcomes[-1]
 
 
 def bisect_command(suite_path: str, case_id: str, metric: str, base: str, head: str) -> str:
@@ -77,13 +103,10 @@ def bisect_command(suite_path: str, case_id: str, metric: str, base: str, head: 
     return shlex.join(["benchgate", "bisect", suite_path, *options])
 
 
-def _read(store: Store, name: str) -> Ledger:
-    where = f"{store.url}/nightly/{name}"
-    try:
-        document = json.loads(store.read(f"nightly/{name}"))
-        check_version(document["format_version"], where)
-        return _CODEC.validate_python(document)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InfrastructureError(
-            f"{where} is damaged; restore it, or remove it to forget what was announced"
-        ) from error
+def _key(line: Line) -> str:
+    return f"nightly/{hashlib.sha256(json.dumps(astuple(line)).encode()).hexdigest()[:16]}.json"
+
+
+def _decode(store: Store, key: str, data: bytes) -> Ledger:
+    advice = "restore it, or remove it to forget what was announced"
+    return decode_document(data, Ledger, f"{store.url}/{key}", advice)

@@ -20,8 +20,9 @@ from benchgate.store.location import Store
 
 def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Path()) -> History:
     """Where ``checkout`` is a clone that has the commits, git gives their order."""
-    rows = read_rows(store, wanted or Filter())
-    ledgers = read_ledgers(store)
+    unread: set[str] = set()
+    rows = read_rows(store, wanted or Filter(), unread)
+    ledgers = read_ledgers(store, unread)
     lines = assign_lines(rows.origins, checkout)
     positions = order_commits(rows.origins, lines, ledgers, checkout)
     by_line: dict[Line, list[Series]] = defaultdict(list)
@@ -35,9 +36,8 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
         confirmed[regression.series_id].append(regression)
     finished = []
     for line, own in by_line.items():
-        # Only a nightly run says where its suite's file is.
-        ledger = ledgers.get(line) or Ledger(line, "SUITE")
-        for series in explain_steps(store, own, ledger.pairings, positions[line]):
+        ledger = ledgers.get(line) or Ledger(line)
+        for series in explain_steps(store, own, ledger.pairings, positions[line], unread):
             changes = _with_regressions(series, confirmed[series.id], rows, positions[line])
             changes = [_with_bisect(change, series, ledger.suite_path) for change in changes]
             finished.append(replace(series, changes=tuple(changes)))
@@ -48,6 +48,7 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
         tuple(rows.sources),
         tuple(rows.runs),
         tuple(regressions),
+        tuple(sorted(unread)),
     )
 
 

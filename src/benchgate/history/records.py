@@ -174,3 +174,5 @@ class History:
     """Those of mode ``run``, oldest first. A run of uncommitted edits is here, but in no series."""
     regressions: tuple[Regression, ...] = ()
     """Open and closed, oldest first."""
+    unread: tuple[str, ...] = ()
+    """What is wrong with each damaged file. The history is without what those files held."""

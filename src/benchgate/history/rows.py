@@ -41,14 +41,14 @@ class Rows:
     runs: list[StoredRun]
 
 
-def read_rows(store: Store, wanted: Filter) -> Rows:
+def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
     shards = _Codebook(["run_id", "target", "shard"], _ORIGIN)
     cases, sources = _Codebook(["case_id"], _CASE), _Codebook(["source"], ["source"])
     metrics = _Codebook(["metric", "method", "unit"], _METRIC)
     parts = [np.empty(0, _ROW)]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     failures: dict[str, list[Failure]] = defaultdict(list)
-    for table in scan(store, wanted.also("mode", ["run"]), _COLUMNS):
+    for table in scan(store, wanted.also("mode", ["run"]), _COLUMNS, unread):
         part = np.empty(len(table), _ROW)
         part["origin"], part["case"] = shards.codes(table), cases.codes(table)
         part["metric"], part["source"] = metrics.codes(table), sources.codes(table)

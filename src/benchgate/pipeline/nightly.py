@@ -1,12 +1,13 @@
 """Reviewing a night: what regressed since the last one, and what was mended."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 from benchgate.errors import InputError
 from benchgate.execution.workspace import spool_folder
 from benchgate.history.announcement import spool_announcement
-from benchgate.history.ledger import Ledger, read_ledgers, write_ledger
+from benchgate.history.ledger import Ledger, read_ledger, update_ledger
 from benchgate.history.reading import read_history
 from benchgate.history.records import DETACHED, Line
 from benchgate.history.review import Review, enter_night, revision_of
@@ -20,7 +21,7 @@ def previous_commit(
     store: Store, suite: str, branch: str | None, repository: str | None = None
 ) -> str | None:
     """The base of tonight's paired run: last night's commit, or an older one that is still owed."""
-    ledger = read_ledgers(store).get(Line(suite, repository, branch or DETACHED))
+    ledger = read_ledger(store, Line(suite, repository, branch or DETACHED))
     return ledger.owed[0] if ledger else None
 
 
@@ -43,22 +44,35 @@ def review_night(
             "run both on one commit"
         )
     line = Line(run.info.suite, head.repository, head.branch or DETACHED)
-    ledger = read_ledgers(store).get(line) or Ledger(line, suite_path)
-    ledger.suite_path = suite_path
-    review = enter_night(ledger, head, run, paired)
-    write_ledger(store, ledger)
+
+    def enter(ledger: Ledger) -> Review:
+        ledger.suite_path = suite_path
+        return enter_night(ledger, head, run, paired)
+
+    def mark_announced(ledger: Ledger) -> None:
+        told = {regression.id for regression in review.announced}
+        ledger.unannounced = [waiting for waiting in ledger.unannounced if waiting not in told]
+
+    review = update_ledger(store, line, enter)
     for regression in review.announced:
         spool_announcement(regression, spool_folder())
     tell(review)
-    if ledger.unannounced:
-        ledger.unannounced = []
-        write_ledger(store, ledger)
+    if review.announced:
+        update_ledger(store, line, mark_announced)
     return review
 
 
-def write_site(store: Store, checkout: Path = Path()) -> str:
-    """Bring the index and the site up to date; gives the location of the site's first page."""
+def write_site(
+    store: Store, checkout: Path = Path(), warn: Callable[[str], None] = warnings.warn
+) -> str:
+    """Bring the index and the site up to date; gives the location of the site's first page.
+
+    A damaged file is only warned of, or it would fail every night until someone removed it.
+    """
     update_index(store)
-    for name, data in site_files(read_history(store, checkout=checkout)):
+    history = read_history(store, checkout=checkout)
+    for problem in history.unread:
+        warn(f"Left out of the history: {problem}")
+    for name, data in site_files(history):
         store.write(f"site/{name}", data)
     return f"{store.url}/site/index.html"

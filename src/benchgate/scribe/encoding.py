@@ -14,7 +14,8 @@ from thriftpy2.protocol import TCompactProtocolFactory
 from thriftpy2.thrift import TType
 from thriftpy2.utils import serialize
 
-from benchgate.scribe.spool import BYTES_KEY, Spool
+from benchgate.errors import InputError
+from benchgate.scribe.spool import BYTES_KEY, FORMAT_VERSION, Spool
 
 _ENVELOPE = """
 struct Payload { 1: binary entry }
@@ -51,7 +52,13 @@ class Entry:
 
 def read_entry(line: bytes, spool: Spool) -> Entry:
     try:
-        record = json.loads(line)
+        record = {**json.loads(line)}
+        # Not unfit: it stays in the spool, for the version that can send it.
+        if (version := record.get("format_version", 1)) > FORMAT_VERSION:
+            raise InputError(
+                f"an entry in {spool.folder / 'waiting'} has format version {version}, and this "
+                f"benchgate reads up to {FORMAT_VERSION}; upgrade benchgate"
+            )
         logger, digest, fields = record["logger"], record["struct"], record["entry"]
     except (ValueError, KeyError, TypeError):
         raise UnfitEntry("not a whole entry; its writer may have been killed") from None

@@ -9,6 +9,7 @@ from benchgate.errors import InfrastructureError
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment
 from benchgate.records.result import Measurement, Result
+from benchgate.records.rows import shard_rows
 from benchgate.records.run import Run, RunInfo, Shard
 from benchgate.scribe.context import github_fields
 from benchgate.scribe.pytorch import pytorch_entries
@@ -44,19 +45,9 @@ def _entries(info: RunInfo, shard: Shard) -> Iterator[Fields]:
         "target": shard.attempt.target,
     }
     places = {side: _environment(found) for side, found in shard.environments.items()}
-    verdicts: dict[str, dict[str, Comparison]] = {}
-    for comparison in shard.comparisons:
-        verdicts.setdefault(comparison.case.id, {})[comparison.metric.name] = comparison
-    in_head = {result.case.id for result in shard.results if result.side == "head"}
-    for result in shard.results:
+    for result, measurement, comparison in shard_rows(shard):
         common = run | _result(result) | places.get(result.side, {})
-        # One side carries the verdict, so that counting entries counts a regression once.
-        judged = result.side == "head" or result.case.id not in in_head
-        own = verdicts.get(result.case.id, {}) if judged else {}
-        for measurement in result.measurements:
-            yield common | _measurement(measurement) | _verdict(own.get(measurement.metric.name))
-        if not result.measurements:
-            yield common | _verdict(next(iter(own.values()), None))
+        yield common | _measurement(measurement) | _verdict(comparison)
 
 
 def _result(result: Result) -> Fields:
@@ -74,7 +65,9 @@ def _result(result: Result) -> Fields:
     }
 
 
-def _measurement(measurement: Measurement) -> Fields:
+def _measurement(measurement: Measurement | None) -> Fields:
+    if measurement is None:
+        return {}
     value = measurement.value
     return {
         "metric": measurement.metric.name,
@@ -82,7 +75,8 @@ def _measurement(measurement: Measurement) -> Fields:
         "better": measurement.metric.better,
         "method": measurement.method,
         "value": float(value),
-        "count": value if isinstance(value, int) else None,
+        # Thrift has no unsigned type, and a count that does not fit would cost the whole entry.
+        "count": value if isinstance(value, int) and abs(value) < 2**63 else None,
         "spread": measurement.spread,
         "rounds": measurement.rounds,
     }

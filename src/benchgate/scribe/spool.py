@@ -21,6 +21,8 @@ from typing import Any
 
 DEFAULT_SPOOL = Path(".benchgate/scribe")
 BYTES_KEY = "$base64"
+FORMAT_VERSION = 1
+"""Each line has it, as writers of several versions may share a spool."""
 _RUN_PREFIX = "run-"
 
 
@@ -37,7 +39,10 @@ class Struct:
 
     def line(self, entry: Mapping[str, Any]) -> bytes:
         record = {"logger": self.name, "struct": self.digest, "entry": entry}
-        return json.dumps(record, default=_plain).encode() + b"\n"
+        return (
+            json.dumps({"format_version": FORMAT_VERSION, **record}, default=_plain).encode()
+            + b"\n"
+        )
 
 
 @dataclass(frozen=True)

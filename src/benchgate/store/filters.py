@@ -9,13 +9,10 @@ from datetime import datetime
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from benchgate.errors import InputError
-from benchgate.store.parquet import opened
-from benchgate.store.schema import RESULTS
-
-_TEXT_COLUMNS = [column.name for column in RESULTS if column.type == pa.string()]
 
 
 @dataclass(frozen=True)
@@ -24,22 +21,26 @@ class Filter:
 
     among: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For a text column, the values that it may have."""
-    patterns: Mapping[str, str] = field(default_factory=dict)
-    """For a text column, a regular expression to find in it, in either letter case."""
+    containing: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For a text column, texts of which it must hold one, in either letter case."""
+    beginning: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Likewise, texts with one of which it must begin."""
     since: datetime | None = None
     until: datetime | None = None
     """With ``since``, bounds on ``started_at``; a run that started at ``until`` is left out."""
 
     def __post_init__(self) -> None:
         # Arrow would refuse these while a file is open, and the file would be called damaged.
-        texts = [(name, text) for name, values in self.among.items() for text in values]
-        for name, text in (*texts, *self.patterns.items()):
-            if not isinstance(text, str) or re.search("[\ud800-\udfff]", text):
-                raise InputError(f"a {name} to look for must be text, and {text!a} is not")
+        for condition in (self.among, self.containing, self.beginning):
+            for name, texts in condition.items():
+                for text in texts:
+                    if not isinstance(text, str) or re.search("[\ud800-\udfff]", text):
+                        raise InputError(f"a {name} to look for must be text, and {text!a} is not")
 
     @property
     def columns(self) -> set[str]:
-        return {*self.among, *self.patterns, *(["started_at"] if self.since or self.until else [])}
+        dated = ["started_at"] if self.since or self.until else []
+        return {*self.among, *self.containing, *self.beginning, *dated}
 
     def also(self, column: str, values: Collection[str]) -> "Filter":
         allowed = set(values).intersection(self.among.get(column, values))
@@ -59,26 +60,32 @@ class Filter:
         tests = []
         if name in self.among:
             tests.append(pc.is_in(values, pa.array(list(self.among[name]), pa.string())))
-        if name in self.patterns:
-            tests.append(pc.match_substring_regex(values, self.patterns[name], ignore_case=True))
+        for find, wanted in (
+            (pc.match_substring, self.containing),
+            (pc.starts_with, self.beginning),
+        ):
+            if name in wanted:
+                # Not ignore_case, which makes a regular expression and so refuses long text.
+                texts = pc.utf8_lower(pa.array(list(wanted[name]), pa.string())).to_pylist()
+                found = [find(pc.utf8_lower(values), text) for text in texts]
+                tests.append(functools.reduce(pc.or_, found))
         for compare, bound in ((pc.greater_equal, self.since), (pc.less, self.until)):
             if bound and name == "started_at":
                 tests.append(compare(values, pa.scalar(bound)))
         return functools.reduce(pc.and_, tests)
 
 
-def matching_rows(data: bytes, where: str, wanted: Filter, columns: Sequence[str]) -> pa.Table:
-    """The wanted rows, with text as dictionaries, and with ``row``: their order within a run."""
-    with opened(data, where, _TEXT_COLUMNS) as file:
-        rows = wanted.rows(file.read(sorted(wanted.columns) or ["shard"], use_threads=False))
-        if not len(rows):
-            return pa.table({})
-        batches, needed = [], int(rows[-1]) + 1
-        for batch in file.iter_batches(needed, columns=[*columns, "row"], use_threads=False):
-            batches.append(batch)
-            if sum(map(len, batches)) >= needed:
-                break
-        table = pa.Table.from_batches(batches).take(rows)
-        if "row" not in table.column_names:
-            table = table.append_column("row", pa.array(rows))
-        return table.select([*columns, "row"])
+def matching_rows(file: pq.ParquetFile, wanted: Filter, columns: Sequence[str]) -> pa.Table:
+    """The wanted rows, with ``row``: their order within a run."""
+    rows = wanted.rows(file.read(sorted(wanted.columns) or ["shard"], use_threads=False))
+    if not len(rows):
+        return pa.table({})
+    batches, needed = [], int(rows[-1]) + 1
+    for batch in file.iter_batches(needed, columns=[*columns, "row"], use_threads=False):
+        batches.append(batch)
+        if sum(map(len, batches)) >= needed:
+            break
+    table = pa.Table.from_batches(batches).take(rows)
+    if "row" not in table.column_names:
+        table = table.append_column("row", pa.array(rows))
+    return table.select([*columns, "row"])

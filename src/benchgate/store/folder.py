@@ -3,11 +3,12 @@
 import os
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
+from benchgate.store.errors import MissingFileError
 
 
 class FolderStore:
@@ -31,22 +32,34 @@ class FolderStore:
             finally:
                 partial.unlink(missing_ok=True)
 
+    def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
+        import filelock  # Only nightly runs need it.
+
+        path = self._root / key
+        with self._reporting(f"write {key}"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(path.with_name(f".{path.name}.lock")):
+                self.write(key, change(self.read(key) if path.exists() else None))
+
     def read(self, key: str) -> bytes:
         with self._reporting(f"read {key}"):
-            return (self._root / key).read_bytes()
+            try:
+                return (self._root / key).read_bytes()
+            except FileNotFoundError:
+                raise MissingFileError(f"the store {self.url} has no {key}") from None
 
     def files(self, folder: str) -> list[str]:
         with self._reporting(f"list {folder}"):
             return sorted(_walk(self._root / folder))
 
-    def versions(self, folder: str) -> dict[str, str]:
+    def sizes(self, folder: str) -> dict[str, int]:
         found = {}
         with self._reporting(f"list {folder}"), suppress(FileNotFoundError):
             for entry in (self._root / folder).iterdir():
                 # A writer's partial file may be gone by now.
                 with suppress(FileNotFoundError):
                     if stat.S_ISREG((status := entry.stat()).st_mode):
-                        found[entry.name] = f"{status.st_size}-{status.st_mtime_ns}"
+                        found[entry.name] = status.st_size
         return found
 
     @contextmanager
@@ -67,7 +80,7 @@ def _walk(folder: Path) -> Iterator[str]:
     except FileNotFoundError:
         return
     for entry in entries:
-        if entry.is_dir():
+        if entry.is_dir() and not entry.is_symlink():
             yield from (f"{entry.name}/{name}" for name in _walk(entry))
-        else:
+        elif not (entry.match(".*.partial") or entry.match(".*.lock")):
             yield entry.name

@@ -2,12 +2,13 @@
 
 Runs are indexed in packs. A pack's rows are sorted by case and cut into parts, and its catalog,
 written last, says which parts hold which case. A pack speaks for a run only while the run's own
-file is the one that was indexed, so a stale, damaged or missing index costs time and nothing else.
+file is there, so a stale, damaged or missing index costs time and nothing else. A run's rows never
+change, and its file is known by its size, which unlike a time or an ETag survives copying a store.
 """
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,16 +17,18 @@ import numpy as np
 import pyarrow as pa
 
 from benchgate.errors import BenchgateError, InfrastructureError
+from benchgate.store.errors import DamagedFileError
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 from benchgate.store.parquet import encode, opened
-from benchgate.store.runs import TRANSFERS, read_results, run_versions
+from benchgate.store.runs import TRANSFERS, read_results, run_sizes
 from benchgate.store.schema import RESULTS
 
 PACK_RUNS = 32
 PART_ROWS = 16_384
 
 _KEYS = ["mode", "suite", "name", "case_id", "token"]
+_CATALOG = pa.schema([*map(RESULTS.field, _KEYS), pa.field("part", pa.int64())])
 _RUNS_KEY = b"benchgate.runs"
 
 
@@ -42,21 +45,22 @@ class Pack:
         return [_part_key(self.name, number) for number in numbers]
 
 
-def read_packs(store: Store, versions: Mapping[str, str]) -> list[Pack]:
-    """Packs for as many of the runs in ``versions`` as there are; no run is in two."""
+def read_packs(store: Store, sizes: Mapping[str, int]) -> list[Pack]:
+    """Packs for as many of the runs in ``sizes`` as there are; no run is in two."""
 
     def read(file: str) -> Pack | None:
         try:
-            with opened(store.read(f"index/{file}"), file) as opening:
+            data = store.read(f"index/{file}")
+            with opened(data, _CATALOG, f"{store.url}/index/{file}") as opening:
                 catalog = opening.read(use_threads=False)
                 indexed = json.loads(catalog.schema.metadata[_RUNS_KEY])
         except InfrastructureError:
             return None
-        current = frozenset(run for run, mark in indexed.items() if versions.get(run) == mark)
+        current = frozenset(run for run, size in indexed.items() if sizes.get(run) == size)
         return Pack(file.removesuffix(".parquet"), current, catalog)
 
     try:
-        files = sorted(store.versions("index"))
+        files = sorted(store.sizes("index"))
     except InfrastructureError:
         return []
     with ThreadPoolExecutor(TRANSFERS) as pool:
@@ -73,31 +77,46 @@ def read_packs(store: Store, versions: Mapping[str, str]) -> list[Pack]:
 def keep_indexed(store: Store) -> None:
     """For after a merge: one run in a pack's worth does the work, and none fails for it."""
     with suppress(BenchgateError):
-        if len(run_versions(store)) % PACK_RUNS == 0:
+        runs, packs = len(run_sizes(store)), len(store.sizes("index"))
+        # Writers at once can step over a multiple, and a copy may have come without its index.
+        if runs % PACK_RUNS == 0 or runs // PACK_RUNS > packs:
             update_index(store)
 
 
 def update_index(store: Store) -> int:
-    """Index every whole pack's worth of runs that is waiting; returns how many runs that was."""
-    # Listed before the files are read: a run merged again meanwhile is then seen to be stale.
-    versions = run_versions(store)
-    indexed = {run for pack in read_packs(store, versions) for run in pack.runs}
-    waiting = sorted(versions.keys() - indexed)
-    count = len(waiting) - len(waiting) % PACK_RUNS
-    for start in range(0, count, PACK_RUNS):
-        _write_pack(store, {run: versions[run] for run in waiting[start : start + PACK_RUNS]})
+    """Index every whole pack's worth of runs that is waiting; returns how many runs that was.
+
+    A damaged run stays out of the index, so every reader comes upon its file and names it.
+    """
+
+    def read(run: str) -> pa.Table | None:
+        with suppress(DamagedFileError):
+            return read_results(store, run)
+        return None
+
+    sizes = run_sizes(store)
+    waiting = sorted(sizes.keys() - {run for pack in read_packs(store, sizes) for run in pack.runs})
+    tables: dict[str, pa.Table] = {}
+    count = 0
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        while len(waiting) >= (needed := PACK_RUNS - len(tables)):
+            runs, waiting = waiting[:needed], waiting[needed:]
+            found = zip(runs, pool.map(read, runs), strict=True)
+            tables |= {run: table for run, table in found if table is not None}
+            if len(tables) == PACK_RUNS:
+                listing = json.dumps({run: sizes[run] for run in tables})
+                # The tables are let go first, or the pack would be in memory twice.
+                rows, tables = pa.concat_tables(tables.values()).combine_chunks(), {}
+                _write_pack(store, listing, rows.replace_schema_metadata(RESULTS.metadata))
+                del rows
+                count += PACK_RUNS
     # Arrow would keep a pack's memory for itself, while the nightly analysis needs it for numpy.
     pa.default_memory_pool().release_unused()
     return count
 
 
-def _write_pack(store: Store, versions: Mapping[str, str]) -> None:
-    listing = json.dumps(versions)
+def _write_pack(store: Store, listing: str, rows: pa.Table) -> None:
     name = hashlib.sha256(listing.encode()).hexdigest()[:16]
-    with ThreadPoolExecutor(TRANSFERS) as pool:
-        tables: Sequence[pa.Table] = list(pool.map(lambda run: read_results(store, run), versions))
-    rows = pa.concat_tables(tables).replace_schema_metadata(RESULTS.metadata).combine_chunks()
-    del tables
     rows = rows.append_column("row", pa.array(np.arange(len(rows))))
     order = rows.select([*_KEYS, "row"]).sort_by([(key, "ascending") for key in _KEYS])
     parts = np.arange(len(rows)) // PART_ROWS

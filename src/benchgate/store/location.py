@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -20,13 +21,20 @@ class Store(Protocol):
     def write(self, key: str, data: bytes) -> None:
         """Readers see the old file or the new one, never a part."""
 
-    def read(self, key: str) -> bytes: ...
+    def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
+        """Rewrites a file, or creates it from None, without losing another writer's update.
+
+        ``change`` may be called again with a newer file, and then its last answer counts.
+        """
+
+    def read(self, key: str) -> bytes:
+        """Raises MissingFileError if there is none."""
 
     def files(self, folder: str) -> list[str]:
         """The sorted paths of all files under ``folder``, relative to it."""
 
-    def versions(self, folder: str) -> dict[str, str]:
-        """For each file directly in ``folder``, a mark that changes when it is written again."""
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The size of each file directly in ``folder``, by name."""
 
 
 def open_store(location: str | None) -> Store:
@@ -34,6 +42,9 @@ def open_store(location: str | None) -> Store:
     location = location or os.environ.get("BENCHGATE_STORE") or DEFAULT_LOCATION
     # Messages leave the location out, since a URL may hold a password.
     url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location, re.DOTALL)
+    if url is None and re.match(r"\s*s3:", location, re.IGNORECASE):
+        # As a folder of that name, it would take the runs and nobody would find them.
+        raise InputError("the store's URL is mistyped; write s3://bucket/prefix")
     if url is None:
         return FolderStore(Path(os.path.expanduser(location)).resolve())  # noqa: PTH111
     scheme, rest = url.groups()

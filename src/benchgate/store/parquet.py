@@ -8,50 +8,87 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchgate.errors import InfrastructureError
-from benchgate.store.schema import VERSION_KEY, check_version
+from benchgate.store.checksum import fails_checksum, with_checksum
+from benchgate.store.documents import check_version
+from benchgate.store.errors import DamagedFileError
+from benchgate.store.schema import VERSION_KEY
 
 _DTYPES = {pa.float64(): np.float64, pa.uint64(): np.uint64}
 
 
-def build_table(schema: pa.Schema, columns: Mapping[str, Sequence[Any]]) -> pa.Table:
-    """None is null, and a timestamp is microseconds since the epoch."""
-    return pa.Table.from_arrays(
-        [_array(columns[field.name], field.type) for field in schema], schema=schema
-    )
+def build_columns(
+    schema: pa.Schema, columns: Mapping[str, Sequence[Any]], rows: Sequence[int] | None = None
+) -> dict[str, pa.Array]:
+    """Some of a table's columns. None is null, and a timestamp is microseconds since the epoch.
+
+    With ``rows``, a row has the value at that position, so what many rows share is given once.
+    """
+    arrays = {name: _array(values, schema.field(name).type) for name, values in columns.items()}
+    if rows is None:
+        return arrays
+    positions = _array(rows, pa.int64())
+    return {name: array.take(positions) for name, array in arrays.items()}
+
+
+def build_table(schema: pa.Schema, columns: Mapping[str, pa.Array], length: int) -> pa.Table:
+    """A column that is not given is null."""
+    arrays = [columns.get(field.name) or pa.nulls(length, field.type) for field in schema]
+    return pa.Table.from_arrays(arrays, schema=schema)
 
 
 def encode(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
-    return bytes(sink.getvalue())
+    return with_checksum(bytes(sink.getvalue()))
 
 
 def decode(data: bytes, schema: pa.Schema, where: str) -> pa.Table:
     """The columns of ``schema``, with the file's own metadata."""
-    with opened(data, where) as file:
+    with opened(data, schema, where) as file:
         return file.read(use_threads=False).select(schema.names)
 
 
 @contextmanager
-def opened(data: bytes, where: str, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
-    """The columns in ``coded`` are read as dictionaries, which is far quicker for repeated text."""
+def opened(
+    data: bytes, schema: pa.Schema, where: str, coded: Sequence[str] = ()
+) -> Iterator[pq.ParquetFile]:
+    """A file that has the columns of ``schema``. What fails in the block is blamed on the file.
+
+    The columns in ``coded`` are read as dictionaries, which is far quicker for repeated text.
+    """
     try:
-        file = pq.ParquetFile(
-            pa.BufferReader(data), page_checksum_verification=True, read_dictionary=coded
+        if fails_checksum(data):
+            raise ValueError("its checksum does not match")
+        footer = pq.read_metadata(pa.BufferReader(data))
+        if VERSION_KEY not in (footer.metadata or {}):
+            raise ValueError("it has no format version")
+        check_version(int(footer.metadata[VERSION_KEY]), where)
+        if wrong := set(_typed(schema)).difference(_typed(footer.schema.to_arrow_schema())):
+            raise ValueError(f"its column {min(name for name, _ in wrong)} is missing or changed")
+        yield pq.ParquetFile(
+            pa.BufferReader(data),
+            metadata=footer,
+            page_checksum_verification=True,
+            read_dictionary=coded,
         )
-        check_version(int((file.schema_arrow.metadata or {})[VERSION_KEY]), where)
-        yield file
+    except MemoryError:  # Arrow's is an ArrowException too, and is no fault of the file's.
+        raise
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
-        raise InfrastructureError(
-            f"{where} is damaged, or benchgate did not write it ({error}); restore or remove it"
+        cause = " ".join(str(error).split())[:200]
+        raise DamagedFileError(
+            f"{where} is damaged, or benchgate did not write it ({cause}); restore or remove it"
         ) from error
+
+
+def _typed(schema: pa.Schema) -> Iterator[tuple[str, int]]:
+    return zip(schema.names, (kind.id for kind in schema.types), strict=True)
 
 
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     # From buffers, because pa.array imports pandas to ask whether it was given a Series, and that
     # would add half a second to every pull request's run.
-    buffers: list[Any] = [_bits([value is not None for value in values])]
+    nulls = None in values
+    buffers: list[Any] = [_bits([value is not None for value in values]) if nulls else None]
     if kind == pa.string():
         # A benchmark's error message may hold lone surrogates, which UTF-8 cannot.
         encoded = {text: (text or "").encode(errors="backslashreplace") for text in set(values)}
@@ -60,9 +97,10 @@ def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     elif kind == pa.bool_():
         buffers.append(_bits(values))
     else:
-        numbers = [0 if value is None else value for value in values]
+        numbers = [0 if value is None else value for value in values] if nulls else values
         buffers.append(np.array(numbers, dtype=_DTYPES.get(kind, np.int64)))
-    return pa.Array.from_buffers(kind, len(values), [pa.py_buffer(data) for data in buffers])
+    buffers = [None if data is None else pa.py_buffer(data) for data in buffers]
+    return pa.Array.from_buffers(kind, len(values), buffers)
 
 
 def _bits(flags: Sequence[Any]) -> bytes:

@@ -1,9 +1,8 @@
 """A shard's results as a table, and back: a row for each case, side and metric."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import chain, groupby
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +11,10 @@ from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment
 from benchgate.records.metric import Metric
-from benchgate.records.result import Measurement, Result
+from benchgate.records.result import Measurement, Result, Side
+from benchgate.records.rows import shard_rows
 from benchgate.records.run import RunInfo, Shard
-from benchgate.store.parquet import build_table
+from benchgate.store.parquet import build_columns, build_table
 from benchgate.store.samples import Samples, as_count
 from benchgate.store.schema import RESULTS
 
@@ -23,8 +23,22 @@ _MICROSECONDS = 1_000_000
 
 
 def results_table(info: RunInfo, shard: Shard) -> pa.Table:
-    rows = list(_rows(info, shard))
-    return build_table(RESULTS, {name: [row.get(name) for row in rows] for name in RESULTS.names})
+    rows = list(shard_rows(shard))
+    numbers = {id(result): number for number, result in enumerate(shard.results)}
+    sides: tuple[Side, ...] = ("base", "head")
+    columns = {
+        **_columns(
+            [_side_columns(info, shard, side) for side in sides],
+            [sides.index(result.side) for result, _, _ in rows],
+        ),
+        **_columns(
+            [_result_columns(result) for result in shard.results],
+            [numbers[id(result)] for result, _, _ in rows],
+        ),
+        **_columns([_measurement_columns(measurement) for _, measurement, _ in rows]),
+        **_columns([_verdict_columns(comparison) for _, _, comparison in rows]),
+    }
+    return build_table(RESULTS, columns, len(rows))
 
 
 def results_from(table: pa.Table, samples: Samples) -> tuple[Result, ...]:
@@ -34,7 +48,14 @@ def results_from(table: pa.Table, samples: Samples) -> tuple[Result, ...]:
     return tuple(_result(list(group), samples) for _, group in groups)
 
 
-def _rows(info: RunInfo, shard: Shard) -> Iterator[_Row]:
+def _columns(parts: Sequence[_Row], rows: Sequence[int] | None = None) -> dict[str, pa.Array]:
+    names = set(chain.from_iterable(parts))
+    return build_columns(
+        RESULTS, {name: [part.get(name) for part in parts] for name in names}, rows
+    )
+
+
+def _side_columns(info: RunInfo, shard: Shard, side: Side) -> _Row:
     run = {
         "run_id": info.id,
         "suite": info.suite,
@@ -44,22 +65,8 @@ def _rows(info: RunInfo, shard: Shard) -> Iterator[_Row]:
         "shard": shard.attempt.shard,
         "attempt": shard.attempt.number,
     }
-    machines = {side: _environment_columns(found) for side, found in shard.environments.items()}
-    compared: dict[str, dict[str, Comparison]] = defaultdict(dict)
-    for comparison in shard.comparisons:
-        compared[comparison.case.id][comparison.metric.name] = comparison
-    in_head = {result.case.id for result in shard.results if result.side == "head"}
-
-    for result in shard.results:
-        row = run | machines.get(result.side, {}) | _result_columns(result)
-        # A verdict is on one side's row only, so that counting rows counts verdicts.
-        has_verdicts = result.side == "head" or result.case.id not in in_head
-        verdicts = compared[result.case.id] if has_verdicts else {}
-        for measurement in result.measurements:
-            verdict = _verdict_columns(verdicts.get(measurement.metric.name))
-            yield row | _measurement_columns(measurement) | verdict
-        if not result.measurements:
-            yield row | _verdict_columns(next(iter(verdicts.values()), None))
+    environment = shard.environments.get(side)
+    return run | (_environment_columns(environment) if environment else {})
 
 
 def _result_columns(result: Result) -> _Row:
@@ -84,7 +91,9 @@ def _result_columns(result: Result) -> _Row:
     }
 
 
-def _measurement_columns(measurement: Measurement) -> _Row:
+def _measurement_columns(measurement: Measurement | None) -> _Row:
+    if measurement is None:
+        return {}
     return {
         "metric": measurement.metric.name,
         "unit": measurement.metric.unit,

@@ -6,31 +6,39 @@ attempts. Each is one atomic write, so what they vouch for is either whole or no
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
 from benchgate.store.consolidate import RECORD_FILES, RESULTS_FILE, decode_shard
+from benchgate.store.documents import decode_document, encode_document
+from benchgate.store.errors import DamagedFileError, MissingFileError
 from benchgate.store.folder import FolderStore
 from benchgate.store.location import Store
-from benchgate.store.parquet import decode, encode
+from benchgate.store.parquet import decode, encode, opened
 from benchgate.store.schema import RESULTS
+from benchgate.store.stamp import check_stamp, stamp
 
 TRANSFERS = 8
 """How many files move at once; an S3 request is mostly waiting."""
 
 _MANIFEST = "manifest.json"
 _ATTEMPTS_KEY = b"benchgate.attempts"
+_LONGEST_FOLDER = 120
 
 
 def upload(store: Store, info: RunInfo, attempt: Attempt, folder: Path) -> None:
     """Copies a consolidated folder into the store. Doing it again is harmless."""
+    check_stamp(store)
     source = FolderStore(folder)
     destination = _attempt_folder(info.id, attempt)
     # A benchmark can write in its log folder, and a link there could publish any of our files.
@@ -47,55 +55,84 @@ def upload(store: Store, info: RunInfo, attempt: Attempt, folder: Path) -> None:
 
     with ThreadPoolExecutor(TRANSFERS) as pool:
         digests = dict(zip(names, pool.map(copy, names), strict=True))
-    store.write(f"{destination}/{_MANIFEST}", json.dumps(digests, indent=1).encode())
+    store.write(f"{destination}/{_MANIFEST}", encode_document(digests))
 
 
 def merge(store: Store, info: RunInfo, attempts: Sequence[Attempt]) -> str:
     """Commits a run from one uploaded attempt of each shard; returns its results file's URL."""
     if not attempts or len({(a.target, a.shard) for a in attempts}) != len(attempts):
         raise ValueError(f"a run takes one attempt of each shard, not {attempts}")
+    stamp(store)
     tables = []
     for attempt in attempts:
         uploaded = _Uploaded(store, info.id, attempt)
         tables.append(decode(uploaded.read(RESULTS_FILE), RESULTS, uploaded.url))
     metadata = RESULTS.metadata | {_ATTEMPTS_KEY: json.dumps([asdict(a) for a in attempts])}
+    data = _encoded(pa.concat_tables(tables), metadata)
     key = results_key(info.id)
-    store.write(key, encode(pa.concat_tables(tables).replace_schema_metadata(metadata)))
+    # The index and the scribe log take a run once, and would go on giving its old rows.
+    with suppress(MissingFileError, DamagedFileError):
+        if _encoded(read_results(store, info.id), metadata) != data:
+            raise InfrastructureError(
+                f"{store.url}/{key} holds other results under this run's id, and is kept; "
+                "publish to another store with --store"
+            )
+    store.write(key, data)
     return f"{store.url}/{key}"
 
 
 def run_ids(store: Store) -> list[str]:
     """The committed runs, oldest first."""
-    return sorted(run_versions(store))
+    return sorted(run_sizes(store))
 
 
-def run_versions(store: Store) -> dict[str, str]:
-    """For each committed run, a mark that changes if it is merged again."""
+def run_sizes(store: Store) -> dict[str, int]:
+    """The size of each committed run's results file."""
+    check_stamp(store)
     return {
-        name.removesuffix(".parquet"): version
-        for name, version in store.versions("results").items()
+        name.removesuffix(".parquet"): size
+        for name, size in store.sizes("results").items()
         if name.endswith(".parquet") and not name.startswith((".", "_"))
     }
 
 
-def read_results(store: Store, run_id: str) -> pa.Table:
-    """A committed run's rows, by its whole id."""
+@contextmanager
+def open_results(store: Store, run_id: str, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+    """A committed run's file, by the run's whole id."""
     key = results_key(run_id)
-    return decode(store.read(key), RESULTS, f"{store.url}/{key}")
+    with opened(store.read(key), RESULTS, f"{store.url}/{key}", coded) as file:
+        # A copy left beside a run's file would count each of its rows twice.
+        held = file.read(["run_id"], use_threads=False)["run_id"].unique().to_pylist()
+        if others := [name for name in held if name != run_id]:
+            raise DamagedFileError(
+                f"{store.url}/{key} holds the run {others[0]}, whose file is "
+                f"{results_key(others[0])}; rename or remove it"
+            )
+        yield file
+
+
+def read_results(store: Store, run_id: str) -> pa.Table:
+    with open_results(store, run_id) as file:
+        return file.read(use_threads=False).select(RESULTS.names)
 
 
 def read_run(store: Store, run_id: str) -> Run:
     """A run with its samples, by its id, a unique prefix of that, or ``latest``."""
     run_id = _resolve(store, run_id)
-    attempts = read_results(store, run_id).schema.metadata.get(_ATTEMPTS_KEY)
-    if attempts is None:
-        raise InfrastructureError(
-            f"{store.url}/{results_key(run_id)} names no attempts, so it was not merged by "
-            "benchgate; restore or remove it"
-        )
-    folders = [_Uploaded(store, run_id, Attempt(**fields)) for fields in json.loads(attempts)]
+    with open_results(store, run_id) as file:
+        listed = json.loads(file.metadata.metadata[_ATTEMPTS_KEY])
+        attempts = [Attempt(each["target"], each["shard"], each["number"]) for each in listed]
+    folders = [_Uploaded(store, run_id, attempt) for attempt in attempts]
     decoded = [decode_shard(folder.read, folder.url) for folder in folders]
     return Run(decoded[0][0], tuple(shard for _, shard in decoded))
+
+
+def uploaded_attempts(store: Store, run_id: str, targets: Collection[str]) -> list[Attempt]:
+    """The targets' attempts whose upload finished, whether or not their run is committed."""
+    named = {_target_folder(target): target for target in targets}
+    pattern = re.compile(rf"([^/]+)/([0-9]+)-([0-9]+)/{re.escape(_MANIFEST)}")
+    found = filter(None, map(pattern.fullmatch, store.files(f"runs/{run_id}")))
+    return [Attempt(named[m[1]], int(m[2]), int(m[3])) for m in found if m[1] in named]
 
 
 def read_attempt(store: Store, run_id: str, attempt: Attempt) -> Shard:
@@ -122,14 +159,15 @@ class _Uploaded:
         self._store = store
         self._folder = _attempt_folder(run_id, attempt)
         self.url = f"{store.url}/{self._folder}"
-        present = set(store.files(self._folder))
+        self._advice = f"restore it, or run `benchgate publish {run_id}` where it was measured"
+        present = store.sizes(self._folder)
         for name in (_MANIFEST, *RECORD_FILES):
             if name not in present:
                 raise self._refusal(f"{name} is missing")
-        try:
-            self._digests = dict(json.loads(store.read(f"{self._folder}/{_MANIFEST}")))
-        except (ValueError, TypeError) as error:
-            raise self._refusal(f"{_MANIFEST} is damaged") from error
+        manifest = store.read(f"{self._folder}/{_MANIFEST}")
+        self._digests = decode_document(
+            manifest, dict[str, str], f"{self.url}/{_MANIFEST}", self._advice
+        )
 
     def read(self, name: str) -> bytes:
         data = self._store.read(f"{self._folder}/{name}")
@@ -137,8 +175,13 @@ class _Uploaded:
             raise self._refusal(f"{name} is not the file that {_MANIFEST} lists")
         return data
 
-    def _refusal(self, problem: str) -> InfrastructureError:
-        return InfrastructureError(f"{self.url} is not whole: {problem}; upload it again")
+    def _refusal(self, problem: str) -> DamagedFileError:
+        return DamagedFileError(f"{self.url} is not whole: {problem}; {self._advice}")
+
+
+def _encoded(table: pa.Table, metadata: dict[bytes, str]) -> bytes:
+    """The same rows give the same bytes, however they were chunked."""
+    return encode(table.combine_chunks().replace_schema_metadata(metadata))
 
 
 def _resolve(store: Store, wanted: str) -> str:
@@ -165,6 +208,13 @@ def results_key(run_id: str) -> str:
 
 
 def _attempt_folder(run_id: str, attempt: Attempt) -> str:
+    return f"runs/{run_id}/{_target_folder(attempt.target)}/{attempt.shard}-{attempt.number}"
+
+
+def _target_folder(target: str) -> str:
     # A target is named by the user, and "a/b" or ".." must stay one folder under the run's.
-    target = quote(attempt.target, safe="").replace(".", "%2E") or "%"
-    return f"runs/{run_id}/{target}/{attempt.shard}-{attempt.number}"
+    name = target.encode(errors="surrogatepass")
+    folder = quote(name, safe="").replace(".", "%2E") or "%"
+    if len(folder) <= _LONGEST_FOLDER:  # A file's name has at most 255 bytes.
+        return folder
+    return f"{folder[:_LONGEST_FOLDER]}.{hashlib.sha256(name).hexdigest()[:16]}"

@@ -1,19 +1,24 @@
 """A store in an S3 bucket. The endpoint and the credentials are boto3's own settings."""
 
 import mimetypes
+import random
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.parsers import ResponseParserError
 
 from benchgate.errors import InfrastructureError
+from benchgate.store.errors import MissingFileError
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
+    from mypy_boto3_s3.type_defs import ObjectTypeDef
 
 _CONFIG = Config(
     # boto3's defaults wait minutes for a dead endpoint. Results are kept, so giving up is cheap.
@@ -24,6 +29,20 @@ _CONFIG = Config(
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
+_UPDATE_ATTEMPTS = 30
+_KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_ADVICE = {
+    "NoCredentialsError": f"set {_KEYS}, or AWS_PROFILE",
+    "PartialCredentialsError": f"set both {_KEYS}",
+    "InvalidAccessKeyId": "check AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL",
+    "SignatureDoesNotMatch": "check AWS_SECRET_ACCESS_KEY",
+    "AccessDenied": "the credentials must be allowed to get, put and list the store's objects",
+    "NoSuchBucket": "create the bucket, or check its name and AWS_ENDPOINT_URL",
+}
+
+
+class _OvertakenError(InfrastructureError):
+    """Another writer changed a file between our reading and our writing it."""
 
 
 class S3Store:
@@ -35,34 +54,59 @@ class S3Store:
         self._lock = threading.Lock()
 
     def write(self, key: str, data: bytes) -> None:
+        self._put(key, data)
+
+    def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
+        for attempt in range(_UPDATE_ATTEMPTS):
+            try:
+                data, tag = self._get(key)
+            except MissingFileError:
+                data, tag = None, None
+            try:
+                self._put(key, change(data), **{"IfMatch": tag} if tag else {"IfNoneMatch": "*"})
+                return
+            except _OvertakenError:
+                time.sleep(random.uniform(0, 0.05 * attempt))
+        raise InfrastructureError(
+            f"cannot write {key} in the store {self.url}: other writers keep changing it; try again"
+        )
+
+    def read(self, key: str) -> bytes:
+        return self._get(key)[0]
+
+    def files(self, folder: str) -> list[str]:
+        return sorted(self._list(folder))
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        return {name: item["Size"] for name, item in self._list(folder, Delimiter="/").items()}
+
+    def _put(self, key: str, data: bytes, **condition: Any) -> None:
         # Without a type, a browser would download the site's pages instead of showing them.
         kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
         with self._connected(f"write {key}") as client:
             client.put_object(
-                Bucket=self._bucket, Key=self._prefix + key, Body=data, ContentType=kind
+                Bucket=self._bucket,
+                Key=self._prefix + key,
+                Body=data,
+                ContentType=kind,
+                **condition,
             )
 
-    def read(self, key: str) -> bytes:
+    def _get(self, key: str) -> tuple[bytes, str]:
         with self._connected(f"read {key}") as client:
-            return client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"].read()
+            try:
+                found = client.get_object(Bucket=self._bucket, Key=self._prefix + key)
+            except client.exceptions.NoSuchKey:
+                raise MissingFileError(f"the store {self.url} has no {key}") from None
+            return found["Body"].read(), found["ETag"]
 
-    def files(self, folder: str) -> list[str]:
-        prefix = f"{self._prefix}{folder}/"
-        with self._connected(f"list {folder}") as client:
-            paginator = client.get_paginator("list_objects_v2")
-            return sorted(
-                item["Key"].removeprefix(prefix)
-                for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix)
-                for item in page.get("Contents", [])
-            )
-
-    def versions(self, folder: str) -> dict[str, str]:
+    def _list(self, folder: str, **options: Any) -> dict[str, "ObjectTypeDef"]:
         prefix = f"{self._prefix}{folder}/"
         with self._connected(f"list {folder}") as client:
             paginator = client.get_paginator("list_objects_v2")
             return {
-                item["Key"].removeprefix(prefix): item["ETag"]
-                for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/")
+                item["Key"].removeprefix(prefix): item
+                for page in paginator.paginate(Bucket=self._bucket, Prefix=prefix, **options)
                 for item in page.get("Contents", [])
             }
 
@@ -74,12 +118,14 @@ class S3Store:
                 if self._client is None:
                     self._client = boto3.Session().client("s3", config=_CONFIG)
             yield self._client
-        except (BotoCoreError, ClientError, ValueError) as error:
+        # A server that is not S3 gives answers that do not parse, or that lack a field.
+        except (BotoCoreError, ClientError, ResponseParserError, KeyError, ValueError) as error:
             # Only the error's name: its text may quote the endpoint's URL or an access key.
             cause = type(error).__name__
             if isinstance(error, ClientError):
                 cause = error.response.get("Error", {}).get("Code", cause)
-            raise InfrastructureError(
-                f"cannot {action} in the store {self.url}: {cause}; "
-                "check the bucket, AWS_ENDPOINT_URL and the AWS credentials"
+            advice = _ADVICE.get(cause, "check the bucket, AWS_ENDPOINT_URL and the credentials")
+            overtaken = cause in ("PreconditionFailed", "ConditionalRequestConflict")
+            raise (_OvertakenError if overtaken else InfrastructureError)(
+                f"cannot {action} in the store {self.url}: {cause}; {advice}"
             ) from None

@@ -1,13 +1,12 @@
 """A shard's raw samples as a table, and back."""
 
 from collections import defaultdict
-from typing import Any
 
 import pyarrow as pa
 
 from benchgate.records.result import Sample
 from benchgate.records.run import RunInfo, Shard
-from benchgate.store.parquet import build_table
+from benchgate.store.parquet import build_columns, build_table
 from benchgate.store.schema import SAMPLES
 
 Samples = dict[tuple[str, str, str], list[Sample]]
@@ -20,21 +19,25 @@ def as_count(value: int | float) -> int | None:
 
 
 def samples_table(info: RunInfo, shard: Shard) -> pa.Table:
-    columns: dict[str, list[Any]] = defaultdict(list)
-    for result in shard.results:
-        for measurement in result.measurements:
-            samples = measurement.samples
-            columns["run_id"] += [info.id] * len(samples)
-            columns["target"] += [shard.attempt.target] * len(samples)
-            columns["case_id"] += [result.case.id] * len(samples)
-            columns["side"] += [result.side] * len(samples)
-            columns["metric"] += [measurement.metric.name] * len(samples)
-            columns["round"] += [sample.round for sample in samples]
-            columns["value"] += [sample.value for sample in samples]
-            columns["count"] += [as_count(sample.value) for sample in samples]
-            columns["loops"] += [sample.loops for sample in samples]
-            columns["disturbed"] += [sample.disturbed for sample in samples]
-    return build_table(SAMPLES, columns)
+    measured = [(result, found) for result in shard.results for found in result.measurements]
+    samples = [sample for _, found in measured for sample in found.samples]
+    owners = [number for number, (_, found) in enumerate(measured) for _ in found.samples]
+    shared = {
+        "run_id": [info.id] * len(measured),
+        "target": [shard.attempt.target] * len(measured),
+        "case_id": [result.case.id for result, _ in measured],
+        "side": [result.side for result, _ in measured],
+        "metric": [found.metric.name for _, found in measured],
+    }
+    own: dict[str, list[int | float | None]] = {
+        "round": [sample.round for sample in samples],
+        "value": [sample.value for sample in samples],
+        "count": [as_count(sample.value) for sample in samples],
+        "loops": [sample.loops for sample in samples],
+        "disturbed": [sample.disturbed for sample in samples],
+    }
+    columns = build_columns(SAMPLES, shared, owners) | build_columns(SAMPLES, own)
+    return build_table(SAMPLES, columns, len(samples))
 
 
 def samples_from(table: pa.Table) -> Samples:

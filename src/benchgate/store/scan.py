@@ -8,40 +8,61 @@ from typing import TypeVar
 import pyarrow as pa
 
 from benchgate.errors import InfrastructureError
+from benchgate.store.errors import DamagedFileError
 from benchgate.store.filters import Filter, matching_rows
 from benchgate.store.index import Pack, read_packs
 from benchgate.store.location import Store
-from benchgate.store.runs import TRANSFERS, results_key, run_versions
+from benchgate.store.parquet import opened
+from benchgate.store.runs import TRANSFERS, open_results, run_sizes
+from benchgate.store.schema import RESULTS
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _PACKS_AT_ONCE = 2
+_TEXT_COLUMNS = [column.name for column in RESULTS if column.type == pa.string()]
 
 
-def scan(store: Store, wanted: Filter, columns: Sequence[str]) -> Iterator[pa.Table]:
-    """Tables that hold each wanted row once, in no promised order. Few are in memory at once."""
-    versions = run_versions(store)
+def scan(
+    store: Store, wanted: Filter, columns: Sequence[str], unread: set[str] | None = None
+) -> Iterator[pa.Table]:
+    """Tables that hold each wanted row once, in no promised order, with text as dictionaries.
+
+    Few are in memory at once. A damaged file is an error, unless ``unread`` is given to take what
+    is wrong with it.
+    """
+    sizes = run_sizes(store)
     if "run_id" in wanted.among:
-        versions = {run: versions[run] for run in wanted.among["run_id"] if run in versions}
+        sizes = {run: sizes[run] for run in wanted.among["run_id"] if run in sizes}
 
-    def read(key: str, rows: Filter = wanted) -> pa.Table:
-        return matching_rows(store.read(key), f"{store.url}/{key}", rows, columns)
+    def read_run(run: str) -> pa.Table:
+        try:
+            with open_results(store, run, _TEXT_COLUMNS) as file:
+                return matching_rows(file, wanted, columns)
+        except DamagedFileError as error:
+            if unread is None:
+                raise
+            unread.add(str(error))
+            return pa.table({})
+
+    def read_part(key: str, pack: Pack) -> pa.Table:
+        with opened(store.read(key), RESULTS, f"{store.url}/{key}", _TEXT_COLUMNS) as file:
+            return matching_rows(file, wanted.also("run_id", pack.runs), columns)
 
     def read_pack(pack: Pack) -> list[pa.Table]:
         parts = pack.parts(wanted)
         if len(parts) <= len(pack.runs):
             try:
-                return [read(key, wanted.also("run_id", pack.runs)) for key in parts]
+                return [read_part(key, pack) for key in parts]
             except InfrastructureError:
                 pass  # The runs' own files have the same rows, or will say what is wrong.
-        return [read(results_key(run)) for run in sorted(pack.runs)]
+        return [read_run(run) for run in sorted(pack.runs)]
 
-    packs = read_packs(store, versions) if len(versions) > 1 else []
-    loose = versions.keys() - {run for pack in packs for run in pack.runs}
+    packs = read_packs(store, sizes) if len(sizes) > 1 else []
+    loose = sizes.keys() - {run for pack in packs for run in pack.runs}
     for tables in _ahead(read_pack, packs, _PACKS_AT_ONCE):
         yield from filter(len, tables)
-    yield from filter(len, _ahead(read, map(results_key, sorted(loose)), TRANSFERS))
+    yield from filter(len, _ahead(read_run, sorted(loose), TRANSFERS))
 
 
 def _ahead(function: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:

@@ -4,22 +4,13 @@ import json
 
 import pyarrow as pa
 
-from benchgate.errors import InputError
+from benchgate.store.documents import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 VERSION_KEY = b"benchgate.format_version"
 
 _TEXT, _FLOAT, _INTEGER, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 _COUNT = pa.uint64()
 _TIME = pa.timestamp("us", "UTC")
-
-
-def check_version(version: int, where: str) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{where} has format version {version}, and this benchgate reads up to "
-            f"{FORMAT_VERSION}; upgrade benchgate"
-        )
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:

@@ -1,0 +1,44 @@
+"""The store's JSON files, each of which says what version of the format it is in."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+from benchgate.errors import InputError
+from benchgate.store.errors import DamagedFileError
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+
+
+def check_version(version: int, where: str) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{where} has format version {version}, and this benchgate reads up to "
+            f"{FORMAT_VERSION}; upgrade benchgate"
+        )
+
+
+def encode_document(fields: Mapping[str, Any]) -> bytes:
+    """Values may be dataclasses and times."""
+    return json.dumps({"format_version": FORMAT_VERSION, **fields}, default=_plain).encode()
+
+
+def decode_document(
+    data: bytes, kind: type[T], where: str, advice: str = "restore or remove it"
+) -> T:
+    from pydantic import TypeAdapter  # Writing a run does without it.
+
+    try:
+        fields = {**json.loads(data)}
+        check_version(fields.pop("format_version", 1), where)
+        return TypeAdapter(kind).validate_python(fields)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise DamagedFileError(f"{where} is damaged; {advice}") from error
+
+
+def _plain(value: Any) -> Any:
+    # Not dataclasses.asdict, whose deep copies take seconds for a large suite's comparisons.
+    return value.isoformat() if isinstance(value, datetime) else vars(value)
