@@ -1,4 +1,7 @@
-"""The whole pipeline, on this machine. ``on_agents`` has it for a fleet."""
+"""The whole pipeline, on this machine. ``on_agents`` has it for a fleet.
+
+resolve ► shard [ capture ► expand ► execute ► consolidate ► upload ] ► merge ► report ► scribe
+"""
 
 from typing import Any
 
@@ -41,9 +44,10 @@ def bench(
 
     run = staged_run(workspace)
     ending = Ending(run, gate(workspace, run))
-    ending.attempt(measured.result)  # Only its upload can have failed.
+    # From here on, a step that fails is noted in the ending, and the others still run.
+    ending.attempt(measured.result)  # The shard's upload.
     if measured.is_completed():
-        ending.results = ending.attempt(lambda: merge(workspace, [workspace.job.attempt]))
+        ending.results = ending.attempt(lambda: merge(workspace))
     ending.attempt(lambda: report(workspace, run, ending.exit_code))
     ending.scribe = ending.attempt(lambda: log_to_scribe(workspace, run))
     return conclude(ending)

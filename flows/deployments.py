@@ -8,9 +8,10 @@ from prefect.states import Cancelled
 from pydantic import BeforeValidator, Field
 
 from benchgate.fleet.api import SHARD_DEPLOYMENT, connect, deployed_settings
-from benchgate.fleet.orders import Request
+from benchgate.fleet.orders import Request, guess_order
 from benchgate.fleet.runs import cancel_older, is_overtaken
 from benchgate.fleet.settings import read_labels
+from benchgate.fleet.stopping import commented_on, telling_of_a_stop
 from benchgate.flows.nightly import bench_night
 from benchgate.flows.on_agents import bench_on_agents
 from benchgate.flows.shard import agent_shard
@@ -23,16 +24,19 @@ hide_our_tracebacks()  # Parameters are checked before any of a flow's own code 
 
 def _as_text(value: object) -> object:
     """Prefect's command line reads each value as JSON if it can."""
-    if isinstance(value, float) or value is None:
-        raise ValueError("""this was read as a number; quote it, as in -p head='"12e4567"'""")
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise ValueError("""this was not read as text; quote it, as in -p head='"12e4567"'""")
     if "\0" in str(value):
         raise ValueError("this holds a NUL character; remove it")
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return str(value).strip() if isinstance(value, int | str) else value
+    return str(value).strip()
+
+
+def _as_words(value: object) -> object:
+    return " ".join(map(str, value)) if isinstance(value, list) else value
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
+Words = Annotated[Text, BeforeValidator(_as_words)]
 
 
 @flow(name="bench", persist_result=False)
@@ -68,13 +72,15 @@ def pull_request(
             if not cancel_older(client, flow_run.id):
                 return Cancelled(message="there is a newer run for the same pull request")
     request = Request(suite, head, True, base, pr, keywords=(filter,) if filter else ())
-    settings = deployed_settings()
-    return conclude(bench_on_agents(resolve(request, settings), settings, pr))
+    settings, commented = deployed_settings(), commented_on(request)
+    with telling_of_a_stop(commented, settings, lambda: guess_order(request, settings)):
+        order = resolve(request, settings)
+    return conclude(bench_on_agents(order, settings, commented))
 
 
 @flow(name="bench", persist_result=False)
 @deployed
-def adhoc(suite: Text = "", ref: Text = "", filter: Text = "", labels: Text = "") -> State[Any]:
+def adhoc(suite: Text = "", ref: Text = "", filter: Text = "", labels: Words = "") -> State[Any]:
     """Measure any suite at any commit, on the agents that you choose.
 
     Args:

@@ -1,17 +1,17 @@
 """The whole pipeline, as a deployment runs it. This side runs none of the repository's code."""
 
-import contextlib
 import dataclasses
-import os
+import shlex
 import shutil
 
-from benchgate.errors import BenchgateError
+from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace import Workspace
-from benchgate.fleet.collecting import nothing_measured, require_whole
+from benchgate.fleet.collecting import require_whole
 from benchgate.fleet.orders import Order
 from benchgate.fleet.settings import Settings
+from benchgate.fleet.stopping import telling_of_a_stop
 from benchgate.pipeline.ending import Ending
-from benchgate.pipeline.publishing import gate, tell_github
+from benchgate.pipeline.publishing import gate
 from benchgate.records.run import Run
 from benchgate.tasks.dispatch import collect, dispatch
 from benchgate.tasks.merge import merge
@@ -19,20 +19,25 @@ from benchgate.tasks.report import report
 from benchgate.tasks.scribe import log_to_scribe
 
 
-def bench_on_agents(order: Order, settings: Settings, pull_request: int = 0) -> Ending:
-    # Some of the cases are no verdict on a pull request, and must not replace one.
-    commented = os.environ.get("GITHUB_TOKEN") and pull_request and not order.keywords
-    job = dataclasses.replace(order.job(settings), pull_request=pull_request if commented else None)
+def bench_on_agents(order: Order, settings: Settings, pull_request: int | None = None) -> Ending:
+    remedy = (
+        f"To finish it: benchgate publish {order.info.id} --store {shlex.quote(settings.store)}"
+    )
+    with telling_of_a_stop(pull_request, settings, lambda: order):
+        deliveries = dispatch(order, settings)
+        try:
+            run = collect(order, deliveries, settings)
+        except InfrastructureError as error:
+            raise InfrastructureError(f"{error}. {remedy}") from None
+    job = dataclasses.replace(order.job(settings), pull_request=pull_request)
     workspace = Workspace.of(order.info, job)
     try:
-        return _publish(workspace, collect(order, dispatch(order, settings), settings))
-    except BenchgateError as error:
-        # Otherwise the comment on the last push would stand for this one.
-        with contextlib.suppress(BenchgateError):
-            tell_github(workspace, nothing_measured(order, str(error)), error.exit_code)
-        raise
+        ending = _publish(workspace, run)
     finally:
         shutil.rmtree(workspace.folder)
+    if ending.results is None:
+        ending.problems.append(remedy)
+    return ending
 
 
 def _publish(workspace: Workspace, run: Run) -> Ending:

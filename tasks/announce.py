@@ -1,6 +1,7 @@
 import uuid
 from pathlib import Path
 
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
@@ -28,7 +29,7 @@ def announce(store_url: str, suite_path: str, run: Run, paired: Run | None) -> R
 def publish_history(store_url: str, checkout: Path) -> str:
     """Apart from ``announce``, so that a site or an endpoint that fails repeats nothing."""
     try:
-        return write_site(open_store(store_url), checkout)
+        return write_site(open_store(store_url), checkout, get_run_logger().warning)
     finally:
         deliver_spool()
 

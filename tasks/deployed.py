@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 from uuid import UUID
 
+import httpx
 from prefect import State
 from prefect.exceptions import FailedRun, ParameterTypeError
 from prefect.runtime import flow_run
@@ -28,7 +29,7 @@ def deployed(function: Callable[P, State[Any]]) -> Callable[P, State[Any]]:
         try:
             with tethered(*(UUID(str(run)) for run in runs if run)):
                 return function(*args, **kwargs)
-        except BenchgateError as error:
+        except (BenchgateError, OSError) as error:
             name = REFUSED if isinstance(error, InputError) else "Failed"
             return Failed(name=name, message=str(error))
 
@@ -42,9 +43,9 @@ def hide_our_tracebacks() -> None:
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """Our own errors are whole messages already."""
+    """Our own errors are whole messages already, and so is one for a server that is down."""
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, BenchgateError):
+    if isinstance(error, BenchgateError | httpx.HTTPError):
         record.exc_info = record.exc_text = None
     # The engine has logged these as the run's state, and now calls them an "unexpected exception".
     return not isinstance(error, FailedRun | ParameterTypeError)

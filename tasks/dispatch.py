@@ -10,7 +10,8 @@ from prefect.client.schemas.filters import ArtifactFilter
 from benchgate.fleet import collecting
 from benchgate.fleet.agents import read_agents
 from benchgate.fleet.api import connect
-from benchgate.fleet.dispatch import Delivery, Dispatcher
+from benchgate.fleet.delivery import Delivery
+from benchgate.fleet.dispatch import Dispatcher
 from benchgate.fleet.orders import Order, post_order
 from benchgate.fleet.placement import place_targets
 from benchgate.fleet.settings import Settings
@@ -22,9 +23,10 @@ from benchgate.tasks.stage import PATIENT, stage
 
 @stage()
 def dispatch(order: Order, settings: Settings) -> list[Delivery]:
+    store = open_store(settings.store)
     with connect() as client:
-        placements = place_targets(order, read_agents(client), open_store(settings.store))
-        post_order(order, settings)
+        placements = place_targets(order, read_agents(client), store)
+        post_order(order, store)
         bar, shown_at = ProgressBar(), 0.0
 
         def progress(deliveries: Sequence[Delivery]) -> None:

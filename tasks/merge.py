@@ -7,5 +7,5 @@ from benchgate.tasks.stage import PATIENT, stage
 
 
 @stage(retries=PATIENT)
-def merge(workspace: Workspace, attempts: Sequence[Attempt]) -> str:
+def merge(workspace: Workspace, attempts: Sequence[Attempt] = ()) -> str:
     return publishing.merge(workspace, attempts)

@@ -12,6 +12,7 @@ from benchgate.fleet.joining import PYTHON_VARIABLE
 from benchgate.fleet.orders import Order, Request, make_order, read_order
 from benchgate.fleet.settings import Settings
 from benchgate.records.run import Attempt
+from benchgate.store.location import open_store
 from benchgate.tasks.stage import stage
 
 
@@ -28,7 +29,7 @@ def resolve(request: Request, settings: Settings) -> Order:
 @stage(retries=2)
 def fetch(run_id: str, attempt: Attempt, settings: Settings) -> Workspace:
     prune_shards()
-    order = read_order(run_id, settings)
+    order = read_order(run_id, open_store(settings.store))
     if attempt.target not in order.targets:
         raise InputError(f'the run {run_id} has no target "{attempt.target}"')
     if order.head:

@@ -12,7 +12,8 @@ _ARTIFACT_CHARACTERS = 500_000
 
 @stage()
 def report(workspace: Workspace, run: Run, code: ExitCode) -> None:
-    create_markdown_artifact(
-        run_markdown(run, _ARTIFACT_CHARACTERS), key="benchgate-report", description=run.info.id
-    )
-    publishing.tell_github(workspace, run, code)
+    try:
+        markdown = run_markdown(run, _ARTIFACT_CHARACTERS)
+        create_markdown_artifact(markdown, key="benchgate-report", description=run.info.id)
+    finally:
+        publishing.tell_github(workspace, run, code)

@@ -14,6 +14,7 @@ from prefect.runtime import task_run
 from prefect.utilities.annotations import quote
 
 from benchgate.errors import InfrastructureError
+from benchgate.fleet.api import server_errors
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,7 +33,8 @@ def stage(retries: int = 0) -> Callable[[Callable[P, T]], Callable[P, T]]:
         @functools.wraps(function)
         def noted(*args: P.args, **kwargs: P.kwargs) -> T:
             _started.append(task_run.id)
-            return function(*args, **kwargs)
+            with server_errors():
+                return function(*args, **kwargs)
 
         task: Any = Task(
             noted,

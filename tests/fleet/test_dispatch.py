@@ -38,7 +38,7 @@ class World:
 
     def send(self, _, work_queue_name, **__):
         run = SimpleNamespace(
-            id=uuid.uuid4(), agent=work_queue_name, at=self.now, state=Scheduled()
+            id=uuid.uuid4(), work_queue_name=work_queue_name, at=self.now, state=Scheduled()
         )
         self.runs.append(run)
         return run
@@ -46,14 +46,16 @@ class World:
     def find(self, *_, **__):
         for run in self.runs:
             if not run.state.is_final():
-                run.state = self.scripts[run.agent](self.now - run.at)
+                run.state = self.scripts[run.work_queue_name](self.now - run.at)
         return self.runs
 
     def end(self, _, run_id, reason):
-        next(run for run in self.runs if run.id == run_id).state = Cancelled(message=reason)
+        run = next(run for run in self.runs if run.id == run_id)
+        if not run.state.is_final():
+            run.state = Cancelled(message=reason)
 
     def agents(self, _):
-        busy = {run.agent for run in self.runs if not run.state.is_final()}
+        busy = {run.work_queue_name for run in self.runs if not run.state.is_final()}
         machine = Machine((), "print", "", "")
         return [
             Agent(name, machine, self.states(name) or ("busy" if name in busy else "idle"))

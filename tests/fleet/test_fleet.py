@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import boto3
 import psutil
 import pytest
-from fixtures.fleet import Fleet, wait_for
+from fixtures.fleet import Fleet, plant_namesakes, wait_for
 from fixtures.project import Project
 
 from benchgate import load
@@ -48,7 +48,8 @@ def stall(n):
     if hold.exists() and hold.read_text() in os.getcwd():
         subprocess.Popen(["sleep", "600"], start_new_session=True)
         hold.with_name("held").touch()
-        time.sleep(600)
+        while hold.exists():
+            time.sleep(0.2)
     return lambda: n
 """
 
@@ -75,6 +76,7 @@ def commits(tmp_path_factory, marks):
     for name, targets in {
         "shared": "{any: {labels: [cpu], shards: 2}}",
         "apart": "{red: {labels: [red]}, blue: {labels: [blue]}}",
+        "twice": "{one: {labels: [green]}, two: {labels: [green]}}",
     }.items():
         suite = f"benchmarks: [{{path: stall.py}}]\nrounds: 1\ntargets: {targets}"
         origin.write(f"benchmarks/{name}.yaml", suite)
@@ -105,7 +107,7 @@ def fleet(shared_project, minio_server, commits):
             "ALLOWED_FLAG": "1",
             "FORBIDDEN_FLAG": "1",
         }
-        shared_project.write("tasks.py", "raise SystemExit('imported the tasks.py of the user')")
+        plant_namesakes(shared_project)
         shared_project.write(
             "fleet.yaml",
             f"""
@@ -177,6 +179,13 @@ def test_deploying_again_changes_nothing(fleet):
     assert registered() == before
     (schedule,) = [each for schedules in before[0].values() for each in schedules]
     assert (schedule["cron"], schedule["timezone"]) == ("30 3 29 2 *", "Asia/Tokyo")
+
+
+def test_nights_take_turns_by_a_limit_that_a_restarted_server_remembers(fleet):
+    night = fleet.api.get("/deployments/name/bench/nightly").json()
+    assert night["global_concurrency_limit"] is None  # Its lease would be in the server's memory.
+    queue = f"/work_pools/benchgate-control/queues/{night['work_queue_name']}"
+    assert fleet.api.get(queue).json()["concurrency_limit"] == 1
 
 
 @pytest.fixture(scope="module")
@@ -330,3 +339,64 @@ def test_ctrl_c_stops_everything_even_in_mid_run(fleet, marks):
     wait_for(lambda: not fleet.leftovers(), "every process to end", 10)
     assert not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
     assert "Traceback" not in (fleet.project.folder / "up.log").read_text()
+
+
+def test_a_run_outlasts_restarts_of_the_server_and_the_store(fleet, marks, minio_server):
+    fleet.processes["up"].terminate()
+    fleet.processes["up"].wait()
+    fleet.serve()
+    control = fleet.start("control", "control")
+    fleet.join("both", "--label", "green")
+    hold(marks, "both")
+    run_id = fleet.submit("bench/adhoc", parameters={"suite": "benchmarks/twice.yaml"})
+    wait_for((marks / "held").exists, "a case to start")
+
+    # The first shard finishes, while the second waits for the agent.
+    fleet.kill("server")
+    minio_server.stop()
+    (marks / "hold").unlink()
+    agent = fleet.project.folder / "both.log"
+    wait_for(lambda: "in the store s3://fleet/team" in agent.read_text(), "the upload to fail")
+    minio_server.start()
+    hold(marks, "both")
+    fleet.serve()
+    wait_for((marks / "held").exists, "the agent to take the second shard")
+
+    # The second finishes unseen, so that the merge finds both services down.
+    (flow,) = psutil.Process(fleet.processes["control"].pid).children()
+    flow.suspend()
+    (marks / "hold").unlink()
+    assert [fleet.ended(s["id"])["state_type"] for s in fleet.shards(run_id)] == ["COMPLETED"] * 2
+    before = set(load("s3://fleet/team")["run_id"])
+    minio_server.stop()
+    flow.resume()
+    wait_for(lambda: "in the store s3://fleet/team" in control.read_text(), "collecting to fail")
+    fleet.kill("server")
+    minio_server.start()
+    wait_for(lambda: set(load("s3://fleet/team")["run_id"]) - before, "the merge")
+    fleet.serve()
+
+    run = fleet.ended(run_id)
+    assert run["state_type"] == "COMPLETED"
+    rows = stored(run).query("metric == 'time'")
+    assert rows.groupby(["target", "attempt"]).size().to_dict() == {("one", 0): 6, ("two", 0): 6}
+    assert "benchgate-report" in {each["key"] for each in fleet.artifacts(run_id)}
+
+
+def test_a_local_flow_whose_server_goes_away_keeps_its_results(fleet, marks, commits):
+    project, impatient = fleet.project, {"PREFECT_CLIENT_MAX_RETRIES": "0"}
+    command = "run", commits.origin.folder / "benchmarks/stall.py", "--rounds", "1", "--prefect"
+    (marks / "held").unlink()
+    (marks / "hold").write_text("")
+    with project.start(*command, env=impatient) as process:
+        wait_for((marks / "held").exists, "a case to start")
+        fleet.kill("server")
+        (marks / "hold").unlink()
+        said = process.communicate(timeout=400)[1]
+    assert (process.returncode, "Traceback" in said) == (4, False), said
+    assert "cannot reach the Prefect server" in said
+    assert project.run("publish").returncode == 0
+    assert len(load(project.folder / ".benchgate/store").query("metric == 'time'")) == 6
+
+    down = project.run(*command)
+    assert (down.returncode, "cannot reach the Prefect server" in down.stderr) == (4, True)

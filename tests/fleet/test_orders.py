@@ -3,9 +3,11 @@ import pytest
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.execution.copies import Copy
 from benchgate.fleet.clone import Clone
-from benchgate.fleet.orders import Request, make_order, post_order, read_order
+from benchgate.fleet.orders import Request, guess_order, make_order, post_order, read_order
 from benchgate.fleet.settings import Settings
+from benchgate.fleet.stopping import telling_of_a_stop
 from benchgate.records.suite import Target
+from benchgate.store.location import open_store
 
 SUITE = "benchmarks: [{path: ops.py}]\n"
 
@@ -84,11 +86,54 @@ def test_a_suite_with_no_targets_has_one_shard_with_the_deployment_s_labels(orde
     assert order(labels=("a100",)).targets == {"adhoc": Target(("a100",))}
 
 
-@pytest.mark.parametrize("ref", ["--upload-pack=touch x", "topic:refs/heads/main", "$(touch x)"])
+@pytest.mark.parametrize(
+    "ref", ["--upload-pack=touch x", "topic:refs/heads/main", "$(touch x)", "^main", "refs/../x"]
+)
 def test_a_ref_is_only_ever_a_name(project, order, tmp_path, ref):
     with pytest.raises(InputError, match="is not a commit"):
         order(head=ref)
     assert not list(tmp_path.rglob("x"))
+
+
+@pytest.mark.parametrize("name", ["-x.yaml", ":(top)x.yaml", """it's "[b]" *.yaml"""])
+def test_a_suite_s_path_is_only_ever_a_name(project, order, name):
+    project.write(name, SUITE + "name: odd")
+    project.commit()
+    assert order(suite=name).info.suite == "odd"
+
+
+def test_a_tag_named_like_the_branch_stays_out_of_its_history(project, order):
+    project.git("tag", "main", project.change)
+    assert (order().head, order().branch) == (project.tip, "main")
+    assert (order(head="main").head, order(head="main").branch) == (project.change, None)
+
+
+def test_a_request_that_cannot_be_resolved_replaces_the_last_verdict(
+    project, order, github, monkeypatch
+):
+    monkeypatch.setenv("GITHUB_TOKEN", github.token)
+    monkeypatch.setenv("GITHUB_API_URL", github.api_url)
+    monkeypatch.setenv("GITHUB_REPOSITORY", github.repository)
+    project.write("suite.yaml", SUITE + "name: named")
+    project.commit()
+    project.git("checkout", "--detach")
+    project.write("suite.yaml", "targets: [")
+    project.git("update-ref", "refs/pull/7/head", broken := project.commit())
+    project.git("checkout", "main")
+
+    def fail():
+        request, settings = Request(compare=True, pull_request=7), project.settings
+        telling = telling_of_a_stop(7, settings, lambda: guess_order(request, settings))
+        with pytest.raises((InputError, InfrastructureError)), telling:
+            make_order(request, settings)
+        (comment,) = github.comments
+        return comment["body"]
+
+    assert "suite.yaml" in fail()
+    project.folder.rename(project.folder.with_name("gone"))
+    assert "cannot fetch" in fail()
+    posted = [(status["sha"], status["context"], status["state"]) for status in github.statuses]
+    assert posted == [(broken, "benchgate/named", "error")]
 
 
 def test_a_suite_that_is_a_link_or_absent_is_refused(project, order, tmp_path):
@@ -111,11 +156,13 @@ def test_with_no_repository_the_shipped_suite_is_compared_with_itself(tmp_path):
 
 
 def test_an_agent_reads_the_order_from_the_store_or_says_that_it_is_not_shared(project, order):
-    made = order(compare=True)
+    made, store = order(compare=True), open_store(project.settings.store)
     with pytest.raises(InfrastructureError, match="use S3"):
-        read_order(made.info.id, project.settings)
-    post_order(made, project.settings)
-    assert read_order(made.info.id, project.settings) == made
+        read_order(made.info.id, store)
+    post_order(made, store)
+    assert read_order(made.info.id, store) == made
+    with pytest.raises(InputError, match="not the id of a run"):
+        read_order(f"../runs/{made.info.id}", store)
 
 
 def test_an_agent_s_checkout_has_the_submodules(project, order, tmp_path, monkeypatch):

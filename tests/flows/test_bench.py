@@ -5,6 +5,7 @@ import sqlite3
 
 import pandas as pd
 import pytest
+from fixtures.fleet import plant_namesakes
 
 BENCHMARK = """
 import library
@@ -28,6 +29,7 @@ STAGES = {
 def project(shared_project):
     shared_project.write("bench.py", BENCHMARK)
     shared_project.write("library.py", "def work(): return sum(range(1000))")
+    plant_namesakes(shared_project)
     shared_project.commit()
     return shared_project
 

@@ -7,36 +7,53 @@ from benchgate.execution.workspace import Workspace
 from benchgate.fleet.variables import configure_prefect
 from benchgate.pipeline.ending import Ending
 
-_EMBEDDED = {
+_VARIABLES = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+    # Half a minute. Prefect makes eight more requests before it gives a lost server up.
+    "PREFECT_CLIENT_MAX_RETRIES": "4",
 }
 _FLUSH_SECONDS = 20
 
 
 def run_flow(workspace: Workspace) -> Ending:
-    configure_prefect(**_EMBEDDED)
+    configure_prefect(**_VARIABLES)
+    from prefect.settings import get_current_settings
+
+    from benchgate.fleet.api import connect, server_errors
     from benchgate.flows.bench import bench
     from benchgate.tasks.deployed import hide_our_tracebacks
     from benchgate.tasks.resolve import prepared
 
     hide_our_tracebacks()
+    embedded = not get_current_settings().api.url
+    if not embedded:
+        with connect() as client:
+            client.read_flows(limit=1)
     job = workspace.job
     with prepared(workspace) as endings:
         try:
-            state = bench(
-                job.suite,
-                list(job.selection.keywords),
-                base=(job.sides and job.sides.base) or "",
-                head=(job.sides and job.sides.head) or "",
-                strict=job.strict,
-                return_state=True,
-            )
+            with server_errors():
+                state = bench(
+                    job.suite,
+                    list(job.selection.keywords),
+                    base=(job.sides and job.sides.base) or "",
+                    head=(job.sides and job.sides.head) or "",
+                    strict=job.strict,
+                    return_state=True,
+                )
+                if embedded:
+                    _wait_until_recorded()
         except RuntimeError as error:
             raise InfrastructureError(f"Prefect could not run the flow: {error}") from None
-    _wait_until_recorded()
+        except InfrastructureError as error:
+            if not endings:
+                raise
+            endings[0].problems.append(str(error))
+            endings[0].exit_code = error.exit_code
     if not endings:
-        state.result()
+        with server_errors():
+            state.result()
     return endings[0]
 
 
@@ -45,12 +62,9 @@ def _wait_until_recorded() -> None:
     from prefect.client.orchestration import get_client
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
-    from prefect.settings import get_current_settings
 
     from benchgate.tasks.stage import unrecorded_task_runs
 
-    if get_current_settings().api.url:
-        return
     APILogWorker.drain_all(_FLUSH_SECONDS)
     EventsWorker.drain_all(_FLUSH_SECONDS)
     deadline = time.monotonic() + _FLUSH_SECONDS

@@ -13,7 +13,7 @@ from prefect.settings import (
     get_current_settings,
     temporary_settings,
 )
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.fleet.settings import Settings
@@ -29,15 +29,20 @@ _VARIABLE = "benchgate_settings"
 
 @contextlib.contextmanager
 def connect() -> Iterator[SyncPrefectClient]:
-    url = get_current_settings().api.url
-    if not url:
+    if not get_current_settings().api.url:
         raise InputError("no server is set; set PREFECT_API_URL, or start one with `benchgate up`")
-    server = urlsplit(url).netloc.rpartition("@")[2]
+    # The version check would turn every failure into a bare RuntimeError.
+    unchecked = temporary_settings({PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False})
+    with server_errors(), unchecked, get_client(sync_client=True) as client:
+        yield client
+
+
+@contextlib.contextmanager
+def server_errors() -> Iterator[None]:
+    """Turn a request to the server that failed into an error that says what to check."""
+    server = urlsplit(get_current_settings().api.url or "").netloc.rpartition("@")[2] or "loopback"
     try:
-        # The version check would turn every failure into a bare RuntimeError.
-        unchecked = temporary_settings({PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False})
-        with unchecked, get_client(sync_client=True) as client:
-            yield client
+        yield
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
         advice = (
@@ -62,7 +67,12 @@ def deployed_settings() -> Settings:
 def saved_settings() -> Settings | None:
     with connect() as client:
         variable = client.read_variable_by_name(_VARIABLE)
-    return TypeAdapter(Settings).validate_python(variable.value) if variable else None
+    try:
+        return TypeAdapter(Settings).validate_python(variable.value) if variable else None
+    except ValidationError:
+        raise InputError(
+            f"the server's variable {_VARIABLE} is damaged; run `benchgate deploy FILE`"
+        ) from None
 
 
 def save_settings(client: SyncPrefectClient, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.execution.git import Git, GitError
 from benchgate.execution.workspace import home
-from benchgate.suite.document import MAX_BYTES
+from benchgate.records.limits import MAX_SUITE_BYTES, MIB
 
 _LOCK_SECONDS = 2 * 3600
 _BRANCHES = ("+refs/heads/*:refs/heads/*", "+refs/heads/*:refs/remotes/origin/*")
@@ -46,6 +46,8 @@ class Clone:
                 stale.unlink()
             self._git("init", "--quiet", "--template=")
             self._git("config", "--", "remote.origin.url", self.url)
+            # Git's own tidying bounds the clone, but in the background it would disturb measuring.
+            self._git("config", "gc.autoDetach", "false")
             try:
                 self._fetch("--prune", "--", "origin", *_BRANCHES, "+refs/tags/*:refs/tags/*")
             except GitError as error:
@@ -71,7 +73,8 @@ class Clone:
     def commit(self, ref: str) -> str:
         with contextlib.suppress(GitError):
             found = self._git("rev-parse", "--verify", "--end-of-options", ref)
-            return self._git("rev-parse", "--verify", f"{found.lstrip('^')}^{{commit}}")
+            if not found.startswith("^"):
+                return self._git("rev-parse", "--verify", f"{found}^{{commit}}")
         if _FETCHABLE.fullmatch(ref):
             with contextlib.suppress(GitError):
                 self._fetch("--", "origin", ref)
@@ -86,7 +89,8 @@ class Clone:
 
     def copy_file(self, commit: str, path: str, folder: Path) -> Path | None:
         """Write a commit's file into ``folder``, under its own name, if the commit has it."""
-        listed = self._git.records("ls-tree", "--long", "--full-tree", commit, "--", path)
+        # Without the dot, git would read a leading colon as an instruction.
+        listed = self._git.records("ls-tree", "--long", "--full-tree", commit, "--", f"./{path}")
         details, _, found = (listed or [""])[0].partition("\t")
         if found != path:
             return None
@@ -94,8 +98,9 @@ class Clone:
         if not mode.startswith("100"):
             raise InputError(f'the suite "{path}" must be a file, not a link or a folder')
         copy = folder / Path(path).name
-        if copy.suffix != ".py" and int(size) > MAX_BYTES:
-            raise InputError(f"{path}: a suite file may hold at most 1 MiB; split it")
+        if copy.suffix != ".py" and int(size) > MAX_SUITE_BYTES:
+            most = f"{MAX_SUITE_BYTES // MIB} MiB"
+            raise InputError(f"{path}: a suite file may hold at most {most}; split it")
         text = "" if copy.suffix == ".py" else self._git("cat-file", "blob", blob)
         copy.write_text(text, errors="surrogateescape", newline="")
         return copy

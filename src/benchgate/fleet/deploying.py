@@ -1,5 +1,6 @@
 """Registering the pools, the deployments and the automation. Doing it again changes nothing."""
 
+import contextlib
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
@@ -10,7 +11,7 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCre
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import AutomationCore, ChangeFlowRunState, EventTrigger, Posture
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
 from benchgate.fleet.api import AGENT_POOL, CONTROL_POOL, SHARD_DEPLOYMENT, TAG, save_settings
 from benchgate.fleet.settings import Settings
@@ -19,7 +20,9 @@ _POOLS = {
     CONTROL_POOL: "Runs bench. Start its worker with `benchgate control`.",
     AGENT_POOL: "A queue for each agent. Start one with `benchgate agent`.",
 }
-_SILENCE = timedelta(seconds=180)
+_NIGHTS = "nightly"
+_SILENCE = timedelta(minutes=10)
+"""A server counts the time that it was down itself, and would crash every run on its return."""
 
 
 def deploy(
@@ -35,6 +38,10 @@ def deploy(
         )
         if not any(other.name == name for other in client.read_work_pools()):
             client.create_work_pool(pool)
+    # Two nights at once would each overwrite what the other entered in the history. A deployment's
+    # own limit rests on a lease, which a restarted server forgets: it would crash the night.
+    with contextlib.suppress(ObjectAlreadyExists):
+        client.create_work_queue(_NIGHTS, concurrency_limit=1, work_pool_name=CONTROL_POOL)
     cron = CronSchedule(cron=settings.cron, timezone=settings.timezone)
     for full_name, flow in flows.items():
         schema = flow.parameters.model_dump_for_openapi()
@@ -49,8 +56,7 @@ def deploy(
             schedules=[DeploymentScheduleCreate(schedule=cron, active=not paused)]
             if nightly
             else [],
-            # Two nights at once would each overwrite what the other entered in the history.
-            concurrency_limit=1 if nightly else None,
+            work_queue_name=_NIGHTS if nightly else None,
             parameters={"suite": settings.suite} if "suite" in schema["properties"] else {},
             parameter_openapi_schema=schema,
             # `-p head=1234567` arrives as a number, which the flow itself reads as text.

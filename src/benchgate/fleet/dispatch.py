@@ -3,20 +3,21 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import cast
-from uuid import UUID
 
 import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
 from prefect.deployments import run_deployment
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
 from benchgate.fleet.agents import Agent, read_agents
 from benchgate.fleet.api import SHARD_DEPLOYMENT
+from benchgate.fleet.delivery import Delivery
 from benchgate.fleet.orders import Order
 from benchgate.fleet.placement import Placement
-from benchgate.fleet.runs import cancel, find_runs, give_up
+from benchgate.fleet.runs import UNFINISHED, cancel, find_runs, give_up
 from benchgate.fleet.settings import Settings
 from benchgate.records.run import Attempt
 
@@ -36,33 +37,6 @@ _RECOVERY_SECONDS = 90
 
 
 @dataclass
-class Delivery:
-    """One shard, through all its attempts."""
-
-    attempt: Attempt
-    waiting_since: float
-    sent_at: float = 0.0
-    started_at: float | None = None
-    agent: str | None = None
-    flow_run: UUID | None = None
-    setbacks: list[str] = field(default_factory=list)
-    tried: set[str] = field(default_factory=set)
-    unfit: set[str] = field(default_factory=set)
-    """Agents that were alive to report a failure, and so would only fail again."""
-    finished: bool = False
-    lost: bool = False
-
-    @property
-    def open(self) -> bool:
-        return not (self.finished or self.lost)
-
-    def take_back(self) -> None:
-        """Every attempt has a folder of its own, so one given up for dead overwrites nothing."""
-        self.attempt = replace(self.attempt, number=self.attempt.number + 1)
-        self.agent = self.flow_run = self.started_at = None
-
-
-@dataclass
 class Dispatcher:
     client: SyncPrefectClient
     order: Order
@@ -78,12 +52,15 @@ class Dispatcher:
             for index in range(target.shards)
         ]
         try:
-            self._follow(deliveries, progress)
+            # Prefect's own retries back off for minutes, while agents would stand idle.
+            with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}):
+                self._follow(deliveries, progress)
         finally:
             # By their tag, since a signal can come between creating a run and noting its id.
-            for run in find_runs(self.client, tags={"all_": [self.order.info.id]}):
-                if run.state and not run.state.is_final():
-                    cancel(self.client, run.id, "its parent run ended")
+            for run in find_runs(
+                self.client, tags={"all_": [self.order.info.id]}, state=UNFINISHED
+            ):
+                cancel(self.client, run.id, "its parent run ended")
         return deliveries
 
     def _follow(
@@ -97,7 +74,6 @@ class Dispatcher:
                 before, places = places, [(d.open, d.attempt) for d in deliveries]
                 if places != before or time.monotonic() - answered >= _ROLL_CALL_SECONDS:
                     agents = {agent.name: agent for agent in read_agents(self.client)}
-                    # Prefect's client retries in silence, so a late answer is how an outage shows.
                     gap, answered = time.monotonic() - answered, time.monotonic()
                     if gap > _GAP_SECONDS:
                         trusted_from = answered + min(_RECOVERY_SECONDS, 3 * gap)
@@ -183,7 +159,7 @@ class Dispatcher:
 
     def _send(self, delivery: Delivery, agent: str) -> None:
         attempt, run_id = delivery.attempt, self.order.info.id
-        run = run_deployment(
+        sent = run_deployment(
             SHARD_DEPLOYMENT,
             parameters={
                 "run_id": run_id,
@@ -197,7 +173,10 @@ class Dispatcher:
             tags=[run_id],
             timeout=0,
         )
-        delivery.flow_run, delivery.agent = cast(FlowRun, run).id, agent
+        # If the answer to an earlier request was lost, this is that run, perhaps on another agent.
+        run = cast(FlowRun, sent)
+        agent = run.work_queue_name or agent
+        delivery.flow_run, delivery.agent = run.id, agent
         delivery.sent_at = time.monotonic()
         delivery.tried.add(agent)
         self.logger.info("%s went to %s", self._name(delivery), agent)

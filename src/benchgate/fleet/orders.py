@@ -6,9 +6,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from benchgate.errors import InfrastructureError, InputError
+from benchgate.errors import BenchgateError, InfrastructureError, InputError
 from benchgate.execution.checkout import resolve_sides
 from benchgate.execution.workspace import new_run
 from benchgate.fleet.clone import Clone
@@ -16,10 +14,15 @@ from benchgate.fleet.settings import Settings, check_suite
 from benchgate.records.job import Checkout, Job, Sides
 from benchgate.records.run import LOCAL_TARGET, Attempt, RunInfo
 from benchgate.records.suite import Selection, Target
-from benchgate.store.location import open_store
+from benchgate.store.documents import decode_document, encode_document
+from benchgate.store.errors import MissingFileError
+from benchgate.store.location import Store
 from benchgate.suite.loading import read_placement, shipped_suites
 
 MAX_SHARDS = 200
+
+_RUN_ID = re.compile(r"[A-Za-z0-9-]+")
+_FILE = "order.json"
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ def make_order(request: Request, settings: Settings) -> Order:
             default = clone.follow(settings.branch)
             head, base = _commits(clone, request, default)
             named = request.head or default
-            branch = named if clone.has_branch(named) and not request.pull_request else None
+            # A tag of the same name wins over a branch, and must not enter the branch's history.
+            if clone.has_branch(named) and not request.pull_request:
+                branch = named if clone.commit(f"refs/heads/{named}") == head else None
             name, targets = _placement(clone, suite, head, base, settings.labels)
     elif request.head or request.base or request.pull_request:
         raise InputError("a ref or a pull request needs a repository; set one in the deployment")
@@ -96,23 +101,39 @@ def make_order(request: Request, settings: Settings) -> Order:
     )
 
 
-def post_order(order: Order, settings: Settings) -> None:
-    open_store(settings.store).write(_key(order.info.id), TypeAdapter(Order).dump_json(order))
+def guess_order(request: Request, settings: Settings) -> Order:
+    """For a request that ``make_order`` failed: the suite's name and head, as far as is known."""
+    suite = check_suite(request.suite.strip() or settings.suite, settings.repository)
+    clone, name = Clone(settings.repository), Path(suite).stem
+    head = None
+    with contextlib.suppress(BenchgateError), clone.updated():
+        head = clone.commit(request.head or f"refs/pull/{request.pull_request}/head")
+    if head is None and re.fullmatch("[0-9a-f]{40}", request.head):
+        with contextlib.suppress(BenchgateError):
+            head = clone.commit(request.head)
+    with contextlib.suppress(BenchgateError):  # As last fetched, if the repository is down.
+        name, _ = _placement(clone, suite, "HEAD", None, ())
+    return Order(new_run(name, request.compare), suite, {"default": Target()}, head=head)
 
 
-def read_order(run_id: str, settings: Settings) -> Order:
-    if not re.fullmatch(r"[A-Za-z0-9-]+", run_id):
+def post_order(order: Order, store: Store) -> None:
+    store.write(f"runs/{order.info.id}/{_FILE}", encode_document(vars(order)))
+
+
+def has_order(run_id: str, store: Store) -> bool:
+    return bool(_RUN_ID.fullmatch(run_id)) and _FILE in store.sizes(f"runs/{run_id}")
+
+
+def read_order(run_id: str, store: Store) -> Order:
+    if not _RUN_ID.fullmatch(run_id):
         raise InputError(f'"{run_id}" is not the id of a run')
     try:
-        return TypeAdapter(Order).validate_json(open_store(settings.store).read(_key(run_id)))
-    except InfrastructureError as error:
+        data = store.read(key := f"runs/{run_id}/{_FILE}")
+    except MissingFileError as error:
         raise InfrastructureError(
             f"{error}. Every agent must reach the control side's store: on several machines, use S3"
         ) from None
-
-
-def _key(run_id: str) -> str:
-    return f"runs/{run_id}/order.json"
+    return decode_document(data, Order, f"{store.url}/{key}", "start the run again")
 
 
 def _commits(clone: Clone, request: Request, default: str) -> tuple[str, str | None]:

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from benchgate.errors import InfrastructureError
 from benchgate.fleet.agents import Agent
 from benchgate.fleet.orders import Order
+from benchgate.store.documents import decode_document, encode_document
 from benchgate.store.location import Store
+from benchgate.store.stamp import stamp
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,11 @@ class Placement:
 
     def admits(self, agent: Agent) -> bool:
         return _has(agent, self.labels) and agent.machine.fingerprint == self.fingerprint
+
+
+@dataclass(frozen=True)
+class _Usual:
+    fingerprint: str
 
 
 def place(
@@ -45,18 +52,24 @@ def place(
 
 def place_targets(order: Order, agents: Sequence[Agent], store: Store) -> dict[str, Placement]:
     """A run that enters the history also fixes its targets' hardware for the next ones."""
+    stamp(store)
     bound = order.info.mode == "run"
     known = store.files("targets")
     placements = {}
     for name, target in order.targets.items():
         identity = {"suite": order.info.suite, "target": name, "labels": sorted(target.labels)}
         file = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + ".json"
-        usual = json.loads(store.read(f"targets/{file}"))["fingerprint"] if file in known else None
+        usual = _usual(store, f"targets/{file}") if file in known else None
         placements[name] = placement = place(name, target.labels, agents, usual, bound)
         if bound and placement.fingerprint != usual:
             record = identity | {"fingerprint": placement.fingerprint}
-            store.write(f"targets/{file}", json.dumps(record).encode())
+            store.write(f"targets/{file}", encode_document(record))
     return placements
+
+
+def _usual(store: Store, key: str) -> str:
+    advice = "remove it, and the next run fixes its hardware anew"
+    return decode_document(store.read(key), _Usual, f"{store.url}/{key}", advice).fingerprint
 
 
 def _has(agent: Agent, labels: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from prefect.states import Cancelled, Cancelling, Crashed
 
 from benchgate.fleet.api import AGENT_POOL
 
-_UNFINISHED = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING", "CANCELLING", "PAUSED"]}}
+UNFINISHED = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING", "CANCELLING", "PAUSED"]}}
 
 
 def find_runs(client: SyncPrefectClient, **conditions: Any) -> list[FlowRun]:
@@ -22,7 +22,7 @@ def find_runs(client: SyncPrefectClient, **conditions: Any) -> list[FlowRun]:
 
 def unfinished_shards(client: SyncPrefectClient) -> list[FlowRun]:
     return client.read_flow_runs(
-        flow_run_filter=FlowRunFilter.model_validate({"state": _UNFINISHED}),
+        flow_run_filter=FlowRunFilter.model_validate({"state": UNFINISHED}),
         work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [AGENT_POOL]}}),
     )
 
@@ -47,7 +47,7 @@ def cancel_older(client: SyncPrefectClient, run_id: UUID) -> bool:
     own = client.read_flow_run(run_id)
     rivals = [
         run
-        for run in find_runs(client, deployment_id={"any_": [own.deployment_id]}, state=_UNFINISHED)
+        for run in find_runs(client, deployment_id={"any_": [own.deployment_id]}, state=UNFINISHED)
         if _subject(run) == _subject(own)
     ]
     *older, newest = sorted(rivals or [own], key=lambda run: (run.created, run.id))

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from prefect.client.schemas.schedules import CronSchedule
-
 import benchgate.configs
 from benchgate.errors import InputError
+from benchgate.records.limits import MAX_TIMEOUT
 from benchgate.store.location import open_store
 from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
@@ -19,7 +18,6 @@ from benchgate.suite.loading import SUFFIXES, shipped_suites
 from benchgate.suite.suggestion import unknown
 
 DEFAULT_FILE = Path(benchgate.configs.__file__).resolve().with_name("deployments") / "default.yaml"
-MAX_SECONDS = 7 * 24 * 3600
 
 _WORD = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _REMOTE = re.compile(r"[^/]+:")
@@ -93,8 +91,8 @@ def _read(key: str, node: Node, folder: Path) -> object:
     if key == "strict":
         return values.switch(node, key)
     if key.endswith("_timeout"):
-        if not 0 < (seconds := values.number(node, f"{key}, in seconds,")) <= MAX_SECONDS:
-            raise node.error(f"{key} must be over 0 and at most {MAX_SECONDS:,} seconds")
+        if not 0 < (seconds := values.number(node, f"{key}, in seconds,")) <= MAX_TIMEOUT:
+            raise node.error(f"{key} must be over 0 and at most {MAX_TIMEOUT:,} seconds")
         return seconds
     nodes = node.value if key == "labels" and isinstance(node.value, list) else [node]
     text = " ".join(values.text(item, key).strip() for item in nodes)
@@ -113,6 +111,8 @@ def _meaning(key: str, text: str, folder: Path) -> object:
             raise InputError(f'unknown time zone "{text}"; write one such as Europe/Paris or UTC')
         return zones[text.lower()]
     if key == "cron":
+        from prefect.client.schemas.schedules import CronSchedule  # `publish` needs no Prefect.
+
         try:
             CronSchedule(cron=text)
         except ValueError:

@@ -6,16 +6,20 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 from uuid import UUID
 
 import httpx
 import psutil
 from prefect.client.orchestration import get_client
 from prefect.exceptions import ObjectNotFound
+from prefect.states import Cancelled, State
 
 WORKER_VARIABLE = "BENCHGATE_WORKER_PID"
 
 _LOOKS_BETWEEN_REQUESTS = 10
+_CANCELLING_REQUESTS = 6
+"""After a server's restart, a worker may no longer hear that a run of its own is cancelled."""
 _GRACE_SECONDS = 30
 
 
@@ -26,12 +30,13 @@ def tethered(*runs: UUID) -> Iterator[None]:
     worker = os.environ.get(WORKER_VARIABLE)
 
     def watch() -> None:
-        looks = 0
+        looks = cancelling = 0
         while not done.wait(1):
             orphaned = worker and int(worker) not in (p.pid for p in psutil.Process().parents())
             looks += 1
-            asks = looks % _LOOKS_BETWEEN_REQUESTS == 0
-            if orphaned or (asks and _has_ended(runs)):
+            states = _states(runs) if looks % _LOOKS_BETWEEN_REQUESTS == 0 else []
+            cancelling += any(state.is_cancelling() for state in states)
+            if orphaned or cancelling > _CANCELLING_REQUESTS or any(s.is_final() for s in states):
                 os.kill(os.getpid(), signal.SIGTERM)
                 time.sleep(_GRACE_SECONDS)
                 os._exit(1)
@@ -43,12 +48,11 @@ def tethered(*runs: UUID) -> Iterator[None]:
         done.set()
 
 
-def _has_ended(runs: tuple[UUID, ...]) -> bool:
+def _states(runs: tuple[UUID, ...]) -> list[State[Any]]:
     try:
         with get_client(sync_client=True) as client:
-            states = [client.read_flow_run(run).state for run in runs]
+            return [state for run in runs if (state := client.read_flow_run(run).state)]
     except ObjectNotFound:
-        return True
+        return [Cancelled()]
     except (httpx.HTTPError, RuntimeError):
-        return False  # Measuring goes on while the server restarts.
-    return any(state and state.is_final() for state in states)
+        return []  # Measuring goes on while the server restarts.

@@ -4,6 +4,8 @@ import os
 
 _DEFAULTS = {
     "DO_NOT_TRACK": "1",
+    # Prefect starts its embedded server with `python -m`, which imports the user's `httpx.py`.
+    "PYTHONSAFEPATH": "1",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",

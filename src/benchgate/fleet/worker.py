@@ -11,13 +11,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import filelock
+import httpx
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
-from benchgate.errors import InputError
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.execution.workspace import home
 from benchgate.fleet.tether import WORKER_VARIABLE
 
 HEARTBEAT_SECONDS = 5
 """The server takes a worker for dead after three of these."""
+_RETRIES = {"PREFECT_CLIENT_MAX_RETRIES": "8"}
+"""Eight minutes of waiting for the server. By default a run crashes after one, results and all."""
 
 
 class _FixedJob(ProcessJobConfiguration):
@@ -26,21 +30,24 @@ class _FixedJob(ProcessJobConfiguration):
         """Ignore job variables, through which a run could choose the command or the store."""
         # -P, or a `tasks.py` in the worker's folder could stand in for one of our imports.
         command = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])
-        return cls(command=command, working_dir=Path.cwd())
+        return cls(command=command, working_dir=Path.cwd(), env=dict(_RETRIES))
 
 
 @contextlib.contextmanager
 def working_in(folder: Path) -> Iterator[None]:
+    """The folder may be the user's own, so all that we write is in a folder inside it."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
-    try:
-        lock = filelock.FileLock(folder / "worker.lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"a worker already runs in {folder}; give this one --name") from None
     # The folder may lie inside some repository, whose commit is not the one measured.
     os.environ["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
-    with lock, contextlib.chdir(folder):
-        yield
+    with contextlib.chdir(folder):
+        home().mkdir(exist_ok=True)
+        (home() / ".gitignore").write_text("*\n")
+        try:
+            lock = filelock.FileLock(home() / "worker.lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"a worker already runs in {folder}; give this one --name") from None
+        with lock:
+            yield
 
 
 def serve(pool: str, name: str, queue: str | None, limit: int | None) -> None:
@@ -63,4 +70,10 @@ def serve(pool: str, name: str, queue: str | None, limit: int | None) -> None:
         with contextlib.suppress(asyncio.CancelledError):
             await task
 
-    asyncio.run(work())
+    try:
+        asyncio.run(work())
+    except* (RuntimeError, httpx.HTTPError):
+        raise InfrastructureError(
+            "the Prefect server no longer answers this worker; check the server, PREFECT_API_URL "
+            "and PREFECT_API_AUTH_STRING, and start the worker again"
+        ) from None
