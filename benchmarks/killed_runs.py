@@ -150,7 +150,9 @@ class Attempts:
     def stored(self):
         """Give the values in the store, which every reader must see whole or not at all."""
         loaded = rows(benchgate.load(self.store).to_dict("records"))
-        assert loaded == rows(self.read_by_pandas()) == rows(self.exported()), "readers differ"
+        for reader in (self.read_by_pandas, self.exported):
+            seen = rows(reader())
+            assert seen == loaded, f"{reader.__name__} gave {seen}, and load {loaded}"
         timed = Counter(side for _, side, metric, _ in loaded.elements() if metric == "time")
         whole = dict.fromkeys(["head", "base"] if self.mode == "pr" else ["head"], CASES)
         assert not loaded or timed == whole, f"not one whole run: {loaded}"
@@ -173,7 +175,7 @@ class Attempts:
     def exported(self):
         output = self.counts.with_name("export.csv")
         try:
-            export("latest", "csv", output, self.store)
+            export("latest", format="csv", output=output, store=self.store)
         except InputError:  # The store has no run.
             return []
         return list(csv.DictReader(output.read_text(encoding="utf-8-sig").splitlines()))

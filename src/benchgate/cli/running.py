@@ -13,11 +13,11 @@ import typer
 from rich.console import Console
 
 from benchgate.cli.files import write_file
-from benchgate.cli.rerun import rerun_command
 from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace import Workspace
 from benchgate.pipeline import direct
 from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.rerun import rerun_command
 from benchgate.pipeline.stopping import telling_of_a_stop
 from benchgate.records.run import Run, Shard
 from benchgate.reports import terminal
