@@ -112,6 +112,11 @@ def test_any_other_input_is_refused_by_name(kind):
         pytest.param(CUDA.replace("aten::mul", "my::op"), "no operator my::op", id="operator"),
         pytest.param(CUDA.replace("%x, %s", "%x, %q"), "name 'q'.*aten::mul", id="name"),
         pytest.param(CUDA.replace("(%y, %z)", "()"), "returns nothing", id="no output"),
+        pytest.param(
+            CUDA.replace('"cuda:1"', "<Tensor>").replace("Device", "Float(2)"),
+            "whole type",
+            id="constant",
+        ),
         pytest.param("graph(%x : " + "(" * 10**5, "more than 100 deep", id="tuples"),
         pytest.param("graph(%x : int" + "[]" * 10**5, "more than 100 deep", id="lists"),
         pytest.param("graph(%x : int" + " [ ]" * 10**5, "more than 100 deep", id="spaced lists"),

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from benchgate.authoring import Skipped
-from benchgate.harness import imports
+from benchgate.harness import cache, imports
 from benchgate.kinds.grouped import cases
 from benchgate.kinds.grouped.cpp import toolchain
 from benchgate.kinds.grouped.cpp.building import Builder
@@ -175,6 +175,7 @@ def test_libraries_that_no_run_has_used_for_a_week_are_dropped(builds):
     for file in kept.parent.iterdir():
         os.utime(file, (0, 0))
     Builder().build([in_use])
+    cache.prune(kept.parent)
     assert not dropped.exists()
     assert sorted(file.suffix for file in kept.parent.iterdir()) == [".json", ".so"]
     load(in_use)

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from benchgate.errors import InputError
+from benchgate.harness.reasons import is_out_of_memory
 from benchgate.kinds.fuser import closeness
 from benchgate.kinds.fuser.graph import Function, Graph, cause
 from benchgate.kinds.fuser.inputs import Alteration
@@ -33,6 +34,8 @@ class Reference:
         try:
             self._values = self._run(self._unfused, seed=0)
         except (RuntimeError, IndexError) as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(f"it fails even without a fuser: {cause(error)}") from None
         dtypes = [*graph.narrow_dtypes, *(value.dtype for value in self._values.values())]
         self._tolerance = max(map(closeness.tolerance, dtypes), default=0.0)

@@ -47,6 +47,8 @@ class Graph:
         if not list(parsed.outputs()):
             raise InputError("it returns nothing, so a fuser may drop all of its work")
         self._constants = [_like(node) for node in _tensor_constants(parsed)]
+        if len(self._constants) != len(self._elided):
+            raise InputError("it has a tensor in an attribute that is not called value")
         self.operators = {node.kind() for node in walk(parsed)}
         self.is_random = any(node.isNondeterministic() for node in walk(parsed))
         self.narrow_dtypes = [dtype for name, dtype in _NARROW_DTYPES.items() if f"{name}(" in code]
@@ -134,6 +136,8 @@ def _like(node: Any) -> TensorInput:
 
 def _parse_error(error: Exception) -> str:
     """Give torch's complaint and the line that it points at, as one line."""
+    if re.match(r"(sizes|strides|dtype|device) INTERNAL ASSERT", str(error)):
+        return "a tensor constant needs its whole type, as in Float(8, strides=[1], device=cpu)"
     lines = str(error).strip().splitlines()
     marked = [lines[at - 1].strip() for at, line in enumerate(lines) if line.endswith("<--- HERE")]
     return " ".join([cause(error), *marked[:1]])

@@ -14,7 +14,9 @@ _DEVICE = re.compile(
     + _STRING
 )
 _GRAD = re.compile(r"(\brequires_grad *= *)1\b|" + _STRING)
-_CONSTANT = re.compile(r"(\[\s*value\s*=\s*)(<|\{(?:\s*-?[0-9][0-9.eE+-]*\s*\})?)|" + _STRING)
+_CONSTANT = re.compile(
+    r"(\bvalue\s*=\s*)(<|\{(?:-?[0-9]++(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]++)?\})?)|" + _STRING
+)
 _BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
 

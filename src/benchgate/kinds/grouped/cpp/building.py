@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from benchgate.harness.cache import cache_folder, prune, write_atomically
+from benchgate.harness.cache import cache_folder, write_atomically
 from benchgate.kinds.digests import digest
 from benchgate.kinds.grouped.cpp import source
 from benchgate.kinds.grouped.cpp.families import CACHE, load_family
@@ -46,7 +46,6 @@ class Builder:
                 batches[batch][self._key(snippet)] = snippet
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
             list(pool.map(self._build_missing, batches.values()))
-        prune(self._folder)
 
     def find(self, snippet: Snippet) -> Built:
         key = self._key(snippet)
