@@ -222,3 +222,22 @@ def test_swapping_the_sides_inverts_the_interval(base, head, between_runs):
     backward = one(head, base, between_runs=between_runs)
     assert forward.low <= forward.ratio <= forward.high
     assert forward.low * backward.high == pytest.approx(1)
+
+
+def test_with_no_time_every_result_of_the_first_metric_is_gated():
+    def rates(second):
+        values = {"rate[a]": 100, "rate[b]": second, "other": 1}
+        found = [measured(QUIET * v, Metric(name, "", "higher")) for name, v in values.items()]
+        return side(replace(found[0], measurements=tuple(r.measurements[0] for r in found)))
+
+    comparisons, _ = compare_unpaired(rates(100), rates(50))
+    assert [c.verdict for c in comparisons if c.gated] == ["unchanged", "regressed"]
+
+
+def test_only_what_base_measured_has_escaped_when_head_skips_or_removes_it():
+    skipped, removed, never = (measured(QUIET, name=name) for name in "abc")
+    never = Result(never.case, "skipped")
+    comparisons, _ = compare_unpaired(
+        side(skipped, removed, never), side(Result(skipped.case, "skipped"), never)
+    )
+    assert [c.escaped for c in comparisons] == [True, True, False]

@@ -18,6 +18,7 @@ from markdown_it import MarkdownIt
 from benchgate.analysis.bisection import Bisection, Probe
 from benchgate.cli.export import FILE_FORMATS, FORMATS, export
 from benchgate.errors import ExitCode, InputError
+from benchgate.history.review import Review
 from benchgate.records.case import Case
 from benchgate.records.comparison import Explanation, FunctionChange, OperatorChange
 from benchgate.records.environment import Gpu, Revision
@@ -28,6 +29,10 @@ from benchgate.records.result import Result
 from benchgate.records.run import Attempt
 from benchgate.reports import bisection, terminal
 from benchgate.reports.github import publish_to_github
+from benchgate.reports.history import print_history
+from benchgate.reports.html import run_html
+from benchgate.reports.review import review_markdown
+from benchgate.reports.site import site_files
 from benchgate.store.consolidate import consolidate
 from benchgate.store.location import open_store
 from benchgate.store.runs import merge, upload
@@ -232,6 +237,47 @@ def test_the_terminal_shows_it_and_obeys_none_of_it(records, text, printed):
             assert_inert_in_a_log(output.replace("\t", " "))
             if text == TEXTS["templates"]:
                 assert text in " ".join(output.split())
+
+
+def history_saying(nights, text):
+    made = nights(text)
+    series = made.series(text, metric=Metric(text, text), changes=[made.change(38, 0.5)])
+    series = replace(series, case_id="1")
+    found = replace(made.regression(series, 39), bisect=text)
+    return replace(made.history([series], [found], [39]), unread=(text,))
+
+
+def site_shape(history):
+    """By file name, the shape of the index and of each page that a data file holds."""
+    shapes = {}
+    for name, content in site_files(history):
+        pages = [content.decode()] if name == "index.html" else []
+        if name.startswith(("data/cases-", "data/runs-")):
+            held = json.loads(content.removeprefix(b"receive(...").removesuffix(b");\n"))[2]
+            pages = [case["html"] for case in held["cases"]] if "cases-" in name else held
+        shapes[name] = [*map(html_shape, pages[-1:])]
+    return shapes
+
+
+def test_the_history_keeps_its_shape_on_the_site_and_in_a_nights_review(nights, text, printed):
+    odd, tame = (history_saying(nights, said) for said in (text, "tame"))
+    assert site_shape(odd) == site_shape(tame)
+    assert_inert_in_a_log(printed(print_history, odd))
+    night, tame_night = (Review("1", *[h.regressions] * 3, h.unread) for h in (odd, tame))
+    assert markdown_shape(review_markdown(night)) == markdown_shape(review_markdown(tame_night))
+
+
+def test_chromium_makes_no_element_of_it_and_shows_it(records, browser):
+    def elements(run):
+        page.set_content(run_html(run))
+        return page.evaluate("[...document.querySelectorAll('*')].map(e => e.tagName)")
+
+    text = TEXTS["html"] + TEXTS["templates"] + TEXTS["controls"] + TEXTS["surrogates"]
+    with browser.new_page() as page:
+        page.set_default_timeout(120_000)
+        for tame, odd in zip(saying(records, "tame"), saying(records, text), strict=True):
+            assert elements(tame) == elements(odd)
+            assert TEXTS["html"] + TEXTS["templates"] + r"\x1b[2J" in page.inner_text("body")
 
 
 def test_github_accepts_the_comment_and_the_status(records, text, github):

@@ -1,10 +1,5 @@
 import math
-import os
-import shutil
 from dataclasses import replace
-
-import pytest
-from playwright.sync_api import sync_playwright
 
 from benchgate.reports.html import run_html
 from benchgate.reports.plots import RatioAxis
@@ -48,15 +43,11 @@ def test_a_thousand_cases_make_a_page_of_under_three_megabytes(records):
     assert len(page.encode()) < 3_000_000
 
 
-def test_chromium_draws_intervals_against_the_band_and_loads_nothing(pr_run, tmp_path):
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+def test_chromium_draws_intervals_against_the_band_and_loads_nothing(pr_run, browser, tmp_path):
     path = tmp_path / "report.html"
     path.write_text(run_html(pr_run), encoding="utf-8")
     requests, complaints = [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with browser.new_page() as page:
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.goto(path.as_uri())

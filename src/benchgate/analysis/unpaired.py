@@ -156,7 +156,7 @@ def _compare(
 ) -> Iterator[Comparison]:
     base, head = _measured(pair.base), _measured(pair.head)
     metrics = [measurement.metric for measurement in (base | head).values()] or [TIME]
-    gated = [metric for metric in metrics if _gated(metric)] or metrics[:1]
+    gated = _gated(metrics)
     outcome = _without_numbers(pair.base, pair.head)
     edited = pair.base and pair.head and pair.base.case.source != pair.head.case.source
     for metric in gated if outcome else metrics:
@@ -189,8 +189,11 @@ def _why_skipped(result: Result | None, metric: Metric) -> str | None:
     return result.details.get("skipped_metrics", {}).get(metric.name) if result else None
 
 
-def _gated(metric: Metric) -> bool:
-    return metric.name.partition("[")[0] in GATED_BY_DEFAULT
+def _gated(metrics: Sequence[Metric]) -> dict[Metric, None]:
+    """Those gated by default, or else the first. ``rate[a]`` and ``rate[b]`` are one metric."""
+    stems = {metric: metric.name.partition("[")[0] for metric in metrics}
+    wanted = set(stems.values()).intersection(GATED_BY_DEFAULT) or {stems[metrics[0]]}
+    return dict.fromkeys(metric for metric in metrics if stems[metric] in wanted)
 
 
 def _without_numbers(base: Result | None, head: Result | None) -> tuple[Verdict, str] | None:

@@ -1,11 +1,8 @@
-"""The files of PyTorch's ``pr_time_benchmarks``: a run's counts, and expected values."""
-
-from collections.abc import Iterable
+"""A run's counts, as the results file of PyTorch's ``pr_time_benchmarks``."""
 
 from benchgate.analysis.expectations import counts_of
 from benchgate.errors import InputError
 from benchgate.kinds.compile_time.rows import csv_row
-from benchgate.records.expectation import Expectation
 from benchgate.records.run import Run
 
 
@@ -26,10 +23,3 @@ def export(run: Run) -> str:
             "holds; use --format csv to see what it has, and why cases were skipped"
         )
     return "".join(csv_row((*key, value)) for key, value in counts.items())
-
-
-def expectations_text(expectations: Iterable[Expectation]) -> str:
-    """Three blank lines keep git from seeing a conflict between edits to neighbouring rows."""
-    return "\n\n\n".join(
-        csv_row((row.name, row.metric, row.value, f"{row.margin:f}")) for row in expectations
-    )

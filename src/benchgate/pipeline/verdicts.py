@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchgate.execution.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
+from benchgate.pipeline.expecting import loosened_expectations
 from benchgate.pipeline.gates import named_gates
 from benchgate.pipeline.rerun import reproduce_commands
 from benchgate.records.case import Case
@@ -77,6 +78,7 @@ def doubts(
             f"{next(iter(lost.values())).label}, but they raised on base and were not compared."
         )
     measured = {c.metric.name for c in comparisons if c.verdict != "skipped"}
+    measured |= {name.partition("[")[0] for name in measured}  # rate[a] answers for rate.
     for name in named_gates(supervisor):
         if name not in {*measured, TIME.name, DEVICE_TIME.name}:
             yield f"{name} is gated, but no case has it."
@@ -85,8 +87,7 @@ def doubts(
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
             yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"
-    if before and after and before.expectations and not after.expectations:
-        yield f"Head drops the suite's expectations, {before.expectations}."
+    yield from loosened_expectations(before, after)
     yield from _same_code(supervisor, files, any(c.rounds for c in comparisons))
 
 

@@ -114,7 +114,8 @@ def _change_lines(history: History, series: Series, change: SeriesChange) -> Ite
 
 
 def _quantity(value: float, series: Series) -> str:
-    return units.quantity(round(value) if series.metric.exact else value, series.metric.unit)
+    shown = round(value) if series.metric.exact else value
+    return one_line(units.quantity(shown, series.metric.unit))
 
 
 def _sparkline(series: Series) -> str:

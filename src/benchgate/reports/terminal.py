@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import BANDWIDTH, FLOPS, ITEM_RATE
 from benchgate.records.noise import CaseNoise
@@ -48,11 +47,6 @@ _NAMED = 10
 _MOST_FAILURES = 50
 # These are the time over again, so they move whenever it does.
 _RATES = (FLOPS, BANDWIDTH, ITEM_RATE)
-
-
-def print_cases(console: Console, cases: Iterable[Case]) -> None:
-    for case in cases:
-        print_lines(console, Text.assemble((case.id, "dim"), "  ", one_line(case.token)))
 
 
 def print_run(console: Console, run: Run) -> None:
@@ -228,4 +222,4 @@ def _print_case_warnings(console: Console, named: Iterable[tuple[str, str]]) -> 
 def _print_outcome(console: Console, outcome: summary.Outcome) -> None:
     if outcome.uncompared:
         _print_wrapped(console, f"Not compared: {outcome.uncompared}", "yellow")
-    _print_wrapped(console, f"{outcome.headline}: {outcome.counts}", _STYLES[outcome.tone])
+    print_lines(console, Text(f"{outcome.headline}: {outcome.counts}", _STYLES[outcome.tone]))
