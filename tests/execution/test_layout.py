@@ -51,3 +51,9 @@ def test_siblings_are_shared_only_in_a_folder_of_benchmarks(tmp_path, file, decl
     entries = (Entry("function", {"path": file}, "suite.yaml:1"),)
     suite = Suite("suite", tmp_path / "suite.yaml", entries, import_paths=declared)
     assert shared_paths(suite, [tmp_path]) == [str(tmp_path / shared)]
+
+
+def test_a_folder_that_may_not_be_entered_is_passed_over(tmp_path):
+    touch(tmp_path, "flat.py")
+    (tmp_path / "volume").mkdir(mode=0)
+    assert top_level_names(tmp_path, [str(tmp_path)], 3) == {"flat": "."}

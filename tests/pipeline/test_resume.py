@@ -57,6 +57,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_without_loss_or_repeats(proj
     second = project.run("run", "--resume", "latest")
     assert second.returncode == 2
     assert "still going" in second.stderr
+    assert "still going" in project.run("publish").stdout
 
     process.kill()
     run_id = process.communicate()[1].split()[1]

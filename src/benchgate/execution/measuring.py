@@ -32,7 +32,8 @@ def time_cases(
             run_alone(trial, trial.rounds_alone)
             # Its counts come later, and until then the journal must show that it lacks them.
             result = dataclasses.replace(trial.result("head"), case=case.counting(()))
-            supervisor.workspace.require_room_if_failed([result])
+            if result.status == "failed":
+                supervisor.workspace.require_room()
             journal.add(result)
 
 

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -20,7 +20,6 @@ from pydantic import TypeAdapter
 from benchgate.errors import InputError
 from benchgate.execution.disk import require_room, write_whole, writing
 from benchgate.records.job import Job
-from benchgate.records.result import Result
 from benchgate.records.run import Attempt, RunInfo
 
 State = Literal["consolidated", "published", "spooled"]
@@ -154,14 +153,9 @@ class Workspace:
             yield
 
     def require_room(self) -> None:
-        """In every place where a case writes because of us, rather than by its own choice."""
+        """What fails on a full disk must not be recorded, or judged, as the case's own failure."""
         for folder in (self.folder, spool_folder(), Path(tempfile.gettempdir())):
             require_room(folder)
-
-    def require_room_if_failed(self, results: Iterable[Result]) -> None:
-        """What fails on a full disk must not be recorded, or judged, as the case's own failure."""
-        if any(result.status == "failed" for result in results):
-            self.require_room()
 
     @classmethod
     def _read(cls, run_id: str) -> "Workspace":

@@ -82,5 +82,7 @@ def measure_both_sides(
             pair = pairs.get(case.id)
             timings = {side: pair.trial.result(side) for side in environments} if pair else {}
             tallies.append(Tally(case, environments, timings, known.get(case.id)))
-    counted = count_cases(supervisor, tallies, environments, ROUNDS, progress)
+    counted = list(count_cases(supervisor, tallies, environments, ROUNDS, progress))
+    if any(pair.trial.errors for pair in compared) or any(tally.errors for tally in counted):
+        supervisor.workspace.require_room()
     return BothSides(supervisor, pairs, {tally.case.id: tally for tally in counted})

@@ -55,7 +55,6 @@ def execute(
         else Result(case, "skipped", "base", "head removed it")
         for case in expansion.missing
     ]
-    supervisor.workspace.require_room_if_failed(results)
     comparisons = both.comparisons()
     shard = dataclasses.replace(
         shard,
@@ -88,6 +87,7 @@ def _measure(
             tallies.append(Tally(case, environments, {"head": result} if result else {}))
     rounds = min(ROUNDS, supervisor.suite.rounds)
     for tally in count_cases(supervisor, tallies, environments, rounds, progress):
-        workspace.require_room_if_failed([result := tally.result("head")])
-        journal.add(result)
+        if tally.errors:
+            workspace.require_room()
+        journal.add(tally.result("head"))
     return list(filter(None, map(journal.finished, cases)))
