@@ -50,6 +50,7 @@ LIBRARY = """
 
 BENCHMARKS = """
     import os
+    import random
     import time
 
     import torch
@@ -72,8 +73,15 @@ BENCHMARKS = """
 
     @benchmark
     def random_inputs():
-        x = torch.randn(256)
+        # Forks of one parent share torch's generator even unseeded, but not Python's.
+        x = torch.randn(256) + random.random()
         return lambda: x + 1
+
+    @benchmark
+    def constant():
+        ticks = [0]
+        time.perf_counter = lambda: ticks[0] / 1024
+        return lambda: ticks.append(ticks.pop() + 1)
 
     @benchmark
     def second_is_slower():
@@ -200,6 +208,11 @@ def test_different_outputs_are_warned_of(done):
 
 def test_unseeded_random_inputs_are_the_same_on_both_sides(done):
     assert "the two sides' outputs differ" not in row(done, "random_inputs")["warnings"]
+
+
+def test_constant_samples_on_both_sides_are_unchanged(done):
+    constant = row(done, "constant")
+    assert (constant["verdict"], constant["low"], constant["high"]) == ("unchanged", 1, 1)
 
 
 def test_the_second_side_to_run_being_slower_raises_no_alarm(done):

@@ -196,6 +196,8 @@ def test_every_process_gets_the_same_random_inputs(run):
     first, *others = run.notes("inputs")
     assert len(others) >= 2
     assert all(other == first for other in others)
+    # Forks of one parent would agree unseeded too, but not with another run or interpreter.
+    assert [*first[0], *first[1:]] == pytest.approx([0.4963, 0.7682, 0.8444, 0.5488], abs=1e-4)
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -43,7 +43,6 @@ class Trial(abc.ABC):
         self.interleaved = False
         self._supervisor = supervisor
         self._environments = environments
-        self._may_retry: set[Side] = set()
 
     @property
     def sides(self) -> list[Side]:
