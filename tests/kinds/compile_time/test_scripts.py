@@ -145,8 +145,15 @@ def test_a_folder_s_scripts_are_listed_apart_and_a_broken_one_costs_only_itself(
     project.write("scripts/a.py", script)
     project.write("scripts/b.py", "import os; os._exit(0)  # BenchmarkBase")
     project.write("scripts/c.py", script)
+    project.write("scripts/d.py", "").write_text(script, encoding="utf-16")
+    (project.folder / "scripts/e.py").mkdir()
     project.write("scripts/sibling.py", "taken = []; assert __name__ != '__main__'")
     project.write("scripts/benchmark_base.py", "class BenchmarkBase: 1 / 0")
     project.write("suite.yaml", "benchmarks: [{kind: compile_time, path: scripts}]")
     listed = project.run("list", "suite.yaml", "--json").json["cases"]
-    assert [case["token"] for case in listed] == ["a::saw_1()", "b::b.py()", "c::saw_1()"]
+    assert [case["token"] for case in listed] == [
+        "a::saw_1()",
+        "b::b.py()",
+        "c::saw_1()",
+        "d::d.py()",
+    ]

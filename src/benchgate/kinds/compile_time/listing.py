@@ -20,6 +20,8 @@ from benchgate.records.case import Case
 from benchgate.records.metric import TIME, WORK_INSTRUCTIONS
 
 _PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_fx")
+_SIGNS_OF_A_SCRIPT = (b"BenchmarkBase", b"collect_all", b"\0")
+"""One that was saved as UTF-16 has NULs, and must fail instead of being passed over."""
 
 
 def list_script(path: Path, options: Options) -> list[Case]:
@@ -61,7 +63,7 @@ def list_folder(folder: Path, options: Options) -> list[Case]:
         for path in sorted(folder.glob("*.py"))
         if path.name != "benchmark_base.py" and not path.name.startswith(("_", "."))
         if path.is_file()
-        if any(word in path.read_bytes() for word in (b"BenchmarkBase", b"collect_all"))
+        if any(word in path.read_bytes() for word in _SIGNS_OF_A_SCRIPT)
         for case in _list_apart(path, options)
     ]
 
