@@ -99,6 +99,8 @@ def test_a_suite_is_named_by_its_stem_and_blank_keys_keep_their_defaults(load):
         ("benchmarks: []", 'repeated key "benchmarks", first at suite.yaml:1'),
         ("name: !!python/name:os.system x", "not supported"),
         ("name: &a [*a]", "32 levels"),
+        ("\tname: a", "not tabs"),
+        ("name:\xa0a: b: c", "no-break space"),
         ("name: *a", "names no anchor"),
         ('  - {kind: command, argv: [a], params: {m: ["\\0"]}}', "NUL"),
         ("name: a: b", "not valid YAML"),
@@ -117,7 +119,7 @@ def test_an_error_names_the_file_the_line_and_the_fix(load, line, message):
         (f"{ENTRY}---\n{ENTRY}", "second YAML document"),
         (ENTRY.encode() + b"name: caf\xe9\n", "suite.yaml:3: .*UTF-8"),
         ("#" * 2**22 + "\n", "at most 4 MiB"),
-        ("[" * 100_000, "nest"),
+        ("[" * 100_000, "32 levels"),
         ("[" * 33 + "]" * 33, "32 levels"),
         ("a: &a [" + "1," * 1000 + "]\nb: [" + "*a," * 250 + "]", "250,000 values"),
         (
@@ -166,7 +168,7 @@ def test_a_merged_anchor_can_be_overridden(load):
 
 
 def test_a_name_may_hold_any_script(load):
-    assert load(f"{ENTRY}name: Zoë 👩\u200d💻").name == "Zoë 👩\u200d💻"
+    assert load(f"{ENTRY}name: Zoe\u0308 👩\u200d💻").name == "Zoë 👩\u200d💻"
 
 
 def test_a_build_may_call_a_shell_itself(load):

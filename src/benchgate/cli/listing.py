@@ -1,5 +1,6 @@
 """``benchgate list``."""
 
+import gc
 import json
 
 import typer
@@ -22,11 +23,14 @@ def list_cases(
     from benchgate.reports.json import cases_json
     from benchgate.reports.text import one_line
 
+    gc.disable()  # Collections would find nothing, and take a third of a long listing.
     job = Job(suite, options.selection(keywords, ids, tokens), python)
     with supervise_unrecorded(job) as supervisor:
         cases = expand(supervisor).cases
     if as_json:
-        typer.echo(json.dumps(cases_json(cases), indent=2))
+        # A line a case: json's own indenting is four times slower.
+        lines = ",\n  ".join(map(json.dumps, cases_json(cases)["cases"]))
+        typer.echo(f'{{"cases": [\n  {lines}\n]}}')
     else:
         # Not through rich, which takes 6 s for 100,000 lines.
         typer.echo("\n".join(f"{one_line(case.id)}  {case.token}" for case in cases))

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from benchgate.records.limits import MAX_CASES as MAX_CASES
-
 canonical_json = json.JSONEncoder(sort_keys=True).encode
 """Equates tuples with lists, and tells 1, 1.0 and True apart. Ids are made from it."""
 

@@ -24,6 +24,12 @@ from benchgate.suite.files import read_file
 from benchgate.suite.yaml_limits import Size, TooLargeError, within
 
 _LIMIT = Size(MAX_DEPTH, MAX_SUITE_VALUES, MAX_SUITE_BYTES)
+_PASTED = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space on this line, or the one above, by a plain one",
+    "```": "remove the lines of backticks",
+}
+"""Causes of a syntax error that the parser does not name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +61,7 @@ def _only_document(data: bytes, shown_as: str) -> Node:
     except TooLargeError as error:
         raise InputError(f"{shown_as}:{error.line}: {error}; simplify or split it") from None
     except yaml.MarkedYAMLError as error:
-        raise InputError(_describe(error, shown_as)) from None
+        raise InputError(_describe(error, data, shown_as)) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise InputError(f"{shown_as}:{line}: {error.reason}; save it as UTF-8 text") from None
@@ -64,15 +70,19 @@ def _only_document(data: bytes, shown_as: str) -> Node:
     return documents[0] if documents else Node("", f"{shown_as}:1")
 
 
-def _describe(error: yaml.MarkedYAMLError, shown_as: str) -> str:
+def _describe(error: yaml.MarkedYAMLError, data: bytes, shown_as: str) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and meets its own limit first.
+        return f"{shown_as}:{line}: nested more than {MAX_DEPTH} levels deep; simplify or split it"
     context = ""
     if error.context and error.context_mark:
         context = f" ({error.context} from line {error.context_mark.line + 1})"
-    return (
-        f"{shown_as}:{line}: not valid YAML: {error.problem}{context}; "
-        'indent with spaces, and quote text that holds ": ", brackets or braces'
+    near = b"\n".join(data.splitlines()[max(0, line - 2) : line])
+    advice = next(
+        (advice for text, advice in _PASTED.items() if text.encode() in near),
+        'check the indentation, and quote text that holds ": ", brackets or braces',
     )
+    return f"{shown_as}:{line}: not valid YAML: {error.problem}{context}; {advice}"
 
 
 class _Composer:

@@ -49,7 +49,7 @@ class ExpectationsFile:
             for row, old, new in zip(self._rows.values(), self.expectations, refreshed, strict=True)
             if new.value != old.value
         ]
-        return self._table.text_with("value", changes)
+        return self._table.text_with(changes)
 
 
 def read_expectations(path: Path) -> list[Expectation]:
@@ -115,9 +115,7 @@ def _whole_number(text: str, thousands: str | None) -> int:
             return int(match[1] + places[:exponent])
     if any(letter.isdigit() for letter in text):
         raise ValueError("is not a whole number of up to 20 digits; write only its digits")
-    raise ValueError(
-        f"is not a number; if this line is a header, call the columns {', '.join(_EXPECTATIONS)}"
-    )
+    raise ValueError('is not a number; write the count, or in a header call this column "value"')
 
 
 def _written_like(old: str, value: int) -> str:

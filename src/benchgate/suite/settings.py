@@ -20,7 +20,8 @@ _OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"}
 
 
 def _name(node: Node, field: str) -> str:
-    name = values.text(node, field).strip()
+    # A history is kept by the suite's name, and an editor may save "é" in either of two ways.
+    name = unicodedata.normalize("NFC", values.text(node, field).strip())
     if not name or any(unicodedata.category(letter) == "Cc" for letter in name):
         raise node.error(f"{field} must be one line of text")
     return name

@@ -1,4 +1,4 @@
-"""A CSV file as people and spreadsheets save it: its rows, and where each lies in the text."""
+"""A CSV file of counts as people and spreadsheets save it: its rows, and where each lies."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from benchgate.records.limits import MAX_TABLE_BYTES
 from benchgate.suite.files import read_file
 
 Columns = Mapping[str, Sequence[str]]
-"""Each column, in its order, with what else a header may call it. Numbers begin at the third."""
+"""Each column, in its order, with what else a header may call it: name, metric, value, ..."""
 
 _SEPARATORS = ",;\t|"
 _SEARCHED = 200
@@ -45,8 +45,8 @@ class Row:
     where: str
     """``file:line``."""
     record: _Record
-    places: dict[str, int]
-    """Which of the record's cells each field is."""
+    place: int
+    """Which of the record's cells the value is."""
 
 
 class Table:
@@ -72,15 +72,15 @@ class Table:
         if title and not started:
             raise self._no_row(title)
 
-    def text_with(self, column: str, changes: Sequence[tuple[Row, str]]) -> str:
-        """Give the file as it was typed, but for these rows' fields."""
+    def text_with(self, changes: Sequence[tuple[Row, str]]) -> str:
+        """Give the file as it was typed, but for these rows' values."""
         lines = list(self._lines)
         for row, new in changes:
-            before = row.record.cells[: row.places[column]]
+            before = row.record.cells[: row.place]
             text = self._text(row.record)
             separators = len(before) + sum(cell.count(self.separator) for cell in before)
             rest = text.split(self.separator, separators)[-1]
-            changed = text.removesuffix(rest) + rest.replace(row.fields[column], new, 1)
+            changed = text.removesuffix(rest) + rest.replace(row.fields["value"], new, 1)
             for number in row.record.lines:
                 lines[number], changed = changed, ""
         return "".join(lines)
@@ -149,22 +149,29 @@ class Table:
             places = {column: at + extra * (at > name) for column, at in header.places.items()}
         else:
             places = dict(zip(self._columns, [name, *filled[extra + 1 :]], strict=False))
-        if len(places) < len(self._columns) or not set(filled).issuperset(places.values()):
+        if len(places) < len(self._columns):
             raise self._no_row(record)
+        for column, place in places.items():
+            if place >= len(cells):
+                raise self._no_row(record)
+            if not cells[place]:
+                raise self._error(record, f"the {column} is empty; fill it in, or remove the row")
         # A note may follow, but a number there is part of a field that a comma split.
         width = header.width + extra if header else max(places.values()) + 1
         if _NUMERIC.match("".join(cells[width:])):
             raise self._no_row(record)
         fields = {column: cells[place] for column, place in places.items()}
+        if fields["value"] not in self._text(record):  # As in "1"200, which could not be refreshed.
+            raise self._error(record, "a quote ends inside the value; check the quotes")
         fields["name"] = ", ".join(cells[name : name + extra + 1])
-        return Row(fields, self._where(record), record, places)
+        return Row(fields, self._where(record), record, places["value"])
 
     def _no_row(self, record: _Record) -> InputError:
         return self._error(
             record,
             f'a row is "{",".join(self._columns)}", not "{self._text(record).strip()[:120]}"; '
-            "separate the fields of all rows by commas, semicolons or tabs, quote a field that "
-            'holds one, and start a note with "#"',
+            "fill in each field, separate those of all rows by commas, semicolons or tabs, "
+            'quote a field that holds one, and start any other line with "#"',
         )
 
     def _text(self, record: _Record) -> str:
