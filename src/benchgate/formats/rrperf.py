@@ -55,8 +55,8 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
             last[group], stem = max(last[group], number), f"{group}-{number:06d}"
             files[f"{stem}.log"] = logs.get(log, "")
             if results := result.details.get("results"):
-                files[f"{stem}.yaml"] = yaml.dump_all(
-                    results, Dumper=yaml.CSafeDumper, explicit_start=True, sort_keys=False
+                files[f"{stem}.yaml"] = yaml.safe_dump_all(
+                    results, explicit_start=True, sort_keys=False
                 )
     return files
 

@@ -56,11 +56,11 @@ def read_result_file(path: Path, mapped: Collection[str] = ()) -> list[Document]
 
 
 def _parse(data: bytes, pair_up: Callable[[_Pairs], Document]) -> list[Any]:
-    # JSON first, as YAML refuses its tabs, and one object after another.
-    for texts in ([data], filter(bytes.strip, data.splitlines())):
+    # JSON first, as YAML refuses its tabs, and an object on each line.
+    for read in (_json, _json_lines):
         try:
             with contextlib.suppress(json.JSONDecodeError, UnicodeDecodeError):
-                return [json.loads(text, object_pairs_hook=pair_up) for text in texts]
+                return [read(data, pair_up)]
         except RecursionError:
             raise ValueError(_TOO_DEEP) from None
     # Any start of such a file is valid YAML, so only this shows that 123 was to be 123456.
@@ -68,6 +68,15 @@ def _parse(data: bytes, pair_up: Callable[[_Pairs], Document]) -> list[Any]:
         raise ValueError("it ends in a digit, so it may be cut short; end it with a newline")
     collections.deque(within(_LIMIT, yaml.parse(data, yaml.CBaseLoader)), maxlen=0)
     return [_value(node, pair_up) for node in yaml.compose_all(data, yaml.CBaseLoader)]
+
+
+def _json(data: bytes, pair_up: Callable[[_Pairs], Document]) -> Any:
+    return json.loads(data, object_pairs_hook=pair_up)
+
+
+def _json_lines(data: bytes, pair_up: Callable[[_Pairs], Document]) -> Any:
+    lines = data.decode(json.detect_encoding(data)).split("\n")
+    return json.loads(f"[{','.join(filter(str.strip, lines))}]", object_pairs_hook=pair_up)
 
 
 def _value(node: yaml.Node, pair_up: Callable[[_Pairs], Document]) -> Any:

@@ -1,6 +1,5 @@
 """The keys of a ``command`` entry."""
 
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +7,7 @@ from typing import Any, Literal
 from benchgate.errors import InputError
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.template import garbled, placeholders
-from benchgate.records.limits import MAX_CASES, MAX_TIMEOUT
+from benchgate.records.limits import MAX_TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -86,5 +85,3 @@ class Options:
         for name, values in self.grid.items():
             if not values or any(value is None or isinstance(value, dict) for value in values):
                 raise InputError(f'the parameter "{name}" needs a list of numbers or words')
-        if math.prod(map(len, self.grid.values())) > MAX_CASES:
-            raise InputError(f"params gives more than {MAX_CASES:,} problems; split the suite")

@@ -1,5 +1,6 @@
 """What an entry's expansion is told about the run, and what it gives for each problem."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -20,6 +21,11 @@ class Site:
     tokens: tuple[str, ...] = ()
 
     def result_file(self, group: str, index: int) -> str:
-        # A file's name holds 255 bytes, and a profiler adds to this one.
-        safe = re.sub(r"[^\w.-]", "_", group).lstrip(".-").encode()[:200].decode(errors="ignore")
-        return f"{self.output}/{safe or 'problem'}-{index:06d}.yaml"
+        return f"{self.output}/{_stem(group)}-{index:06d}.yaml"
+
+
+@functools.cache
+def _stem(group: str) -> str:
+    """A file's name holds 255 bytes, and a profiler adds to this one."""
+    safe = re.sub(r"[^\w.-]", "_", group).lstrip(".-")
+    return safe.encode()[:200].decode(errors="ignore") or "problem"
