@@ -16,8 +16,9 @@ _NUMBERS = {"workflow_id": "GITHUB_RUN_ID", "run_attempt": "GITHUB_RUN_ATTEMPT",
 
 
 def export(run: Run) -> str:
-    records = [record for shard in run.shards for record in _records(run.info, shard)]
-    return json.dumps(records, indent=2) + "\n"
+    """A record a line: indenting a large run's takes json's slow encoder, and gigabytes."""
+    lines = (json.dumps(record) for shard in run.shards for record in _records(run.info, shard))
+    return "[\n" + ",\n".join(lines) + "\n]\n"
 
 
 def _records(info: RunInfo, shard: Shard) -> Iterator[Record]:
