@@ -18,6 +18,7 @@ from markdown_it import MarkdownIt
 from benchgate.analysis.bisection import Bisection, Probe
 from benchgate.cli.export import FILE_FORMATS, FORMATS, export
 from benchgate.errors import ExitCode, InputError
+from benchgate.formats.rrperf import run_folder
 from benchgate.history.review import Review
 from benchgate.records.case import Case
 from benchgate.records.comparison import Explanation, FunctionChange, OperatorChange
@@ -96,7 +97,7 @@ def saying(records, text):
             shard,
             attempt=Attempt(text[:20]),
             environments=dict.fromkeys(shard.environments, machine),
-            checks=(Check(text, text, "PASS", 1, 1, 0.1),),
+            checks=(Check(f"{text} row", text, "PASS", 1, 1, 0.1),),
         )
         yield replace(run, shards=(shard,))
 
@@ -204,6 +205,16 @@ def test_no_file_mixes_two_targets_without_naming_them(records, name, tmp_path):
         text = str(refusal)
     assert "h100" in text
     assert "mi300" in text
+
+
+def test_a_targets_folder_stays_inside_the_export(records, tmp_path):
+    run = next(saying(records, "tame"))
+    shards = tuple(replace(run.shards[0], attempt=Attempt(name)) for name in ("..", "../a"))
+    run = replace(run, shards=shards)
+    folders = {
+        file.partition("/")[0] for file in run_folder(run, open_store(stored(run, tmp_path)))
+    }
+    assert len(folders - {"", ".", ".."}) == 2
 
 
 def print_bisection(console, run):
