@@ -55,7 +55,8 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 def saying(records, text):
     """A run in each mode, with a case of each kind that a format looks for."""
-    own = Metric(text, text)
+    # Parquet has a surrogate spelled out, and a verdict finds its values by the metric's name.
+    own = Metric(text.encode(errors="backslashreplace").decode(), text)
     measured = tuple(
         replace(records.measurement(1000, metric), method=text)
         for metric in (TIME, COMPILE_INSTRUCTIONS, own)
