@@ -18,15 +18,16 @@ def list_cases(
     as_json: options.Json = False,
 ) -> None:
     """List a suite's cases, with their ids and tokens."""
-    from benchgate.pipeline.expanding import expand
+    from benchgate.execution.expansion import expand_suite
     from benchgate.pipeline.resolving import supervise_unrecorded
     from benchgate.reports.json import cases_json
     from benchgate.reports.text import one_line
+    from benchgate.suite.selection import select
 
     gc.disable()  # Collections would find nothing, and take a third of a long listing.
     job = Job(suite, options.selection(keywords, ids, tokens), python)
     with supervise_unrecorded(job) as supervisor:
-        cases = expand(supervisor).cases
+        cases = select(expand_suite(supervisor, "head", supervisor.suite), job.selection)
     if as_json:
         # A line a case: json's own indenting is four times slower.
         lines = ",\n  ".join(map(json.dumps, cases_json(cases)["cases"]))

@@ -53,7 +53,9 @@ class TokenIndex:
                 calls.append(rest[2:].lstrip())
             for call in calls:
                 if call.startswith(name):
-                    yield from cases.get(call) or cases.get(_arguments(call[len(name) :]), ())
+                    yield from cases.get(
+                        call if call in cases else _arguments(call[len(name) :]), []
+                    )
 
 
 @functools.lru_cache(maxsize=256)
