@@ -86,7 +86,7 @@ def main():
         [
             measure(10, samples, ["head"]),
             measure(samples // 10, samples, ["head"]),
-            measure(samples // 10, samples, ["base", "head"]),
+            measure(samples // 20, samples, ["base", "head"]),
         ]
     )
 

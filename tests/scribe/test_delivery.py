@@ -99,6 +99,16 @@ def test_a_passing_fault_is_retried(log, spool, endpoint, waits, monkeypatch, an
     assert counts(endpoint) == [1]
 
 
+def test_an_endpoint_that_never_answers_is_given_up_and_the_entry_kept(
+    log, spool, endpoint, waits, monkeypatch
+):
+    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 0.5)
+    log(count=1)
+    endpoint.script = ["hang"] * 4
+    with pytest.raises(InfrastructureError, match="0 entries sent, 1 kept"):
+        deliver(spool)
+
+
 def test_retry_after_is_obeyed_up_to_a_limit(log, spool, endpoint, waits):
     log(count=1)
     endpoint.script = [(429, {"Retry-After": "7"}), (429, {"Retry-After": "3600"})]

@@ -50,7 +50,10 @@ def _post(client: httpx.Client, endpoint: Endpoint, entries: Sequence[Entry]) ->
         response = client.send(_request(client, endpoint, entries))
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         transient = isinstance(error, httpx.TransportError)
-        return Failure(f"could not be reached ({type(error).__name__})", transient)
+        problem = (
+            "did not answer" if isinstance(error, httpx.ReadTimeout) else "could not be reached"
+        )
+        return Failure(f"{problem} ({type(error).__name__})", transient)
     if response.is_success:
         return None
     status = response.status_code

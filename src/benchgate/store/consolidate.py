@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from benchgate.records.environment import Environment
 from benchgate.records.result import Result, Side
@@ -62,5 +63,5 @@ def decode_shard(read: Callable[[str], bytes], where: str) -> tuple[RunInfo, Sha
     )
     samples = samples_from(decode(read(SAMPLES_FILE), SAMPLES, f"{where}/{SAMPLES_FILE}"))
     results = results_from(decode(read(RESULTS_FILE), RESULTS, f"{where}/{RESULTS_FILE}"), samples)
-    fields = vars(rest) | {"environments": environments, "results": results}
+    fields: dict[str, Any] = vars(rest) | {"environments": environments, "results": results}
     return fields.pop("run"), Shard(**fields)

@@ -23,7 +23,8 @@ def check_version(version: int, where: str) -> None:
 
 def encode_document(fields: Mapping[str, Any]) -> bytes:
     """Values may be dataclasses and times."""
-    return json.dumps({"format_version": FORMAT_VERSION, **fields}, default=_plain).encode()
+    document = {"format_version": FORMAT_VERSION, **fields}
+    return json.dumps(document, default=_plain, check_circular=False).encode()
 
 
 def decode_document(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import ArrayLike
 
 from benchgate.store.checksum import fails_checksum, with_checksum
 from benchgate.store.documents import check_version
@@ -17,7 +18,7 @@ _DTYPES = {pa.float64(): np.float64, pa.uint64(): np.uint64}
 
 
 def build_columns(
-    schema: pa.Schema, columns: Mapping[str, Sequence[Any]], rows: Sequence[int] | None = None
+    schema: pa.Schema, columns: Mapping[str, Sequence[Any]], rows: ArrayLike | None = None
 ) -> dict[str, pa.Array]:
     """Some of a table's columns. None is null, and a timestamp is microseconds since the epoch.
 
@@ -26,7 +27,8 @@ def build_columns(
     arrays = {name: _array(values, schema.field(name).type) for name, values in columns.items()}
     if rows is None:
         return arrays
-    positions = _array(rows, pa.int64())
+    numbers = np.asarray(rows, np.int64)
+    positions = pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])
     return {name: array.take(positions) for name, array in arrays.items()}
 
 
@@ -87,21 +89,19 @@ def _typed(schema: pa.Schema) -> Iterator[tuple[str, int]]:
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     # From buffers, because pa.array imports pandas to ask whether it was given a Series, and that
     # would add half a second to every pull request's run.
-    nulls = None in values
-    buffers: list[Any] = [_bits([value is not None for value in values]) if nulls else None]
+    present = [value is not None for value in values]
+    buffers: list[Any] = [_bits(present)]
     if kind == pa.string():
         # A benchmark's error message may hold lone surrogates, which UTF-8 cannot.
-        encoded = {text: (text or "").encode(errors="backslashreplace") for text in set(values)}
-        texts = [encoded[value] for value in values]
+        texts = [text.encode("utf-8", "backslashreplace") if text else b"" for text in values]
         buffers += [np.cumsum([0, *map(len, texts)], dtype=np.int32), b"".join(texts)]
     elif kind == pa.bool_():
         buffers.append(_bits(values))
     else:
-        numbers = [0 if value is None else value for value in values] if nulls else values
-        buffers.append(np.array(numbers, dtype=_DTYPES.get(kind, np.int64)))
-    buffers = [None if data is None else pa.py_buffer(data) for data in buffers]
-    return pa.Array.from_buffers(kind, len(values), buffers)
+        numbers = values if all(present) else [0 if value is None else value for value in values]
+        buffers.append(np.fromiter(numbers, _DTYPES.get(kind, np.int64), len(values)))
+    return pa.Array.from_buffers(kind, len(values), [pa.py_buffer(data) for data in buffers])
 
 
 def _bits(flags: Sequence[Any]) -> bytes:
-    return np.packbits(np.array(flags, dtype=bool), bitorder="little").tobytes()
+    return np.packbits(np.fromiter(flags, bool, len(flags)), bitorder="little").tobytes()

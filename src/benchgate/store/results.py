@@ -1,14 +1,14 @@
 """A shard's results as a table, and back: a row for each case, side and metric."""
 
 import json
-from collections.abc import Sequence
-from itertools import chain, groupby
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
 
 from benchgate.records.case import Case
-from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment
 from benchgate.records.metric import Metric
 from benchgate.records.result import Measurement, Result, Side
@@ -19,25 +19,46 @@ from benchgate.store.samples import Samples, as_count
 from benchgate.store.schema import RESULTS
 
 _Row = dict[str, Any]
+_Readers = Mapping[str, Callable[[Any], Any]]
+"""For each column, how a record gives its value. By column, a large suite takes half the time."""
+
 _MICROSECONDS = 1_000_000
+_SIDES: tuple[Side, ...] = ("base", "head")
+_CASE: _Readers = {
+    "case_id": attrgetter("id"),
+    **{name: attrgetter(name) for name in ("kind", "group", "name", "token", "source")},
+    **{name: attrgetter(name) for name in ("threads", "timeout", "threshold")},
+    "params": lambda case: json.dumps(case.params),
+    "requires": lambda case: json.dumps(case.requires) if case.requires else "[]",
+}
+_RESULT: _Readers = {
+    **{name: attrgetter(name) for name in ("side", "status", "reason")},
+    "warnings": lambda result: json.dumps(result.warnings) if result.warnings else "[]",
+    "details": lambda result: json.dumps(result.details) if result.details else "{}",
+}
+_MEASUREMENT: _Readers = {
+    "metric": attrgetter("metric.name"),
+    "unit": attrgetter("metric.unit"),
+    "direction": attrgetter("metric.better"),
+    "exact": attrgetter("metric.exact"),
+    **{name: attrgetter(name) for name in ("method", "value", "spread", "rounds")},
+    "count": lambda measurement: as_count(measurement.value),
+}
+_COMPARISON: _Readers = {name: attrgetter(name) for name in ("verdict", "ratio", "low", "high")}
 
 
 def results_table(info: RunInfo, shard: Shard) -> pa.Table:
     rows = list(shard_rows(shard))
-    numbers = {id(result): number for number, result in enumerate(shard.results)}
-    sides: tuple[Side, ...] = ("base", "head")
-    columns = {
-        **_columns(
-            [_side_columns(info, shard, side) for side in sides],
-            [sides.index(result.side) for result, _, _ in rows],
-        ),
-        **_columns(
-            [_result_columns(result) for result in shard.results],
-            [numbers[id(result)] for result, _, _ in rows],
-        ),
-        **_columns([_measurement_columns(measurement) for _, measurement, _ in rows]),
-        **_columns([_verdict_columns(comparison) for _, _, comparison in rows]),
-    }
+    results = [result for result, _, _ in rows]
+    base, head = (_side_columns(info, shard, side) for side in _SIDES)
+    columns = build_columns(
+        RESULTS,
+        {name: [base.get(name), head.get(name)] for name in base | head},
+        [_SIDES.index(result.side) for result in results],
+    )
+    columns |= _columns(_CASE, [result.case for result in results]) | _columns(_RESULT, results)
+    columns |= _columns(_MEASUREMENT, [measurement for _, measurement, _ in rows])
+    columns |= _columns(_COMPARISON, [comparison for _, _, comparison in rows])
     return build_table(RESULTS, columns, len(rows))
 
 
@@ -48,11 +69,12 @@ def results_from(table: pa.Table, samples: Samples) -> tuple[Result, ...]:
     return tuple(_result(list(group), samples) for _, group in groups)
 
 
-def _columns(parts: Sequence[_Row], rows: Sequence[int] | None = None) -> dict[str, pa.Array]:
-    names = set(chain.from_iterable(parts))
-    return build_columns(
-        RESULTS, {name: [part.get(name) for part in parts] for name in names}, rows
-    )
+def _columns(readers: _Readers, records: Sequence[Any]) -> dict[str, pa.Array]:
+    """Each record is read once, however many rows it is in. None gives nulls."""
+    distinct = {id(record): record for record in records if record is not None}
+    positions = {key: position for position, key in enumerate([id(None), *distinct])}
+    columns = {name: [None, *map(read, distinct.values())] for name, read in readers.items()}
+    return build_columns(RESULTS, columns, [positions[id(record)] for record in records])
 
 
 def _side_columns(info: RunInfo, shard: Shard, side: Side) -> _Row:
@@ -67,50 +89,6 @@ def _side_columns(info: RunInfo, shard: Shard, side: Side) -> _Row:
     }
     environment = shard.environments.get(side)
     return run | (_environment_columns(environment) if environment else {})
-
-
-def _result_columns(result: Result) -> _Row:
-    case = result.case
-    return {
-        "case_id": case.id,
-        "kind": case.kind,
-        "group": case.group,
-        "name": case.name,
-        "params": json.dumps(case.params),
-        "token": case.token,
-        "threads": case.threads,
-        "requires": json.dumps(case.requires),
-        "timeout": case.timeout,
-        "threshold": case.threshold,
-        "source": case.source,
-        "side": result.side,
-        "status": result.status,
-        "reason": result.reason,
-        "warnings": json.dumps(result.warnings),
-        "details": json.dumps(result.details),
-    }
-
-
-def _measurement_columns(measurement: Measurement | None) -> _Row:
-    if measurement is None:
-        return {}
-    return {
-        "metric": measurement.metric.name,
-        "unit": measurement.metric.unit,
-        "direction": measurement.metric.better,
-        "exact": measurement.metric.exact,
-        "method": measurement.method,
-        "value": measurement.value,
-        "count": as_count(measurement.value),
-        "spread": measurement.spread,
-        "rounds": measurement.rounds,
-    }
-
-
-def _verdict_columns(comparison: Comparison | None) -> _Row:
-    if comparison is None:
-        return {}
-    return {name: getattr(comparison, name) for name in ("verdict", "ratio", "low", "high")}
 
 
 def _environment_columns(environment: Environment) -> _Row:

@@ -31,6 +31,7 @@ _CONFIG = Config(
 )
 _UPDATE_ATTEMPTS = 30
 _KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_NOT_S3 = "the server does not answer as S3 does; check the port in AWS_ENDPOINT_URL"
 _ADVICE = {
     "NoCredentialsError": f"set {_KEYS}, or AWS_PROFILE",
     "PartialCredentialsError": f"set both {_KEYS}",
@@ -38,6 +39,8 @@ _ADVICE = {
     "SignatureDoesNotMatch": "check AWS_SECRET_ACCESS_KEY",
     "AccessDenied": "the credentials must be allowed to get, put and list the store's objects",
     "NoSuchBucket": "create the bucket, or check its name and AWS_ENDPOINT_URL",
+    "KeyError": _NOT_S3,
+    "ResponseParserError": _NOT_S3,
 }
 
 

@@ -1,7 +1,9 @@
 """A shard's raw samples as a table, and back."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from benchgate.records.result import Sample
@@ -21,18 +23,19 @@ def as_count(value: int | float) -> int | None:
 def samples_table(info: RunInfo, shard: Shard) -> pa.Table:
     measured = [(result, found) for result in shard.results for found in result.measurements]
     samples = [sample for _, found in measured for sample in found.samples]
-    owners = [number for number, (_, found) in enumerate(measured) for _ in found.samples]
-    shared = {
+    values = [sample.value for sample in samples]
+    owners = np.arange(len(measured)).repeat(np.array([len(m.samples) for _, m in measured], int))
+    shared: dict[str, Sequence[str]] = {
         "run_id": [info.id] * len(measured),
         "target": [shard.attempt.target] * len(measured),
         "case_id": [result.case.id for result, _ in measured],
         "side": [result.side for result, _ in measured],
         "metric": [found.metric.name for _, found in measured],
     }
-    own: dict[str, list[int | float | None]] = {
+    own: dict[str, Sequence[int | float | None]] = {
         "round": [sample.round for sample in samples],
-        "value": [sample.value for sample in samples],
-        "count": [as_count(sample.value) for sample in samples],
+        "value": values,
+        "count": [as_count(value) for value in values],
         "loops": [sample.loops for sample in samples],
         "disturbed": [sample.disturbed for sample in samples],
     }
