@@ -1,6 +1,5 @@
 """Cases that exhaust memory, flood their logs or litter, alone and on either side."""
 
-import getpass
 import json
 import os
 import platform
@@ -9,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from torch._inductor.runtime.cache_dir_utils import default_cache_dir
 
 LIBRARY = """
     import resource
@@ -41,7 +41,7 @@ CASES = """
         def call():
             global hoard
             while True:
-                hoard = [hoard, str(id(hoard)), bytes(600)]
+                hoard = [hoard, {}]
         return call
 
     @benchmark
@@ -203,7 +203,7 @@ def test_a_traceback_reaches_the_log_of_a_case_that_closed_its_output(run):
 
 
 def test_no_temporary_file_outlives_its_case_but_inductors_cache_is_shared(run):
-    cache = run.temporary / f"torchinductor_{getpass.getuser()}"
+    cache = run.temporary / Path(default_cache_dir()).name
     assert list(run.temporary.iterdir()) == [cache]
     assert {tuple(note) for note in run.notes("inductor")} == {(str(cache), True)}
 

@@ -57,6 +57,7 @@ BENCHMARKS = """
 
     import mylib
     from benchgate import benchmark
+    from benchgate.harness.processes import children_by_parent
 
     @benchmark
     def added_operator():
@@ -85,9 +86,8 @@ BENCHMARKS = """
 
     @benchmark
     def second_is_slower():
-        order = os.open(os.environ["SCRATCH"] + "/order", os.O_CREAT | os.O_APPEND | os.O_WRONLY)
-        os.write(order, b".")
-        seconds = 100e-6 if os.lseek(order, 0, os.SEEK_CUR) % 2 else 200e-6
+        forked_first = os.getpid() == min(children_by_parent()[os.getppid()])
+        seconds = 100e-6 if forked_first else 200e-6
         return lambda: mylib.spin(seconds)
 
     @benchmark

@@ -123,6 +123,7 @@ class Parent:
         self._owed = 1
 
     def _failure(self) -> Exception:
+        self._owed = 0
         self.close()
         last = shorten((logs.last_lines(self._log) or ["no output"])[-1])
         if self._wrapped:

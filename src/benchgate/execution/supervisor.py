@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from benchgate.execution.cores import rank_cores
+from benchgate.execution.logs import cut
 from benchgate.execution.processes import Child, Parent
 from benchgate.execution.subjects import Subject
 from benchgate.execution.variables import benchmark_variables
@@ -90,6 +91,8 @@ class Supervisor:
                 child.kill()
             for child in children:
                 child.close()
+            for log in logs.values():
+                cut(log)  # A daemon that a side started can print until the last child has ended.
 
     def _parent(self, side: Side, number: int) -> Parent:
         subject = self.subjects[side]

@@ -84,6 +84,7 @@ class _Child:
         module = load_kind(kind)
         seed_everything()
         cases = module.expand(load_options(kind)(**options), Path(folder))
+        gc.disable()  # Collections would find nothing, and take a fifth of a long listing.
         return declared if (declared := declared_cases()) > most else list(cases)
 
     def prebuild(self, code: dict[str, Any], kind: str, cases: list[dict[str, Any]]) -> None:
