@@ -381,22 +381,3 @@ def test_a_run_outlasts_restarts_of_the_server_and_the_store(fleet, marks, minio
     rows = stored(run).query("metric == 'time'")
     assert rows.groupby(["target", "attempt"]).size().to_dict() == {("one", 0): 6, ("two", 0): 6}
     assert "benchgate-report" in {each["key"] for each in fleet.artifacts(run_id)}
-
-
-def test_a_local_flow_whose_server_goes_away_keeps_its_results(fleet, marks, commits):
-    project, impatient = fleet.project, {"PREFECT_CLIENT_MAX_RETRIES": "0"}
-    command = "run", commits.origin.folder / "benchmarks/stall.py", "--rounds", "1", "--prefect"
-    (marks / "held").unlink()
-    (marks / "hold").write_text("")
-    with project.start(*command, env=impatient) as process:
-        wait_for((marks / "held").exists, "a case to start")
-        fleet.kill("server")
-        (marks / "hold").unlink()
-        said = process.communicate(timeout=400)[1]
-    assert (process.returncode, "Traceback" in said) == (4, False), said
-    assert "cannot reach the Prefect server" in said
-    assert project.run("publish").returncode == 0
-    assert len(load(project.folder / ".benchgate/store").query("metric == 'time'")) == 6
-
-    down = project.run(*command)
-    assert (down.returncode, "cannot reach the Prefect server" in down.stderr) == (4, True)

@@ -6,6 +6,7 @@ import sqlite3
 import pandas as pd
 import pytest
 from fixtures.fleet import plant_namesakes
+from fixtures.minio import free_port
 
 BENCHMARK = """
 import library
@@ -96,3 +97,11 @@ def test_bad_input_is_a_message_with_no_traceback(project):
     assert (done.returncode, last_state(project)) == (2, "FAILED")
     (message,) = [line for line in done.stderr.splitlines() if line.startswith("benchgate: ")]
     assert "nothing" in message
+
+
+def test_a_server_that_is_down_is_named_without_its_password(project):
+    address = f"127.0.0.1:{free_port()}"
+    server = {"PREFECT_API_URL": f"http://me:hunter2@{address}/api"}
+    done = project.run("run", "bench.py", "--prefect", env=server)
+    assert (done.returncode, "hunter2" in done.stderr) == (4, False)
+    assert f"cannot reach the Prefect server at {address}" in done.stderr
