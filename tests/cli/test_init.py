@@ -11,6 +11,7 @@ from benchgate.suite.loading import load_suite
 def test_the_starter_suite_expands_and_the_next_commands_name_it(tmp_path, capsys):
     init(tmp_path / "my project")
     suite = load_suite(tmp_path / "my project/benchmarks/suite.yaml")
+    assert suite.name == "my project"
     kind = load_kind("function")
     options = load_options("function")(path=suite.path.parent / suite.entries[0].options["path"])
     assert {case.name for case in kind.expand(options, suite.path.parent)} == {"softmax", "matmul"}

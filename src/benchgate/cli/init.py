@@ -1,6 +1,7 @@
 """``benchgate init``: a starter suite."""
 
 import contextlib
+import json
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -14,12 +15,12 @@ _SUITE = """\
 benchmarks:
   - {kind: function, path: ops.py}
 
-# name: nightly                 # by default, this file's stem
 # threshold: 2%                 # the smallest change that counts
 # gated_metrics: [time, device_time, peak_memory]
 # rounds: 5                     # processes for each case in `benchgate run`
 # timeout: 300                  # seconds for one of a case's processes
 # budget: 120                   # seconds that `benchgate pr` spends on undecided cases
+# preload: [transformers]       # installed libraries that are slow to import
 # env: {MY_FLAG: 1}             # variables to set
 # pass_env: [DATA, MY_LIB_*]    # variables to inherit
 # import_paths: [python]        # from the repository's root; by default, the root and src
@@ -54,9 +55,11 @@ def init(
 ) -> None:
     """Write a starter suite into FOLDER/benchmarks. Existing files are kept."""
     suite = folder / "benchmarks" / "suite.yaml"
+    name = json.dumps(folder.resolve().name.strip() or suite.stem, ensure_ascii=False)
+    files = {suite: f"name: {name}\n\n{_SUITE}", suite.with_name("ops.py"): _BENCHMARKS}
     try:
         suite.parent.mkdir(parents=True, exist_ok=True)
-        for path, content in {suite: _SUITE, suite.with_name("ops.py"): _BENCHMARKS}.items():
+        for path, content in files.items():
             typer.echo(_write_new(path, content))
     except OSError as error:
         raise InputError(
@@ -72,7 +75,7 @@ def init(
 
 
 def _main_branch(folder: Path) -> str:
-    from benchgate.execution.git import Git
+    from benchgate.environment.git import Git
 
     with contextlib.suppress(InfrastructureError):  # It may not be a repository yet.
         branches = Git(folder)("branch", "--format=%(refname:short)").splitlines()

@@ -2,15 +2,13 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from benchgate.environment.git import Git
+from benchgate.errors import InfrastructureError
 from benchgate.records.environment import Revision
 
-_TIMEOUT_SECONDS = 60
-# Git sets these for its hooks, where they would win over the folder that we ask about.
-_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _REMOTE = re.compile(r"(?:\w[\w+.-]*://[^/]+/|[^/:]+:(?!//))(?P<path>[^?#]*)")
 
 
@@ -46,18 +44,9 @@ def _repository(url: str) -> str | None:
 
 def _git(path: Path, *arguments: str) -> str | None:
     try:
-        finished = subprocess.run(
-            # An optional lock on the index would make the user's own git command fail.
-            ["git", "--no-optional-locks", "-C", str(path), *arguments],
-            env={key: value for key, value in os.environ.items() if key not in _LOCATION_VARIABLES},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
+        return os.fsencode(Git(path)(*arguments)).decode(errors="replace").strip()
+    except InfrastructureError:
         return None
-    return finished.stdout.decode(errors="replace").strip()
 
 
 def ancestry(path: Path, commits: Iterable[str]) -> list[str]:

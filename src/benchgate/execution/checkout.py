@@ -18,8 +18,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from benchgate.environment.git import Git, GitError
 from benchgate.errors import InfrastructureError
-from benchgate.execution.git import Git, GitError
 from benchgate.execution.layers import Layer, commit_layers, working_layers
 
 KEPT_CHECKOUTS = 20

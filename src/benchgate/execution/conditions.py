@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from benchgate.execution.git import Git, GitError
+from benchgate.environment.git import Git, GitError
 from benchgate.execution.layout import benchmark_files
 from benchgate.harness.imports import Code
 from benchgate.records.environment import Environment

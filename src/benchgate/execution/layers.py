@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchgate.environment.git import Git, GitError
 from benchgate.errors import InfrastructureError
-from benchgate.execution.git import Git, GitError
 
 _GITLINK = "160000 "
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from benchgate.environment.git import Git, GitError
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.git import Git, GitError
 from benchgate.execution.workspace import home
 from benchgate.records.limits import MAX_SUITE_BYTES, MIB
 

@@ -12,10 +12,10 @@ import benchgate.configs
 from benchgate.errors import InputError
 from benchgate.records.limits import MAX_TIMEOUT
 from benchgate.store.location import open_store
+from benchgate.suggestion import unknown
 from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.loading import SUFFIXES, shipped_suites
-from benchgate.suite.suggestion import unknown
 
 DEFAULT_FILE = Path(benchgate.configs.__file__).resolve().with_name("deployments") / "default.yaml"
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchgate.analysis.bisection import Bisection, Probe, search
+from benchgate.environment.git import Git
 from benchgate.errors import InputError
 from benchgate.execution.checkout import repository_root, resolve_sides
 from benchgate.execution.comparing import compare_cases
-from benchgate.execution.git import Git
 from benchgate.execution.measuring import Progress
 from benchgate.execution.prebuilding import prebuild
 from benchgate.execution.subjects import is_shipped
@@ -18,7 +18,7 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.job import Job, Sides
 from benchgate.records.metric import METRICS
 from benchgate.records.suite import Selection
-from benchgate.suite.suggestion import unknown
+from benchgate.suggestion import unknown
 
 
 def bisect_range(
