@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,7 +70,8 @@ def prepare_subjects(workspace: Workspace) -> dict[Side, Subject]:
     if suite.build:
         build(suite, root, pythons["head"], workspace.log("build", "head"))
     paths = [] if is_shipped(suite.path) else layout.import_paths(root, suite.import_paths)
-    code = Code(str(root), paths, packages=layout.top_level_names(root, paths, depth=0))
+    packages = layout.top_level_names(root, paths, depth=0)
+    code = Code(str(root), paths, packages=packages, libraries=_libraries(suite, packages))
     revision = read_revision(root)
     return {
         side: Subject(python, code, revision, suite if side == "head" else None)
@@ -150,10 +151,22 @@ def _check_out_sides(
 def _code(own: Path, copies: Sequence[Path], declared: Sequence[str], suite: Suite) -> Code:
     paths = layout.import_paths(own, declared)
     files = (layout.relative_to_any(file, copies) for file in layout.benchmark_files(suite))
+    packages = layout.top_level_names(own, paths, 3, [file for file in files if file])
     return Code(
         str(own),
         paths,
         foreign=[str(copy) for copy in copies if copy != own],
         shared=layout.shared_paths(suite, copies),
-        packages=layout.top_level_names(own, paths, 3, [file for file in files if file]),
+        packages=packages,
+        libraries=_libraries(suite, packages),
     )
+
+
+def _libraries(suite: Suite, packages: Collection[str]) -> list[str]:
+    for name in suite.preload:
+        if name in packages:
+            raise InputError(
+                f'{suite.path.name} cannot preload "{name}", which is the code under test; '
+                "list only installed libraries"
+            )
+    return list(suite.preload)

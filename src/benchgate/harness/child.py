@@ -27,7 +27,7 @@ from benchgate.kinds import Countable, Prebuilt, load_kind, load_options
 from benchgate.records.case import Case
 from benchgate.records.limits import MAX_CASES
 
-_PRELOADED = ("torch.", "benchgate.")
+_PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
 
 
@@ -97,10 +97,11 @@ class _Child:
         known = set(sys.modules)
         self._prepare(case, code)
         plan = self._workload.pilot(cores)
+        wanted = {*_PRELOADED, *self._code.libraries}
         return {
             "plan": plan,
             "modules": [
-                n for n in list(sys.modules) if n.startswith(_PRELOADED) and n not in known
+                n for n in list(sys.modules) if n not in known and n.split(".")[0] in wanted
             ],
             "files": imports.check_origins(self._code),
         }

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchgate.errors import InputError
+
 _disowned: set[str] = set()
 _noted: set[str] = set()
 
@@ -24,6 +26,8 @@ class Code:
     """Head's benchmark files and folders, which both sides run."""
     packages: dict[str, str] = field(default_factory=dict)
     """Each top-level name that this checkout defines, and the folder that holds it."""
+    libraries: list[str] = field(default_factory=list)
+    """Installed packages that parents preload. They may import an installed copy of the project."""
     variables: dict[str, str] = field(default_factory=dict)
     """Environment variables that differ by side."""
 
@@ -75,7 +79,9 @@ def run_file(path: Path) -> types.ModuleType:
     sys.path.append(str(path.parent))
     sys.argv = [str(path)]
     sys.modules[module.__name__] = module
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    if b"\0" in (source := path.read_bytes()):
+        raise InputError(f"{path.name} is not UTF-8 text; save it as that")
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module
 
 
@@ -91,7 +97,7 @@ def note_use(file: str) -> None:
 
 def check_origins(code: Code) -> list[str]:
     """Raise if a module came from another copy; give the files of the project that were used."""
-    if not code.foreign:
+    if not code.foreign and not code.libraries:
         return []
     files = []
     for name, module in list(sys.modules.items()):

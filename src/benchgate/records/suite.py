@@ -43,6 +43,8 @@ class Suite:
     """Seconds that a comparison may spend on undecided cases; None scales it with the suite."""
     spawn: bool = False
     """Start each child as a new interpreter, for code that cannot run in a fork."""
+    preload: tuple[str, ...] = ()
+    """Installed libraries that parents import, so that rounds do not."""
     gated_metrics: tuple[str, ...] = GATED_BY_DEFAULT
     env: dict[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()

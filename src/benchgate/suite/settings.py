@@ -92,6 +92,14 @@ def _pass_env(node: Node, field: str) -> tuple[str, ...]:
     return tuple(patterns)
 
 
+def _preload(node: Node, field: str) -> tuple[str, ...]:
+    names = tuple(values.text(item, field) for item in _words(node, field))
+    for name in names:
+        if not name.isidentifier():
+            raise node.error(f'{field} takes top-level names as `import` spells them, not "{name}"')
+    return names
+
+
 def _import_paths(node: Node, field: str) -> tuple[str, ...]:
     paths = []
     is_one = isinstance(node.value, str) and "," not in node.value
@@ -154,6 +162,7 @@ SETTINGS: dict[str, Callable[[Node, str], Any]] = {
     "count_threshold": _threshold,
     "budget": _budget,
     "spawn": values.switch,
+    "preload": _preload,
     "gated_metrics": _gated_metrics,
     "env": _env,
     "pass_env": _pass_env,

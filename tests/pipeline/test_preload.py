@@ -1,0 +1,67 @@
+"""The suite's `preload`: parents import a library, so that rounds do not."""
+
+import pytest
+
+from benchgate.errors import InputError
+from benchgate.pipeline.resolving import supervise_unrecorded
+from benchgate.records.job import Job
+from benchgate.suite.loading import load_suite
+
+COUNTS_IMPORTS = """
+    with open(__file__ + ".imports", "a") as file:
+        file.write("x")
+"""
+BENCHMARKS = """
+    from benchgate import benchmark
+
+    @benchmark
+    def first():
+        import heavy.model, light
+        return lambda: None
+
+    @benchmark
+    def second():
+        import mine, plugins
+        return lambda: None
+"""
+
+
+def test_rounds_reuse_a_preloaded_library_but_never_an_installed_copy_of_the_project(project):
+    project.write("../site/heavy/__init__.py", "")
+    heavy = project.write("../site/heavy/model.py", COUNTS_IMPORTS)
+    light = project.write("../site/light.py", COUNTS_IMPORTS)
+    project.write("../site/plugins.py", "import mine")
+    project.write("../site/mine.py", "")
+    project.write("mine.py", "")
+    project.write("ops.py", BENCHMARKS)
+    project.write("suite.yaml", "preload: heavy, plugins\nbenchmarks: [{path: ops.py}]")
+    site = {"PYTHONPATH": str(light.resolve().parent)}
+    first, second = project.run("run", "suite.yaml", "--rounds", 4, "--json", env=site).json[
+        "cases"
+    ]
+
+    assert first["status"] == "ok"
+    pilots = len(light.with_suffix(".py.imports").read_text()) - 4
+    assert pilots >= 1
+    assert heavy.with_suffix(".py.imports").read_text() == "xx"  # The first pilot, and the parent.
+    assert second["status"] == "failed"
+    assert f"mine was imported from {site['PYTHONPATH']}" in second["reason"]
+
+
+def test_the_code_under_test_cannot_be_preloaded(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    project.write("src/mine/__init__.py", "")
+    project.write("ops.py", BENCHMARKS)
+    project.write("suite.yaml", "preload: [mine]\nbenchmarks: [{path: ops.py}]")
+    with (
+        pytest.raises(InputError, match="code under test"),
+        supervise_unrecorded(Job("suite.yaml")),
+    ):
+        pass
+
+
+def test_a_distributions_name_is_refused(project):
+    project.write("ops.py", "")
+    suite = project.write("suite.yaml", "preload: scikit-learn\nbenchmarks: [{path: ops.py}]")
+    with pytest.raises(InputError, match=r"suite.yaml:1: .*scikit-learn"):
+        load_suite(suite)
