@@ -11,9 +11,10 @@ from uuid import UUID
 
 import httpx
 import psutil
+from prefect import State
 from prefect.client.orchestration import get_client
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Cancelled, State
+from prefect.states import Cancelled
 
 WORKER_VARIABLE = "BENCHGATE_WORKER_PID"
 
