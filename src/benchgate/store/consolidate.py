@@ -1,7 +1,9 @@
 """One attempt's records as files in a local folder, and back."""
 
+import gc
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,19 @@ class _ShardFile(Shard):
     results: tuple[Result, ...] = ()
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Each full collection would walk every sample, and find nothing to free."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
     """Writes the shard beside whatever else is in ``folder``."""
     rest = {"run": info, **vars(shard)}

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,7 @@ def build_columns(
     arrays = {name: _array(values, schema.field(name).type) for name, values in columns.items()}
     if rows is None:
         return arrays
-    numbers = np.asarray(rows, np.int64)
-    positions = pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])
+    positions = _positions(rows)
     return {name: array.take(positions) for name, array in arrays.items()}
 
 
@@ -89,18 +90,36 @@ def _typed(schema: pa.Schema) -> Iterator[tuple[str, int]]:
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     # From buffers, because pa.array imports pandas to ask whether it was given a Series, and that
     # would add half a second to every pull request's run.
-    present = [value is not None for value in values]
-    buffers: list[Any] = [_bits(present)]
     if kind == pa.string():
-        # A benchmark's error message may hold lone surrogates, which UTF-8 cannot.
-        texts = [text.encode("utf-8", "backslashreplace") if text else b"" for text in values]
-        buffers += [np.cumsum([0, *map(len, texts)], dtype=np.int32), b"".join(texts)]
-    elif kind == pa.bool_():
-        buffers.append(_bits(values))
-    else:
-        numbers = values if all(present) else [0 if value is None else value for value in values]
-        buffers.append(np.fromiter(numbers, _DTYPES.get(kind, np.int64), len(values)))
-    return pa.Array.from_buffers(kind, len(values), [pa.py_buffer(data) for data in buffers])
+        return _texts(values)
+    present = None
+    if NoneType in set(map(type, values)):
+        present = _bits([value is not None for value in values])
+        values = [0 if value is None else value for value in values]
+    if kind == pa.bool_():
+        return _from_buffers(kind, len(values), present, _bits(values))
+    numbers = np.fromiter(values, _DTYPES.get(kind, np.int64), len(values))
+    return _from_buffers(kind, len(values), present, numbers)
+
+
+def _texts(values: Sequence[str | None]) -> pa.Array:
+    distinct = dict(zip(dict.fromkeys(values), count()))
+    # A benchmark's error message may hold lone surrogates, which UTF-8 cannot.
+    texts = [text.encode("utf-8", "backslashreplace") if text else b"" for text in distinct]
+    present = _bits([text is not None for text in distinct])
+    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+    array = _from_buffers(pa.string(), len(texts), present, offsets, b"".join(texts))
+    return array.take(_positions(np.fromiter(map(distinct.get, values), np.int64, len(values))))
+
+
+def _positions(rows: ArrayLike) -> pa.Array:
+    numbers = np.asarray(rows, np.int64)
+    return _from_buffers(pa.int64(), len(numbers), None, numbers)
+
+
+def _from_buffers(kind: pa.DataType, length: int, *contents: Any) -> pa.Array:
+    buffers = [None if data is None else pa.py_buffer(data) for data in contents]
+    return pa.Array.from_buffers(kind, length, buffers)
 
 
 def _bits(flags: Sequence[Any]) -> bytes:

@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from benchgate.records.case import Case
@@ -20,7 +21,7 @@ from benchgate.store.schema import RESULTS
 
 _Row = dict[str, Any]
 _Readers = Mapping[str, Callable[[Any], Any]]
-"""For each column, how a record gives its value. By column, a large suite takes half the time."""
+"""For each column, how a record gives its value. A dict a row is too slow for a large suite."""
 
 _MICROSECONDS = 1_000_000
 _SIDES: tuple[Side, ...] = ("base", "head")
@@ -71,10 +72,14 @@ def results_from(table: pa.Table, samples: Samples) -> tuple[Result, ...]:
 
 def _columns(readers: _Readers, records: Sequence[Any]) -> dict[str, pa.Array]:
     """Each record is read once, however many rows it is in. None gives nulls."""
-    distinct = {id(record): record for record in records if record is not None}
-    positions = {key: position for position, key in enumerate([id(None), *distinct])}
-    columns = {name: [None, *map(read, distinct.values())] for name, read in readers.items()}
-    return build_columns(RESULTS, columns, [positions[id(record)] for record in records])
+    identities = np.fromiter(map(id, records), np.uintp, len(records))
+    _, first, rows = np.unique(identities, return_index=True, return_inverse=True)
+    distinct = [records[position] for position in first.tolist()]
+    columns = {
+        name: [None if record is None else read(record) for record in distinct]
+        for name, read in readers.items()
+    }
+    return build_columns(RESULTS, columns, rows)
 
 
 def _side_columns(info: RunInfo, shard: Shard, side: Side) -> _Row:

@@ -35,7 +35,7 @@ def samples_table(info: RunInfo, shard: Shard) -> pa.Table:
     own: dict[str, Sequence[int | float | None]] = {
         "round": [sample.round for sample in samples],
         "value": values,
-        "count": [as_count(value) for value in values],
+        "count": [None if type(value) is float else as_count(value) for value in values],
         "loops": [sample.loops for sample in samples],
         "disturbed": [sample.disturbed for sample in samples],
     }
