@@ -51,7 +51,7 @@ def conclude(ending: Ending) -> State[Any]:
     """Fail the flow run whenever the command would exit with an error."""
     if given := _prepared.get():
         given[1].append(ending)
-    message = " ".join([f"{ending.run.info.id}: {run_outcome(ending.run)}", *ending.problems])
+    message = "\n".join([f"{ending.run.info.id}: {run_outcome(ending.run)}", *ending.problems])
     if ending.exit_code == ExitCode.OK:
         return Completed(message=message, data=ending.run.info.id)
     return Failed(message=message)
