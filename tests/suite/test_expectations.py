@@ -45,6 +45,8 @@ def test_pytorch_s_file_is_read_and_written_back_as_it_was():
         ("| a | count | {} | 0.015 |", "1_200", "34_000"),
         ("Counts, as of 2024-01-02\n\n,a,count,{},0.015", "1200", "34000"),
         ('# "b,count,1,0.1\na,count,{},0.015,raised from 1200\n# end', "1200", "34000"),
+        ("As of March 3, 2024,,,\n#7 raised it\na,count,{},0.015", "1200", "34000"),
+        ("PR,name,metric,value,margin\n#7,a,count,{},0.015", "1200", "34000"),
         ("Ours, nightly, v2\nName;METRIC; Value ;margin\na;count;{};0.015", "1200", "34000"),
         (
             ',Note,noise_margin,Benchmark,Metric,Expected,PR\n0,"1200,\n""a""",.015,a,count,{},7',
@@ -57,6 +59,11 @@ def test_a_file_as_people_save_it_reads_the_same_and_keeps_its_layout(tmp_path, 
     file = read(tmp_path, layout.format(old))
     assert file.expectations == [Expectation("a", "count", 1200, Decimal("0.015"))]
     assert file.text_with([replace(file.expectations[0], value=34000)]) == layout.format(new)
+
+
+def test_rows_above_the_header_of_a_joined_file_are_no_title(tmp_path):
+    file = read(tmp_path, f"b,L2 misses,1,0.1\nname,metric,value,margin\n{ROW}")
+    assert [row.name for row in file.expectations] == ["b", "a"]
 
 
 @pytest.mark.parametrize("header", ["", "name,metric,value,margin\n"])
@@ -91,6 +98,10 @@ def test_so_do_results(tmp_path, content, count):
         ("b,count,1\n" + ROW, 'csv:1: a row is "name,metric,value,margin"'),
         (f"b;count;1;0.1\nname,metric,value,margin\n{ROW}", "csv:1: a row is"),
         ("b count 1 0.1\n" + ROW, "csv:1: a row is"),
+        ("b count 1 2 % new\n" + ROW, "csv:1: a row is"),
+        ("b,instructions,,\n" + ROW, "csv:1: a row is"),
+        (f"b,count,,0.1\nname,metric,value,margin\n{ROW}", "csv:1: a row is"),
+        ("b,count,1,0.1,," + ROW, "a second row"),
         (ROW + "b,cou", "csv:2: a row is"),
         ("name,metric,value,margin\na,count,,0.1", "csv:2: the value is empty"),
         ('a,count,"1"200,0.1', "check the quotes"),
@@ -136,4 +147,13 @@ def test_a_suite_s_file_is_read_before_anything_is_measured(tmp_path):
     (tmp_path / "ops.py").touch()
     (tmp_path / "suite.yaml").write_text("{expectations: gone.csv, benchmarks: [{path: ops.py}]}")
     with pytest.raises(InputError, match=r"gone\.csv: cannot be read"):
+        load_suite(tmp_path / "suite.yaml")
+
+
+@pytest.mark.parametrize("content", ["", "name,metric,value,margin\n", f"# {ROW}"])
+def test_a_suite_is_not_gated_by_a_file_with_no_rows(tmp_path, content):
+    (tmp_path / "ops.py").touch()
+    (tmp_path / "none.csv").write_text(content)
+    (tmp_path / "suite.yaml").write_text("{expectations: none.csv, benchmarks: [{path: ops.py}]}")
+    with pytest.raises(InputError, match=r"none\.csv: has no rows"):
         load_suite(tmp_path / "suite.yaml")

@@ -88,8 +88,16 @@ def _read_yaml(path: Path, shown_as: str) -> Suite:
     except InputError as error:
         raise keys["gated_metrics"].error(str(error)) from None
     if "expectations" in settings:  # A bad file must not wait until all has been measured.
-        read_expectations(path.parent / settings["expectations"])
+        _require_rows(path.parent / settings["expectations"])
     return Suite(name=settings.pop("name", path.stem), path=path, entries=entries, **settings)
+
+
+def _require_rows(expectations: Path) -> None:
+    if not read_expectations(expectations):
+        raise InputError(
+            f"{expectations}: has no rows, so any count would pass; add rows of "
+            '"name,metric,value,margin", or remove "expectations" from the suite'
+        )
 
 
 def _read_entries(nodes: list[Node], folder: Path) -> Iterator[Entry]:

@@ -20,11 +20,14 @@ _SEARCHED = 200
 """The records in which to look for the separator and the header."""
 _BOM = "\ufeff"
 _NUMERIC = re.compile(r"[-+±.,]?\d")
+_METRIC_AND_NUMBER = re.compile(r"""[,;\t|][ "]*+[^\W\d][\w-]*+[ "]*+[,;\t|][ "]*+\d""")
 _HOLDS_A_ROW = re.compile(
-    r"""[,;\t|][ "]*+[^\W\d]\w*+[ "]*+[,;\t|][ "]*+\d | \d\ ++(?:0?[.,]\d++|[\d.,]++%)\ *+$""",
+    rf"""{_METRIC_AND_NUMBER.pattern}
+      | (?: [,;\t|][ "]*+ | \d\ ++ ) [+±]? (?: 0?\.\d++ | 0,\d++ | \d[\d.]*+\ ?% ) (?![.:/-])
+      | [,;\t|][ "]*+ (?: \w*instruction_count | instructions ) [ "]*+ (?: [,;\t|] | $ )""",
     re.VERBOSE | re.MULTILINE,
 )
-"""A metric and then a number, by any separator. To skip such a line would drop its gate."""
+"""By any separator: a metric and a number, a margin, or a count. To skip it would drop a gate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +91,7 @@ class Table:
     def _records(self, separator: str) -> Iterator[_Record]:
         lines, end = self._lines, 0
         for start, line in enumerate(lines):
-            if start < end or line.isspace() or line.lstrip(f" \t{_BOM}").startswith("#"):
+            if start < end or line.isspace() or _is_comment(line):
                 continue
             # Files that were joined have a byte-order mark each.
             rest = (lines[number].removeprefix(_BOM) for number in range(start, len(lines)))
@@ -160,6 +163,8 @@ class Table:
         width = header.width + extra if header else max(places.values()) + 1
         if _NUMERIC.match("".join(cells[width:])):
             raise self._no_row(record)
+        if _METRIC_AND_NUMBER.search(self.separator.join(cells[width:])):
+            raise self._error(record, "a second row follows on this line; give each its own")
         fields = {column: cells[place] for column, place in places.items()}
         if fields["value"] not in self._text(record):  # As in "1"200, which could not be refreshed.
             raise self._error(record, "a quote ends inside the value; check the quotes")
@@ -189,6 +194,12 @@ def _read_text(path: Path) -> str:
         return read_file(path, str(path), MAX_TABLE_BYTES).decode()
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it as CSV in UTF-8") from None
+
+
+def _is_comment(line: str) -> bool:
+    """A row may start with a pull request's number, as in ``#123,add,instructions,500,0.1``."""
+    text = line.lstrip(f" \t{_BOM}")
+    return text.startswith("#") and not (text[1:2].isdigit() and _METRIC_AND_NUMBER.search(text))
 
 
 def _rest_of_call(cells: Sequence[str], start: int) -> int:
