@@ -25,6 +25,7 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?(?!0[0-9])([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 """With a leading zero or a longer exponent it may be a commit, so it stays text."""
 _UNTAGGED = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
+_TYPED = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 
 
 def read_result_file(path: Path, mapped: Collection[str] = ()) -> list[Document]:
@@ -81,12 +82,12 @@ def _json_lines(data: bytes, pair_up: Callable[[_Pairs], Document]) -> Any:
 
 def _value(node: yaml.Node, pair_up: Callable[[_Pairs], Document]) -> Any:
     """PyYAML's own guesses would read a padded ``000123`` as 83, and ``1:30`` as 90."""
+    if isinstance(node, yaml.ScalarNode) and node.tag in _TYPED:
+        return _unquoted(node.value)
     if node.tag not in _UNTAGGED:
         raise ValueError(f'line {node.start_mark.line + 1} has the tag "{node.tag}"')
     if isinstance(node, yaml.ScalarNode):
-        if not node.style and _NUMBER.fullmatch(text := node.value):
-            return int(text) if text.lstrip("+-").isdigit() else float(text)
-        return node.value if node.style else _WORDS.get(node.value.lower(), node.value)
+        return node.value if node.style else _unquoted(node.value)
     if isinstance(node, yaml.SequenceNode):
         return [_value(item, pair_up) for item in node.value]
     if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
@@ -100,6 +101,12 @@ def _value(node: yaml.Node, pair_up: Callable[[_Pairs], Document]) -> Any:
             raise ValueError('"<<" merges mappings only')
         own |= {key: item for key, item in source.items() if key not in own}
     return own
+
+
+def _unquoted(text: str) -> Any:
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return _WORDS.get(text.lower(), text)
 
 
 def _pair_up(measured: Collection[str], pairs: _Pairs) -> Document:

@@ -6,6 +6,7 @@ from benchgate.kinds.command import google, rocprof
 from benchgate.kinds.command.documents import ResultError, flatten
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.results import mapped_keys, read_results
+from benchgate.records.limits import MAX_RESULT_BYTES
 from benchgate.suite.result_file import read_result_file
 
 
@@ -33,6 +34,7 @@ def read(tmp_path):
         "{kernelExecute: [2000], checked: false, correct: false, kernelGenerate: 0}",
         "{resultType: GEMM, kernelExecute: 2000, when: 2025-01-01}",
         "kernelExecute: [001000, 003000]",
+        "kernelExecute: [!!float 1e3, !!int '3000']\nchecked: !!bool 'false'\ncorrect: false",
         '{"kernelExecute": ["1000", "3e3"], "checked": "no", "correct": "no"}',
         '{"M": 8, "kernelExecute": 1000}\r\n\r\n{"M": "8.0", "kernelExecute": 3000}\r\n',
         "types: {a: 1}\ntypes: {a: 2}\nkernelExecute: 2000\nchecked: on\ncorrect: Yes",
@@ -97,7 +99,7 @@ def test_mapped_fields_are_converted_to_base_units(read):
         ("kernelExecute: [0]", "time is 0"),
         ("elapsed: 3", "under metrics: elapsed"),
         ("a: !!python/name:os.getcwd ''", "malformed"),
-        ("checked: !!bool maybe", "malformed"),
+        ("kernelExecute: !!float fast", "malformed"),
         ("[" * 100_000, "nested more than 32"),
         ("- " * 100_000, "nested more than 32"),
         ("&a [*a]", "malformed"),
@@ -107,6 +109,13 @@ def test_mapped_fields_are_converted_to_base_units(read):
 def test_a_bad_result_says_what_is_wrong(read, content, message):
     with pytest.raises(ResultError, match=message):
         read(content)
+
+
+def test_a_result_file_is_read_up_to_its_size_limit(read):
+    largest = '{"kernelExecute": 2000}'.ljust(MAX_RESULT_BYTES)
+    assert read(largest) == {"time": pytest.approx(2e-6)}
+    with pytest.raises(ResultError, match="over 16 MiB"):
+        read(largest + " ")
 
 
 def test_a_mapped_field_that_is_written_twice_is_refused(read):
