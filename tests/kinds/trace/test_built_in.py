@@ -58,6 +58,14 @@ def test_the_tasks_order_and_sum_only_kernels(traces, backend, category):
 
 
 @both
+def test_a_kernel_with_no_end_time_does_not_cost_the_trace(traces, backend):
+    traces.trace("trace.json", [("k", 1615207264505000, -1615207264505000), ("k", 1, 2.5)])
+    _, readings = traces.measure("load", backend)
+    assert readings["kernels"].value == 2
+    assert "kernel_microseconds" not in readings
+
+
+@both
 def test_only_the_first_thirty_kernels_are_selected(traces, backend):
     traces.trace("trace.json", [("k", 40 - n, 1) for n in range(40)])
     assert [row[0] for row in answers(traces, backend)[1]] == list(range(1, 31))

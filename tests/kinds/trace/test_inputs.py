@@ -49,7 +49,6 @@ def test_a_file_cut_anywhere_is_called_truncated(traces, pack):
         ("[1]", "event 1 is not an object"),
         ('[{"user": 1}]', 'event 1 has no "ph"'),
         ('[{"cat": "kernel", "name": "k", "ts": 1}]', 'kernel with no "dur"'),
-        ('[{"cat": "kernel", "name": "k", "ts": 1, "dur": -1}]', 'negative "dur"'),
         ('[{"cat": "kernel", "name": "k", "ts": 1, "dur": 1e308}]', '"dur", which must be'),
         ('[{"ph": "X", "ts": NaN}]', '"ts", which must be a number'),
         ('{"traceEvents":\n [inf, 1, 2, 3]}', "not valid JSON .* line 2"),

@@ -130,7 +130,7 @@ def _fault(event: Any) -> str | None:
                 return f'is a kernel with no "{key}"'
         elif not (isinstance(value, str) if wanted == "text" else _is_number(value)):
             return f'has {value!r:.40} for "{key}", which must be {wanted}'
-    return 'is a kernel with a negative "dur"' if required and event["dur"] < 0 else None
+    return None
 
 
 def _is_number(value: Any) -> bool:

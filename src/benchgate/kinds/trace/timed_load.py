@@ -41,5 +41,7 @@ class TimedLoad:
         groups = self._session.task("group_kernels")()
         microseconds = round(math.fsum(total for _, total, *_ in groups), 3)
         totals = (sum(count for *_, count in groups), len(groups), microseconds)
-        self._session.output.extra_metrics.update(zip(extra_metrics.TOTALS, totals, strict=True))
-        return list(extra_metrics.TOTALS)
+        found = dict(zip(extra_metrics.TOTALS, totals, strict=True))
+        self._session.output.extra_metrics.update(found)
+        # Older Kineto gives a kernel that has no end time a hugely negative duration.
+        return [name for name, total in found.items() if total >= 0]
