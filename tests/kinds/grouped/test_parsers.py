@@ -112,6 +112,12 @@ def test_only_a_line_ending_ends_a_variant(character):
     ]
 
 
+@pytest.mark.parametrize("signature", ["f(x) -> y, z", "f(x) -> None", None])
+def test_a_file_can_catch_a_bad_definition_as_it_does_with_pytorch(signature):
+    with pytest.raises(ValueError, match=r"signature|result"):
+        GroupedStmts("x + 1", signature=signature, autograd=True)
+
+
 def test_only_cpp_variants_have_a_global_setup():
     with pytest.raises(InputError, match=r"only C\+\+"):
         GroupedVariants("# @global_setup\nimport os\n# @a\n1")

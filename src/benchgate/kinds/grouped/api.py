@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 
 from torch.utils.benchmark.utils.timer import Language
 
-from benchgate.errors import InputError
+from benchgate.kinds.grouped.errors import DefinitionError
 from benchgate.kinds.grouped.labels import Label
 from benchgate.kinds.grouped.signature import Signature
 from benchgate.kinds.grouped.snippet import dedented
@@ -18,7 +18,7 @@ Threads = int | tuple[int, ...]
 
 def _code(text: str | None) -> str | None:
     if not isinstance(text, str | None):
-        raise InputError(f"code must be a string, not a {type(text).__name__}")
+        raise DefinitionError(f"code must be a string, not a {type(text).__name__}")
     return dedented(text) if text and text.strip() else None
 
 
@@ -65,14 +65,14 @@ class TimerArgs:
     def __post_init__(self) -> None:
         check_threads(self.num_threads, "num_threads")
         if not isinstance(self.language, Language):
-            raise InputError(
+            raise DefinitionError(
                 f"language must be Language.PYTHON or Language.CPP, not {self.language!r}"
             )
         if not _code(self.stmt):
-            raise InputError("TimerArgs needs a statement")
+            raise DefinitionError("TimerArgs needs a statement")
         _, global_setup = _code(self.setup), _code(self.global_setup)
         if self.language is Language.PYTHON and global_setup:
-            raise InputError("only C++ has a global setup; move this one into setup")
+            raise DefinitionError("only C++ has a global setup; move this one into setup")
 
 
 @dataclass(frozen=True)
@@ -107,15 +107,15 @@ class GroupedBenchmark:
     def __post_init__(self) -> None:
         if not isinstance(self.setup, GroupedSetup):
             advice = "pass its .value" if isinstance(self.setup, enum.Enum) else "wrap it in one"
-            raise InputError(f"setup must be a GroupedSetup, not {self.setup!r}; {advice}")
+            raise DefinitionError(f"setup must be a GroupedSetup, not {self.setup!r}; {advice}")
         if not (self.py_fwd_stmt or self.cpp_fwd_stmt):
-            raise InputError("a definition needs a statement or a model, in Python or in C++")
+            raise DefinitionError("a definition needs a statement or a model, in Python or in C++")
         if (self.torchscript or self.autograd) and not self.signature:
-            raise InputError('torchscript and autograd need a signature, such as "f(x) -> y"')
+            raise DefinitionError('torchscript and autograd need a signature, such as "f(x) -> y"')
         if self.autograd and self.signature and not self.signature.result:
-            raise InputError("autograd needs a result to call backward on, not None")
+            raise DefinitionError("autograd needs a result to call backward on, not None")
         if self.torchscript and not self.py_fwd_stmt:
-            raise InputError("torchscript needs Python code to script")
+            raise DefinitionError("torchscript needs Python code to script")
 
     @classmethod
     def init_from_stmts(
@@ -154,12 +154,12 @@ class GroupedBenchmark:
     ) -> "GroupedBenchmark":
         """Measure a call of ``model``, which each language's model setup defines."""
         if signature is None:
-            raise InputError('a model needs a signature, such as "f(x) -> y"')
+            raise DefinitionError('a model needs a signature, such as "f(x) -> y"')
         parsed = Signature.parse(signature)
         python, cpp = _code(py_model_setup), _code(cpp_model_setup)
         for name, code in (("py_model_setup", python), ("cpp_model_setup", cpp)):
             if code and not re.search(r"\bmodel\b", code):
-                raise InputError(f'{name} must define a variable called "model"')
+                raise DefinitionError(f'{name} must define a variable called "model"')
         return cls(
             py_fwd_stmt=python and parsed.python_call("model"),
             cpp_fwd_stmt=cpp and parsed.cpp_call("model->forward", parsed.arguments),
@@ -180,7 +180,7 @@ class GroupedBenchmark:
         python = Block.parse(_code(py_block) or "", "#")
         cpp = Block.parse(_code(cpp_block) or "", "//")
         if python.global_setup.strip():
-            raise InputError('only C++ has a global setup; move this one under "# @Setup"')
+            raise DefinitionError('only C++ has a global setup; move this one under "# @Setup"')
         setup = GroupedSetup(python.setup, cpp.setup, cpp.global_setup)
         return {
             label: cls.init_from_stmts(left, right, setup, num_threads=num_threads)
