@@ -62,7 +62,8 @@ def test_the_interval_is_welchs_on_the_logarithms_with_the_smaller_sides_freedom
     expected = stats.t.interval(0.95, 3, center, center / welch)
     comparison = one(base, head)
     assert [comparison.low, comparison.high] == pytest.approx(np.exp(expected))
-    assert "ruled out" in comparison.reason
+    low, high = np.expm1(expected)
+    assert comparison.reason == f"the change could be anywhere from {low:+.1%} to {high:+.1%}"
 
 
 def test_more_samples_in_the_same_rounds_add_no_confidence():
@@ -83,6 +84,14 @@ def test_one_process_on_a_side_is_inconclusive(base):
 def test_constant_samples_are_unchanged(value, between_runs):
     comparison = one([value] * 3, [value] * 7, between_runs=between_runs)
     assert (comparison.verdict, comparison.low, comparison.high) == ("unchanged", 1, 1)
+
+
+@pytest.mark.parametrize(("head", "verdict"), [(50, "improved"), (200, "regressed")])
+def test_constants_that_differ_are_decided_and_a_time_says_that_it_may_be_a_tick(head, verdict):
+    time, memory = (one([100] * 3, [head] * 3, metric) for metric in (TIME, PEAK_MEMORY))
+    assert time.verdict == memory.verdict == verdict
+    assert "coarse clock" in time.reason
+    assert "clock" not in memory.reason + one(QUIET * 100, QUIET * head).reason
 
 
 def test_a_value_with_no_logarithm_is_inconclusive():

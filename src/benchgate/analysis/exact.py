@@ -62,7 +62,7 @@ def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float)
     elif 1 - threshold < low and high < 1 + threshold:
         verdict, reason = "unchanged", f"any change is within {limit}"
     else:
-        reason = f"only changes outside {low - 1:+.2%} to {high - 1:+.2%} are ruled out"
+        reason = f"the change could be anywhere from {low - 1:+.2%} to {high - 1:+.2%}"
     return Ruling(verdict, reason, ratio, low, high)
 
 

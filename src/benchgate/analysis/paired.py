@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchgate.analysis.rounds import mean_per_call
-from benchgate.analysis.verdict import NO_RATIO, REPORTED_ERROR, Estimate, judge, ruled_out
+from benchgate.analysis.verdict import NO_RATIO, REPORTED_ERROR, Estimate, judge, uncertainty
 from benchgate.records.comparison import Verdict
 from benchgate.records.metric import Direction
 from benchgate.records.result import Sample
@@ -93,7 +93,7 @@ def decide(
     verdict, reason = judge(pooled, threshold, better, error / _TESTS)
     if verdict in ("regressed", "improved"):
         if not _each_parent_agrees(rounds, values, pooled.center > 0, threshold):
-            reason = f"a fresh parent did not confirm it; {ruled_out(pooled)}"
+            reason = f"a fresh parent did not confirm it; {uncertainty(pooled)}"
             return Decision("inconclusive", reason, pooled, suspect=True)
         if occasional:
             reason += "; some calls are much slower than the rest"

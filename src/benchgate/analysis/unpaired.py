@@ -237,6 +237,9 @@ def _judged(
         return replace(undecided, reason="a side has one process, which says nothing of the noise")
     estimate = _welch(center, logs, drift)
     verdict, reason = judge(estimate, comparison.threshold, metric.better, error)
+    if verdict != "unchanged" and not estimate.standard_error and metric.unit != "B":
+        # Values cannot show their clock's tick: 100 and 200 are one tick apart if it is 100.
+        reason += "; neither side varies, so check that this is not one tick of a coarse clock"
     low, high = estimate.interval()
     return replace(undecided, verdict=verdict, reason=reason, low=low, high=high)
 

@@ -50,9 +50,9 @@ def judge(
         return verdict, f"{change}, past the threshold of {limit}"
     if 1 - threshold < low and high < 1 + threshold:
         return "unchanged", f"any change is within {limit}"
-    return "inconclusive", ruled_out(estimate)
+    return "inconclusive", uncertainty(estimate)
 
 
-def ruled_out(estimate: Estimate) -> str:
+def uncertainty(estimate: Estimate) -> str:
     low, high = estimate.interval()
-    return f"only changes outside {low - 1:+.1%} to {high - 1:+.1%} are ruled out"
+    return f"the change could be anywhere from {low - 1:+.1%} to {high - 1:+.1%}"
