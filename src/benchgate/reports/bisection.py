@@ -23,13 +23,10 @@ def print_probe(console: Console, probe: Probe) -> None:
 
 def print_bisection(console: Console, found: Bisection) -> None:
     what = f"{found.whole.case.label} {found.whole.metric.name}"
-    if found.step:
-        unit = found.step.metric.unit
-        before, after = (
-            units.quantity(value, unit) for value in (found.step.base, found.step.head)
-        )
+    if step := found.step:
+        levels = units.levels(step.base, step.head, step.ratio, step.metric)
         headline = Text(one_line(f"First slow commit: {found.commit} {found.subject}"), "bold red")
-        lines = [f"{what}: {before} → {after}, {_size(found.step)} against its parent"]
+        lines = [f"{what}: {levels}, {_size(step)} against its parent"]
     else:
         headline = Text(one_line(f"Cannot tell for {what}: {found.reason}."), "bold yellow")
         lines = list(found.candidates)

@@ -1,7 +1,7 @@
 """The columns of a table of results, whichever metrics were measured."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import METRICS, TIME
@@ -12,6 +12,11 @@ from benchgate.reports.text import one_line
 
 _MOST_COLUMNS = 8
 """Of users' metrics. One client may report thousands, each of which only its own case has."""
+_MEDIANS = (
+    "≈ marks values that do not divide to the ratio. Each is one side's own median, which noise "
+    "moves and rare slow calls do not. The verdict follows the ratio; benchgate pr takes that "
+    "from paired turns, in which both sides meet the same noise."
+)
 _TITLES = {
     "peak_memory": "memory",
     "peak_device_memory": "device memory",
@@ -55,9 +60,10 @@ def other_metrics(results: Sequence[Result], names: Mapping[str, str]) -> list[T
 
 
 def comparison_cells(c: Comparison) -> dict[str, str]:
+    mark = "≈" if units.disagree(c.base, c.head, c.ratio) else ""
     return {
-        "base": units.amount(c.base, c.metric),
-        "head": units.amount(c.head, c.metric),
+        "base": mark + units.amount(c.base, c.metric),
+        "head": mark + units.amount(c.head, c.metric),
         "ratio": units.ratio(c.ratio, c.metric.exact),
         "95% interval": units.interval(c.low, c.high, c.metric.exact),
     }
@@ -69,6 +75,11 @@ def comparison_columns(comparisons: Sequence[Comparison]) -> dict[str, list[str]
         for title, cell in (comparison_cells(c) | {"verdict": c.verdict}).items():
             columns[title].append(cell)
     return columns
+
+
+def comparison_notes(comparisons: Iterable[Comparison]) -> tuple[str, ...]:
+    """What a table of these comparisons needs said beside it."""
+    return (_MEDIANS,) if any(units.disagree(c.base, c.head, c.ratio) for c in comparisons) else ()
 
 
 def metric_suffix(name: str) -> str:

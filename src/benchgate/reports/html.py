@@ -11,6 +11,7 @@ from benchgate.reports import shards, summary
 from benchgate.reports.columns import (
     comparison_cells,
     comparison_columns,
+    comparison_notes,
     metric_suffix,
     other_metrics,
     result_columns,
@@ -115,6 +116,7 @@ def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
     return {
         "axis": RatioAxis.covering(gated),
         "gated": rows,
+        "notes": comparison_notes(gated),
         "widest": max(
             (len(row.cells[side]) for row in rows for side in ("base", "head")), default=0
         ),
@@ -125,7 +127,7 @@ def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
 
 def _plain(comparisons: list[Comparison], names: dict[str, str]) -> Table:
     labels = [names[c.case.id] + metric_suffix(c.metric.name) for c in comparisons]
-    return Table("", "case", labels, comparison_columns(comparisons))
+    return Table("", "case", labels, comparison_columns(comparisons), comparison_notes(comparisons))
 
 
 def _result_view(run: Run, names: dict[str, str]) -> dict[str, object]:

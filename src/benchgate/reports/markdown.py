@@ -6,7 +6,13 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import shards, summary
-from benchgate.reports.columns import comparison_cells, metric_suffix, other_metrics, result_columns
+from benchgate.reports.columns import (
+    comparison_cells,
+    comparison_notes,
+    metric_suffix,
+    other_metrics,
+    result_columns,
+)
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.grid import WORD_COLUMNS
 from benchgate.reports.markup import (
@@ -124,12 +130,17 @@ def _comparison_sections(
 
 def _reasoned(title: str, rows: Sequence[Named]) -> Section:
     head = table_head(*_COMPARISON_TITLES, "Reason", numbers=range(1, 5))
-    return Section(title + head, [table_row(*_cells(name, c), prose(c.reason)) for name, c in rows])
+    lines = [table_row(*_cells(name, c), prose(c.reason)) for name, c in rows]
+    return Section(title + head, lines, _notes(rows))
 
 
 def _plain(rows: Sequence[Named]) -> Section:
     head = table_head(*_COMPARISON_TITLES, numbers=range(1, 5))
-    return Section(head, [table_row(*_cells(name, comparison)) for name, comparison in rows])
+    return Section(head, [table_row(*_cells(name, c)) for name, c in rows], _notes(rows))
+
+
+def _notes(rows: Sequence[Named]) -> str:
+    return "".join(f"\n\n{prose(note)}" for note in comparison_notes(c for _, c in rows))
 
 
 def _cells(name: str, c: Comparison) -> list[str]:

@@ -55,7 +55,7 @@ class Section:
 
     def folded(self, title: str) -> "Section":
         opening = f"<details><summary>{title}</summary>\n\n{self.opening}"
-        return Section(opening, self.rows, "\n\n</details>")
+        return Section(opening, self.rows, f"{self.closing}\n\n</details>")
 
     def __str__(self) -> str:
         return "\n".join([self.opening, *self.rows]) + self.closing + "\n\n" if self.rows else ""

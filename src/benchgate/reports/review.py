@@ -28,9 +28,9 @@ def review_markdown(review: Review) -> str:
 
 
 def _described(found: Regression) -> str:
-    before, after = (units.quantity(v, found.metric.unit) for v in (found.before, found.after))
+    levels = units.levels(found.before, found.after, found.ratio, found.metric)
     return (
         f"{code(found.label)} {prose(found.metric.name)} on {code(found.target)}: "
         f"**{units.ratio(found.ratio)}** ({units.interval(found.low, found.high)}), "
-        f"{prose(before)} → {prose(after)}, in `{found.base[:12]}..{found.head[:12]}`"
+        f"{prose(levels)}, in `{found.base[:12]}..{found.head[:12]}`"
     )

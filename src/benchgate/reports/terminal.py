@@ -14,8 +14,8 @@ from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import shards, summary, units
 from benchgate.reports.columns import (
-    comparison_cells,
     comparison_columns,
+    comparison_notes,
     metric_suffix,
     other_metrics,
     result_columns,
@@ -136,14 +136,17 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
 
     gated = summary.worst_first(comparisons, gated=True)
     _print_table(console, "case", [name(c) for c in gated], comparison_columns(gated))
+    for note in comparison_notes(gated):
+        _print_wrapped(console, note, "dim")
+        console.print()
     _print_reasons(
         console,
         [(c.verdict, name(c), c.reason, command(c)) for c in gated if c.verdict != "unchanged"],
     )
     for c in summary.worst_first(comparisons, gated=False):
         if c.verdict in ("regressed", "improved") and c.metric not in _RATES:
-            cells = comparison_cells(c)
-            line = f"not gated: {name(c)} {cells['base']} → {cells['head']} ({cells['ratio']})"
+            levels = units.levels(c.base, c.head, c.ratio, c.metric)
+            line = f"not gated: {name(c)} {levels} ({units.ratio(c.ratio, c.metric.exact)})"
             _print_wrapped(console, line, "dim")
     _print_case_warnings(console, [(names[c.case.id], w) for c in comparisons for w in c.warnings])
 

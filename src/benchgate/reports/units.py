@@ -11,6 +11,8 @@ ABSENT = "–"
 _TIMES = ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s"))
 _SIZES = tuple((1024.0**i, unit) for i, unit in enumerate(("B", "KiB", "MiB", "GiB", "TiB")))
 _PREFIXES = ("", "k", "M", "G", "T", "P")
+_ROUNDING = 0.01
+"""How far three significant digits can move the quotient of two values."""
 
 
 def known(value: float | None) -> TypeGuard[float]:
@@ -60,6 +62,19 @@ def percent(fraction: float | None) -> str:
 def ratio(value: float | None, exact: bool = False) -> str:
     """Counts are gated at 0.5%, so their ratios get a further digit."""
     return f"{_factor(value, exact)}×" if known(value) else ABSENT
+
+
+def disagree(base: float | None, head: float | None, estimate: float | None) -> bool:
+    """Whether a reader who divides head by base gets something other than the estimated ratio."""
+    if not (known(base) and known(head) and known(estimate)):
+        return False
+    return not math.isclose(head, base * estimate, rel_tol=_ROUNDING)
+
+
+def levels(base: float | None, head: float | None, estimate: float | None, metric: Metric) -> str:
+    """``20.0 µs → 21.0 µs``, for a line that also gives the estimated ratio."""
+    note = " (each side's own median)" if disagree(base, head, estimate) else ""
+    return f"{amount(base, metric)} → {amount(head, metric)}{note}"
 
 
 def interval(low: float | None, high: float | None, exact: bool = False) -> str:
