@@ -3,6 +3,7 @@ import logging
 import socket
 import subprocess
 import sys
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.scribe import sender
+from benchgate.scribe import delivery
 from benchgate.scribe.delivery import Delivery, deliver
 from benchgate.scribe.logger import make_scribe_logger
 from benchgate.scribe.spool import Spool
@@ -89,9 +90,8 @@ def test_accepted_batches_are_not_sent_again_after_a_failure(log, spool, endpoin
     assert counts(endpoint) == list(range(151))
 
 
-@pytest.mark.parametrize("answer", [429, 503, "drop", "hang"])
-def test_a_passing_fault_is_retried(log, spool, endpoint, waits, monkeypatch, answer):
-    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 1)
+@pytest.mark.parametrize("answer", [429, 503, "drop"])
+def test_a_passing_fault_is_retried(log, spool, endpoint, waits, answer):
     log(count=1)
     endpoint.script = [answer]
     assert deliver(spool).sent == 1
@@ -99,14 +99,64 @@ def test_a_passing_fault_is_retried(log, spool, endpoint, waits, monkeypatch, an
     assert counts(endpoint) == [1]
 
 
-def test_an_endpoint_that_never_answers_is_given_up_and_the_entry_kept(
+def test_an_unanswered_batch_is_kept_for_a_patient_delivery_and_not_repeated(
     log, spool, endpoint, waits, monkeypatch
 ):
-    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(delivery, "SECONDS", 0.5)
     log(count=1)
-    endpoint.script = ["hang"] * 4
-    with pytest.raises(InfrastructureError, match="0 entries sent, 1 kept"):
+    endpoint.script = ["hang"]
+    with pytest.raises(InfrastructureError, match=r"did not answer.*0 entries sent, 1 kept"):
         deliver(spool)
+    endpoint.judge = lambda _: time.sleep(0.7) or 200
+    assert deliver(spool, patient=True) == Delivery(1, 0, 0, True)
+    assert [request.status for request in endpoint.requests] == ["hang", 200]
+
+
+def refusing(bad):
+    return lambda entries: 400 if any(entry["count"] in bad for entry in entries) else 200
+
+
+def test_a_batch_that_is_too_large_goes_in_parts(log, spool, endpoint):
+    for count in range(150):
+        log(count=count)
+    endpoint.judge = lambda entries: 413 if len(entries) > 30 else 200
+    assert deliver(spool) == Delivery(150, 0, 0, True)
+    assert counts(endpoint) == list(range(150))
+
+
+def test_a_refused_entry_is_set_aside_whole_once_a_later_one_is_accepted(log, spool, endpoint):
+    for count in range(120):
+        log(count=count)
+    log(count="unfit")
+    endpoint.judge = refusing({0, 57, 119})
+    with pytest.raises(InfrastructureError, match=r"400.*117 entries sent, 2 set aside.*2 kept"):
+        deliver(spool)
+    log(count=120)
+    assert deliver(spool) == Delivery(1, 0, 2, True)
+    assert counts(endpoint) == [n for n in range(121) if n not in (0, 57, 119)]
+    assert reasons(spool)[:3] == ["the endpoint answered 400 Bad Request"] * 3
+    assert not any((spool / "waiting").iterdir())
+
+    aside = map(json.loads, (spool / "rejected.jsonl").read_text().splitlines())
+    (spool / "logged.jsonl").write_text("".join(record["line"] + "\n" for record in aside))
+    endpoint.judge = None
+    deliver(spool)
+    assert sorted(counts(endpoint)) == list(range(121))
+
+
+@pytest.mark.parametrize("accepted", [0, 100])
+def test_an_endpoint_that_refuses_everything_costs_no_entry(log, spool, endpoint, accepted):
+    for count in range(accepted + 50):
+        log(count=count)
+    endpoint.judge = refusing(range(accepted, 150))
+    with pytest.raises(InfrastructureError, match=f"400.*{accepted} entries sent, 50 kept"):
+        deliver(spool)
+    assert len(endpoint.requests) < 20
+    with pytest.raises(InfrastructureError, match="0 entries sent, 50 kept"):
+        deliver(spool, patient=True)
+    assert not (spool / "rejected.jsonl").exists()
+    log(count=150)
+    assert deliver(spool, patient=True) == Delivery(1, 0, 50, True)
 
 
 def test_retry_after_is_obeyed_up_to_a_limit(log, spool, endpoint, waits):

@@ -15,9 +15,7 @@ import tenacity
 from benchgate.scribe.encoding import Entry
 from benchgate.scribe.endpoint import Endpoint
 
-TIMEOUT_SECONDS = 2.4
 _ATTEMPTS = 4
-_UNANSWERED_SECONDS = 4.0
 _LONGEST_RETRY_AFTER = 30.0
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2)
 # httpx logs each URL, and httpcore each response's headers, in which a redirect repeats the URL.
@@ -31,17 +29,25 @@ class Failure:
     problem: str
     transient: bool
     retry_after: float = 0.0
+    refused: bool = False
+    """The answer may be about what was sent, so a part of the batch could fare better."""
 
 
 @contextmanager
-def open_sender(endpoint: Endpoint) -> Iterator[Callable[[Sequence[Entry]], Failure | None]]:
+def open_sender(
+    endpoint: Endpoint, seconds: float
+) -> Iterator[Callable[[Sequence[Entry]], Failure | None]]:
+    """No attempt follows once a batch has waited ``seconds`` on the endpoint.
+
+    So one that timed out is not repeated: a slow endpoint would take every copy, and answer none.
+    """
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda failure: bool(failure and failure.transient)),
         wait=lambda state: max(_failure(state).retry_after, _BACKOFF(state)),
-        stop=_given_up,
+        stop=lambda state: _given_up(state, seconds),
         retry_error_callback=_failure,
     )
-    with _without_http_logs(), httpx.Client(timeout=TIMEOUT_SECONDS) as client:
+    with _without_http_logs(), httpx.Client(timeout=seconds) as client:
         yield lambda entries: retrying(_post, client, endpoint, entries)
 
 
@@ -61,7 +67,8 @@ def _post(client: httpx.Client, endpoint: Endpoint, entries: Sequence[Entry]) ->
     problem = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in (401, 403):
         problem += " (check SCRIBE_GRAPHQL_ACCESS_TOKEN)"
-    return Failure(problem, status in (408, 429) or status >= 500, _retry_after(response))
+    transient = status in (408, 429) or status >= 500
+    return Failure(problem, transient, _retry_after(response), refused=status in (400, 413, 422))
 
 
 def _request(client: httpx.Client, endpoint: Endpoint, entries: Sequence[Entry]) -> httpx.Request:
@@ -91,11 +98,11 @@ def _retry_after(response: httpx.Response) -> float:
         return 0.0
 
 
-def _given_up(state: tenacity.RetryCallState) -> bool:
+def _given_up(state: tenacity.RetryCallState, seconds: float) -> bool:
     unanswered = (state.seconds_since_start or 0.0) - state.idle_for
     return (
         state.attempt_number >= _ATTEMPTS
-        or unanswered > _UNANSWERED_SECONDS
+        or unanswered >= seconds
         or _failure(state).retry_after > _LONGEST_RETRY_AFTER
     )
 
