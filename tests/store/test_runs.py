@@ -104,3 +104,10 @@ def test_a_run_is_found_by_id_prefix_or_latest(folder_store, commit, info, shard
     for wanted in ("3", "", "../results/1-a"):
         with pytest.raises(InputError, match="no run"):
             read_run(folder_store, wanted)
+
+
+def test_duckdb_reads_a_run_past_its_checksum(tmp_path, info, shard, commit):
+    duckdb = pytest.importorskip("duckdb")
+    commit(open_store(str(tmp_path / "store")), info, shard)
+    rows = duckdb.read_parquet(f"{tmp_path}/store/results/*.parquet").select("value", '"count"')
+    assert rows.fetchall()[:3] == [(1e-6, None), (2e-6, None), (2.0**64, 2**64 - 3)]

@@ -41,7 +41,10 @@ def build_table(schema: pa.Schema, columns: Mapping[str, pa.Array], length: int)
 
 def encode(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    # Newer pyarrow writes pages of version 2, whose nulls fastparquet fails on.
+    pq.write_table(
+        table, sink, compression="zstd", write_page_checksum=True, data_page_version="1.0"
+    )
     return with_checksum(bytes(sink.getvalue()))
 
 

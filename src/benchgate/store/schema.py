@@ -17,16 +17,20 @@ def _schema(**columns: pa.DataType) -> pa.Schema:
     # pandas reads integers with nulls as floats, which rounds counts above 2**53, unless the
     # file's metadata names a nullable type for them.
     nullable = {_COUNT: "UInt64", _INTEGER: "Int64", _FLAG: "boolean"}
+    types: dict[pa.DataType, dict[str, object]] = {
+        kind: {"pandas_type": str(kind), "numpy_type": name, "metadata": None}
+        for kind, name in nullable.items()
+    }
+    # fastparquet cannot open a file whose pandas metadata leaves a time out.
+    types[_TIME] = {
+        "pandas_type": "datetimetz",
+        "numpy_type": "datetime64[us]",
+        "metadata": {"timezone": "UTC"},
+    }
     described = [
-        {
-            "name": name,
-            "field_name": name,
-            "pandas_type": str(kind),
-            "numpy_type": nullable[kind],
-            "metadata": None,
-        }
+        {"name": name, "field_name": name, **types[kind]}
         for name, kind in columns.items()
-        if kind in nullable
+        if kind in types
     ]
     pandas = {"index_columns": [], "column_indexes": [], "columns": described}
     return pa.schema(columns, {VERSION_KEY: str(FORMAT_VERSION), "pandas": json.dumps(pandas)})
