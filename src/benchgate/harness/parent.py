@@ -23,6 +23,8 @@ from benchgate.harness import child, processes, temporary
 from benchgate.harness.channel import Channel
 from benchgate.harness.software import describe_software
 
+_ASK_NVML = "PYTORCH_NVML_BASED_CUDA_CHECK"
+
 
 def serve(descriptor: int) -> None:
     processes.adopt_orphans()
@@ -51,10 +53,18 @@ class _Parent:
         return describe_software()
 
     def preload(self, modules: list[str]) -> None:
+        # Some, such as torch.utils.cpp_extension, ask whether there is a GPU. If torch asked the
+        # driver, no fork could use one afterwards.
+        before = os.environ.get(_ASK_NVML)
+        os.environ[_ASK_NVML] = "1"
         for name in modules:
             # A child that needs the module imports it again, and reports any error as its own.
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
+        if before is None:
+            del os.environ[_ASK_NVML]
+        else:
+            os.environ[_ASK_NVML] = before
 
     def start(self, spawn: bool, wrapper: list[str]) -> tuple[int, str]:
         """Give the child's process id and its temporary folder."""
@@ -101,7 +111,8 @@ def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) ->
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)
-    if spawn:
+    # Only a fork can tell that its parent has asked the driver something.
+    if spawn or torch.cuda._is_in_bad_fork():
         os.set_inheritable(connection, True)
         boot = str(Path(__file__).with_name("boot.py"))
         arguments = [*wrapper, sys.executable, "-u", boot, "child", str(connection), *sys.argv[3:]]
