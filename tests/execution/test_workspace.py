@@ -109,3 +109,22 @@ def test_a_shard_is_never_taken_for_a_whole_run_and_old_ones_are_pruned(tmp_path
     assert undelivered_runs() == []
     prune_shards()
     assert len(list(tmp_path.glob(".benchgate/shards/*"))) == KEPT_SHARDS
+
+
+def test_a_shard_that_is_being_measured_is_not_pruned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    info = new_run("suite", compares=False)
+    shards = [Workspace.of(info, Job(attempt=Attempt("h100", n))) for n in range(KEPT_SHARDS + 1)]
+    with (shards[0].folder / "lock").open("w") as another_agent:
+        fcntl.flock(another_agent, fcntl.LOCK_EX)
+        prune_shards()
+    assert shards[0].folder.exists()
+
+
+def test_what_cannot_be_pruned_does_not_stop_a_new_run(runs):
+    for _ in range(KEPT_RUNS):
+        begin(Job())
+    (stray := runs[0].folder.with_name(".DS_Store")).touch()
+    os.utime(stray, (0, 0))
+    prune_runs()
+    assert stray.exists()

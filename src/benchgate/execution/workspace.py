@@ -17,7 +17,7 @@ from typing import Literal
 import filelock
 from pydantic import TypeAdapter
 
-from benchgate.errors import InputError
+from benchgate.errors import BenchgateError, InputError
 from benchgate.execution.disk import require_room, write_whole, writing
 from benchgate.records.job import Job
 from benchgate.records.run import Attempt, RunInfo
@@ -59,19 +59,15 @@ def undelivered_runs() -> list[str]:
 def prune_runs() -> None:
     """Delete the old folders that hold nothing which the store lacks."""
     for folder in sorted(home().glob("runs/*"))[:-KEPT_RUNS]:
-        # One that is in use, or that will not go, must not fail this run.
-        with suppress(StillGoingError, OSError):
+        with suppress(OSError):  # Another run was quicker, or another user owns it.
             if time.time() - folder.stat().st_mtime > KEPT_SECONDS and not _is_undelivered(folder):
-                with _claim(folder):
-                    # First, so that half a folder is never taken for a run that waits.
-                    (folder / _RUN).unlink(missing_ok=True)
-                    shutil.rmtree(folder)
+                _delete(folder)
 
 
 def prune_shards() -> None:
     """An agent's unfinished shards leave their logs, and cancelling one is routine."""
     for folder in sorted(home().glob("shards/*"))[:-KEPT_SHARDS]:
-        shutil.rmtree(folder, ignore_errors=True)
+        _delete(folder)
 
 
 @dataclass(frozen=True)
@@ -164,6 +160,14 @@ class Workspace:
             return TypeAdapter(cls).validate_python(json.loads(path.read_bytes()))
         except ValueError:
             raise InputError(f"{path} is damaged; delete its folder") from None
+
+
+def _delete(folder: Path) -> None:
+    """One that is in use, or that will not go, must not fail this run."""
+    with suppress(BenchgateError, OSError), _claim(folder):
+        # First, so that half a folder is never taken for a run that waits.
+        (folder / _RUN).unlink(missing_ok=True)
+        shutil.rmtree(folder)
 
 
 def _is_undelivered(folder: Path) -> bool:
