@@ -25,7 +25,7 @@ def resume(project):
     """Opens the journal of a run that finished one case, in a working tree with edits."""
     project.write("kernel.cu", "committed")
     project.commit()
-    for name in ("kernel.cu", *UNTRACKED):
+    for name in ("kernel.cu", "mylib/__init__.py", *UNTRACKED):
         project.write(name, "as it was measured")
     entry = Entry("function", {"path": "ops.py"}, "")
     suite = Suite("suite", project.folder / "bench/suite.yaml", (entry,))
@@ -69,3 +69,12 @@ def test_what_the_run_cannot_have_used_does_not_stop_it(project, resume):
     project.write("kernel.cu", "as it was measured")
     software = replace(HERE.software, packages={"timm": "1.0", "ipython": "9"})
     resume(replace(HERE, host=replace(HERE.host, hostname="two", load=3.0), software=software))
+
+
+def test_a_data_folder_named_like_a_module_is_not_read(project, resume):
+    project.write("flat/download.py", "")
+    entry = Entry("function", {"path": "ops.py"}, "")
+    suite = Suite("suite", project.folder / "bench/suite.yaml", (entry,))
+    found = conditions(HERE, suite, Code(str(project.folder), [], packages={"flat": "."}))
+    assert f"the digest of {project.folder / 'flat.py'}" in found
+    assert f"the digest of {project.folder / 'flat'}" not in found

@@ -37,7 +37,10 @@ def _sources(suite: Suite, code: Code) -> list[Path]:
     for file in benchmark_files(suite):
         paths |= {file, *file.parent.glob("*.py")}
     for name, folder in code.packages.items():
-        paths |= {Path(code.root, folder, name), Path(code.root, folder, f"{name}.py")}
+        # Beside data.py, the folder data may hold millions of files, and no code.
+        package = Path(code.root, folder, name)
+        is_package = os.access(package / "__init__.py", os.F_OK)
+        paths.add(package if is_package else package.with_name(f"{name}.py"))
     return sorted(path for path in paths if path.exists())
 
 
