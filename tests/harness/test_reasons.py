@@ -20,8 +20,16 @@ def test_each_librarys_way_of_running_out_of_memory_is_called_that(error):
     assert describe(error).startswith(f"ran out of memory: {type(error).__name__}: ")
 
 
-def test_another_error_about_memory_is_not_running_out_of_it():
-    error = RuntimeError("CUDA error: an illegal memory access was encountered")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CUDA error: an illegal memory access was encountered",
+        "module 'mylib' has no attribute 'OutOfMemoryError'",
+        "No module named 'mylib.bad_allocator'",
+    ],
+)
+def test_another_error_about_memory_is_not_running_out_of_it(text):
+    error = RuntimeError(text)
     assert describe(error) == f"RuntimeError: {error}"
 
 

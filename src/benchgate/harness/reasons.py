@@ -11,7 +11,8 @@ _MOST_CHARACTERS = 1000
 _HERE = str(Path(__file__).parent.parent)
 # As Python, torch, CUDA, HIP, their libraries, C++ and the C library say it.
 _OUT_OF_MEMORY = re.compile(
-    r"MemoryError|out of memory|can(not|'t) allocate memory|bad_alloc|_ALLOC(ATION)?_FAILED",
+    r"MemoryError(?![\w'])|out of memory|can(not|'t) allocate memory"
+    r"|bad_alloc\b|_ALLOC(ATION)?_FAILED",
     re.IGNORECASE,
 )
 
