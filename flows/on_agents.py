@@ -16,7 +16,7 @@ from benchgate.records.run import Run
 from benchgate.tasks.dispatch import collect, dispatch
 from benchgate.tasks.merge import merge
 from benchgate.tasks.report import report
-from benchgate.tasks.scribe import log_to_scribe
+from benchgate.tasks.scribe import log_patiently
 
 
 def bench_on_agents(order: Order, settings: Settings, pull_request: int | None = None) -> Ending:
@@ -45,5 +45,5 @@ def _publish(workspace: Workspace, run: Run) -> Ending:
     ending.attempt(lambda: require_whole(run))
     ending.results = ending.attempt(lambda: merge(workspace, [s.attempt for s in run.shards]))
     ending.attempt(lambda: report(workspace, run, ending.exit_code))
-    ending.scribe = ending.attempt(lambda: log_to_scribe(workspace, run))
+    ending.attempt(lambda: log_patiently(workspace, run))
     return ending

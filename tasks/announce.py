@@ -5,13 +5,14 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
+from benchgate.execution.workspace import spool_folder
 from benchgate.history.announcement import announcement
 from benchgate.history.review import Review
 from benchgate.pipeline.nightly import review_night, write_site
-from benchgate.pipeline.publishing import deliver_spool
 from benchgate.records.run import Run
 from benchgate.reports.history import describe_regression
 from benchgate.reports.review import review_markdown
+from benchgate.scribe.delivery import deliver
 from benchgate.store.location import open_store
 from benchgate.tasks.stage import stage
 
@@ -31,7 +32,7 @@ def publish_history(store_url: str, checkout: Path) -> str:
     try:
         return write_site(open_store(store_url), checkout, get_run_logger().warning)
     finally:
-        deliver_spool()
+        deliver(spool_folder(), patient=True)
 
 
 def _tell(review: Review) -> None:
