@@ -40,7 +40,7 @@ def publish(
     if not waiting:
         print("Results: none were waiting")
     with _noting(problems):
-        print(f"Scribe:  {visible(deliver_spool())}")
+        print(f"Scribe:  {visible(deliver_spool(patient=True))}")
     for problem in problems:
         print(f"benchgate: {visible(str(problem))}", file=sys.stderr)
     raise typer.Exit(max((problem.exit_code for problem in problems), default=ExitCode.OK))

@@ -66,13 +66,13 @@ def log_to_scribe(workspace: Workspace, run: Run) -> str:
     return deliver_spool()
 
 
-def deliver_spool() -> str:
+def deliver_spool(patient: bool = False) -> str:
     """Send all the scribe entries that wait, and say what became of them."""
     spool = spool_folder()
-    delivery = deliver(spool)
+    delivery = deliver(spool, patient)
     if not delivery.endpoint_configured:
         return f"{delivery.waiting} entries in {spool} (no endpoint is set)"
-    rejected = f"; {delivery.rejected} did not fit their struct: see {spool / 'rejected.jsonl'}"
+    rejected = f"; {delivery.rejected} were set aside: see {spool / 'rejected.jsonl'}"
     return f"{delivery.sent} entries sent{rejected if delivery.rejected else ''}"
 
 
