@@ -24,9 +24,9 @@ def bench_on_agents(order: Order, settings: Settings, pull_request: int | None =
         f"To finish it: benchgate publish {order.info.id} --store {shlex.quote(settings.store)}"
     )
     with telling_of_a_stop(pull_request, settings, lambda: order):
-        deliveries = dispatch(order, settings)
+        assignments = dispatch(order, settings)
         try:
-            run = collect(order, deliveries, settings)
+            run = collect(order, assignments, settings)
         except InfrastructureError as error:
             raise InfrastructureError(f"{error}. {remedy}") from None
     job = dataclasses.replace(order.job(settings), pull_request=pull_request)

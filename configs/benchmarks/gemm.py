@@ -60,4 +60,5 @@ def _client() -> Path:
         except FileNotFoundError:
             skip(f"there is no C++ compiler called {compiler[0]}; install one, or set CXX")
         draft.replace(client)
+    client.touch()  # Or the cache would drop it after a week.
     return client

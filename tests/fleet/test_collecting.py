@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.execution.workspace import new_run
+from benchgate.fleet.assignment import Assignment
 from benchgate.fleet.collecting import collect, merge_deployed, require_whole
-from benchgate.fleet.delivery import Delivery
 from benchgate.fleet.orders import Order, post_order
 from benchgate.pipeline.expanding import Expansion, take_share
 from benchgate.records.case import Case
@@ -61,10 +61,10 @@ class Deployed:
         runs.upload(self.store, self.order.info, attempt, staged)
         if damaged:
             self.store.write(f"runs/{self.id}/t/{staged.name}/results.parquet", b"PAR1")
-        return Delivery(attempt, finished=True)
+        return Assignment(attempt, finished=True)
 
-    def merge(self, *deliveries):
-        run = collect(self.order, deliveries, self.store)
+    def merge(self, *assignments):
+        run = collect(self.order, assignments, self.store)
         runs.merge(self.store, self.order.info, [shard.attempt for shard in run.shards])
         return runs.read_run(self.store, self.id)
 
@@ -81,7 +81,7 @@ def merged(tmp_path):
 
 
 def died(index, number=0):
-    return Delivery(Attempt("t", index, number), lost=True, setbacks=["it died"])
+    return Assignment(Attempt("t", index, number), lost=True, setbacks=["it died"])
 
 
 def test_a_merged_run_has_each_case_once_in_the_suite_s_order(merged):

@@ -68,9 +68,9 @@ class World:
         dispatcher = dispatch.Dispatcher(
             None, order, Settings(**settings), placements, logging.root
         )
-        deliveries = dispatcher.run(lambda _: None)
+        assignments = dispatcher.run(lambda _: None)
         assert all(run.state.is_final() for run in self.runs)
-        return deliveries
+        return assignments
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def takes(seconds):
 
 def test_waiting_behind_the_run_s_own_shards_is_not_a_timeout(world):
     world.scripts = {"a": takes(100)}
-    assert all(delivery.finished for delivery in world.dispatch(shards=5, queue_timeout=150))
+    assert all(assignment.finished for assignment in world.dispatch(shards=5, queue_timeout=150))
 
 
 @pytest.mark.parametrize(
@@ -97,15 +97,15 @@ def test_waiting_behind_the_run_s_own_shards_is_not_a_timeout(world):
 )
 def test_nothing_waits_without_a_deadline(world, script, state, reason):
     world.scripts, world.states = {"a": script}, lambda _: state
-    (delivery,) = world.dispatch(queue_timeout=200, shard_timeout=300)
-    assert delivery.lost
-    assert reason in delivery.setbacks[-1]
+    (assignment,) = world.dispatch(queue_timeout=200, shard_timeout=300)
+    assert assignment.lost
+    assert reason in assignment.setbacks[-1]
 
 
 def test_a_shard_that_an_agent_does_not_take_goes_to_another(world):
     world.scripts = {"a": lambda _: Scheduled(), "b": takes(10)}
-    (delivery,) = world.dispatch()
-    assert (delivery.finished, delivery.agent, delivery.setbacks) == (True, "b", [])
+    (assignment,) = world.dispatch()
+    assert (assignment.finished, assignment.agent, assignment.setbacks) == (True, "b", [])
 
 
 def test_an_agent_s_own_failure_is_tried_elsewhere_but_bad_input_is_not(world):
@@ -122,5 +122,5 @@ def test_an_agent_that_looks_dead_just_after_an_outage_keeps_its_shard(world):
         return "offline" if 45 <= world.now < 75 else None
 
     world.scripts, world.states = {"a": takes(100)}, state
-    (delivery,) = world.dispatch()
-    assert (delivery.finished, delivery.setbacks) == (True, [])
+    (assignment,) = world.dispatch()
+    assert (assignment.finished, assignment.setbacks) == (True, [])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.fleet.delivery import Delivery
+from benchgate.fleet.assignment import Assignment
 from benchgate.fleet.orders import Order, has_order, read_order
 from benchgate.records.case import Case
 from benchgate.records.result import Result
@@ -19,19 +19,19 @@ from benchgate.store.index import keep_indexed
 from benchgate.store.location import Store, open_store
 
 
-def collect(order: Order, deliveries: Sequence[Delivery], store: Store) -> Run:
+def collect(order: Order, assignments: Sequence[Assignment], store: Store) -> Run:
     """The store says what was measured: a shard may have uploaded, and then failed to say so."""
     uploaded = runs.uploaded_attempts(store, order.info.id, order.targets)
     shards = []
     for name, target in order.targets.items():
-        own = [delivery for delivery in deliveries if delivery.attempt.target == name]
-        found = [_newest_whole(store, order, delivery, uploaded) for delivery in own]
+        own = [assignment for assignment in assignments if assignment.attempt.target == name]
+        found = [_newest_whole(store, order, assignment, uploaded) for assignment in own]
         measured = [shard for shard in found if isinstance(shard, Shard) and shard.expanded]
         conflict = _conflict(measured)
-        for delivery, shard in zip(own, found, strict=True):
+        for assignment, shard in zip(own, found, strict=True):
             if conflict or isinstance(shard, str):
-                taken = [delivery.attempt, *_of_same_shard(delivery.attempt, uploaded)]
-                attempt = replace(delivery.attempt, number=1 + max(a.number for a in taken))
+                taken = [assignment.attempt, *_of_same_shard(assignment.attempt, uploaded)]
+                attempt = replace(assignment.attempt, number=1 + max(a.number for a in taken))
                 reason = conflict or f"{shard}{_missing(measured)}"
                 shard = _lost(attempt, target.shards, reason)
                 with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +63,7 @@ def merge_deployed(run_id: str, store_url: str | None) -> str | None:
                 f"{_name(attempt, order.targets[attempt.target].shards)} has uploaded nothing, so "
                 f"the run {run_id} is still going or was stopped; wait for it, or start it again"
             )
-    run = collect(order, [Delivery(attempt) for attempt in wanted], store)
+    run = collect(order, [Assignment(attempt) for attempt in wanted], store)
     location = runs.merge(store, order.info, [shard.attempt for shard in run.shards])
     keep_indexed(store)
     return location
@@ -90,11 +90,11 @@ def _of_same_shard(attempt: Attempt, others: Sequence[Attempt]) -> list[Attempt]
 
 
 def _newest_whole(
-    store: Store, order: Order, delivery: Delivery, uploaded: Sequence[Attempt]
+    store: Store, order: Order, assignment: Assignment, uploaded: Sequence[Attempt]
 ) -> Shard | str:
     """Failing that, the failed row that an earlier collecting left, or else the reason for one."""
-    reasons, lost = list(delivery.setbacks), None
-    for attempt in _of_same_shard(delivery.attempt, uploaded):
+    reasons, lost = list(assignment.setbacks), None
+    for attempt in _of_same_shard(assignment.attempt, uploaded):
         try:
             shard = runs.read_attempt(store, order.info.id, attempt)
         except DamagedFileError:
@@ -103,8 +103,8 @@ def _newest_whole(
         if shard.expanded:
             return shard
         lost = lost or shard
-    if delivery.finished and delivery.attempt not in uploaded:
-        reasons.append(f"what {delivery.agent} uploaded is not in the store")
+    if assignment.finished and assignment.attempt not in uploaded:
+        reasons.append(f"what {assignment.agent} uploaded is not in the store")
     return lost or "; then ".join(reasons)
 
 

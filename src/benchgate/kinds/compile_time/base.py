@@ -5,6 +5,7 @@ import contextlib
 import inspect
 import json
 import math
+import numbers
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -79,9 +80,9 @@ class BenchmarkBase(abc.ABC):
         """What is measured."""
 
     def with_iterations(self, value: int) -> Self:
-        if not isinstance(value, int) or value < 1:
+        if not isinstance(value, numbers.Integral) or value < 1:
             raise InputError(f"with_iterations takes a whole number from 1, not {value!r}")
-        self._num_iterations = value
+        self._num_iterations = int(value)
         return self
 
     def enable_instruction_count(self) -> Self:

@@ -7,7 +7,7 @@ from benchgate.records.run import Attempt
 
 
 @dataclass
-class Delivery:
+class Assignment:
     attempt: Attempt
     waiting_since: float = 0.0
     sent_at: float = 0.0
