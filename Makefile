@@ -2,13 +2,15 @@ PYTHON ?= python3
 SUITE ?= smoke
 BIN := .venv/bin
 
-.PHONY: setup run test lint gpu-check
+.PHONY: setup run test test-slow lint gpu-check
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --compile --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On every core, where pip would use one. Some libraries have files for a later Python.
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	$(BIN)/python -m compileall -q src flows tasks configs
 	touch $@
 
@@ -16,7 +18,10 @@ run: setup
 	$(BIN)/benchgate run $(SUITE) --prefect
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest -m slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -7,10 +7,13 @@ pytest_plugins = [
 
 _LONGEST = (
     "fleet/test_fleet.py",
-    "compile_time/test_pr.py",
     "grouped/test_whole_run.py",
     "pipeline/test_nightly.py",
     "pipeline/test_pr.py",
+    "pipeline/test_pr_copies.py",
+    "pipeline/test_pr_failures.py",
+    "pipeline/test_counts_with_callgrind.py",
+    "compile_time/test_standalone.py",
     "flows/test_bench.py",
 )
 

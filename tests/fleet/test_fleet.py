@@ -341,6 +341,7 @@ def test_ctrl_c_stops_everything_even_in_mid_run(fleet, marks):
     assert "Traceback" not in (fleet.project.folder / "up.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_run_outlasts_restarts_of_the_server_and_the_store(fleet, marks, minio_server):
     fleet.processes["up"].terminate()
     fleet.processes["up"].wait()

@@ -68,6 +68,7 @@ def compared(shared_project):
     return json.loads(stdout), run
 
 
+@pytest.mark.slow
 @needs_valgrind
 def test_one_percent_more_work_in_a_compile_is_a_regression(compared):
     found = {comparison["name"]: comparison for comparison in compared[0]["comparisons"]}
@@ -77,6 +78,7 @@ def test_one_percent_more_work_in_a_compile_is_a_regression(compared):
     assert found["add_cuda"]["verdict"] == "skipped"
 
 
+@pytest.mark.slow
 @needs_valgrind
 def test_a_compile_s_count_repeats_within_a_thousandth(compared):
     measurements = [found for result in compared[1].results for found in result.measurements]
@@ -86,6 +88,7 @@ def test_a_compile_s_count_repeats_within_a_thousandth(compared):
         assert first == pytest.approx(second, rel=0.001)
 
 
+@pytest.mark.slow
 @needs_valgrind
 def test_the_suite_s_expectations_are_held_against_head(compared):
     run = compared[1]
