@@ -9,6 +9,9 @@ _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _LARGEST_HEAP_BLOCK = 32 << 20
 """The most that glibc accepts."""
+_SLIVER_SIZES = range(24, 136, 16)
+_BIN_ENTRIES = 16
+"""Seven in glibc 2.36, with room for a version that keeps more."""
 _OWN_SETTINGS = (
     "MALLOC_TRIM_THRESHOLD_",
     "MALLOC_MMAP_THRESHOLD_",
@@ -28,6 +31,20 @@ def keep_freed_memory() -> None:
     if _GLIBC and not tuned and os.environ.keys().isdisjoint(_OWN_SETTINGS):
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def fill_small_bins() -> None:
+    """Let a freed tensor's memory be reused by the next call.
+
+    Aligning a tensor trims a sliver off each end. glibc parks up to seven slivers of a size, and a
+    parked one keeps the freed block too small for another aligned tensor. Until its bins are full,
+    every call would grow the heap: slower samples, and a peak of eight tensors where one is alive.
+    """
+    if _GLIBC:
+        _GLIBC.malloc.restype = ctypes.c_void_p
+        for size in _SLIVER_SIZES:
+            for block in [_GLIBC.malloc(size) for _ in range(_BIN_ENTRIES)]:
+                _GLIBC.free(ctypes.c_void_p(block))
 
 
 def release_freed_memory() -> None:

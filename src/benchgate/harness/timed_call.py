@@ -9,6 +9,7 @@ from benchgate.harness import devices
 from benchgate.harness.cores import pin
 from benchgate.harness.cpu_clock import CpuClock
 from benchgate.harness.gpu.clock import GpuClock
+from benchgate.harness.heap import fill_small_bins
 from benchgate.harness.memory import HostMemory
 from benchgate.harness.operators import profile_operators
 from benchgate.harness.outputs import summarize
@@ -48,6 +49,7 @@ class TimedCall:
             raise TypeError("the timed callable returned a coroutine or generator, which never ran")
         output = summarize(returned)
         del returned
+        fill_small_bins()
         gpu = devices.gpu_in_use()
         device_timed = gpu and devices.has_device_time(self._case)
         self._clock = GpuClock(self._call) if gpu else self._cpu_clock()
@@ -73,7 +75,9 @@ class TimedCall:
         )
 
     def warm(self, plan: Plan) -> None:
+        fill_small_bins()
         self._call()
+        fill_small_bins()  # What a first call sets up for good drains them.
         self._clock = GpuClock(self._call) if plan.gpu else self._cpu_clock(plan.background)
         self._run(calls=0, seconds=self._least_warmup)
         self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
