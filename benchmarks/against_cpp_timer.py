@@ -16,9 +16,9 @@ from pathlib import Path
 from targets import report
 from torch.utils.benchmark import Language, Timer
 
-from benchgate.execution.measuring import run_alone
-from benchgate.execution.prebuilding import prebuild
-from benchgate.execution.trials import open_trial
+from benchgate.execution.trials.measuring import run_alone
+from benchgate.execution.trials.prebuilding import prebuild
+from benchgate.execution.trials.runner import open_trial
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job

@@ -19,8 +19,8 @@ from targets import report
 from torch.utils.benchmark import Timer
 
 from benchgate.analysis.rounds import round_values
-from benchgate.execution.measuring import run_alone
-from benchgate.execution.trials import open_trial
+from benchgate.execution.trials.measuring import run_alone
+from benchgate.execution.trials.runner import open_trial
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job

@@ -17,7 +17,7 @@ from pathlib import Path
 import torch
 
 from benchgate.errors import ExitCode
-from benchgate.harness.gpu.clock import GpuClock
+from benchgate.harness.timing.gpu.clock import GpuClock
 
 Call = Callable[[], object]
 

@@ -19,7 +19,7 @@ from benchgate.cli import main
 STAGES = {
     "resolve": "resolve",
     "_try_the_store": "resolve",
-    "prepare_subjects": "resolve",
+    "prepare_sides": "resolve",
     "capture": "capture",
     "expand": "expand",
     "execute": "execute",

@@ -21,9 +21,9 @@ from benchgate.records.environment import Environment, Host, Software
 from benchgate.records.metric import INSTRUCTIONS, TIME
 from benchgate.records.result import Measurement, Result, Sample
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
-from benchgate.reports.history import print_history
+from benchgate.reports.history.series import print_history
+from benchgate.reports.history.site import site_files
 from benchgate.reports.markdown import run_markdown
-from benchgate.reports.site import site_files
 from benchgate.reports.terminal import print_run
 
 FACTOR = 10

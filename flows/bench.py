@@ -8,7 +8,7 @@ from typing import Any
 from prefect import State, flow
 
 from benchgate.flows.shard import shard
-from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.outcome import RunOutcome
 from benchgate.pipeline.publishing import gate, staged_run
 from benchgate.records.job import Job, Sides
 from benchgate.records.suite import Selection
@@ -43,11 +43,11 @@ def bench(
         measured.result()  # Nothing was measured: fail with the shard's own error.
 
     run = staged_run(workspace)
-    ending = Ending(run, gate(workspace, run))
+    ending = RunOutcome(run, gate(workspace, run))
     # From here on, a step that fails is noted in the ending, and the others still run.
-    ending.attempt(measured.result)  # The shard's upload.
+    ending.try_step(measured.result)  # The shard's upload.
     if measured.is_completed():
-        ending.results = ending.attempt(lambda: merge(workspace))
-    ending.attempt(lambda: report(workspace, run, ending.exit_code))
-    ending.scribe = ending.attempt(lambda: log_to_scribe(workspace, run))
+        ending.results = ending.try_step(lambda: merge(workspace))
+    ending.try_step(lambda: report(workspace, run, ending.exit_code))
+    ending.scribe = ending.try_step(lambda: log_to_scribe(workspace, run))
     return conclude(ending)

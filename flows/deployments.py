@@ -11,7 +11,7 @@ from benchgate.fleet.api import SHARD_DEPLOYMENT, connect, deployed_settings
 from benchgate.fleet.orders import Request, guess_order
 from benchgate.fleet.runs import cancel_older, is_overtaken
 from benchgate.fleet.settings import read_labels
-from benchgate.fleet.stopping import commented_on, telling_of_a_stop
+from benchgate.fleet.stopping import commented_on, report_abort
 from benchgate.flows.nightly import bench_night
 from benchgate.flows.on_agents import bench_on_agents
 from benchgate.flows.shard import agent_shard
@@ -73,7 +73,7 @@ def pull_request(
                 return Cancelled(message="there is a newer run for the same pull request")
     request = Request(suite, head, True, base, pr, keywords=(filter,) if filter else ())
     settings, commented = deployed_settings(), commented_on(request)
-    with telling_of_a_stop(commented, settings, lambda: guess_order(request, settings)):
+    with report_abort(commented, settings, lambda: guess_order(request, settings)):
         order = resolve(request, settings)
     return conclude(bench_on_agents(order, settings, commented))
 

@@ -5,21 +5,21 @@ import dataclasses
 from prefect import get_run_logger
 
 from benchgate.errors import BenchgateError
-from benchgate.execution.workspace import new_run
+from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.orders import Order, Request
 from benchgate.fleet.settings import Settings
 from benchgate.flows.on_agents import bench_on_agents
 from benchgate.history.review import revision_of
-from benchgate.pipeline.ending import Ending
 from benchgate.pipeline.nightly import previous_commit
+from benchgate.pipeline.outcome import RunOutcome
 from benchgate.records.run import Run
 from benchgate.store.location import open_store
 from benchgate.tasks.announce import announce, publish_history
 from benchgate.tasks.order import resolve
 
 
-def bench_night(settings: Settings) -> Ending:
+def bench_night(settings: Settings) -> RunOutcome:
     order = resolve(Request(), settings)
     ending = bench_on_agents(order, settings)
     if ending.results is None:
@@ -28,9 +28,9 @@ def bench_night(settings: Settings) -> Ending:
     repository = head.repository if head else None
     base = previous_commit(open_store(settings.store), order.info.suite, order.branch, repository)
     paired = _paired(order, base, settings) if base and base != order.head else None
-    ending.attempt(lambda: announce(settings.store, order.suite, ending.run, paired))
+    ending.try_step(lambda: announce(settings.store, order.suite, ending.run, paired))
     clone = Clone(settings.repository).folder
-    if site := ending.attempt(lambda: publish_history(settings.store, clone)):
+    if site := ending.try_step(lambda: publish_history(settings.store, clone)):
         get_run_logger().info("The history is at %s", site)
     return ending
 

@@ -5,12 +5,12 @@ import shlex
 import shutil
 
 from benchgate.errors import InfrastructureError
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.fleet.collecting import require_whole
 from benchgate.fleet.orders import Order
 from benchgate.fleet.settings import Settings
-from benchgate.fleet.stopping import telling_of_a_stop
-from benchgate.pipeline.ending import Ending
+from benchgate.fleet.stopping import report_abort
+from benchgate.pipeline.outcome import RunOutcome
 from benchgate.pipeline.publishing import gate
 from benchgate.records.run import Run
 from benchgate.tasks.dispatch import collect, dispatch
@@ -19,11 +19,13 @@ from benchgate.tasks.report import report
 from benchgate.tasks.scribe import log_patiently
 
 
-def bench_on_agents(order: Order, settings: Settings, pull_request: int | None = None) -> Ending:
+def bench_on_agents(
+    order: Order, settings: Settings, pull_request: int | None = None
+) -> RunOutcome:
     remedy = (
         f"To finish it: benchgate publish {order.info.id} --store {shlex.quote(settings.store)}"
     )
-    with telling_of_a_stop(pull_request, settings, lambda: order):
+    with report_abort(pull_request, settings, lambda: order):
         assignments = dispatch(order, settings)
         try:
             run = collect(order, assignments, settings)
@@ -40,10 +42,10 @@ def bench_on_agents(order: Order, settings: Settings, pull_request: int | None =
     return ending
 
 
-def _publish(workspace: Workspace, run: Run) -> Ending:
-    ending = Ending(run, gate(workspace, run))
-    ending.attempt(lambda: require_whole(run))
-    ending.results = ending.attempt(lambda: merge(workspace, [s.attempt for s in run.shards]))
-    ending.attempt(lambda: report(workspace, run, ending.exit_code))
-    ending.attempt(lambda: log_patiently(workspace, run))
+def _publish(workspace: Workspace, run: Run) -> RunOutcome:
+    ending = RunOutcome(run, gate(workspace, run))
+    ending.try_step(lambda: require_whole(run))
+    ending.results = ending.try_step(lambda: merge(workspace, [s.attempt for s in run.shards]))
+    ending.try_step(lambda: report(workspace, run, ending.exit_code))
+    ending.try_step(lambda: log_patiently(workspace, run))
     return ending

@@ -8,7 +8,7 @@ from prefect import State, flow
 from prefect.states import Completed
 
 from benchgate.errors import InfrastructureError
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.fleet.api import deployed_settings
 from benchgate.pipeline.publishing import deliver_spool
 from benchgate.pipeline.resolving import supervise

@@ -5,13 +5,13 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
-from benchgate.execution.workspace import spool_folder
+from benchgate.execution.workspace.folder import spool_folder
 from benchgate.history.announcement import announcement
 from benchgate.history.review import Review
 from benchgate.pipeline.nightly import review_night, write_site
 from benchgate.records.run import Run
-from benchgate.reports.history import describe_regression
-from benchgate.reports.review import review_markdown
+from benchgate.reports.history.review import review_markdown
+from benchgate.reports.history.series import describe_regression
 from benchgate.scribe.delivery import deliver
 from benchgate.store.location import open_store
 from benchgate.tasks.stage import stage

@@ -1,6 +1,6 @@
 from prefect import get_run_logger
 
-from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline.expanding import capture
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side

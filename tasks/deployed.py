@@ -14,7 +14,7 @@ from prefect.states import Failed
 
 from benchgate.errors import BenchgateError, InputError
 from benchgate.fleet.dispatch import REFUSED
-from benchgate.fleet.tether import tethered
+from benchgate.fleet.watchdog import watchdog
 
 P = ParamSpec("P")
 
@@ -27,7 +27,7 @@ def deployed(function: Callable[P, State[Any]]) -> Callable[P, State[Any]]:
         hide_our_tracebacks()
         runs = (flow_run.id, flow_run.parent_flow_run_id)
         try:
-            with tethered(*(UUID(str(run)) for run in runs if run)):
+            with watchdog(*(UUID(str(run)) for run in runs if run)):
                 return function(*args, **kwargs)
         except (BenchgateError, OSError) as error:
             name = REFUSED if isinstance(error, InputError) else "Failed"

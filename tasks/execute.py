@@ -3,7 +3,7 @@ import time
 
 from prefect import get_run_logger
 
-from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline import executing
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.environment import Environment

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline import publishing
 from benchgate.records.run import Attempt
 from benchgate.tasks.stage import PATIENT, stage

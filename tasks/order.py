@@ -6,7 +6,7 @@ import os
 from prefect import get_run_logger
 
 from benchgate.errors import InputError
-from benchgate.execution.workspace import Workspace, prune_shards
+from benchgate.execution.workspace.folder import Workspace, prune_shards
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.joining import PYTHON_VARIABLE
 from benchgate.fleet.orders import Order, Request, make_order, read_order

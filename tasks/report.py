@@ -1,7 +1,7 @@
 from prefect.artifacts import create_markdown_artifact
 
 from benchgate.errors import ExitCode
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline import publishing
 from benchgate.records.run import Run
 from benchgate.reports.markdown import run_markdown

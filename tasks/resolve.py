@@ -9,24 +9,26 @@ from prefect import State, get_run_logger
 from prefect.states import Completed, Failed
 
 from benchgate.errors import ExitCode
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline import resolving
-from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.outcome import RunOutcome
 from benchgate.records.job import Job
 from benchgate.reports.summary import run_outcome
 from benchgate.tasks.stage import stage
 
-_prepared: ContextVar[tuple[Workspace, list[Ending]] | None] = ContextVar("prepared", default=None)
+_prepared: ContextVar[tuple[Workspace, list[RunOutcome]] | None] = ContextVar(
+    "prepared", default=None
+)
 
 
 @contextmanager
-def prepared(workspace: Workspace) -> Iterator[list[Ending]]:
+def prepared(workspace: Workspace) -> Iterator[list[RunOutcome]]:
     """Have the flow carry out this run, and collect its ending.
 
     The store and the interpreter come this way, not as parameters: whoever may start a flow run
     must not thereby choose what program runs, or where results go.
     """
-    endings: list[Ending] = []
+    endings: list[RunOutcome] = []
     token = _prepared.set((workspace, endings))
     try:
         yield endings
@@ -47,7 +49,7 @@ def open_run(run_id: str) -> Workspace:
     return given[0] if given else Workspace.open(run_id)
 
 
-def conclude(ending: Ending) -> State[Any]:
+def conclude(ending: RunOutcome) -> State[Any]:
     """Fail the flow run whenever the command would exit with an error."""
     if given := _prepared.get():
         given[1].append(ending)

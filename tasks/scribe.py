@@ -1,4 +1,4 @@
-from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.execution.workspace.folder import Workspace, spool_folder
 from benchgate.pipeline import publishing
 from benchgate.records.run import Run
 from benchgate.scribe.delivery import deliver

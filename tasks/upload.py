@@ -1,4 +1,4 @@
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline import publishing
 from benchgate.tasks.stage import PATIENT, stage
 

@@ -9,7 +9,7 @@ from benchgate.errors import InfrastructureError
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import FLOPS, TIME
-from benchgate.reports.bisection import print_bisection, print_probe
+from benchgate.reports.history.bisection import print_bisection, print_probe
 
 
 def bisect(costs, width=0.005, lies=(), metric=TIME, blind=1.02):

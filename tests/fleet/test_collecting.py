@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace import new_run
+from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet.assignment import Assignment
 from benchgate.fleet.collecting import collect, merge_deployed, require_whole
 from benchgate.fleet.orders import Order, post_order

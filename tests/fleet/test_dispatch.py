@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from prefect.states import Cancelled, Completed, Failed, Running, Scheduled
 
-from benchgate.execution.workspace import new_run
+from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet import dispatch
 from benchgate.fleet.agents import Agent, Machine
 from benchgate.fleet.orders import Order

@@ -1,11 +1,11 @@
 import pytest
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.copies import Copy
+from benchgate.execution.checkouts.copies import Copy
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.orders import Request, guess_order, make_order, post_order, read_order
 from benchgate.fleet.settings import Settings
-from benchgate.fleet.stopping import telling_of_a_stop
+from benchgate.fleet.stopping import report_abort
 from benchgate.records.suite import Target
 from benchgate.store.location import open_store
 
@@ -123,7 +123,7 @@ def test_a_request_that_cannot_be_resolved_replaces_the_last_verdict(
 
     def fail():
         request, settings = Request(compare=True, pull_request=7), project.settings
-        telling = telling_of_a_stop(7, settings, lambda: guess_order(request, settings))
+        telling = report_abort(7, settings, lambda: guess_order(request, settings))
         with pytest.raises((InputError, InfrastructureError)), telling:
             make_order(request, settings)
         (comment,) = github.comments

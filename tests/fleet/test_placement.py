@@ -3,7 +3,7 @@ import os
 import pytest
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace import new_run
+from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet.agents import Agent, Machine
 from benchgate.fleet.joining import confine_to
 from benchgate.fleet.orders import Order

@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 from benchgate.analysis.unpaired import compare_unpaired
 from benchgate.errors import InputError
 from benchgate.formats.pyperf import read_pyperf
-from benchgate.formats.rrperf import read_run_folder
 from benchgate.harness import cache
 from benchgate.kinds.command import rocprof
 from benchgate.kinds.command.documents import ResultError
+from benchgate.kinds.command.exports.run_folder import read_run_folder
 from benchgate.kinds.command.mapping import Mapped
+from benchgate.kinds.command.result_file import read_result_file
 from benchgate.kinds.command.results import read_results
 from benchgate.kinds.trace.inputs import digest_of, open_trace
-from benchgate.suite.result_file import read_result_file
 
 RESULT = {
     "resultType": "GEMM",

@@ -4,8 +4,8 @@ import time
 import pytest
 import torch
 
-from benchgate.harness.gpu.clock import GpuClock
-from benchgate.harness.gpu.device import CaptureError, Device
+from benchgate.harness.timing.gpu.clock import GpuClock
+from benchgate.harness.timing.gpu.device import CaptureError, Device
 
 pytestmark = pytest.mark.gpu
 

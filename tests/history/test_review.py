@@ -9,7 +9,7 @@ from benchgate.errors import InfrastructureError, InputError
 from benchgate.history.review import UNDECIDED_NIGHTS, UNPAIRED_NIGHTS
 from benchgate.pipeline.nightly import previous_commit, review_night
 from benchgate.records.metric import FLOPS
-from benchgate.reports.review import review_markdown
+from benchgate.reports.history.review import review_markdown
 from benchgate.scribe.encoding import read_entry
 from benchgate.scribe.spool import Spool
 

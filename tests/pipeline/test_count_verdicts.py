@@ -3,7 +3,7 @@
 from pathlib import Path
 from types import SimpleNamespace
 
-from benchgate.execution.tally import Tally
+from benchgate.execution.trials.count_trial import CountTrial
 from benchgate.pipeline.count_verdicts import count_comparisons
 from benchgate.records.case import Case
 from benchgate.records.job import Job
@@ -14,7 +14,7 @@ MACHINES = dict.fromkeys(["base", "head"], SimpleNamespace(labels=("cpu", "gpu")
 
 
 def compare(base, head, job=None, **settings):
-    tally = Tally(Case("function", "ops", "add", spec=SPEC), MACHINES, {})
+    tally = CountTrial(Case("function", "ops", "add", spec=SPEC), MACHINES, {})
     for side, (source, instructions, allocator) in 2 * [("base", base), ("head", head)]:
         counts = {"instructions": {"instructions": instructions, "allocator": allocator}}
         tally.add(side, {"source": source, "counts": counts, "files": []})
@@ -52,7 +52,7 @@ def test_a_count_of_nothing_is_a_failure_and_not_an_improvement():
 def test_a_call_on_a_gpu_is_not_counted_but_its_compilation_is():
     def errors(metric):
         case = Case("function", "ops", "add", requires=("gpu",), spec={"counted": [metric]})
-        return Tally(case, MACHINES, {}).errors
+        return CountTrial(case, MACHINES, {}).errors
 
     assert "GPU" in errors("instructions")["head"].reason
     assert not errors("compile_time_instruction_count")

@@ -3,9 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchgate.pipeline.expanding import Expansion
+from benchgate.pipeline.expanding import Expansion, with_gated_counts
 from benchgate.pipeline.expecting import loosened_expectations, shard_checks
-from benchgate.pipeline.gates import with_gated_counts
 from benchgate.records.case import Case
 from benchgate.records.expectation import Expectation
 from benchgate.records.job import Job

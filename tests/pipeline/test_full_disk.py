@@ -11,9 +11,9 @@ import pytest
 import benchgate
 from benchgate.cli.files import write_file
 from benchgate.errors import InfrastructureError
-from benchgate.execution.absence import without_both_sides
-from benchgate.execution.disk import LEAST_ROOM
-from benchgate.execution.processes import CaseError
+from benchgate.execution.processes.child import CaseError
+from benchgate.execution.trials.missing_side import missing_side_verdict
+from benchgate.execution.workspace.disk import LEAST_ROOM
 
 CASES = f"""
     import tempfile
@@ -88,7 +88,7 @@ def test_a_comparison_on_a_full_disk_gives_no_verdict(command):
 
 def test_a_base_that_ran_out_of_space_does_not_make_its_case_new():
     error = CaseError("base", "failed", "OSError: [Errno 28] No space left on device")
-    assert without_both_sides({"base": error}, base_ran=False)[0] == "inconclusive"
+    assert missing_side_verdict({"base": error}, base_ran=False)[0] == "inconclusive"
 
 
 def test_a_report_that_does_not_fit_is_not_bad_input():

@@ -15,8 +15,8 @@ import typer
 
 import benchgate
 from benchgate.cli.publish import publish
-from benchgate.execution.journal import keep_verdicts
-from benchgate.execution.workspace import Workspace, new_run, undelivered_runs
+from benchgate.execution.workspace.folder import Workspace, new_run, undelivered_runs
+from benchgate.execution.workspace.journal import keep_verdicts
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Software
 from benchgate.records.job import Job, Sides

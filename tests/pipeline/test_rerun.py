@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from markdown_it import MarkdownIt
 
-from benchgate.execution.subjects import find_interpreter
+from benchgate.execution.checkouts.sides import find_interpreter
 from benchgate.pipeline.rerun import reproduce_commands, rerun_command
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Revision, Software

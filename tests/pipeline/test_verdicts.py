@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from benchgate.execution.absence import without_both_sides
-from benchgate.execution.processes import CaseError
+from benchgate.execution.processes.child import CaseError
+from benchgate.execution.trials.missing_side import missing_side_verdict
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.verdicts import has_escaped, only_in_base
 from benchgate.records.case import Case
@@ -32,7 +32,7 @@ SKIP, CRASH = CaseError("head", "skipped", "no GPU"), CaseError("base", "failed"
     ],
 )
 def test_a_case_escapes_if_base_has_it_and_head_is_why_it_has_no_ratio(errors, before, escaped):
-    comparison = Comparison(CASE, TIME, *without_both_sides(errors, base_ran=False), 0.02)
+    comparison = Comparison(CASE, TIME, *missing_side_verdict(errors, base_ran=False), 0.02)
     assert has_escaped(comparison, before) == escaped
 
 

@@ -18,8 +18,9 @@ from markdown_it import MarkdownIt
 from benchgate.analysis.bisection import Bisection, Probe
 from benchgate.cli.export import FILE_FORMATS, FORMATS, export
 from benchgate.errors import ExitCode, InputError
-from benchgate.formats.rrperf import run_folder
+from benchgate.github.comment import publish_to_github
 from benchgate.history.review import Review
+from benchgate.kinds.command.exports.run_folder import run_folder
 from benchgate.records.case import Case
 from benchgate.records.comparison import Explanation, FunctionChange, OperatorChange
 from benchgate.records.environment import Gpu, Revision
@@ -28,12 +29,12 @@ from benchgate.records.metric import COMPILE_INSTRUCTIONS, TIME, Metric
 from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.records.run import Attempt
-from benchgate.reports import bisection, terminal
-from benchgate.reports.github import publish_to_github
-from benchgate.reports.history import print_history
+from benchgate.reports import terminal
+from benchgate.reports.history import bisection
+from benchgate.reports.history.review import review_markdown
+from benchgate.reports.history.series import print_history
+from benchgate.reports.history.site import site_files
 from benchgate.reports.html import run_html
-from benchgate.reports.review import review_markdown
-from benchgate.reports.site import site_files
 from benchgate.store.consolidate import consolidate
 from benchgate.store.location import open_store
 from benchgate.store.runs import merge, upload

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from benchgate.errors import ExitCode, InfrastructureError, InputError
-from benchgate.reports.github import publish_to_github
+from benchgate.github.comment import publish_to_github
 
 COMMIT = "b" * 40
 ALICE = {"login": "alice", "type": "User"}

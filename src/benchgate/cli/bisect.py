@@ -32,7 +32,7 @@ def bisect(
     from rich.console import Console
 
     from benchgate.pipeline.bisecting import bisect_range
-    from benchgate.reports.bisection import bisection_json, print_bisection, print_probe
+    from benchgate.reports.history.bisection import bisection_json, print_bisection, print_probe
     from benchgate.reports.progress import progress_display
 
     selection = options.selection(keywords, ids, tokens)

@@ -35,7 +35,7 @@ def compare(
     from benchgate.analysis.gate import exit_code
     from benchgate.analysis.unpaired import BETWEEN_RUNS, NOTHING_IN_COMMON, compare_unpaired
     from benchgate.formats.pyperf import read_pyperf
-    from benchgate.formats.rrperf import read_run_folder
+    from benchgate.kinds.command.exports.run_folder import read_run_folder
     from benchgate.reports.json import comparisons_json
     from benchgate.reports.markdown import comparisons_markdown
     from benchgate.reports.terminal import print_comparisons
@@ -73,7 +73,7 @@ def compare(
 
 def _is_path(side: str) -> bool:
     """What cannot be a run's id is a path, so that a mistyped one is reported as a missing file."""
-    from benchgate.formats.rrperf import is_run_folder
+    from benchgate.kinds.command.exports.run_folder import is_run_folder
 
     if not re.fullmatch(r"[A-Za-z0-9-]{0,255}", side):
         return True

@@ -57,7 +57,7 @@ def export(
     store: options.Store = None,
 ) -> None:
     """Write a stored run in another format."""
-    from benchgate.formats.rrperf import run_folder
+    from benchgate.kinds.command.exports.run_folder import run_folder
     from benchgate.reports.summary import by_target
     from benchgate.reports.text import visible
     from benchgate.store.location import open_store

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.disk import FULL, write_whole
+from benchgate.execution.workspace.disk import FULL, write_whole
 
 
 def write_file(path: Path, text: str) -> None:

@@ -34,7 +34,7 @@ def history(
     from rich.console import Console
 
     from benchgate.history.reading import read_history
-    from benchgate.reports.history import history_json, print_history
+    from benchgate.reports.history.series import history_json, print_history
     from benchgate.store.filters import Filter
     from benchgate.store.index import update_index
     from benchgate.store.location import open_store

@@ -18,7 +18,7 @@ def list_cases(
     as_json: options.Json = False,
 ) -> None:
     """List a suite's cases, with their ids and tokens."""
-    from benchgate.execution.expansion import expand_suite
+    from benchgate.execution.trials.listing import expand_suite
     from benchgate.pipeline.resolving import supervise_unrecorded
     from benchgate.reports.json import cases_json
     from benchgate.reports.text import one_line

@@ -3,9 +3,9 @@
 import time
 
 from benchgate.errors import InfrastructureError
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.fleet.variables import configure_prefect
-from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.outcome import RunOutcome
 
 _VARIABLES = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
@@ -16,7 +16,7 @@ _VARIABLES = {
 _FLUSH_SECONDS = 20
 
 
-def run_flow(workspace: Workspace) -> Ending:
+def run_flow(workspace: Workspace) -> RunOutcome:
     configure_prefect(**_VARIABLES)
     from prefect.settings import get_current_settings
 

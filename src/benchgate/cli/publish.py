@@ -10,7 +10,7 @@ import typer
 from benchgate.errors import BenchgateError, ExitCode, InputError
 
 if TYPE_CHECKING:
-    from benchgate.execution.workspace import Workspace
+    from benchgate.execution.workspace.folder import Workspace
 
 
 def publish(
@@ -22,7 +22,7 @@ def publish(
     ] = None,
 ) -> None:
     """Deliver the results and scribe entries that could not be delivered before."""
-    from benchgate.execution.workspace import StillGoingError, undelivered_runs
+    from benchgate.execution.workspace.folder import StillGoingError, undelivered_runs
     from benchgate.pipeline.publishing import deliver_spool
     from benchgate.reports.text import visible
 
@@ -52,7 +52,7 @@ class _UnfinishedError(InputError):
 
 def _open(run_id: str, store: str | None) -> "Workspace | None":
     """A deployed run has no folder here: it is merged from the store, and gives None."""
-    from benchgate.execution.workspace import Workspace
+    from benchgate.execution.workspace.folder import Workspace
     from benchgate.reports.text import visible
 
     try:
@@ -67,7 +67,7 @@ def _open(run_id: str, store: str | None) -> "Workspace | None":
 
 
 def _publish(workspace: "Workspace", even_if_stored: bool, problems: list[BenchgateError]) -> None:
-    from benchgate.execution.journal import kept_verdicts
+    from benchgate.execution.workspace.journal import kept_verdicts
     from benchgate.pipeline import publishing
     from benchgate.reports.text import visible
 

@@ -19,7 +19,7 @@ def report(
 ) -> None:
     """Write the store's history as a site that opens with no server."""
     from benchgate.history.reading import read_history
-    from benchgate.reports.site import site_files
+    from benchgate.reports.history.site import site_files
     from benchgate.reports.text import visible
     from benchgate.store.location import open_store
 

@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Measure a suite, and store the results."""
     from benchgate.cli.running import Outputs, carry_out
-    from benchgate.execution.subjects import find_interpreter
+    from benchgate.execution.checkouts.sides import find_interpreter
     from benchgate.pipeline import resolving
 
     if resume is None:

@@ -14,11 +14,11 @@ from rich.console import Console
 
 from benchgate.cli.files import write_file
 from benchgate.errors import InfrastructureError
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline import direct
-from benchgate.pipeline.ending import Ending
+from benchgate.pipeline.outcome import RunOutcome
 from benchgate.pipeline.rerun import rerun_command
-from benchgate.pipeline.stopping import telling_of_a_stop
+from benchgate.pipeline.stopping import report_abort
 from benchgate.records.run import Run, Shard
 from benchgate.reports import terminal
 from benchgate.reports.json import run_json
@@ -41,7 +41,7 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
     # With --json, standard output holds the one object and nothing else.
     console = Console(stderr=outputs.as_json)
     print(f"Run {workspace.info.id}", file=sys.stderr)
-    with telling_of_a_stop(workspace), _saying_how_to_finish(workspace), workspace.claimed():
+    with report_abort(workspace), _saying_how_to_finish(workspace), workspace.claimed():
         if workspace.is_marked("consolidated"):
             print("It had been measured in full; these are its results.", file=sys.stderr)
         else:
@@ -98,7 +98,7 @@ def _try_the_store(workspace: Workspace) -> None:
         print("Measuring anyway; `benchgate publish` can store the results later.", file=sys.stderr)
 
 
-def _directly(workspace: Workspace, console: Console) -> Ending:
+def _directly(workspace: Workspace, console: Console) -> RunOutcome:
     with contextlib.ExitStack() as display:
 
         def announce(shard: Shard) -> None:
@@ -115,7 +115,7 @@ def _directly(workspace: Workspace, console: Console) -> Ending:
     return direct.publish(workspace, shard)
 
 
-def _through_prefect(workspace: Workspace, console: Console) -> Ending:
+def _through_prefect(workspace: Workspace, console: Console) -> RunOutcome:
     from benchgate.cli.prefect import run_flow
 
     ending = run_flow(workspace)
@@ -123,13 +123,13 @@ def _through_prefect(workspace: Workspace, console: Console) -> Ending:
     return ending
 
 
-def _write_reports(ending: Ending, outputs: Outputs) -> None:
+def _write_reports(ending: RunOutcome, outputs: Outputs) -> None:
     if markdown := outputs.markdown:
-        ending.attempt(lambda: write_file(markdown, run_markdown(ending.run)))
+        ending.try_step(lambda: write_file(markdown, run_markdown(ending.run)))
     if html := outputs.html:
         from benchgate.reports.html import run_html
 
-        ending.attempt(lambda: write_file(html, run_html(ending.run)))
+        ending.try_step(lambda: write_file(html, run_html(ending.run)))
 
 
 def _say(console: Console, title: str, what: object) -> None:

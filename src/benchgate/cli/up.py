@@ -29,7 +29,7 @@ def up(
     pass_env: fleet.PassEnv = None,
 ) -> None:
     """Start a server with its UI, a control worker and one agent, until Ctrl-C."""
-    from benchgate.execution.workspace import home
+    from benchgate.execution.workspace.folder import home
     from benchgate.fleet.local import Services, server_answers, server_variables
 
     os.environ.update(server_variables(host, port, home()))

@@ -1,1 +1,1 @@
-"""Running cases: checkouts, process supervision, rounds and the journal."""
+"""The engine: where each side's code comes from, the processes that run it, and its trials."""

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from benchgate.environment.capture import LABELS_VARIABLE
 from benchgate.errors import InputError
-from benchgate.execution.subjects import find_interpreter
-from benchgate.execution.variables import ALLOWED_VARIABLE
+from benchgate.execution.checkouts.sides import find_interpreter
+from benchgate.execution.checkouts.variables import ALLOWED_VARIABLE
 from benchgate.fleet.agents import Machine
 from benchgate.pipeline.expanding import capture
 from benchgate.pipeline.resolving import supervise_unrecorded

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchgate.errors import BenchgateError, InfrastructureError, InputError
-from benchgate.execution.checkout import resolve_sides
-from benchgate.execution.workspace import new_run
+from benchgate.execution.checkouts.checkout import resolve_sides
+from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.settings import Settings, check_suite
 from benchgate.records.job import Checkout, Job, Sides

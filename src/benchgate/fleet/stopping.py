@@ -22,7 +22,7 @@ def commented_on(request: Request) -> int | None:
 
 
 @contextmanager
-def telling_of_a_stop(
+def report_abort(
     pull_request: int | None, settings: Settings, order: Callable[[], Order]
 ) -> Iterator[None]:
     try:

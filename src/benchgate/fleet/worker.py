@@ -15,8 +15,8 @@ import httpx
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace import home
-from benchgate.fleet.tether import WORKER_VARIABLE
+from benchgate.execution.workspace.folder import home
+from benchgate.fleet.watchdog import WORKER_VARIABLE
 
 HEARTBEAT_SECONDS = 5
 """The server takes a worker for dead after three of these."""

@@ -19,11 +19,11 @@ class Export:
 
 EXPORTS = {
     "csv": Export("benchgate.formats.csv", names_targets=True),
-    "instruction-counts": Export("benchgate.formats.instruction_counts", names_targets=False),
+    "instruction-counts": Export("benchgate.kinds.grouped.export", names_targets=False),
     "oss-v3": Export("benchgate.formats.oss_v3", names_targets=True),
-    "compile-time": Export("benchgate.formats.compile_time", names_targets=False),
-    "userbenchmark": Export("benchgate.formats.userbenchmark", names_targets=True),
-    "hipblaslt": Export("benchgate.formats.hipblaslt", names_targets=False),
+    "compile-time": Export("benchgate.kinds.compile_time.export", names_targets=False),
+    "userbenchmark": Export("benchgate.kinds.fuser.export", names_targets=True),
+    "hipblaslt": Export("benchgate.kinds.command.exports.hipblaslt", names_targets=False),
 }
 """The formats of one file."""
 

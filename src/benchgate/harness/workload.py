@@ -99,3 +99,28 @@ class Counter(Protocol):
 
     def count_loop(self, run: Callable[[int], object]) -> Count:
         """Likewise for code that repeats by itself, ``run(calls)``, less the cost of entry."""
+
+
+# From the least demanding to the most: a call that allows one allows those before it.
+DEVICE_TIME_METHODS = {
+    "events": "events with host gaps, cold L2",
+    "queued": "events behind a blocking kernel, cold L2",
+    "graph": "events around a graph replay, warm L2",
+}
+
+
+def least_demanding(a: str, b: str) -> str:
+    """Give the technique that two sides can both use, given the one that each chose."""
+    return min(a, b, key=list(DEVICE_TIME_METHODS).index)
+
+
+@dataclass(frozen=True)
+class Launch:
+    source: str
+    """What does the counting. Counts from different sources are not comparable."""
+    wrapper: list[str]
+    """The words that go before the interpreter."""
+    python: str
+    """The interpreter itself: valgrind would not follow a script that starts it."""
+    variables: dict[str, str]
+    """The whole environment."""

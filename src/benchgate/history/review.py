@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchgate.history.ledger import Ledger, Night, Pairing
-from benchgate.history.reckoning import Reckoning, slowdown
 from benchgate.history.records import Regression
+from benchgate.history.regressions import Reckoning, slowdown
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.result import Side

@@ -7,16 +7,16 @@ from pathlib import Path
 from benchgate.analysis.bisection import Bisection, Probe, search
 from benchgate.environment.git import Git
 from benchgate.errors import InputError
-from benchgate.execution.checkout import repository_root, resolve_sides
-from benchgate.execution.comparing import compare_cases
-from benchgate.execution.measuring import Progress
-from benchgate.execution.prebuilding import prebuild
-from benchgate.execution.subjects import is_shipped
+from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
+from benchgate.execution.checkouts.sides import is_shipped
+from benchgate.execution.trials.comparing import compare_cases
+from benchgate.execution.trials.prebuilding import prebuild
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.comparison import Comparison
 from benchgate.records.job import Job, Sides
 from benchgate.records.metric import METRICS
+from benchgate.records.run import Progress
 from benchgate.records.suite import Selection
 from benchgate.suggestion import unknown
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from benchgate.analysis.paired import LOOKS
-from benchgate.execution.comparing import compare_cases
-from benchgate.execution.counting import count_cases
-from benchgate.execution.explaining import explain_regression
-from benchgate.execution.measuring import Progress
-from benchgate.execution.pair import Pair
-from benchgate.execution.supervisor import Supervisor
-from benchgate.execution.tally import ROUNDS, Tally
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.comparing import compare_cases
+from benchgate.execution.trials.count_trial import ROUNDS, CountTrial
+from benchgate.execution.trials.counting import count_cases
+from benchgate.execution.trials.explaining import explain_regression
+from benchgate.execution.trials.pair import Pair
 from benchgate.pipeline.count_verdicts import count_comparisons, with_functions
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.case import Case
@@ -18,6 +17,7 @@ from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
 from benchgate.records.metric import DEVICE_TIME, TIME
 from benchgate.records.result import Result, Side
+from benchgate.records.run import Progress
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class BothSides:
 
     supervisor: Supervisor
     pairs: dict[str, Pair]
-    tallies: dict[str, Tally]
+    tallies: dict[str, CountTrial]
 
     def result(self, case: Case, side: Side) -> Result:
         return (self.tallies.get(case.id) or self.pairs[case.id].trial).result(side)
@@ -81,7 +81,7 @@ def measure_both_sides(
         if case.counted:
             pair = pairs.get(case.id)
             timings = {side: pair.trial.result(side) for side in environments} if pair else {}
-            tallies.append(Tally(case, environments, timings, known.get(case.id)))
+            tallies.append(CountTrial(case, environments, timings, known.get(case.id)))
     counted = list(count_cases(supervisor, tallies, environments, ROUNDS, progress))
     if any(pair.trial.errors for pair in compared) or any(tally.errors for tally in counted):
         supervisor.workspace.require_room()

@@ -4,20 +4,22 @@ import dataclasses
 from collections.abc import Iterator
 
 from benchgate.analysis.exact import judge_exact, moved_functions
-from benchgate.execution.absence import without_both_sides
-from benchgate.execution.supervisor import Supervisor
-from benchgate.execution.tally import Tally
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.count_trial import CountTrial
+from benchgate.execution.trials.missing_side import missing_side_verdict
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.metric import METRICS
 
 
-def count_comparisons(supervisor: Supervisor, tally: Tally) -> Iterator[Comparison]:
+def count_comparisons(supervisor: Supervisor, tally: CountTrial) -> Iterator[Comparison]:
     case, suite = tally.case, supervisor.suite
     threshold = case.threshold or supervisor.workspace.job.threshold or suite.count_threshold
     if any(timing.status != "ok" for timing in tally.timings.values()):
         return  # The verdict on its time says so.
     if tally.errors:
-        verdict, reason = without_both_sides(tally.errors, case.timed or bool(tally.counts["base"]))
+        verdict, reason = missing_side_verdict(
+            tally.errors, case.timed or bool(tally.counts["base"])
+        )
         for name in case.counted:
             gated = name in suite.gated_metrics or verdict == "failed"
             yield Comparison(case, METRICS[name], verdict, reason, threshold, gated=gated)
@@ -39,7 +41,7 @@ def count_comparisons(supervisor: Supervisor, tally: Tally) -> Iterator[Comparis
             )
 
 
-def with_functions(explanation: Explanation, tally: Tally, metric: str) -> Explanation:
+def with_functions(explanation: Explanation, tally: CountTrial, metric: str) -> Explanation:
     """Add the functions behind a regressed count."""
     base, head = (counts[0][metric].functions for counts in tally.counts.values())
     if base and head:

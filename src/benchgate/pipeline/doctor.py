@@ -5,16 +5,15 @@ import statistics
 from collections.abc import Mapping
 
 from benchgate.analysis.paired import LOOKS, smallest_detectable
-from benchgate.execution.measuring import Progress
-from benchgate.execution.prebuilding import prebuild
-from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.prebuilding import prebuild
 from benchgate.pipeline.both_sides import BothSides, measure_both_sides
-from benchgate.pipeline.expanding import expand
-from benchgate.pipeline.gates import with_gated_counts
+from benchgate.pipeline.expanding import expand, with_gated_counts
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment
 from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Side
+from benchgate.records.run import Progress
 
 _LEAST_ROUNDS = LOOKS[2]
 """Five rounds can decide a verdict, but they say little about the size of the noise."""

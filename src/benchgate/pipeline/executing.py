@@ -3,20 +3,19 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from benchgate.execution.conditions import conditions
-from benchgate.execution.counting import count_cases
-from benchgate.execution.journal import Journal, keep_verdicts
-from benchgate.execution.measuring import Progress, time_cases
-from benchgate.execution.prebuilding import prebuild
-from benchgate.execution.supervisor import Supervisor
-from benchgate.execution.tally import ROUNDS, Tally
-from benchgate.pipeline.expanding import Expansion
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.count_trial import ROUNDS, CountTrial
+from benchgate.execution.trials.counting import count_cases
+from benchgate.execution.trials.measuring import time_cases
+from benchgate.execution.trials.prebuilding import prebuild
+from benchgate.execution.workspace.conditions import conditions
+from benchgate.execution.workspace.journal import Journal, keep_verdicts
+from benchgate.pipeline.expanding import Expansion, with_gated_counts
 from benchgate.pipeline.expecting import check_expectations
-from benchgate.pipeline.gates import with_gated_counts
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.result import Result, Side
-from benchgate.records.run import Shard
+from benchgate.records.run import Progress, Shard
 
 
 def execute(
@@ -84,7 +83,7 @@ def _measure(
     for case in cases:
         result = journal.finished(case)
         if case.counted and not (result and result.case.counted):
-            tallies.append(Tally(case, environments, {"head": result} if result else {}))
+            tallies.append(CountTrial(case, environments, {"head": result} if result else {}))
     rounds = min(ROUNDS, supervisor.suite.rounds)
     for tally in count_cases(supervisor, tallies, environments, rounds, progress):
         if tally.errors:

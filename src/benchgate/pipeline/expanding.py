@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from benchgate.environment import capture_environment
 from benchgate.errors import InputError
-from benchgate.execution.expansion import expand_suite
-from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.listing import expand_suite
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.job import Job
+from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, GATED_BY_DEFAULT, INSTRUCTIONS
 from benchgate.records.result import Side
 from benchgate.records.run import LOCAL_TARGET, Expanded
 from benchgate.suite.selection import select
@@ -40,7 +41,7 @@ class Expansion:
 def capture(supervisor: Supervisor) -> dict[Side, Environment]:
     return {
         side: capture_environment(supervisor.software(side), subject.revision)
-        for side, subject in supervisor.subjects.items()
+        for side, subject in supervisor.sides.items()
     }
 
 
@@ -99,7 +100,7 @@ def _digest(text: str) -> str:
 
 def _expand_sides(supervisor: Supervisor) -> Expansion:
     selection = supervisor.workspace.job.selection
-    base = supervisor.subjects.get("base")
+    base = supervisor.sides.get("base")
     base_cases, warnings = None, base.warnings if base else ()
     if base and base.suite:
         try:
@@ -126,3 +127,25 @@ def _expand_sides(supervisor: Supervisor) -> Expansion:
         warnings,
         elsewhere=tuple(case for case in cases if case.id not in chosen),
     )
+
+
+def named_gates(supervisor: Supervisor) -> list[str]:
+    """Give the metrics that the user asked to gate, and not those that are gated by default."""
+    gated, added = supervisor.suite.gated_metrics, supervisor.workspace.job.gate
+    return [*dict.fromkeys(added if gated == (*GATED_BY_DEFAULT, *added) else gated)]
+
+
+def with_gated_counts(supervisor: Supervisor, expansion: Expansion) -> Expansion:
+    """Functions are counted only on request, and a gate that nothing feeds could never fail."""
+    if {INSTRUCTIONS.name, ALLOCATOR_INSTRUCTIONS.name}.isdisjoint(named_gates(supervisor)):
+        return expansion
+    return replace(
+        expansion,
+        cases=[*map(_counted, expansion.cases)],
+        # Or their rows of the expectations would seem to belong to no case, and fail.
+        elsewhere=(*map(_counted, expansion.elsewhere),),
+    )
+
+
+def _counted(case: Case) -> Case:
+    return case.counting([INSTRUCTIONS.name]) if case.kind == "function" else case

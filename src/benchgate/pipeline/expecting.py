@@ -12,7 +12,7 @@ from benchgate.analysis.expectations import (
     row_name,
     spelled_as,
 )
-from benchgate.execution.supervisor import Supervisor
+from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.expectation import Check, Expectation
 from benchgate.records.result import Result

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchgate.errors import InputError
-from benchgate.execution.workspace import spool_folder
+from benchgate.execution.workspace.folder import spool_folder
 from benchgate.history.announcement import spool_announcement
 from benchgate.history.ledger import Ledger, read_ledger, update_ledger
 from benchgate.history.reading import read_history
 from benchgate.history.records import DETACHED, Line
 from benchgate.history.review import Review, enter_night, revision_of
 from benchgate.records.run import Run
-from benchgate.reports.site import site_files
+from benchgate.reports.history.site import site_files
 from benchgate.store.index import update_index
 from benchgate.store.location import Store
 

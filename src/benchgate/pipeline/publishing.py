@@ -9,8 +9,8 @@ from pathlib import Path
 from benchgate.analysis.gate import exit_code
 from benchgate.environment.revision import read_revision
 from benchgate.errors import ExitCode, InfrastructureError
-from benchgate.execution.disk import require_room
-from benchgate.execution.workspace import Workspace, spool_folder
+from benchgate.execution.workspace.disk import require_room
+from benchgate.execution.workspace.folder import Workspace, spool_folder
 from benchgate.records.environment import Revision
 from benchgate.records.job import Job
 from benchgate.records.run import Attempt, Run, Shard
@@ -94,7 +94,7 @@ def tell_github(workspace: Workspace, run: Run, code: ExitCode) -> None:
 
 
 def post_to_github(job: Job, run: Run, head: Revision | None, code: ExitCode) -> None:
-    from benchgate.reports.github import publish_to_github
+    from benchgate.github.comment import publish_to_github
 
     publish_to_github(
         run,

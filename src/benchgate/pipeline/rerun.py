@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from benchgate.errors import InputError
-from benchgate.execution.subjects import find_interpreter, suite_argument
+from benchgate.execution.checkouts.sides import find_interpreter, suite_argument
 from benchgate.records.case import Case
 from benchgate.records.environment import Revision
 from benchgate.records.job import Job

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchgate.errors import BenchgateError, InputError
-from benchgate.execution.subjects import find_interpreter, prepare_subjects
-from benchgate.execution.supervisor import Supervisor
-from benchgate.execution.workspace import Workspace, new_run, prune_runs
-from benchgate.pipeline.stopping import telling_of_a_stop
+from benchgate.execution.checkouts.sides import find_interpreter, prepare_sides
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.workspace.folder import Workspace, new_run, prune_runs
+from benchgate.pipeline.stopping import report_abort
 from benchgate.records.job import Job
 from benchgate.store.location import open_store
 from benchgate.suite.gateable import check_gates
@@ -31,7 +31,7 @@ def resolve(job: Job) -> Workspace:
         suite = load_suite(job.suite)
         path, name = suite.path, suite.name
     info, job = new_run(name, job.sides is not None), dataclasses.replace(job, suite=str(path))
-    with telling_of_a_stop(Workspace(info, job)):
+    with report_abort(Workspace(info, job)):
         _check(job)
         if suite:  # Before any build.
             check_gates(job.gate, suite.entries)
@@ -66,7 +66,7 @@ def supervise(workspace: Workspace) -> Iterator[Supervisor]:
     """Check the code out, build it, and start the parents. None of them outlives the block."""
     job = workspace.job
     with workspace.claimed(), _blaming_a_full_disk(workspace):
-        subjects = prepare_subjects(workspace)
+        subjects = prepare_sides(workspace)
         suite = subjects["head"].suite
         assert suite is not None
         check_gates(job.gate, suite.entries)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchgate.environment.revision import read_revision
 from benchgate.errors import BenchgateError, ExitCode
-from benchgate.execution.checkout import resolve_sides
-from benchgate.execution.subjects import is_shipped
-from benchgate.execution.workspace import Workspace
+from benchgate.execution.checkouts.checkout import resolve_sides
+from benchgate.execution.checkouts.sides import is_shipped
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.records.case import Case
 from benchgate.records.environment import Revision
 from benchgate.records.job import Job
@@ -17,7 +17,7 @@ from benchgate.records.run import Run, Shard
 
 
 @contextmanager
-def telling_of_a_stop(workspace: Workspace) -> Iterator[None]:
+def report_abort(workspace: Workspace) -> Iterator[None]:
     try:
         yield
     except BaseException as error:

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from benchgate.execution.supervisor import Supervisor
-from benchgate.pipeline.expanding import Expansion
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.pipeline.expanding import Expansion, named_gates
 from benchgate.pipeline.expecting import loosened_expectations
-from benchgate.pipeline.gates import named_gates
 from benchgate.pipeline.rerun import reproduce_commands
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
@@ -23,7 +22,7 @@ def complete_verdicts(
 ) -> tuple[Comparison, ...]:
     known = expansion.base_cases
     places = {case.id: place for place, case in enumerate(expansion.cases)}
-    revisions = {side: subject.revision for side, subject in supervisor.subjects.items()}
+    revisions = {side: subject.revision for side, subject in supervisor.sides.items()}
     commands = reproduce_commands(supervisor.workspace.job, revisions, expansion.cases)
     comparisons = []
     for comparison in sorted(measured, key=lambda comparison: places[comparison.case.id]):
@@ -82,7 +81,7 @@ def doubts(
     for name in named_gates(supervisor):
         if name not in {*measured, TIME.name, DEVICE_TIME.name}:
             yield f"{name} is gated, but no case has it."
-    before, after = (supervisor.subjects[side].suite for side in supervisor.subjects)
+    before, after = (supervisor.sides[side].suite for side in supervisor.sides)
     for setting in _SETTINGS if before and after else ():
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
@@ -100,7 +99,7 @@ def _main_metric(case: Case) -> Metric:
 
 
 def _same_code(supervisor: Supervisor, used: Collection[str], compared: bool) -> Iterator[str]:
-    base, head = supervisor.subjects["base"], supervisor.subjects["head"]
+    base, head = supervisor.sides["base"], supervisor.sides["head"]
     if base.python != head.python:
         return
     if base.code.root == head.code.root:

@@ -1,6 +1,7 @@
 """A run, and the shards that it is merged from."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -11,6 +12,9 @@ from benchgate.records.expectation import Check
 from benchgate.records.result import Result, Side
 
 LOCAL_TARGET = "local"
+
+Progress = Callable[[str, int, int], None]
+"""Is told what is being done, how many steps are finished, and how many there are."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
-from benchgate.kinds import KINDS, load_options
+from benchgate.plugins import DEFAULT_KIND, load_kind, registered_kinds
 from benchgate.records.suite import Entry
 from benchgate.suite import values
 from benchgate.suite.document import Node
@@ -18,8 +18,10 @@ def read_entry(node: Node, folder: Path) -> Entry:
     if isinstance(node.value, str):
         raise node.error(f'a benchmark needs keys, as in "- path: {node.value or "ops.py"}"')
     pairs = dict(values.pairs(node, "a benchmark"))
-    kind = values.choice(pairs.pop("kind"), "kind", KINDS) if "kind" in pairs else "function"
-    options_type = load_options(kind)
+    kind = DEFAULT_KIND
+    if "kind" in pairs:
+        kind = values.choice(pairs.pop("kind"), "kind", registered_kinds())
+    options_type = load_kind(kind).options
     keys = [f.name for f in dataclasses.fields(options_type) if f.metadata.get("key", True)]
     values.pairs(node, kind, ["kind", *keys])
     pairs = {key: child for key, child in pairs.items() if child.value != "" or child.quoted}

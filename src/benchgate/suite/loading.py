@@ -6,6 +6,7 @@ from pathlib import Path
 
 import benchgate.configs
 from benchgate.errors import InputError
+from benchgate.plugins import DEFAULT_KIND
 from benchgate.records.limits import MAX_CASES
 from benchgate.records.suite import Entry, Suite, Target
 from benchgate.suggestion import unknown
@@ -29,7 +30,7 @@ def load_suite(name_or_path: str | Path) -> Suite:
     # The file's own name is kept, since a link's target may have another stem and folder.
     path = Path(typed).parent.resolve() / Path(typed).name
     if path.suffix == ".py":
-        return Suite(path.stem, path, (Entry("function", {"path": path.name}, f"{typed}:1"),))
+        return Suite(path.stem, path, (Entry(DEFAULT_KIND, {"path": path.name}, f"{typed}:1"),))
     return _read_yaml(path, typed)
 
 

@@ -5,9 +5,9 @@ import pytest
 from benchgate.kinds.command import google, rocprof
 from benchgate.kinds.command.documents import ResultError, flatten
 from benchgate.kinds.command.mapping import Mapped
+from benchgate.kinds.command.result_file import read_result_file
 from benchgate.kinds.command.results import mapped_keys, read_results
 from benchgate.records.limits import MAX_RESULT_BYTES
-from benchgate.suite.result_file import read_result_file
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import textwrap
 
 import pytest
 
-from benchgate.harness import cache, timed_call
+from benchgate.harness import cache
+from benchgate.harness.timing import timed_call
 from benchgate.harness.workload import Plan
 from benchgate.kinds.trace import cases
 from benchgate.kinds.trace.options import Options

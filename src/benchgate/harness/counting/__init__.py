@@ -5,8 +5,7 @@ import sys
 
 from benchgate.harness.counting import callgrind, hardware
 from benchgate.harness.counting.calls import UncountableError
-from benchgate.harness.workload import Counter
-from benchgate.records.launch import Launch
+from benchgate.harness.workload import Counter, Launch
 
 CHOICE = "BENCHGATE_COUNTER"
 """Set to ``callgrind``, it passes over the hardware counters."""

@@ -1,1 +1,23 @@
-"""External benchmark programs. They are listed here, and run by ``execution.clients``."""
+"""``kind: command``: benchmark programs, which are called clients."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from benchgate.kinds.command import results, rocprof
+from benchgate.kinds.command.options import Options
+from benchgate.plugins import Export, Kind
+
+
+def _metrics(options: Mapping[str, Any]) -> Iterator[str]:
+    yield from (*options["metrics"], *results.NAMES)
+    if profiler := options["profiler"]:
+        yield from profiler["metrics"] if isinstance(profiler, dict) else rocprof.NAMES
+
+
+KIND = Kind(
+    Options,
+    cases=f"{__name__}.cases",
+    runner=f"{__name__}.running.runner:CommandRunner",
+    metrics=_metrics,
+    exports={"hipblaslt": Export(f"{__name__}.exports.hipblaslt:export")},
+)

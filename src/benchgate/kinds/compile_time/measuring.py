@@ -15,8 +15,8 @@ import torch._inductor.config
 import torch._inductor.utils
 
 from benchgate.harness.counting.calls import UncountableError
-from benchgate.harness.cpu_clock import CpuClock
 from benchgate.harness.devices import gpu_in_use
+from benchgate.harness.timing.cpu_clock import CpuClock
 from benchgate.harness.workload import Count, Counter, Reading
 from benchgate.kinds.compile_time.base import BenchmarkBase, describe, name_of
 from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS

@@ -12,9 +12,9 @@ from typing import Any
 from benchgate.authoring import Definition, skip
 from benchgate.errors import InputError
 from benchgate.harness import devices
-from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
-from benchgate.harness.timed_call import TimedCall
+from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Count, Counter
 from benchgate.kinds.digests import digest
 from benchgate.kinds.function.loading import load_definitions

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from benchgate.errors import InputError
-from benchgate.harness.reasons import is_out_of_memory
+from benchgate.harness.serving.failures import is_out_of_memory
 from benchgate.kinds.fuser import closeness
 from benchgate.kinds.fuser.graph import Function, Graph, cause
 from benchgate.kinds.fuser.inputs import Alteration

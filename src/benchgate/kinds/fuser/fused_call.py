@@ -6,9 +6,9 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
-from benchgate.harness.timed_call import TimedCall
+from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Plan
 from benchgate.kinds.fuser import torchscript
 from benchgate.kinds.fuser.checking import Reference

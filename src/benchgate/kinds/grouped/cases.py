@@ -10,8 +10,8 @@ import torch
 
 from benchgate.authoring import Skipped, skip
 from benchgate.errors import InputError
-from benchgate.harness.memory import HostMemory
 from benchgate.harness.seeds import seed_everything
+from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.workload import Count, Counter
 from benchgate.kinds.digests import digest
 from benchgate.kinds.grouped.cpp.building import Builder

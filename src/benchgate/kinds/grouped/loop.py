@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from benchgate.harness.cpu_clock import CpuClock
-from benchgate.harness.memory import HostMemory
-from benchgate.harness.timed_call import TimedCall
+from benchgate.harness.timing.cpu_clock import CpuClock
+from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.records.case import Case
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from benchgate.authoring import skip
 from benchgate.errors import InputError
-from benchgate.harness.cpu_clock import CpuClock
-from benchgate.harness.memory import TreeMemory
+from benchgate.harness.timing.cpu_clock import CpuClock
+from benchgate.harness.timing.memory import TreeMemory
 from benchgate.harness.workload import Plan, Reading
 from benchgate.kinds.trace import extra_metrics
 from benchgate.kinds.trace.analysis import TraceAnalysis

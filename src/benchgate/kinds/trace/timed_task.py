@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from benchgate.harness.cores import RunQueue
-from benchgate.harness.cpu_clock import CpuClock
-from benchgate.harness.timed_call import TimedCall
+from benchgate.harness.timing.cpu_clock import CpuClock, RunQueue
+from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Plan, Reading
 from benchgate.kinds.trace import extra_metrics
 from benchgate.kinds.trace.extra_metrics import FIRST_CALL

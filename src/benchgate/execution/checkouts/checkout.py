@@ -1,0 +1,165 @@
+"""Each side's code in a folder of its own, made without touching the user's repository.
+
+Git does the work through a scratch index and a scratch object folder. ``git worktree`` would
+register itself in the repository, and ``git archive`` drops what is marked export-ignore.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import shutil
+import stat
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from benchgate.environment.git import Git, GitError
+from benchgate.errors import InfrastructureError
+from benchgate.execution.checkouts.git_trees import GitTree, commit_trees, working_trees
+
+KEPT_CHECKOUTS = 20
+KEPT_SECONDS = 12 * 3600
+
+_KEY = re.compile(r"[0-9a-f]{16}")
+
+
+def repository_root(path: Path) -> Path | None:
+    """The top of the working tree that holds a file or folder, or None outside one."""
+    folder = path if path.is_dir() else path.parent
+    try:
+        return Path(Git(folder)("rev-parse", "--show-toplevel"))
+    except GitError as error:
+        if re.search("not a git repository|must be run in a work tree", error.complaint):
+            return None
+        raise
+
+
+def resolve_sides(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
+    """The two commits to compare: the merge base, and head (None for the working tree)."""
+    git = Git(root)
+    base_commit = _commit(git, base)
+    head_ref = "HEAD" if head is None else head
+    head_commit = _commit(git, head_ref)
+    try:
+        merge_base = git("merge-base", base_commit, head_commit)
+    except GitError:
+        advice = _shallow_advice(git) or "choose a base from the same history"
+        raise InfrastructureError(
+            f'"{base}" and "{head_ref}" have no merge base in {root}; {advice}'
+        ) from None
+    return merge_base, None if head is None else head_commit
+
+
+def _commit(git: Git, ref: str) -> str:
+    with contextlib.suppress(GitError):
+        # Two steps, since a suffix would become part of the pattern in a ref like ":/fix".
+        found = git("rev-parse", "--verify", "--end-of-options", ref)
+        if not found.startswith("^"):
+            return git("rev-parse", "--verify", f"{found}^{{commit}}")
+    advice = _shallow_advice(git) or "check its spelling, or fetch it"
+    raise InfrastructureError(f'"{ref}" is not a commit in {git.folder}; {advice}')
+
+
+def _shallow_advice(git: Git) -> str | None:
+    if git("rev-parse", "--is-shallow-repository") != "true":
+        return None
+    return "this clone is shallow: run `git fetch --unshallow`, or set fetch-depth: 0 in CI"
+
+
+def check_out(
+    root: Path,
+    commit: str | None,
+    cache: Path,
+    build: Callable[[Path], None] | None,
+    build_key: str,
+) -> Path:
+    """A built folder under ``cache`` with a commit's files, or for None the working tree's.
+
+    Equal content and ``build_key`` give the same folder, and every folder's path is equally long.
+    """
+    root, cache = root.resolve(), cache.resolve()
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        if not (ignore := cache / ".gitignore").exists():
+            ignore.write_text("*\n")
+        with tempfile.TemporaryDirectory(prefix="benchgate-git-") as name:
+            scratch = Path(name)
+            if commit is None:
+                trees = list(working_trees(Git(root), Path(), cache, scratch))
+            else:
+                trees = list(commit_trees(Git(root), commit, Path()))
+            content = [(str(tree.prefix), tree.id) for tree in trees]
+            identity = json.dumps([content, build is not None, build_key])
+            folder = cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
+            with _lock(folder):
+                if not (_marker(folder).exists() and folder.is_dir()):
+                    _create(folder, trees, scratch, build)
+                _marker(folder).touch()
+        _prune(cache)
+    except OSError as error:
+        raise InfrastructureError(f"cannot check out into {cache}: {error}") from error
+    return folder
+
+
+def _create(
+    folder: Path, trees: list[GitTree], scratch: Path, build: Callable[[Path], None] | None
+) -> None:
+    _remove(folder)
+    try:
+        for number, tree in enumerate(trees):
+            target = folder / tree.prefix
+            target.mkdir(parents=True, exist_ok=True)
+            git = tree.git.using(GIT_INDEX_FILE=scratch / f"index-{number}", GIT_WORK_TREE=target)
+            git("read-tree", tree.id)
+            git("checkout-index", "--all", "--force", f"--prefix={target}/")
+        # An empty repository stops a build's git from climbing up to the user's, whose HEAD
+        # would be the wrong commit. One folder serves every commit with these files.
+        Git(folder)("init", "--quiet", "--template=")
+        if build is not None:
+            build(folder)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            _remove(folder)
+        raise
+
+
+def _marker(folder: Path) -> Path:
+    """Exists once the folder is whole and built; its date is that of the last use."""
+    return folder.with_suffix(".ready")
+
+
+def _lock(folder: Path, timeout: float = -1) -> FileLock:
+    return FileLock(folder.with_suffix(".lock"), timeout=timeout)
+
+
+def _last_used(folder: Path) -> float:
+    for path in (_marker(folder), folder):
+        with contextlib.suppress(FileNotFoundError):
+            return path.stat().st_mtime
+    return 0.0
+
+
+def _prune(cache: Path) -> None:
+    folders = [path for path in cache.iterdir() if _KEY.fullmatch(path.name)]
+    for folder in sorted(folders, key=_last_used, reverse=True)[KEPT_CHECKOUTS:]:
+        # A folder that is being built, or that will not go, must not fail this run.
+        with contextlib.suppress(Timeout, OSError), _lock(folder, timeout=0):
+            if time.time() - _last_used(folder) > KEPT_SECONDS:
+                _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    _marker(folder).unlink(missing_ok=True)
+    if not folder.exists():
+        return
+    # Some builds leave read-only folders, whose files cannot be deleted.
+    for parent, children, _ in os.walk(folder):
+        for child in children:
+            if not Path(parent, child).is_symlink():
+                Path(parent, child).chmod(stat.S_IRWXU)
+    shutil.rmtree(folder)

@@ -1,0 +1,172 @@
+"""What each side runs: an interpreter, a copy of the code, and that copy's suite."""
+
+import os
+import shutil
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import benchgate.configs
+from benchgate.environment.revision import read_revision
+from benchgate.errors import InputError
+from benchgate.execution.checkouts import layout
+from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
+from benchgate.execution.checkouts.copies import Copy, build
+from benchgate.execution.workspace.folder import Workspace
+from benchgate.harness.imports import Code
+from benchgate.records.environment import Revision
+from benchgate.records.job import Checkout, Sides
+from benchgate.records.result import Side
+from benchgate.records.suite import Suite
+from benchgate.suite.loading import load_suite
+
+_IN_EVERY_PARENT = {"torch", "functorch", "numpy", "sympy", "triton"}
+
+
+@dataclass(frozen=True)
+class SideSetup:
+    python: str
+    code: Code
+    revision: Revision | None
+    suite: Suite | None
+    """Base has None if it has no suite of its own."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_our_interpreter(self) -> bool:
+        return self.python == sys.executable
+
+    @property
+    def parent_paths(self) -> list[str]:
+        """A project that is torch, or that torch imports, needs parents of its own."""
+        return self.code.import_paths if _IN_EVERY_PARENT & self.code.packages.keys() else []
+
+
+def find_interpreter(name: str | None) -> str:
+    """Keep symbolic links: a virtual environment's interpreter is one."""
+    found = shutil.which(name or sys.executable) or shutil.which(f"{name}/bin/python")
+    if found is None:
+        raise InputError(f'there is no interpreter "{name}"; give a path such as .venv/bin/python')
+    return str(Path(found).absolute())
+
+
+def prepare_sides(workspace: Workspace) -> dict[Side, SideSetup]:
+    job = workspace.job
+    pythons: dict[Side, str] = {"head": find_interpreter(job.python)}
+    if job.sides:
+        pythons = {
+            "base": find_interpreter(job.sides.base_python or job.python),
+            "head": find_interpreter(job.sides.head_python or job.python),
+        }
+        if job.sides.base is not None:
+            return _check_out_sides(workspace, job.sides, pythons)
+    elif job.checkout:
+        return {"head": _check_out_head(workspace, job.checkout, pythons["head"])}
+    suite = load_suite(job.suite)
+    root = _repository(suite.path) or suite.path.parent
+    if suite.build and len(set(pythons.values())) > 1:
+        raise InputError("each interpreter needs a build of its own; add --base HEAD")
+    if suite.build:
+        build(suite, root, pythons["head"], workspace.log("build", "head"))
+    paths = [] if is_shipped(suite.path) else layout.import_paths(root, suite.import_paths)
+    packages = layout.top_level_names(root, paths, depth=0)
+    code = Code(str(root), paths, packages=packages, libraries=_libraries(suite, packages))
+    revision = read_revision(root)
+    return {
+        side: SideSetup(python, code, revision, suite if side == "head" else None)
+        for side, python in pythons.items()
+    }
+
+
+def is_shipped(path: Path) -> bool:
+    return path.resolve().parent == Path(benchgate.configs.__file__).resolve().parent
+
+
+def suite_argument(path: Path, start: str | None = None) -> str:
+    """The SUITE that names this file in a command typed in ``start``, by default here."""
+    if is_shipped(path):
+        return path.stem
+    relative = os.path.relpath(path, start)
+    return f"./{relative}" if relative.startswith("-") else relative
+
+
+def _repository(suite: Path) -> Path | None:
+    own = None if is_shipped(suite) or not suite.exists() else repository_root(suite.parent)
+    return own or repository_root(Path.cwd())
+
+
+def _check_out_head(workspace: Workspace, checkout: Checkout, python: str) -> SideSetup:
+    given, clone = Path(workspace.job.suite), Path(checkout.clone)
+    copy = Copy.of(clone, checkout.commit)
+    suite = copy.own_suite(given) or load_suite(given)
+    copy = copy.built(suite, python, workspace.log("build", "head"))
+    suite = copy.own_suite(given) or suite
+    # An agent may have the project installed, and that copy must not pass for the commit.
+    code = _code(copy.folder, [copy.folder, clone], suite.import_paths, suite)
+    revision = read_revision(clone, checkout.commit)
+    return SideSetup(python, code, revision and replace(revision, branch=checkout.branch), suite)
+
+
+def _check_out_sides(
+    workspace: Workspace, sides: Sides, pythons: dict[Side, str]
+) -> dict[Side, SideSetup]:
+    assert sides.base is not None
+    given = Path(workspace.job.suite)
+    checkout = workspace.job.checkout
+    root = Path(checkout.clone) if checkout else _repository(given)
+    if root is None:
+        raise InputError(
+            "--base needs a git repository, and neither the suite nor this folder is in one"
+        )
+    base, head = (Copy.of(root, commit) for commit in resolve_sides(root, sides.base, sides.head))
+    head_suite = head.own_suite(given) or load_suite(workspace.job.suite)
+    warnings: tuple[str, ...] = ()
+    try:
+        base_suite = base.own_suite(given)
+    except InputError as error:
+        base_suite = None
+        warnings = (f"Removed cases are not listed, as base's suite cannot be read: {error}",)
+
+    # A change to the build is a change to the code, so base is built as its own suite says.
+    recipe = base_suite if base_suite and base_suite.build else head_suite
+    base = base.built(recipe, pythons["base"], workspace.log("build", "base"))
+    head = head.built(head_suite, pythons["head"], workspace.log("build", "head"))
+    # A suite's paths are relative to its file, and a built copy is in another folder.
+    base_suite = base_suite and base.own_suite(given)
+    head_suite = head.own_suite(given) or head_suite
+
+    declared = [*head_suite.import_paths, *(base_suite.import_paths if base_suite else ())]
+
+    def subject(side: Side, copy: Copy, suite: Suite | None, notes: tuple[str, ...]) -> SideSetup:
+        code = _code(copy.folder, [base.folder, head.folder, root], declared, head_suite)
+        return SideSetup(pythons[side], code, read_revision(root, copy.commit), suite, notes)
+
+    return {
+        "base": subject("base", base, base_suite, warnings),
+        "head": subject("head", head, head_suite, ()),
+    }
+
+
+def _code(own: Path, copies: Sequence[Path], declared: Sequence[str], suite: Suite) -> Code:
+    paths = layout.import_paths(own, declared)
+    files = (layout.relative_to_any(file, copies) for file in layout.benchmark_files(suite))
+    packages = layout.top_level_names(own, paths, 3, [file for file in files if file])
+    return Code(
+        str(own),
+        paths,
+        foreign=[str(copy) for copy in copies if copy != own],
+        shared=layout.shared_paths(suite, copies),
+        packages=packages,
+        libraries=_libraries(suite, packages),
+    )
+
+
+def _libraries(suite: Suite, packages: Collection[str]) -> list[str]:
+    for name in suite.preload:
+        if name in packages:
+            raise InputError(
+                f'{suite.path.name} cannot preload "{name}", which is the code under test; '
+                "list only installed libraries"
+            )
+    return list(suite.preload)

@@ -1,0 +1,1 @@
+"""Listing cases, and measuring each of them in a trial."""

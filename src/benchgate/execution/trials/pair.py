@@ -1,0 +1,146 @@
+"""One case on both sides: its rounds so far, and what they show."""
+
+import dataclasses
+import math
+import statistics
+
+from benchgate.analysis.outputs import outputs_differ
+from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, parent_for, round_ratio
+from benchgate.analysis.rounds import by_round
+from benchgate.execution.trials.missing_side import missing_side_verdict
+from benchgate.execution.trials.schedule import slices, whole_rounds
+from benchgate.execution.trials.trial import Trial
+from benchgate.records.comparison import Comparison
+from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
+from benchgate.records.result import Sample, Side
+from benchgate.records.suite import Suite
+
+_LEAST_MEMORY = 16 << 20
+"""Resident memory moves by whole arenas, so that sizes below this count as equal."""
+
+
+class Pair:
+    def __init__(self, trial: Trial, suite: Suite, error: float, shared_parents: bool) -> None:
+        self._shared_parents = shared_parents
+        self.trial = trial
+        self.threshold = trial.case.threshold or suite.threshold
+        self.error = error
+        """This case's share of the run's false-alarm rate."""
+        self._gated = suite.gated_metrics
+        self._decisions: dict[Metric, Decision] = {}
+
+    @property
+    def comparable(self) -> bool:
+        return len(self.trial.sides) == 2
+
+    @property
+    def undecided(self) -> bool:
+        return self.trial.rounds < LOOKS[-1] and bool(self._open())
+
+    @property
+    def suspect(self) -> bool:
+        return any(decision.suspect for decision in self._open())
+
+    def run_round(self) -> None:
+        plans = self.trial.plans
+        if self.trial.interleaved:
+            schedule = slices(plans["base"], self._expected_ratio())
+        else:
+            schedule = whole_rounds(plans)
+        self.trial.run_round(schedule, parent_for(self.trial.rounds))
+
+    def ratios(self, metric: Metric) -> list[RoundRatio]:
+        if metric.name in (rates := self.trial.plans["head"].rates):
+            gain = math.log(rates[metric.name] / self.trial.plans["base"].rates[metric.name])
+            return [
+                RoundRatio(gain - r.typical, gain - r.overall, r.parent) for r in self.ratios(TIME)
+            ]
+        base, head = self._rounds("base", metric), self._rounds("head", metric)
+        return [round_ratio(base[number], head[number], parent_for(number)) for number in head]
+
+    def look(self) -> None:
+        if self.comparable:
+            metrics = self._metrics()
+            share = self.error / max(1, sum(map(self.trial.gates, metrics)))
+            self._decisions = {metric: self._decide(metric, share) for metric in metrics}
+
+    def comparisons(self) -> list[Comparison]:
+        case, errors = self.trial.case, self.trial.errors
+        if errors:
+            outcome = missing_side_verdict(errors, "base" in self.trial.plans)
+            return [Comparison(case, TIME, *outcome, self.threshold)]
+        values = {
+            side: {m.metric: m.value for m in self.trial.result(side).measurements}
+            for side in self.trial.sides
+        }
+        comparisons = []
+        main = TIME if TIME in self._decisions else next(iter(self._decisions), None)
+        for metric, decision in self._decisions.items():
+            comparison = Comparison(
+                case,
+                metric,
+                decision.verdict,
+                decision.reason,
+                self.threshold,
+                base=values["base"].get(metric),
+                head=values["head"].get(metric),
+                rounds=self.trial.rounds,
+                gated=self.trial.gates(metric),
+                warnings=self._warnings() if metric == main else (),
+            )
+            if metric == PEAK_MEMORY and min(v[metric] for v in values.values()) < _LEAST_MEMORY:
+                reason = f"{decision.reason}, with sizes under 16 MiB taken as 16 MiB"
+                comparison = dataclasses.replace(comparison, reason=reason)
+            elif (comparison.base == 0) != (comparison.head == 0):
+                reason = "it is zero on one side, so there is no ratio"
+                comparison = dataclasses.replace(comparison, reason=reason)
+            elif decision.estimate:
+                ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
+                comparison = dataclasses.replace(comparison, ratio=ratio, low=low, high=high)
+            comparisons.append(comparison)
+        if not any(comparison.gated for comparison in comparisons):
+            reason = f"it has none of the gated metrics: {', '.join(self._gated)}"
+            comparisons.append(Comparison(case, TIME, "skipped", reason, self.threshold))
+        return comparisons
+
+    def _expected_ratio(self) -> float:
+        if self.trial.rounds:
+            return math.exp(statistics.median(r.typical for r in self.ratios(TIME)[:3]))
+        # Pilots are not interleaved, so only a large difference between them is believed.
+        ratio = self.trial.plans["head"].seconds / self.trial.plans["base"].seconds
+        return 1 if 0.5 < ratio < 2 else ratio
+
+    def _open(self) -> list[Decision]:
+        return [
+            decision
+            for metric, decision in self._decisions.items()
+            if self.comparable and self.trial.gates(metric)
+            if decision.verdict == "inconclusive" and decision.estimate
+        ]
+
+    def _metrics(self) -> list[Metric]:
+        sampled = {**self.trial.samples["head"], **self.trial.samples["base"]}
+        return [*sampled, *(METRICS[name] for name in self.trial.plans["head"].rates)]
+
+    def _decide(self, metric: Metric, error: float) -> Decision:
+        base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
+        if base != head:
+            return Decision("inconclusive", f"base's method was {base} and head's was {head}")
+        return decide(
+            self.ratios(metric), self.threshold, metric.better, error, self._shared_parents
+        )
+
+    def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
+        samples = self.trial.samples[side][metric]
+        if metric == PEAK_MEMORY:
+            samples = [Sample(sample.round, max(sample.value, _LEAST_MEMORY)) for sample in samples]
+        return by_round(samples)
+
+    def _warnings(self) -> tuple[str, ...]:
+        base, head = (self.trial.result(side).warnings for side in self.trial.sides)
+        warnings = [*dict.fromkeys((*base, *head))]
+        if outputs_differ(self.trial.plans["base"].output, self.trial.plans["head"].output):
+            warnings.append("the two sides' outputs differ")
+        if not self.trial.interleaved and not self.trial.plans["head"].once:
+            warnings.append("the sides alternated whole rounds, which is noisier than slices")
+        return tuple(warnings)

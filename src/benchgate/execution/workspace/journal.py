@@ -1,0 +1,83 @@
+"""What has been measured, on disk before anything else is done with it."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from benchgate.errors import InputError
+from benchgate.execution.workspace.disk import write_whole, writing
+from benchgate.records.case import Case
+from benchgate.records.result import Result
+from benchgate.records.run import Shard
+
+
+class Journal:
+    """JSON lines: the conditions of a run, and then a result for each case."""
+
+    def __init__(self, path: Path, conditions: Mapping[str, str]) -> None:
+        """A run is stored under one environment, which must be true of every case in it."""
+        self._path = path
+        self._results: dict[str, Result] = {}
+        with writing(path.parent):
+            path.touch()
+            # A kill can leave half a line, which the next one must not be appended to.
+            whole, newline, _ = path.read_bytes().rpartition(b"\n")
+            first, *lines = whole.split(b"\n")
+            os.truncate(path, len(whole + newline) if lines else 0)
+        if not lines:
+            self._append(conditions)
+            return
+        try:
+            before = TypeAdapter(dict[str, str]).validate_python(json.loads(first))
+        except ValueError:
+            raise InputError(f"cannot resume: {path} is damaged; start a new run") from None
+        for name, value in before.items():
+            if (now := conditions.get(name, "missing")) != value:
+                raise InputError(
+                    f"cannot resume: {name} was {value} and is now {now}; "
+                    "put it back, or start a new run"
+                )
+        results = TypeAdapter(Result)
+        for line in lines:
+            with suppress(ValueError):  # The case of a damaged line is measured again.
+                result = results.validate_python(json.loads(line))
+                self._results[result.case.id] = result
+
+    def finished(self, case: Case) -> Result | None:
+        result = self._results.get(case.id)
+        if result and result.case.source != case.source:
+            raise InputError(f"cannot resume: {case.name} has been edited; start a new run")
+        return result
+
+    def add(self, result: Result) -> None:
+        """It replaces any earlier result of the case, as when counts join its times."""
+        self._append(result)
+        self._results[result.case.id] = result
+
+    def _append(self, record: object) -> None:
+        with writing(self._path.parent), self._path.open("ab") as file:
+            file.write(_encoded(record) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def keep_verdicts(path: Path, shard: Shard) -> None:
+    """A comparison goes round its cases, so none is finished until they all are."""
+    with writing(path.parent):
+        write_whole(path, _encoded(shard))
+
+
+def kept_verdicts(path: Path) -> Shard:
+    try:
+        return TypeAdapter(Shard).validate_python(json.loads(path.read_bytes()))
+    except ValueError:
+        raise InputError(f"{path} is damaged; delete its folder") from None
+
+
+def _encoded(record: object) -> bytes:
+    # Not pydantic's JSON, which turns infinity into null and refuses a lone surrogate.
+    return json.dumps(record, default=vars).encode()

@@ -1,0 +1,1 @@
+"""Posting a verdict to a pull request."""

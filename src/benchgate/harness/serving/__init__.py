@@ -1,0 +1,1 @@
+"""The fork server and its children, which answer the supervisor's requests."""

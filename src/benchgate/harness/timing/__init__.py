@@ -1,0 +1,1 @@
+"""Timing a call: warm-up, clocks, memory, and two sides taking turns."""

@@ -1,0 +1,116 @@
+"""The current GPU. Every call that timing makes to ``torch.cuda``, which ROCm shares, is here."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import torch
+
+from benchgate.harness.timing.gpu.throttle import ThrottleSensor
+
+Event = torch.cuda.Event
+
+_CALIBRATION_CYCLES = 1_000_000
+# Behind the L2 that an AMD card reports lies a last-level cache of up to this size.
+_AMD_LAST_LEVEL_BYTES = 256 * 2**20
+
+
+class CaptureError(Exception):
+    """The call cannot be recorded in a graph."""
+
+
+class Device:
+    def __init__(self) -> None:
+        self._cuda: Any = torch.cuda  # Much of it has no annotations.
+        self._properties = self._cuda.get_device_properties(self._cuda.current_device())
+        self._sensor = ThrottleSensor(str(self._properties.uuid))
+        self._flush_buffer = torch.empty(0)
+        self._cycles_per_second = 0.0
+        self._others = [
+            index
+            for index in range(self._cuda.device_count())
+            if index != self._cuda.current_device() and self._cuda.memory_reserved(index)
+        ]
+
+    def prepare(self) -> None:
+        """Make ``flush`` and ``block`` ready; a kernel's first launch may synchronize."""
+        cache_bytes = _AMD_LAST_LEVEL_BYTES if torch.version.hip else self._properties.L2_cache_size
+        # Eviction is not strictly oldest first, so a buffer of the cache's own size leaves lines.
+        self._flush_buffer = torch.empty(2 * cache_bytes // 4, dtype=torch.int32, device="cuda")
+        self.flush()
+        self._cuda._sleep(_CALIBRATION_CYCLES)
+        start = self.record()
+        self._cuda._sleep(_CALIBRATION_CYCLES)
+        end = self.record()
+        self.synchronize()
+        self._cycles_per_second = _CALIBRATION_CYCLES / self.between(start, end)
+
+    def host_time(self) -> float:
+        return time.perf_counter()
+
+    def synchronize(self) -> None:
+        """Wait for every GPU that the case has memory on."""
+        self._cuda.synchronize()
+        for index in self._others:
+            self._cuda.synchronize(index)
+
+    def flush(self) -> None:
+        self._flush_buffer.zero_()
+
+    def block(self, seconds: float) -> None:
+        """Hold up the stream. The kernel ends by itself, so waiting for it cannot deadlock."""
+        self._cuda._sleep(int(seconds * self._cycles_per_second))
+
+    def record(self) -> Event:
+        event: Event = self._cuda.Event(enable_timing=True)
+        event.record()
+        return event
+
+    def reached(self, event: Event) -> bool:
+        return bool(self._cuda.Event.query(event))
+
+    def between(self, start: Event, end: Event) -> float:
+        return float(self._cuda.Event.elapsed_time(start, end)) / 1e3
+
+    def capture(self, call: Callable[[], object], calls: int) -> Callable[[], object]:
+        """Record consecutive calls in a graph, and return the function that replays it."""
+        self.synchronize()
+        # torch.cuda.graph() would leave its stream current after a failure.
+        with self._cuda.stream(self._cuda.Stream()):
+            try:
+                call()  # Libraries set up a workspace for each stream, which a capture forbids.
+                self.synchronize()
+                return self._capture(call, calls)
+            except Exception as error:
+                # Random generators stay in capture mode until some capture ends well.
+                with suppress(RuntimeError):
+                    self._capture(self.flush, 1)
+                raise CaptureError(f"the call cannot be captured in a graph: {error}") from error
+
+    def _capture(self, call: Callable[[], object], calls: int) -> Callable[[], object]:
+        graph = self._cuda.CUDAGraph()
+        mode = self._cuda.get_sync_debug_mode()
+        graph.capture_begin(capture_error_mode="thread_local")
+        try:
+            # Torch then refuses to synchronize before the driver can invalidate the capture.
+            self._cuda.set_sync_debug_mode("error")
+            for _ in range(calls):
+                call()
+        finally:
+            self._cuda.set_sync_debug_mode(mode)
+            graph.capture_end()
+        replay: Callable[[], object] = graph.replay
+        return replay
+
+    def throttled(self) -> bool | None:
+        return self._sensor.read()
+
+    def allocated_bytes(self) -> int:
+        return int(self._cuda.memory_allocated())
+
+    def peak_bytes(self) -> int:
+        return int(self._cuda.max_memory_allocated())
+
+    def reset_peak(self) -> None:
+        self._cuda.reset_peak_memory_stats()

@@ -1,0 +1,102 @@
+"""A case's peak memory."""
+
+import contextlib
+import os
+import resource
+import sys
+from pathlib import Path
+
+from benchgate.harness.processes import children_by_parent, has_children
+from benchgate.harness.timing.heap import release_freed_memory
+from benchgate.harness.workload import Reading
+from benchgate.records.metric import PEAK_MEMORY
+
+
+class HostMemory:
+    """How far resident memory rose above what it was before set-up."""
+
+    def __init__(self) -> None:
+        self._start: int | None = None
+        with contextlib.suppress(OSError, KeyError):
+            Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+            self._start = _peak_without_files()
+
+    def readings(self) -> list[Reading]:
+        if self._start is None:
+            return []
+        return [
+            Reading(PEAK_MEMORY, "resident-growth", max(0, _peak_without_files() - self._start))
+        ]
+
+
+class TreeMemory(HostMemory):
+    """The same, with the processes that the case has running, such as a query engine's server.
+
+    Their peaks are added up, whether or not they came at the same moment.
+    """
+
+    def __init__(self) -> None:
+        # Memory that set-up freed but still holds would be reused without being counted.
+        release_freed_memory()
+        _reset_peaks(_descendants())
+        self._others = _peak_of_descendants()
+        self._ended = _faults_of_ended_children()
+        super().__init__()
+
+    def forget_peak(self) -> None:
+        """Count from what is resident now, still above what was there at the start."""
+        release_freed_memory()
+        _reset_peaks([*_descendants(), Path("/proc/self")])
+        self._ended = _faults_of_ended_children()
+
+    def readings(self) -> list[Reading]:
+        own = super().readings()
+        others = max(0, _peak_of_descendants() - self._others)
+        return [Reading(PEAK_MEMORY, "resident-growth of all", r.value + others) for r in own]
+
+    def doubts(self) -> tuple[str, ...]:
+        if _faults_of_ended_children() == self._ended:
+            return ()
+        return (f"{PEAK_MEMORY.name} leaves out processes that it started and that have ended",)
+
+
+def _peak_without_files(process: Path = Path("/proc/self")) -> int:
+    """Leave out mapped files: a child maps torch's code afresh, page by page, as it runs it."""
+    sizes = _sizes(process / "status")
+    return sizes["VmHWM"] - sizes["RssFile"]
+
+
+def _sizes(file: Path) -> dict[str, int]:
+    lines = (line.split() for line in file.read_text(errors="replace").splitlines())
+    return {words[0][:-1]: 1024 * int(words[1]) for words in lines if words[2:] == ["kB"]}
+
+
+def _descendants() -> list[Path]:
+    if sys.platform != "linux" or not has_children():
+        return []
+    children = children_by_parent()
+    found = children[os.getpid()]
+    for pid in found:
+        found += children[pid]
+    return [Path(f"/proc/{pid}") for pid in found]
+
+
+def _peak_of_descendants() -> int:
+    total = 0
+    for process in _descendants():
+        with contextlib.suppress(OSError, KeyError):
+            # A fork's pages are ours too, until one of us writes to them.
+            inherited = _sizes(process / "smaps_rollup")["Shared_Dirty"]
+            total += max(0, _peak_without_files(process) - inherited)
+    return total
+
+
+def _reset_peaks(processes: list[Path]) -> None:
+    for process in processes:
+        with contextlib.suppress(OSError):
+            (process / "clear_refs").write_text("5")
+
+
+def _faults_of_ended_children() -> int:
+    """Their own peaks cannot be used: the kernel starts each from the size of its parent."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt

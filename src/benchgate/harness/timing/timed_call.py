@@ -1,0 +1,157 @@
+"""The workload of every kind that comes down to calling a Python function."""
+
+import inspect
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from torch.profiler import ProfilerActivity, profile
+
+from benchgate.harness import devices
+from benchgate.harness.timing.cpu_clock import CpuClock, pin
+from benchgate.harness.timing.gpu.clock import GpuClock
+from benchgate.harness.timing.heap import fill_small_bins
+from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.outputs import summarize
+from benchgate.harness.timing.steady import Block, Steady, find_steady
+from benchgate.harness.timing.turns import works_in_background
+from benchgate.harness.workload import Plan, Reading
+from benchgate.records.case import Case
+
+_PILOT_SECONDS = 0.3
+_LONGEST_PILOT_SECONDS = 3.0
+_BLOCK_SECONDS = 0.0005
+_SINGLE_CALLS = 8
+_LEAST_WARMUP_SECONDS = 0.002
+
+
+class TimedCall:
+    _clock: CpuClock | GpuClock
+
+    def __init__(
+        self,
+        case: Case,
+        call: Callable[[], object],
+        memory: HostMemory,
+        rates: dict[str, float],
+        least_warmup: float = 0.0,
+    ) -> None:
+        self._case = case
+        self._call = call
+        self._technique: str | None = None
+        self._memory = memory
+        self._rates = rates
+        self._least_warmup = least_warmup
+
+    def pilot(self, cores: Sequence[int]) -> Plan:
+        returned = self._call()
+        if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
+            raise TypeError("the timed callable returned a coroutine or generator, which never ran")
+        output = summarize(returned)
+        del returned
+        fill_small_bins()
+        gpu = devices.gpu_in_use()
+        device_timed = gpu and devices.has_device_time(self._case)
+        self._clock = GpuClock(self._call) if gpu else self._cpu_clock()
+        if not gpu:
+            pin(cores)
+        self._run(calls=0, seconds=self._least_warmup)
+        others = time.process_time() - time.thread_time()
+        steady = self._run_until_steady()
+        others = time.process_time() - time.thread_time() - others
+        if device_timed and isinstance(self._clock, GpuClock):
+            self._technique = self._clock.choose_technique()
+        return Plan(
+            seconds=steady.seconds,
+            warmup_calls=steady.warmup_calls,
+            warmup_seconds=steady.warmup_seconds,
+            background=works_in_background(),
+            shares_gil=threading.active_count() > 1 and others > 0.01 * _PILOT_SECONDS,
+            gpu=gpu,
+            technique=self._technique,
+            rates=self._rates,
+            output=output,
+            warnings=() if steady.settled else ("it was still getting faster when warm-up ended",),
+        )
+
+    def warm(self, plan: Plan) -> None:
+        fill_small_bins()
+        self._call()
+        fill_small_bins()  # What a first call sets up for good drains them.
+        self._clock = GpuClock(self._call) if plan.gpu else self._cpu_clock(plan.background)
+        self._run(calls=0, seconds=self._least_warmup)
+        self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
+        if isinstance(self._clock, GpuClock) and plan.technique:
+            self._clock.use_technique(plan.technique)
+            self._technique = plan.technique
+
+    def sample(self, loops: int) -> list[Reading]:
+        readings = [self._clock.wall(loops)]
+        if self._technique and isinstance(self._clock, GpuClock):
+            readings += self._clock.device_time(loops)
+        return readings
+
+    def finish(self) -> list[Reading]:
+        readings = self._memory.readings()
+        if self._technique and isinstance(self._clock, GpuClock):
+            readings.append(self._clock.peak_memory())
+        return readings
+
+    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
+        gpu = isinstance(self._clock, GpuClock)
+        return profile_operators(lambda: self._clock.wall(loops), loops, gpu)
+
+    def _cpu_clock(self, background: bool = False) -> CpuClock:
+        """A kind whose loop is not a Python one times it with a clock of its own."""
+        return CpuClock(self._call, background)
+
+    def _run(self, calls: int, seconds: float) -> None:
+        """Wait for both: some things settle after so many calls, others after so long."""
+        end = time.perf_counter() + seconds
+        loops = 1
+        while calls > 0 or time.perf_counter() < end:
+            calls -= loops
+            loops = _next_loops(loops, self._clock.wall(loops).value)
+
+    def _run_until_steady(self) -> Steady:
+        blocks: list[Block] = []
+        loops, next_look = 1, _PILOT_SECONDS
+        started, after = time.perf_counter(), _pace()
+        while True:
+            before, seconds, after = after, self._clock.wall(loops).value, _pace()
+            blocks.append(Block(loops, seconds, before + after))
+            elapsed = time.perf_counter() - started
+            if len(blocks) >= _SINGLE_CALLS:
+                loops = _next_loops(loops, seconds)
+            if elapsed >= next_look and len(blocks) >= 3:
+                steady = find_steady(blocks)
+                if steady.settled or elapsed >= _LONGEST_PILOT_SECONDS:
+                    return steady
+                next_look = elapsed * 1.3
+
+
+def _pace() -> float:
+    start = time.perf_counter()
+    for _ in range(1000):
+        pass
+    return time.perf_counter() - start
+
+
+def _next_loops(loops: int, seconds: float) -> int:
+    return max(1, min(4 * loops, round(_BLOCK_SECONDS / max(seconds, 1e-9))))
+
+
+def profile_operators(
+    block: Callable[[], object], loops: int, gpu: bool
+) -> dict[str, tuple[float, float]]:
+    """Give each operator's and kernel's count and own seconds, for one call."""
+    activities = [ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if gpu else [])]
+    with profile(activities=activities) as profiler:
+        block()
+    operators = {}
+    for event in profiler.key_averages():
+        # An operator also carries its kernels' device time, which must not be counted twice.
+        on_host = event.device_type.name == "CPU"
+        microseconds = event.self_cpu_time_total if on_host else event.self_device_time_total
+        operators[event.key] = (event.count / loops, microseconds / 1e6 / loops)
+    return operators

@@ -1,0 +1,74 @@
+"""Two children taking turns on the same cores, in the order ABBA.
+
+They hand a baton to each other directly. Going through the supervisor would cost more than a
+slice, and it is short slices that let both sides meet the same state of a noisy machine.
+"""
+
+import contextlib
+import signal
+import socket
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from benchgate.harness.processes import has_children, signal_group
+from benchgate.harness.workload import Reading
+
+_STOPPING_SECONDS = 1e-4
+
+
+def works_in_background() -> bool:
+    """Whether this process has other threads or children, such as OpenMP's spinning workers."""
+    return len(list(Path("/proc/self").glob("task/*"))) != 1 or has_children()
+
+
+class PeerGoneError(Exception):
+    """The other side ended in mid-round."""
+
+
+class Baton:
+    def __init__(self, connection: socket.socket, peer_to_stop: int | None) -> None:
+        """A peer that works in the background is stopped while we hold the baton."""
+        self._connection, self._peer = connection, peer_to_stop
+
+    def wait(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            if self._connection.recv(1):
+                return
+        raise PeerGoneError
+
+    def take(self) -> None:
+        self.wait()
+        if self._peer:
+            signal_group(self._peer, signal.SIGSTOP)
+            time.sleep(_STOPPING_SECONDS)
+
+    def give(self) -> None:
+        if self._peer:
+            signal_group(self._peer, signal.SIGCONT)
+        with contextlib.suppress(ConnectionError):  # The next wait notices.
+            self._connection.send(b".")
+
+
+def take_turns(
+    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton, first: bool
+) -> list[Sequence[Reading]]:
+    """Take ``count`` samples. Neither side runs anything while the other is being timed."""
+    taken = []
+    leading = first
+    if leading:
+        baton.take()
+    else:
+        baton.give()
+    for _ in range(count):
+        if not leading:
+            baton.take()
+        taken.append(sample())
+        if leading:
+            baton.give()
+        leading = not leading
+    if leading:
+        baton.give()
+    else:
+        baton.wait()
+    return taken

@@ -1,0 +1,1 @@
+"""rrperf's run folder and hipblaslt's table."""

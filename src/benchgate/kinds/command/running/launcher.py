@@ -1,0 +1,129 @@
+"""The small process that starts clients (this module, as a script), and the handle on it.
+
+Forking the supervisor or a parent would cost more than a quick client. The launcher ends all that
+a client started once the client exits, its time is up, or the socket closes, which also happens
+when benchgate is killed.
+"""
+
+import contextlib
+import mmap
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import time
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchgate.errors import InfrastructureError
+from benchgate.harness import processes
+from benchgate.harness.serving.channel import Channel
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int | None = None
+    """Below zero for a signal; None if it timed out or did not start."""
+    seconds: float = 0.0
+    error: str = ""
+    """Why it did not start."""
+
+
+class Launcher:
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._close = weakref.finalize(self, _close, self._channel, process)
+
+    def run(
+        self, argv: Sequence[str], folder: str, env: Mapping[str, str], log: str, timeout: float
+    ) -> Exit:
+        try:
+            self._channel.send(
+                {"argv": argv, "folder": folder, "env": env, "log": log, "timeout": timeout}
+            )
+            return Exit(**self._channel.receive())
+        except BaseException as error:
+            self._close()
+            if isinstance(error, EOFError | OSError):
+                raise InfrastructureError("the process that starts clients was killed") from None
+            raise
+
+
+def _close(channel: Channel, process: "subprocess.Popen[bytes]") -> None:
+    channel.close()
+    process.wait()
+
+
+def _serve() -> None:
+    processes.adopt_orphans()
+    channel = Channel(socket.socket(fileno=0))
+    woken, wake = socket.socketpair()
+    wake.setblocking(False)
+    signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            channel.send(vars(_run(channel, woken, **channel.receive())))
+
+
+def _run(
+    channel: Channel, woken: socket.socket, argv: list[str], timeout: float, **where: Any
+) -> Exit:
+    started = mmap.mmap(-1, 8)
+
+    def before_exec() -> None:
+        processes.die_with_parent()
+        processes.die_first_without_memory()
+        # Here, so that a client that is timed as a whole does not pay for our fork.
+        struct.pack_into("d", started, 0, time.monotonic())
+
+    log = os.open(where["log"], os.O_WRONLY | os.O_APPEND)
+    try:
+        client = subprocess.Popen(
+            argv,
+            cwd=where["folder"],
+            env=where["env"],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=before_exec,
+        )
+    except OSError as error:
+        return Exit(error=f"{error.filename}: {error.strerror}")
+    except ValueError as error:
+        return Exit(error=str(error))
+    finally:
+        os.close(log)
+    (start,) = struct.unpack("d", started)
+    try:
+        while client.poll() is None and (left := start + timeout - time.monotonic()) > 0:
+            ready = select.select([channel.fileno(), woken.fileno()], [], [], left)[0]
+            if channel.fileno() in ready:
+                raise EOFError
+            if ready:
+                woken.recv(4096)
+        return Exit(client.returncode, time.monotonic() - start)
+    finally:
+        processes.signal_group(client.pid, signal.SIGKILL)
+        client.kill()
+        client.wait()
+        processes.kill_orphans()
+
+
+if __name__ == "__main__":
+    _serve()

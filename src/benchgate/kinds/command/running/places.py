@@ -1,0 +1,67 @@
+"""Keeping each side's client, folder and libraries inside that side's checkout."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchgate.execution.workspace.folder import home
+from benchgate.harness.imports import Code
+
+_IN_SCRIPT = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'";&|()=]+""")
+
+
+def own_path(code: Code, path: str) -> str:
+    """Give this side's counterpart of a path in the other checkout or in the user's tree."""
+    if not code.foreign or not path.startswith("/"):
+        return path
+    given = Path(os.path.normpath(path))
+    for root in () if given.is_relative_to(code.root) else code.foreign:
+        if given.is_relative_to(root):
+            # The user's tree also holds our own files, and often a virtual environment.
+            inside = [folder for folder in given.parents if folder.is_relative_to(root)]
+            if home() in inside or any(os.path.exists(f / "pyvenv.cfg") for f in inside):  # noqa: PTH110
+                return path
+            return str(code.root / given.relative_to(root))
+    return path
+
+
+def own_command(code: Code, argv: Sequence[str]) -> list[str]:
+    arguments = (word.rpartition("=") for word in argv[1:])
+    return [own_path(code, argv[0]), *(a + b + _if_there(code, c) for a, b, c in arguments)]
+
+
+def own_variables(code: Code, variables: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: ":".join(_if_there(code, part) for part in value.split(":"))
+        for name, value in variables.items()
+    }
+
+
+def find_program(word: str, folder: str, variables: Mapping[str, str]) -> str | None:
+    """Give the file that would be run, with its links followed."""
+    found = shutil.which(Path(folder, word) if "/" in word else word, path=variables.get("PATH"))
+    return os.path.realpath(found) if found else None
+
+
+def foreign_program(
+    code: Code, argv: Sequence[str], folder: str, variables: Mapping[str, str]
+) -> str | None:
+    """Find another copy's program behind a link or PATH, after a wrapper, or in ``sh -c``."""
+    paths = [path for word in argv[1:] for path in (word, *_IN_SCRIPT.findall(word)) if "/" in path]
+    programs = (find_program(word, folder, variables) for word in (argv[0], *paths))
+    return next((each for each in programs if each and own_path(code, each) != each), None)
+
+
+def own_files(code: Code, argv: Sequence[str], folder: str) -> list[str]:
+    """The files of this side's checkout that a command names."""
+    paths = (os.path.realpath(Path(folder, word.rpartition("=")[2])) for word in argv)
+    # os.path answers False where Path raises, for an argument too long to be a name.
+    return [p for p in paths if Path(p).is_relative_to(code.root) and os.path.isfile(p)]  # noqa: PTH113
+
+
+def _if_there(code: Code, path: str) -> str:
+    """Data that git ignores is in no checkout, and is the same for both sides."""
+    own = own_path(code, path)
+    return own if own != path and os.path.exists(own) else path  # noqa: PTH110

@@ -1,0 +1,79 @@
+"""What a kind of benchmark declares, and how the engine finds it.
+
+A kind is a package with one ``Kind``. Another distribution offers one through an entry point:
+
+    [project.entry-points."benchgate.kinds"]
+    notebook = "benchgate_notebook:KIND"
+
+The interpreter under test imports that package too, so at import it may need only the standard
+library and torch. That is why a ``Kind`` names most of its parts, as ``"module:name"``: each is
+imported only by the process that uses it.
+"""
+
+import functools
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchgate.errors import InputError
+
+DEFAULT_KIND = "function"
+"""The kind of a ``.py`` suite, and of an entry that names none."""
+
+_ENTRY_POINT_GROUP = "benchgate.kinds"
+# Listed here rather than as entry points, so that a source tree works without being installed.
+_BUILT_IN = {
+    name: f"benchgate.kinds.{name}:KIND"
+    for name in ("function", "grouped", "compile_time", "command", "fuser", "trace")
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    """A format of ``benchgate export``."""
+
+    write: str
+    """Names a function that takes a ``Run`` and returns the file's text."""
+    names_targets: bool = False
+    """Whether a reader of the file can tell which target measured what."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    options: type
+    """A frozen dataclass of the keys of a suite's entry. A field of type Path must exist."""
+    cases: str
+    """Names the module that runs in the interpreter under test: see ``harness.workload.Cases``."""
+    runner: str = "benchgate.execution.trials.runner:Runner"
+    """Names the class that lists and measures its cases; by default, in forked Python processes."""
+    metrics: Callable[[Mapping[str, Any]], Iterable[str] | None] = lambda options: ()
+    """Returns the names of an entry's own metrics, or None if they are known only once it runs."""
+    counts_any_case: bool = False
+    """Whether gating ``instructions`` has all its cases counted, even those that did not ask."""
+    exports: Mapping[str, Export] = field(default_factory=dict)
+    """By the name that ``--format`` takes."""
+
+
+@functools.cache
+def registered_kinds() -> dict[str, str]:
+    """Return ``"module:name"`` for each kind's name. A built-in kind cannot be replaced."""
+    from importlib.metadata import entry_points  # Here, as no case's process needs it.
+
+    offered = {each.name: each.value for each in entry_points(group=_ENTRY_POINT_GROUP)}
+    return _BUILT_IN | {name: offered[name] for name in sorted(offered) if name not in _BUILT_IN}
+
+
+def load_kind(name: str) -> Kind:
+    """Import a registered kind. One whose package is broken is an ``InputError``."""
+    reference = registered_kinds()[name]
+    try:
+        kind = pkgutil.resolve_name(reference)
+    except Exception as error:
+        raise InputError(
+            f'the kind "{name}" cannot be loaded from {reference}: {error!r}; '
+            "mend or uninstall its package"
+        ) from None
+    if not isinstance(kind, Kind):
+        raise InputError(f'the kind "{name}" must be a benchgate.plugins.Kind; {reference} is not')
+    return kind

@@ -1,0 +1,123 @@
+"""The data behind the search and the cases' pages."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from benchgate.history.records import History, Origin, Regression, Series
+from benchgate.records.metric import METRICS
+from benchgate.reports import units
+from benchgate.reports.history.site.points import least_span, packed, packed_points, trend
+from benchgate.reports.history.site.steps import Step, name_of, steps_of
+from benchgate.reports.pages import render_page
+from benchgate.reports.text import one_line
+
+_CHUNK_POINTS = 60_000
+"""About 500 kB: quick to load for one case, and some 60 files for a year of 5,000."""
+
+_STALE = timedelta(days=2)
+_METRIC_ORDER = {name: place for place, name in enumerate(METRICS)}
+
+
+def case_data(history: History) -> Iterator[tuple[str, object]]:
+    regressions: dict[str, list[Regression]] = defaultdict(list)
+    for regression in history.regressions:
+        regressions[regression.series_id].append(regression)
+
+    def last_run(series: Series) -> datetime:
+        return history.origins[int(series.origins[-1])].started_at
+
+    def importance(series: Series) -> tuple[bool, int, int, float]:
+        last = last_run(series)
+        return (
+            all(regression.closed for regression in regressions[series.id]),
+            -last.toordinal(),
+            _METRIC_ORDER.get(series.metric.name, len(METRICS)),
+            -last.timestamp(),
+        )
+
+    cases: dict[str, list[Series]] = defaultdict(list)
+    for series in sorted(history.series, key=importance):
+        cases[series.case_id].append(series)
+    catalogue = []
+    newest = max(map(last_run, history.series), default=datetime.max)
+    for number, chunk in enumerate(_chunks(cases)):
+        # Series measured in the same runs share one list of them.
+        axes: dict[str, int] = {}
+        pages = []
+        for own in chunk:
+            steps = [steps_of(history, series, regressions[series.id]) for series in own]
+            dates = [f"{last_run(series):%Y-%m-%d}" for series in own]
+            page = render_page(
+                "site/case.html.jinja", name=name_of(own[0]), series=own, steps=steps, dates=dates
+            )
+            charts = [_chart(*pair, axes) for pair in zip(own, steps, strict=True)]
+            pages.append({"id": own[0].case_id, "html": page, "charts": charts})
+            # The value of a case that has been failing for weeks must not pass for last night's.
+            since = dates[0] if newest - last_run(own[0]) > _STALE else None
+            catalogue.append(_entry(own, steps[0]) | {"chunk": number, "since": since})
+        yield f"cases-{number}", {"axes": list(axes), "cases": pages}
+    yield "origins", [_origin(origin) for origin in history.origins]
+    yield "catalogue", sorted(catalogue, key=lambda entry: not entry["open"])
+
+
+def _chunks(cases: dict[str, list[Series]]) -> Iterator[list[list[Series]]]:
+    chunk: list[list[Series]] = []
+    points = 0
+    for own in sorted(cases.values(), key=lambda own: _reading_order(own[0])):
+        if points >= _CHUNK_POINTS:
+            yield chunk
+            chunk, points = [], 0
+        chunk.append(own)
+        # The text around a chart weighs about as much as a hundred points.
+        points += sum(len(series.values) + 100 for series in own)
+    if chunk:
+        yield chunk
+
+
+def _reading_order(series: Series) -> tuple[str, int]:
+    """With ``n=64`` before ``n=1024``."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), series.token), series.threads
+
+
+def _chart(series: Series, steps: list[Step], axes: dict[str, int]) -> dict[str, object]:
+    return packed_points(series) | {
+        "axis": axes.setdefault(packed(series.origins, "<i4"), len(axes)),
+        "unit": one_line(series.metric.unit),
+        "exact": series.metric.exact,
+        "span": least_span(series),
+        "marks": [
+            {"index": step.index, "text": units.change(step.size), "tone": step.tone}
+            for step in steps
+            if step.index is not None
+        ],
+    }
+
+
+def _entry(own: list[Series], steps: list[Step]) -> dict[str, object]:
+    """A row of the search, which describes the case's first series."""
+    first = own[0]
+    step = next((step for step in steps if step.is_open), steps[0] if steps else None)
+    words = (word for s in own for word in (s.line.suite, s.metric.name, s.hardware))
+    return {
+        "id": first.case_id,
+        "name": name_of(first),
+        "group": one_line(first.token.partition("::")[0]),
+        "words": one_line(" ".join(dict.fromkeys(words))),
+        "metric": one_line(first.metric.name),
+        "latest": one_line(units.amount(float(first.values[-1]), first.metric)),
+        "trend": trend(first),
+        "open": bool(step and step.is_open),
+        "step": step and [units.change(step.size), f"{step.when:%Y-%m-%d}", step.status, step.tone],
+    }
+
+
+def _origin(origin: Origin) -> dict[str, str]:
+    torch = origin.torch and f"torch {origin.torch}"
+    return {
+        "run": origin.run_id,
+        "commit": one_line(origin.commit or "")[:12],
+        "date": f"{origin.committed_at or origin.started_at:%Y-%m-%d}",
+        "machine": one_line(", ".join(filter(None, (origin.hostname, torch)))),
+    }

@@ -1,0 +1,153 @@
+"""The site's first page: what is wrong now, and what changed lately."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from benchgate.history.records import Failure, History, Line, Regression, Series, StoredRun
+from benchgate.records.metric import Metric
+from benchgate.reports.history.site.points import trend
+from benchgate.reports.history.site.runs import by_reason, runs_by_line
+from benchgate.reports.history.site.steps import Step, announced, name_of, steps_of
+from benchgate.reports.summary import Outcome
+from benchgate.reports.units import counted
+
+_RECENT = timedelta(days=14)
+
+
+@dataclass(frozen=True)
+class Row:
+    step: Step
+    line: Line
+    name: str
+    metric: Metric
+    where: str
+    series: Series | None
+
+    @property
+    def trend(self) -> str:
+        return trend(self.series, self.step.index) if self.series else ""
+
+
+@dataclass(frozen=True)
+class Latest:
+    """The last run of a line."""
+
+    run: StoredRun
+    failures: list[tuple[str, str, list[Failure]]]
+    new_failures: int
+
+
+@dataclass(frozen=True)
+class Overview:
+    outcome: Outcome
+    newest: datetime | None
+    open: list[list[Row]]
+    """A list for each range of commits, since one commit often slows many cases."""
+    changes: list[list[Row]]
+    closed: list[Row]
+    latest: list[Latest]
+    runs: tuple[StoredRun, ...]
+    unread: tuple[str, ...]
+    """A message for each damaged file that the history was read without."""
+    recent_days: int = _RECENT.days
+
+
+def overview(history: History) -> Overview:
+    newest = max((run.origins[0].started_at for run in history.runs), default=None)
+
+    def is_recent(when: datetime) -> bool:
+        return newest is None or newest - when <= _RECENT
+
+    regressions: dict[str, list[Regression]] = defaultdict(list)
+    for regression in history.regressions:
+        regressions[regression.series_id].append(regression)
+    rows = [
+        Row(step, found.line, name_of(found), found.metric, _target(history, found, step), found)
+        for found in history.series
+        for step in steps_of(history, found, regressions.pop(found.id, ()))
+    ]
+    rows += [
+        Row(announced(found), found.line, found.label, found.metric, found.target, None)
+        for without_series in regressions.values()
+        for found in without_series
+    ]
+    rows.sort(key=lambda row: row.step.when, reverse=True)
+    opened = [row for row in rows if row.step.is_open]
+    changes = [row for row in rows if not row.step.regression and is_recent(row.step.when)]
+    latest = [
+        _latest(runs)
+        for runs in runs_by_line(history).values()
+        if is_recent(runs[-1].origins[0].started_at)
+    ]
+    latest.sort(key=lambda found: found.run.id, reverse=True)
+    return Overview(
+        outcome=_outcome(opened, changes, latest, history),
+        newest=newest,
+        open=_grouped(opened, lambda row: (row.line, row.step.commits)),
+        changes=_grouped(changes, _occasion),
+        closed=[row for row in rows if row.step.regression and not row.step.is_open],
+        latest=latest,
+        runs=history.runs,
+        unread=history.unread,
+    )
+
+
+def _target(history: History, series: Series, step: Step) -> str:
+    if step.regression:
+        return step.regression.target
+    return history.origins[int(series.origins[-1])].target
+
+
+def _latest(runs: list[StoredRun]) -> Latest:
+    # Someone's try at a fix, uncommitted, must not hide what the branch itself does.
+    runs = [run for run in runs if not run.origins[0].dirty] or runs
+    run = runs[-1]
+    known = {(f.token, f.target) for earlier in runs[-2:-1] for f in earlier.failures}
+    new_first = sorted(run.failures, key=lambda failure: (failure.token, failure.target) in known)
+    new = sum((failure.token, failure.target) not in known for failure in run.failures)
+    return Latest(run, by_reason(new_first), new)
+
+
+def _occasion(row: Row) -> Hashable:
+    step = row.step
+    return row.line, step.commits or step.when, step.status, tuple(m.what for m in step.moved)
+
+
+def _grouped(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+    """The newest group first, and in each the worst row."""
+    groups: dict[Hashable, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=_badness, reverse=True):
+        groups[key(row)].append(row)
+    return sorted(groups.values(), key=lambda own: own[0].step.when, reverse=True)
+
+
+def _badness(row: Row) -> tuple[bool, float]:
+    size = row.step.size
+    return row.step.worse, math.inf if size is None or size <= -1 else abs(math.log1p(size))
+
+
+def _outcome(
+    opened: list[Row], changes: list[Row], latest: list[Latest], history: History
+) -> Outcome:
+    """No open regression is not yet good news: only a nightly run's pairs can open one."""
+    failures = sum(len(found.run.failures) for found in latest)
+    slower = sum(row.step.tone == "unsure" for row in changes)
+    runs = {found.run.id for found in latest}
+    new = sum(row.step.regression.run_id in runs for row in opened if row.step.regression)
+    counts = (
+        f"{counted(new, 'new regression')} and {counted(failures, 'failure')} in the latest "
+        f"{'runs' if latest[1:] else 'run'}; "
+        f"{counted(slower, 'other step')} for the worse in {_RECENT.days} days"
+    )
+    if opened:
+        return Outcome("bad", counted(len(opened), "open regression"), counts)
+    if history.unread:
+        return Outcome("unsure", "Part of the store could not be read", counts)
+    if not history.series:
+        return Outcome("unsure", "No series yet", counts)
+    if not all(found.run.counts.get("ok") for found in latest):
+        return Outcome("unsure", "A latest run measured nothing", counts)
+    return Outcome("unsure" if failures or slower else "good", "No open regressions", counts)

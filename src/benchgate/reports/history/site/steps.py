@@ -1,0 +1,104 @@
+"""What the site marks on a series: the changes found in it, and the regressions announced."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from benchgate.history.records import History, Moved, Regression, Series, SeriesChange
+from benchgate.reports.history.series import CAUSES
+from benchgate.reports.text import one_line
+
+_CLOSINGS = {
+    None: "open regression",
+    "mended": "regression, mended",
+    "removed": "regression, case removed",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    index: int | None
+    """The first point after it; None where the series has no point at its commit."""
+    when: datetime
+    before: float | None
+    after: float | None
+    size: float | None
+    """A fraction of the level before."""
+    worse: bool
+    commits: str
+    status: str
+    tone: str
+    bisect: str
+    moved: tuple[Moved, ...] = ()
+    regression: Regression | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.regression is not None and self.regression.closed is None
+
+
+def steps_of(history: History, series: Series, regressions: Sequence[Regression]) -> list[Step]:
+    """Newest first. A regression is confirmed nights before the series has enough points for it."""
+    slower = {change.head: change for change in series.changes if change.worse}
+    steps = []
+    for regression in regressions:
+        if change := slower.get(regression.head):
+            steps.append(announced(regression, change.index, change.moved))
+        else:
+            commits = [history.origins[origin].commit for origin in series.origins]
+            index = commits.index(regression.head) if regression.head in commits else None
+            steps.append(announced(regression, index))
+    heads = {regression.head for regression in regressions}
+    steps += [
+        _found(history, series, change)
+        for change in series.changes
+        if not (change.worse and change.head in heads)
+    ]
+    return sorted(steps, key=lambda step: step.when, reverse=True)
+
+
+def announced(found: Regression, index: int | None = None, moved: tuple[Moved, ...] = ()) -> Step:
+    return Step(
+        index=index,
+        when=found.found_at,
+        before=found.before,
+        after=found.after,
+        size=found.ratio - 1,
+        worse=True,
+        commits=_range(found.base, found.head),
+        status=_CLOSINGS[found.closed],
+        tone="past" if found.closed else "bad",
+        bisect=found.bisect,
+        moved=moved,
+        regression=found,
+    )
+
+
+def name_of(series: Series) -> str:
+    return one_line(series.label + (f" threads={series.threads}" if series.threads != 1 else ""))
+
+
+def _found(history: History, series: Series, change: SeriesChange) -> Step:
+    if change.cause in ("environment", "benchmark"):
+        tone = "new"
+    else:
+        tone = "unsure" if change.worse else "good"
+    return Step(
+        index=change.index,
+        when=history.origins[series.origins[change.index]].started_at,
+        before=change.before,
+        after=change.after,
+        size=None if change.ratio is None else change.ratio - 1,
+        worse=change.worse,
+        commits=_range(change.base, change.head),
+        status=CAUSES[change.cause],
+        tone=tone,
+        bisect=change.bisect,
+        moved=change.moved,
+    )
+
+
+def _range(base: str | None, head: str | None) -> str:
+    if not (base and head):
+        return ""
+    return head[:10] if base == head else f"{base[:10]}..{head[:10]}"

@@ -1,0 +1,106 @@
+import pytest
+
+from benchgate.harness.timing.gpu.device import CaptureError
+
+
+class FakeDevice:
+    """One in-order stream beside a host, on simulated time. An event is the time it is reached."""
+
+    LAUNCH = 4e-6
+    EVENT = 2.5e-6
+    FLUSH = 35e-6
+    QUEUE_DEPTH = 1024
+
+    def __init__(self):
+        self.now = 0.0
+        self.finishes = [0.0]
+        self.cold = False
+        self.captured = None
+        self.synchronizations = 0
+        self.is_throttled = None
+        self.allocated = self.peak = 0
+
+    # What a benchmark does.
+
+    def work_on_host(self, seconds):
+        self.now += seconds
+
+    def kernel(self, seconds, cold_penalty=0.0):
+        if self.captured is not None:
+            self.captured.append(seconds)
+            return
+        self._enqueue(seconds + cold_penalty * self.cold)
+        self.cold = False
+
+    def allocate(self, size):
+        self.allocated += size
+        self.peak = max(self.peak, self.allocated)
+
+    # What the clock does.
+
+    def prepare(self):
+        self.allocate(100_000_000)
+
+    def host_time(self):
+        return self.now
+
+    def synchronize(self):
+        if self.captured is not None:
+            raise CaptureError("synchronized while capturing")
+        self.synchronizations += 1
+        self.now = max(self.now, self.finishes[-1]) + self.LAUNCH
+
+    def flush(self):
+        self._enqueue(self.FLUSH)
+        self.cold = True
+
+    def block(self, seconds):
+        self._enqueue(seconds)
+
+    def record(self):
+        return self._enqueue(self.EVENT)
+
+    def reached(self, event):
+        return event <= self.now
+
+    def between(self, start, end):
+        return end - start
+
+    def capture(self, call, calls):
+        self.allocate(32_000_000)
+        self.captured = kernels = []
+        try:
+            for _ in range(calls):
+                call()
+        finally:
+            self.captured = None
+        return lambda: self._enqueue(sum(kernels))
+
+    def throttled(self):
+        return self.is_throttled
+
+    def allocated_bytes(self):
+        return self.allocated
+
+    def peak_bytes(self):
+        return self.peak
+
+    def reset_peak(self):
+        self.peak = self.allocated
+
+    def _enqueue(self, seconds):
+        if len(self.finishes) >= self.QUEUE_DEPTH:
+            self.now = max(self.now, self.finishes[-self.QUEUE_DEPTH])
+        self.now += self.LAUNCH
+        self.finishes.append(max(self.now, self.finishes[-1]) + seconds)
+        return self.finishes[-1]
+
+
+@pytest.fixture(scope="session")
+def make_device():
+    return FakeDevice
+
+
+@pytest.fixture
+def device():
+    return FakeDevice()

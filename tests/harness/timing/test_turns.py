@@ -1,0 +1,33 @@
+import socket
+import threading
+
+import pytest
+
+from benchgate.harness.timing.turns import Baton, PeerGoneError, take_turns
+
+
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_the_sides_take_turns_in_the_order_abba(count):
+    order = []
+
+    def side(name, end):
+        with end:
+            take_turns(lambda: order.append(name), count, Baton(end, None), first=name == "A")
+
+    threads = [
+        threading.Thread(target=side, args=pair, daemon=True)
+        for pair in zip("AB", socket.socketpair(), strict=True)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(10)
+    assert "".join(order) == ("ABBA" * count)[: 2 * count]
+    assert not any(thread.is_alive() for thread in threads)
+
+
+def test_a_side_whose_rival_died_does_not_wait_for_ever():
+    ours, theirs = socket.socketpair()
+    theirs.close()
+    with ours, pytest.raises(PeerGoneError):
+        take_turns(list, 2, Baton(ours, None), first=True)
