@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchgate.errors import InputError
-from benchgate.kinds.compile_time.rows import csv_row
-from benchgate.records.expectation import Expectation
+from benchgate.records.expectation import Expectation, csv_row
 from benchgate.records.limits import MAX_TABLE_BYTES
 from benchgate.suite.expectations import ExpectationsFile, read_counts
 from benchgate.suite.loading import load_suite

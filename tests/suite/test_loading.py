@@ -43,6 +43,7 @@ def test_every_setting_is_read_as_typed(load, tmp_path, content):
         entries=suite.entries,
         targets={"h100": Target(("cuda", "h100"), 2), "any": Target()},
         rounds=3,
+        has_rounds_key=True,
         timeout=100.0,
         threshold=0.05,
         budget=0.0,
@@ -55,7 +56,12 @@ def test_every_setting_is_read_as_typed(load, tmp_path, content):
 
 
 def test_every_field_of_a_suite_can_be_set():
-    assert {field.name for field in dataclasses.fields(Suite)} == {"path", "entries", *SETTINGS}
+    assert {field.name for field in dataclasses.fields(Suite)} == {
+        "path",
+        "entries",
+        "has_rounds_key",
+        *SETTINGS,
+    }
 
 
 def test_a_suite_is_named_by_its_stem_and_blank_keys_keep_their_defaults(load):

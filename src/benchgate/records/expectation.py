@@ -1,5 +1,8 @@
-"""A result held against the value that a file expects of it."""
+"""Expected counts, the result of checking one, and the CSV rows in which counts are written."""
 
+import csv
+import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
@@ -7,6 +10,9 @@ from typing import Literal
 Finding = Literal[
     "PASS", "REGRESSION", "WIN", "MISSING RESULT", "MISSING REGRESSION TEST", "SKIPPED"
 ]
+
+_SPECIAL = ("=", "+", "-", "@", "#")
+"""What starts a formula in a spreadsheet, or a comment in a file of expectations."""
 
 
 @dataclass(frozen=True)
@@ -38,3 +44,22 @@ class Check:
         if self.actual is None or not self.expected:
             return None
         return (self.actual - self.expected) / self.expected
+
+
+def csv_row(fields: Iterable[object]) -> str:
+    """Return one line of CSV, in which no field can be taken for a formula or a comment."""
+    text = io.StringIO()
+    csv.writer(text).writerow(map(_guarded, fields))
+    return text.getvalue().removesuffix("\r\n") + "\n"
+
+
+def unguarded(field: str) -> str:
+    """Return a field without the apostrophe that ``csv_row`` may have put in front of it."""
+    return field[1:] if field.startswith("'") and field[1:].startswith(_SPECIAL) else field
+
+
+def _guarded(field: object) -> object:
+    """Put an apostrophe in front of a special character, so that the field is read as text."""
+    if isinstance(field, str) and field.lstrip().startswith(_SPECIAL):
+        return f"'{field.lstrip()}"
+    return field

@@ -35,6 +35,8 @@ class Suite:
     targets: dict[str, Target] = field(default_factory=dict)
     rounds: int = 5
     """Processes for each case in a run that compares nothing."""
+    has_rounds_key: bool = False
+    """Whether the file has the key ``rounds``, for a kind whose own default is not 5."""
     timeout: float = 300.0
     threshold: float = 0.02
     count_threshold: float = 0.005

@@ -6,8 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from benchgate.errors import InputError
-from benchgate.kinds.compile_time.rows import unguarded
-from benchgate.records.expectation import Expectation
+from benchgate.records.expectation import Expectation, unguarded
 from benchgate.suite.table import Columns, Row, Table
 
 _COUNTS: Columns = {

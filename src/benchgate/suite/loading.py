@@ -90,6 +90,7 @@ def _read_yaml(path: Path, shown_as: str) -> Suite:
         raise keys["gated_metrics"].error(str(error)) from None
     if "expectations" in settings:  # A bad file must not wait until all has been measured.
         _require_rows(path.parent / settings["expectations"])
+    settings["has_rounds_key"] = "rounds" in keys
     return Suite(name=settings.pop("name", path.stem), path=path, entries=entries, **settings)
 
 

@@ -2,7 +2,7 @@
 
 from benchgate.analysis.expectations import counts_of
 from benchgate.errors import InputError
-from benchgate.kinds.compile_time.rows import csv_row
+from benchgate.records.expectation import csv_row
 from benchgate.records.run import Run
 
 

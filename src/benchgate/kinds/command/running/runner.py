@@ -19,7 +19,6 @@ from benchgate.kinds.command.site import Site
 from benchgate.records.case import Case
 from benchgate.records.result import Side
 from benchgate.records.suite import Entry, Suite
-from benchgate.suite.document import read_document
 
 
 def list_problems(
@@ -149,7 +148,6 @@ def _generator(supervisor: Supervisor, entry: Entry) -> str:
 
 
 def _rounds(supervisor: Supervisor) -> int:
-    """A client repeats its own kernel, so it runs once unless rounds were asked for."""
+    """Return 1 unless rounds were asked for, since a client repeats its own kernel."""
     suite = supervisor.suite
-    keys = read_document(suite.path, suite.path.name).value
-    return suite.rounds if supervisor.workspace.job.rounds or "rounds" in keys else 1
+    return suite.rounds if supervisor.workspace.job.rounds or suite.has_rounds_key else 1
