@@ -1,6 +1,10 @@
-"""The two ways that a command can go wrong, and the exit codes."""
+"""The errors that a user sees, their exit codes, and the message for a mistyped word."""
 
+import difflib
+from collections.abc import Collection
 from enum import IntEnum
+
+_MOST_LISTED = 30
 
 
 class ExitCode(IntEnum):
@@ -14,7 +18,7 @@ class ExitCode(IntEnum):
 
 
 class BenchgateError(Exception):
-    """Shown to the user as it is: says what was wrong, where, and what to do."""
+    """An error shown to the user as it is. It says what was wrong, where, and what to do."""
 
     exit_code: ExitCode
 
@@ -29,3 +33,13 @@ class InfrastructureError(BenchgateError):
     """A store, an endpoint, a checkout or a build failed; finished results are kept."""
 
     exit_code = ExitCode.INFRASTRUCTURE
+
+
+def unknown(what: str, word: str, choices: Collection[str]) -> str:
+    """Return the message for a word that is not a choice: the nearest one, or else the list."""
+    spelled = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(word.lower(), spelled, n=1):
+        return f'unknown {what} "{word}"; did you mean "{spelled[close[0]]}"?'
+    listed = ", ".join(list(choices)[:_MOST_LISTED]) or "(none)"
+    more = f", and {len(choices) - _MOST_LISTED:,} more" if len(choices) > _MOST_LISTED else ""
+    return f'unknown {what} "{word}"; choose from: {listed}{more}'

@@ -20,7 +20,7 @@ FUNCTIONS = {
     "prebuild": ["cases"],
 }
 DONE_ELSEWHERE = {
-    r"\bdifflib\b": "benchgate.suggestion",
+    r"\bdifflib\b": "benchgate.errors",
     r"hashlib\.sha256\(": "kinds.digests",
     r"sys\.modules\[(?!module\.__name__)[^]]*\] =": "kinds.aliases",
     r"\brun_file\(|\brunpy\b": "its loading.py",

@@ -10,10 +10,9 @@ import typer
 
 from benchgate.cli import options
 from benchgate.cli.files import write_file
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.formats import EXPORTS, load_export
 from benchgate.records.run import Run
-from benchgate.suggestion import unknown
 
 
 def _json(run: Run) -> str:

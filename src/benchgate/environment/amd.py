@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from typing import Any
 
-from benchgate.environment.visibility import visible
+from benchgate.environment.hardware import visible
 from benchgate.records.environment import Gpu
 
 TIMEOUT_SECONDS = 10.0
@@ -17,7 +17,7 @@ _SCALES = {"b": 1, "kb": 2**10, "mb": 2**20, "gb": 2**30, "mhz": 1, "ghz": 1000}
 
 
 def read_amd_gpus(environ: Mapping[str, str]) -> list[Gpu]:
-    """The visible GPUs, in HIP's order."""
+    """Return the visible GPUs, in HIP's order."""
     tool = environ.get("BENCHGATE_AMD_SMI") or "amd-smi"
     static = _query(tool, "static")
     if not static:
@@ -26,7 +26,7 @@ def read_amd_gpus(environ: Mapping[str, str]) -> list[Gpu]:
     listing = _query(tool, "list", "-e")
 
     def hip_position(index: int) -> int:
-        # amd-smi sorts by PCI address and HIP does not; older releases cannot tell HIP's order.
+        """Return HIP's number for a GPU, or amd-smi's own where an older release cannot tell."""
         position = _at(listing, index, "hip_id")
         return position if isinstance(position, int) else index
 
@@ -40,7 +40,7 @@ def read_amd_gpus(environ: Mapping[str, str]) -> list[Gpu]:
 
 
 def read_card_facts(environ: Mapping[str, str], index: int) -> dict[str, str | None]:
-    """What rrperf records of a card beyond a ``Gpu``."""
+    """Return a card's video BIOS, device id and performance level, which a ``Gpu`` lacks."""
     tool = environ.get("BENCHGATE_AMD_SMI") or "amd-smi"
     static = _query(tool, "static").get(index)
     level = _text(_query(tool, "metric"), index, "perf_level")
@@ -52,7 +52,7 @@ def read_card_facts(environ: Mapping[str, str], index: int) -> dict[str, str | N
 
 
 def _query(tool: str, *arguments: str) -> dict[int, Any]:
-    """Each GPU's part of the answer, by amd-smi's index."""
+    """Run amd-smi, and return each GPU's part of the answer by its index; nothing if it fails."""
     try:
         output = subprocess.run(
             [tool, *arguments, "--json"],
@@ -61,7 +61,7 @@ def _query(tool: str, *arguments: str) -> dict[int, Any]:
             timeout=TIMEOUT_SECONDS,
             check=True,
         ).stdout.decode(errors="replace")
-        # Warnings, such as the one about the render group, can precede the JSON.
+        # Skip any warnings before the JSON, such as the one about the render group.
         start = re.search(r'^(\[\s*[{\]]|\{\s*")', output, re.MULTILINE)
         answer = json.JSONDecoder().raw_decode(output, start.start() if start else 0)[0]
     except (OSError, subprocess.SubprocessError, ValueError):
@@ -94,12 +94,12 @@ def _gpu(index: int, static: Any, metric: Any, process: Any, listing: Any) -> Gp
 def _other_processes(listed: Any) -> int | None:
     if not isinstance(listed, list):
         return None
-    # An idle card lists one item too, with a sentence in place of the process.
+    # Count the process ids. An idle card lists one item too, with a sentence in place of an id.
     return len({_at(item, "process_info", "pid") for item in listed} - {None, os.getpid()})
 
 
 def _quantity(reading: Any) -> int | None:
-    """Reads both ``{"value": 64, "unit": "MB"}`` and ``"64 MB"``."""
+    """Return bytes or MHz, from either ``{"value": 64, "unit": "MB"}`` or ``"64 MB"``."""
     if isinstance(reading, dict):
         reading = f"{reading.get('value')} {reading.get('unit')}"
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", str(reading).lower())
@@ -112,7 +112,7 @@ def _text(data: Any, *keys: str | int) -> str | None:
 
 
 def _at(data: Any, *keys: str | int) -> Any:
-    # Any section may be missing, or be the text "N/A".
+    """Follow keys into nested mappings. Return None if a section is missing, or is "N/A"."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data

@@ -19,7 +19,7 @@ _SETTINGS = (
     "core.splitIndex=false",  # A split index writes its shared half into the repository.
     "submodule.recurse=false",
 )
-# Set when benchgate runs from a git hook; they would aim every command at that one repository.
+# Removed from git's environment. A hook sets them, and they aim every command at its repository.
 _INHERITED = {
     "GIT_COMMON_DIR",
     "GIT_DIR",
@@ -41,6 +41,7 @@ class Git:
     variables: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, *arguments: str, paths: Iterable[str] = ()) -> str:
+        """Run git and return its output. ``paths`` go to its standard input, ended by NULs."""
         env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
@@ -62,11 +63,14 @@ class Git:
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     def records(self, command: str, *arguments: str) -> list[str]:
+        """Run a command with ``-z``, and return the items that it prints."""
         return self(command, "-z", *arguments).split("\0")[:-1]
 
     def path(self, name: str) -> Path:
+        """Return where the repository keeps one of its own files, such as ``index``."""
         return self.folder / self("rev-parse", "--git-path", name)
 
     def using(self, **variables: Path) -> "Git":
+        """Return a copy that also sets these environment variables."""
         added = {name: str(path) for name, path in variables.items()}
         return replace(self, variables=self.variables | added)

@@ -12,7 +12,7 @@ _CPUS = "sys/devices/system/cpu"
 
 
 def read_host(root: Path = Path("/")) -> Host:
-    """``root`` is the folder that holds ``proc`` and ``sys``."""
+    """Describe this machine. ``root`` is the folder that holds ``proc`` and ``sys``."""
     processor = _first_processor(root / "proc/cpuinfo")
     flags = processor.get("flags")
     return Host(
@@ -33,7 +33,7 @@ def read_host(root: Path = Path("/")) -> Host:
 
 
 def _first_processor(cpuinfo: Path) -> dict[str, str]:
-    # The kernel may sample each core's clock as the file is read, so stop after one core.
+    """Return the first core's fields. Reading on could make the kernel sample every clock."""
     try:
         with cpuinfo.open(errors="replace") as lines:
             pairs = [line.partition(":") for line in takewhile(str.strip, lines)]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from benchgate.records.environment import Environment, Gpu, Host
 
 _FEW_CORES = 4
-# benchgate's own start-up is in the load average, and accounts for up to one core.
+# A load average up to the larger of these is quiet. benchgate's own start-up adds up to 1.
 _QUIET_LOAD = 1.0
 _QUIET_LOAD_PER_CORE = 0.1
 
 
 def noise_sources(environment: Environment) -> list[str]:
-    """What could not be read is not mentioned."""
+    """Return advice for each source of noise found. What could not be read is not mentioned."""
     shared = [_shared(gpu) for gpu in environment.gpus if gpu.other_processes]
     return [*_host_sources(environment.host), *shared]
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import pynvml
 
-from benchgate.environment.visibility import visible
+from benchgate.environment.hardware import visible
 from benchgate.records.environment import Gpu
 
 
 def read_nvidia_gpus(environ: Mapping[str, str]) -> list[Gpu]:
-    """The visible GPUs. NVML numbers them as CUDA does under ``CUDA_DEVICE_ORDER=PCI_BUS_ID``."""
+    """Return the visible GPUs, numbered as CUDA does under ``CUDA_DEVICE_ORDER=PCI_BUS_ID``."""
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError:
@@ -21,7 +21,7 @@ def read_nvidia_gpus(environ: Mapping[str, str]) -> list[Gpu]:
     partitions: list[Gpu] = []
     try:
         for index in range(_ask(pynvml.nvmlDeviceGetCount) or 0):
-            # A card that the process may not open is one that CUDA does not number either.
+            # Skip a card that the process may not open, as CUDA does not number it either.
             if (handle := _ask(pynvml.nvmlDeviceGetHandleByIndex, index)) is not None:
                 card = _card(index, handle)
                 own = _partitions(card, handle)
@@ -55,7 +55,7 @@ def _partitions(card: Gpu, handle: Any) -> list[Gpu]:
 
 
 def _device(card: Gpu, handle: Any) -> Gpu:
-    """Adds the fields in which a MIG partition differs from its card."""
+    """Return ``card`` with the name, memory and users of ``handle``: itself or a MIG partition."""
     memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
     users = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle)
     return replace(
@@ -69,7 +69,7 @@ def _device(card: Gpu, handle: Any) -> Gpu:
 
 
 def _ask(query: Callable[..., Any], *arguments: Any) -> Any:
-    # Each query can be unsupported or forbidden on its own, as in containers and on vGPUs.
+    """Return NVML's answer, or None if the query is refused, as in containers and on vGPUs."""
     try:
         return query(*arguments)
     except (pynvml.NVMLError, UnicodeDecodeError):

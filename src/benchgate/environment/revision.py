@@ -15,7 +15,7 @@ _REMOTE = re.compile(r"(?:\w[\w+.-]*://[^/]+/|[^/:]+:(?!//))(?P<path>[^?#]*)")
 def read_revision(path: Path, at: str | None = None) -> Revision | None:
     """Describe the working tree, or the commit whose hash is ``at``.
 
-    None outside a repository, before its first commit, or without git.
+    Return None outside a repository, before its first commit, or without git.
     """
     head = _git(path, "log", "-1", "--no-show-signature", "--format=%H %ct", at or "HEAD", "--")
     if not head:
@@ -27,7 +27,7 @@ def read_revision(path: Path, at: str | None = None) -> Revision | None:
     return Revision(
         commit=commit,
         committed_at=int(committed_at),
-        # A tree whose state cannot be read must not pass for the commit.
+        # A tree whose state cannot be read counts as dirty, so it never passes for the commit.
         dirty=not at and _git(path, "status", "--porcelain", "--untracked-files=no") != "",
         branch=None if at else _git(path, "branch", "--show-current") or None,
         repository=_repository(url or ""),
@@ -35,7 +35,8 @@ def read_revision(path: Path, at: str | None = None) -> Revision | None:
 
 
 def _repository(url: str) -> str | None:
-    # Credentials go first, and up to the last @, as a password may hold any character.
+    """Return the path of a remote's URL, such as ``owner/name``, or None for a local one."""
+    # Remove credentials up to the last @, as a password may hold any character.
     match = _REMOTE.match(re.sub(r"(?<=://).*@", "", url))
     if match is None or "@" in match["path"] or url.startswith("file:"):
         return None
@@ -50,7 +51,7 @@ def _git(path: Path, *arguments: str) -> str | None:
 
 
 def ancestry(path: Path, commits: Iterable[str]) -> list[str]:
-    """Those of ``commits`` that the repository has and all their ancestors, parents first."""
+    """Return those of ``commits`` that the repository has and their ancestors, oldest first."""
     hashes = [commit for commit in commits if re.fullmatch(r"[0-9a-f]{40,64}", commit)]
     options = ("--date-order", "--reverse", "--ignore-missing")
     return (_git(path, "rev-list", *options, *hashes, "--") or "").split() if hashes else []

@@ -9,10 +9,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import benchgate.configs
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.records.limits import MAX_TIMEOUT
 from benchgate.store.location import open_store
-from benchgate.suggestion import unknown
 from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.loading import SUFFIXES, shipped_suites

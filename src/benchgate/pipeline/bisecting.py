@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchgate.analysis.bisection import Bisection, Probe, search
 from benchgate.environment.git import Git
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
 from benchgate.execution.checkouts.sides import is_shipped
 from benchgate.execution.trials.comparing import compare_cases
@@ -18,7 +18,6 @@ from benchgate.records.job import Job, Sides
 from benchgate.records.metric import METRICS
 from benchgate.records.run import Progress
 from benchgate.records.suite import Selection
-from benchgate.suggestion import unknown
 
 
 def bisect_range(

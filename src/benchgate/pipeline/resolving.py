@@ -15,8 +15,7 @@ from benchgate.execution.workspace.folder import Workspace, new_run, prune_runs
 from benchgate.pipeline.stopping import report_abort
 from benchgate.records.job import Job
 from benchgate.store.location import open_store
-from benchgate.suite.gateable import check_gates
-from benchgate.suite.loading import load_suite
+from benchgate.suite.loading import check_gates, load_suite
 
 
 def resolve(job: Job) -> Workspace:

@@ -1,20 +1,19 @@
 """From what the user typed as SUITE to a Suite."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import benchgate.configs
-from benchgate.errors import InputError
-from benchgate.plugins import DEFAULT_KIND
+from benchgate.errors import InputError, unknown
+from benchgate.plugins import DEFAULT_KIND, load_kind
 from benchgate.records.limits import MAX_CASES
+from benchgate.records.metric import METRICS
 from benchgate.records.suite import Entry, Suite, Target
-from benchgate.suggestion import unknown
 from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.entries import read_entry
 from benchgate.suite.expectations import read_expectations
-from benchgate.suite.gateable import check_gates
 from benchgate.suite.settings import SETTINGS
 
 SUFFIXES = (".py", ".yaml", ".yml")
@@ -116,3 +115,15 @@ def too_many_cases(entry: Entry) -> InputError:
         f"{entry.where}: with this entry, the suite has more than {MAX_CASES:,} cases, "
         "which is the limit; split the suite"
     )
+
+
+def check_gates(names: Iterable[str], entries: Sequence[Entry]) -> None:
+    """Refuse a name that is no metric of these entries, since a mistyped gate could never fail."""
+    known: list[str] = []
+    for entry in entries:
+        if (own := load_kind(entry.kind).metrics(entry.options)) is None:
+            return  # Any name may turn up. The report warns of one that did not.
+        known += own
+    for name in names:
+        if name not in known and name not in METRICS:
+            raise InputError(unknown("metric", name, dict.fromkeys([*known, *METRICS])))

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from benchgate.suggestion import unknown
+from benchgate.errors import unknown
 from benchgate.suite.document import Node
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,99})")

@@ -6,9 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.kinds.command.fields import default_of
-from benchgate.suggestion import unknown
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 20

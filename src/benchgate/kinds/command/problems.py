@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.kinds.command import backcast, rrperf
 from benchgate.kinds.command.constructors import construct
 from benchgate.kinds.command.fields import Roots, fields_of, portable
@@ -21,7 +21,6 @@ from benchgate.kinds.digests import digest
 from benchgate.records.case import Case
 from benchgate.records.limits import MAX_PROBLEMS
 from benchgate.records.result import Side
-from benchgate.suggestion import unknown
 
 _NEEDED = ("group", "command", "set_output")
 _PLAIN_ID = re.compile(r"\w[\w.-]{0,127}", re.ASCII)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchgate.authoring import skip
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.harness import devices
 from benchgate.kinds.digests import digest
 from benchgate.kinds.fuser import ir
@@ -16,7 +16,6 @@ from benchgate.kinds.fuser.loading import find_graph, read_graphs
 from benchgate.kinds.fuser.options import Options
 from benchgate.kinds.specs import spec_of
 from benchgate.records.case import Case
-from benchgate.suggestion import unknown
 
 _COPIES = 4
 """Of the inputs: those that are timed, and three while outputs are checked."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from benchgate.authoring import Skipped, skip
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.workload import Count, Counter
@@ -26,7 +26,6 @@ from benchgate.kinds.grouped.snippet import Snippet
 from benchgate.kinds.specs import spec_of
 from benchgate.records.case import Case
 from benchgate.records.metric import INSTRUCTIONS
-from benchgate.suggestion import unknown
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchgate.authoring import Skipped
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.kinds.digests import digest
 from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
 from benchgate.kinds.trace.loading import by_side, declared_backends, import_backend
@@ -19,7 +19,6 @@ from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
 from benchgate.kinds.trace.timed_load import TimedLoad
 from benchgate.kinds.trace.timed_task import TimedTask
 from benchgate.records.case import Case
-from benchgate.suggestion import unknown
 
 
 class _Backend(NamedTuple):

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.kinds.trace.tasks import GEMM_NAMES, TASKS
 from benchgate.kinds.validation import check_threads, refuse_empty
-from benchgate.suggestion import unknown
 
 BUILT_IN = ("pandas", "duckdb")
 

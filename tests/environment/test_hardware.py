@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.environment.fingerprint import fingerprint
+from benchgate.environment.hardware import derive_labels, fingerprint
+from benchgate.records.environment import Gpu
 
 
 def test_the_same_hardware_keeps_its_history(host, h100):
@@ -34,3 +35,30 @@ def test_other_gpus_are_another_history(host, h100):
     pcie, small = replace(h100, model="NVIDIA H100 PCIe"), replace(h100, memory_bytes=40 * 2**30)
     choices = [[], [h100], [h100, h100], [pcie], [small]]
     assert len({fingerprint(host, gpus) for gpus in choices}) == len(choices)
+
+
+def test_labels_name_the_cpu_and_each_kind_of_gpu_once(host, h100):
+    assert derive_labels(host, []) == ("cpu", "x86_64")
+    assert derive_labels(host, [h100, h100])[2:] == ("gpu", "cuda", "h100", "sm_90")
+    mi300x = Gpu("amd", 0, "AMD Instinct MI300X OAM", architecture="gfx942")
+    assert derive_labels(host, [mi300x])[2:] == ("gpu", "rocm", "mi300x", "gfx942")
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        ("NVIDIA A100-SXM4-40GB", ("a100",)),
+        ("Tesla T4", ("t4",)),
+        ("NVIDIA L40S", ("l40s",)),
+        ("NVIDIA GH200 480GB", ("gh200",)),
+        ("NVIDIA GeForce RTX 3080 Ti", ("rtx3080ti",)),
+        ("NVIDIA RTX A6000", ("rtxa6000",)),
+        ("NVIDIA RTX 6000 Ada Generation", ("rtx6000ada",)),
+        ("Radeon RX 7900 XTX", ("rx7900xtx",)),
+        ("Aqua Vanjaram [Instinct MI300X]", ("mi300x",)),
+        ("AMD Radeon Graphics", ()),
+        ("0x74a1", ()),
+    ],
+)
+def test_a_model_has_its_usual_short_name(host, h100, model, labels):
+    assert derive_labels(host, [replace(h100, model=model)])[4:-1] == labels
