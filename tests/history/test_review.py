@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.history.review import UNDECIDED_NIGHTS, UNPAIRED_NIGHTS
 from benchgate.pipeline.nightly import previous_commit, review_night
-from benchgate.records.metric import FLOPS
+from benchgate.records.comparison import Comparison
+from benchgate.records.metric import FLOPS, INSTRUCTIONS, TIME
 from benchgate.reports.history.review import review_markdown
 from benchgate.scribe.encoding import read_entry
 from benchgate.scribe.spool import Spool
@@ -81,7 +82,12 @@ def lose_a_shard(lab, commit, code):
     lab.code[commit] = code
     paired = lab.pair(lab.base(), commit, code / lab.code[lab.base()])
     lost = replace(paired.shards[0], environments={}, results=(), comparisons=())
-    lab.review(lab.run(commit, code), replace(paired, shards=(lost, *paired.shards)))
+    return lab.review(lab.run(commit, code), replace(paired, shards=(lost, *paired.shards)))
+
+
+def test_a_lost_shard_is_named_counting_from_one(lab):
+    lab.night(0)
+    assert "Not compared: shard 1 of local." in lose_a_shard(lab, 1, 1.0).doubts[0]
 
 
 def test_overlapping_paired_runs_announce_only_what_is_new(lab):
@@ -137,6 +143,34 @@ def test_a_removed_case_closes_its_regression(lab):
     lab.night(0)
     lab.night(1, 2.0)
     assert [found.closed for found in lab.night(2, verdict="removed").closed] == ["removed"]
+
+
+def regress_in_time_and_instructions(lab):
+    lab.night(0)
+    lab.code[1] = 2.0
+    paired = lab.pair(0, 1, 2.0)
+    (timed,) = paired.comparisons
+    shard = replace(paired.shards[0], comparisons=(timed, replace(timed, metric=INSTRUCTIONS)))
+    assert len(lab.review(lab.run(1, 2.0), replace(paired, shards=(shard,))).announced) == 2
+
+
+@pytest.mark.parametrize("verdict", ["unchanged", "failed"])
+def test_a_removed_metric_closes_only_its_own_regression(lab, verdict):
+    regress_in_time_and_instructions(lab)
+    paired = lab.pair(1, 2, 1.0, verdict)
+    removed = Comparison(lab.case, INSTRUCTIONS, "removed", "", 0.02)
+    shard = replace(paired.shards[0], comparisons=(*paired.comparisons, removed))
+    review = lab.review(lab.run(2, 2.0), replace(paired, shards=(shard,)))
+    assert [(found.metric, found.closed) for found in review.closed] == [(INSTRUCTIONS, "removed")]
+    assert [found.metric for found in review.still_open] == [TIME]
+
+
+def test_a_removed_case_closes_the_regressions_of_all_its_metrics(lab):
+    regress_in_time_and_instructions(lab)
+    paired = lab.pair(1, 2, 1.0, "removed")
+    shard = replace(paired.shards[0], results=())
+    review = lab.review(lab.run(2, None), replace(paired, shards=(shard,)))
+    assert [found.closed for found in review.closed] == ["removed", "removed"]
 
 
 def test_falling_throughput_is_the_regression(lab):

@@ -51,14 +51,23 @@ class Reckoning:
         for regression in self._ledger.regressions:
             if not regression.closed:
                 known[regression.target, regression.case_id].append(regression)
+        in_head = {
+            (shard.attempt.target, result.case.id)
+            for shard in self._paired.shards
+            for result in shard.results
+            if result.side == "head"
+        }
         for shard in self._paired.shards:
             for comparison in shard.comparisons:
-                own = known[shard.attempt.target, comparison.case.id]
+                case = shard.attempt.target, comparison.case.id
+                own = [
+                    found for found in known[case] if found.metric.name == comparison.metric.name
+                ]
                 if comparison.verdict == "removed":
-                    for regression in own:
+                    # If head still has the case, only this metric of it was removed.
+                    for regression in own if case in in_head else known[case]:
                         self._close(regression, "removed")
                 elif comparison.verdict in ("regressed", "improved", "unchanged"):
-                    own = [found for found in own if found.metric.name == comparison.metric.name]
                     self._weigh(shard.attempt.target, comparison, own)
         self._ledger.regressions = [self._closed.get(r.id, r) for r in self._ledger.regressions]
         return list(self._closed.values())

@@ -91,7 +91,7 @@ def _uncompared(run: Run, paired: Run) -> Iterator[str]:
     seen = {(shard.attempt.target, c.case.id) for shard in paired.shards for c in shard.comparisons}
     for shard in paired.shards:
         if not shard.environments:
-            yield f"shard {shard.attempt.shard} of {shard.attempt.target}"
+            yield f"shard {shard.attempt.shard + 1} of {shard.attempt.target}"
         # A case that works on base and not on head may come back slower.
         on_base = {r.case.id for r in shard.results if r.side == "base" and r.status == "ok"}
         for comparison in shard.comparisons:
