@@ -2,11 +2,21 @@ import pytest
 from fixtures.project import Project
 
 from benchgate.history.records import Failure, Moved
+from benchgate.records.comparison import Comparison
+from benchgate.records.metric import INSTRUCTIONS
+from benchgate.records.run import Attempt, Shard
 
 
 def test_an_empty_store_has_an_empty_history(lab):
     history = lab.history()
     assert history.series == history.runs == history.regressions == ()
+
+
+def test_a_verdict_with_no_measurement_is_no_point_and_no_failure(lab):
+    failed = Comparison(lab.case, INSTRUCTIONS, "failed", "no count", 0.02)
+    lab.keep(Shard(Attempt(), {"head": lab.environment(1)}, (lab.result(1.0),), (failed,)), "run")
+    assert lab.values() == [[1.0]]
+    assert [run.counts for run in lab.history().runs] == [{"ok": 1}]
 
 
 def test_points_are_in_the_order_of_commits_and_not_of_runs(lab):

@@ -67,6 +67,17 @@ def test_every_case_side_and_metric_arrives(spool, endpoint, monkeypatch, wire_f
     }
 
 
+def test_a_verdict_on_an_unmeasured_metric_arrives_with_no_value(spool, endpoint):
+    failed = Comparison(ADD, COUNTED.metric, "failed", "no count", 0.02)
+    shard = Shard(Attempt(), {}, (Result(ADD, "ok", measurements=(TIMED,)),), (failed,))
+    spool_results(replace(RUN, shards=(shard,)), spool)
+    deliver(spool)
+    assert [(e["metric"], e.get("value"), e.get("verdict")) for e in endpoint.entries()] == [
+        ("time", 2.5e-6, None),
+        ("instructions", None, "failed"),
+    ]
+
+
 def test_a_count_too_large_for_thrift_still_arrives_as_its_value(spool, endpoint):
     result = Result(ADD, "ok", measurements=(replace(COUNTED, value=2**63),))
     spool_results(replace(RUN, shards=(Shard(Attempt(), {}, (result,)),)), spool)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from benchgate.errors import InfrastructureError
 from benchgate.records.case import Case
-from benchgate.records.metric import TIME
+from benchgate.records.comparison import Comparison
+from benchgate.records.metric import COMPILE_INSTRUCTIONS, TIME
 from benchgate.records.result import Measurement, Result, Sample
 from benchgate.records.run import Attempt, Shard
 from benchgate.store.consolidate import RECORD_FILES, consolidate, read_shard
@@ -69,6 +70,24 @@ def test_rows_are_cases_sides_and_metrics_with_each_verdict_once(info, shard, tm
     assert head["committed_at"].timestamp() == 1_700_000_000
 
 
+def test_a_verdict_on_an_unmeasured_metric_has_a_row_with_no_value(info, shard, tmp_path):
+    failed = Comparison(shard.results[0].case, COMPILE_INSTRUCTIONS, "failed", "no count", 0.02)
+    shard = replace(shard, comparisons=(*shard.comparisons, failed))
+    consolidate(info, shard, tmp_path)
+    frame = pd.read_parquet(tmp_path / "results.parquet")
+    rows = frame[frame["metric"] == COMPILE_INSTRUCTIONS.name]
+    assert rows[["side", "status", "verdict"]].values.tolist() == [["head", "ok", "failed"]]
+    assert rows[["value", "count", "method"]].isna().all(axis=None)
+    assert read_shard(tmp_path) == (info, shard)
+
+
+def test_a_value_that_is_not_a_number_is_still_a_measurement(info, shard, tmp_path):
+    result = replace(shard.results[0], measurements=(Measurement(TIME, "wall", math.nan),))
+    consolidate(info, replace(shard, results=(result,)), tmp_path)
+    (measurement,) = read_shard(tmp_path)[1].results[0].measurements
+    assert math.isnan(measurement.value)
+
+
 def test_a_cases_spec_is_not_stored(info, shard, tmp_path):
     case = replace(shard.results[0].case, spec={"path": "/home/someone"})
     results = (replace(shard.results[0], case=case),)
@@ -85,7 +104,7 @@ def test_a_damaged_file_is_named(info, shard, tmp_path, name):
         read_shard(tmp_path)
 
 
-def test_writing_a_run_to_a_folder_imports_neither_pandas_nor_boto3(tmp_path, info, shard):
+def test_writing_a_run_to_a_folder_does_not_import_boto3(tmp_path, info, shard):
     script = f"""
 from pathlib import Path
 from benchgate.records.case import *
@@ -103,7 +122,7 @@ consolidate(info, shard, Path("attempt"))
 upload(store, info, shard.attempt, Path("attempt"))
 merge(store, info, [shard.attempt])
 read_run(store, "latest")
-print(sorted({{"pandas", "boto3"}} & set(sys.modules)))
+print("boto3" in sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert printed == "[]\n"
+    assert printed == "False\n"

@@ -27,7 +27,7 @@ from benchgate.reports.progress import progress_display
 from benchgate.reports.summary import failed_results
 from benchgate.reports.text import visible
 from benchgate.store.location import open_store
-from benchgate.store.stamp import stamp
+from benchgate.store.stamp import try_store
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _finishing_command(workspace: Workspace) -> str | None:
 def _try_the_store(workspace: Workspace) -> None:
     """The verdict is worth having without a store, but whoever watches may rather start again."""
     try:
-        stamp(open_store(workspace.job.store))
+        try_store(open_store(workspace.job.store), workspace.info.id)
     except InfrastructureError as error:
         print(f"benchgate: {visible(str(error))}", file=sys.stderr)
         print("Measuring anyway; `benchgate publish` can store the results later.", file=sys.stderr)

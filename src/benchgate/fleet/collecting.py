@@ -12,9 +12,8 @@ from benchgate.fleet.orders import Order, has_order, read_order
 from benchgate.records.case import Case
 from benchgate.records.result import Result
 from benchgate.records.run import Attempt, Run, Shard
-from benchgate.store import runs
+from benchgate.store import DamagedFileError, MissingFileError, runs
 from benchgate.store.consolidate import consolidate
-from benchgate.store.errors import DamagedFileError, MissingFileError
 from benchgate.store.index import keep_indexed
 from benchgate.store.location import Store, open_store
 

@@ -14,8 +14,8 @@ from benchgate.fleet.settings import Settings, check_suite
 from benchgate.records.job import Checkout, Job, Sides
 from benchgate.records.run import LOCAL_TARGET, Attempt, RunInfo
 from benchgate.records.suite import Selection, Target
+from benchgate.store import MissingFileError
 from benchgate.store.documents import decode_document, encode_document
-from benchgate.store.errors import MissingFileError
 from benchgate.store.location import Store
 from benchgate.suite.loading import read_placement, shipped_suites
 

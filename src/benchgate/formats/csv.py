@@ -3,9 +3,9 @@
 import csv
 import io
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 
+from benchgate.records.rows import shard_rows
 from benchgate.records.run import Run, Shard
 
 _COLUMNS = (
@@ -13,7 +13,7 @@ _COLUMNS = (
     *("metric", "value", "unit", "direction", "method", "spread", "rounds"),
     *("verdict", "ratio", "low", "high", "commit", "fingerprint", "threads", "gated"),
 )
-_OF_A_VERDICT = ("verdict", "ratio", "low", "high", "gated")
+_VERDICT_COLUMNS = ("verdict", "ratio", "low", "high", "gated")
 
 
 def export(run: Run) -> str:
@@ -27,11 +27,7 @@ def export(run: Run) -> str:
 
 
 def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
-    verdicts: dict[str, dict[str, dict[str, object]]] = defaultdict(dict)
-    for c in shard.comparisons:
-        verdicts[c.case.id][c.metric.name] = {name: getattr(c, name) for name in _OF_A_VERDICT}
-    in_head = {result.case.id for result in shard.results if result.side == "head"}
-    for result in shard.results:
+    for result, metric, measurement, comparison in shard_rows(shard):
         case = result.case
         environment = shard.environments.get(result.side)
         row: dict[str, object] = {
@@ -45,15 +41,12 @@ def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
             "side": result.side,
             "status": result.status,
             "reason": result.reason,
+            "metric": metric,
             "commit": environment and environment.revision and environment.revision.commit,
             "fingerprint": environment and environment.fingerprint,
         }
-        own = verdicts.pop(case.id, {}) if result.side == "head" or case.id not in in_head else {}
-        for measurement in result.measurements:
-            yield {
-                **row,
-                **own.pop(measurement.metric.name, {}),
-                "metric": measurement.metric.name,
+        if measurement:
+            row |= {
                 "value": measurement.value,
                 "unit": measurement.metric.unit,
                 "direction": measurement.metric.better,
@@ -61,14 +54,13 @@ def _rows(run_id: str, shard: Shard) -> Iterator[dict[str, object]]:
                 "spread": measurement.spread,
                 "rounds": measurement.rounds,
             }
-        if result.measurements:  # Such as a count that failed, in a case whose time did not.
-            yield from (row | verdict | {"metric": metric} for metric, verdict in own.items())
-        else:
-            yield row | next(iter(own.values()), {})
+        if comparison:
+            row |= {name: getattr(comparison, name) for name in _VERDICT_COLUMNS}
+        yield row
 
 
 def inert(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before text that starts like a formula, which a spreadsheet would run."""
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{cell}"
     return cell

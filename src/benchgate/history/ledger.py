@@ -9,8 +9,8 @@ from dataclasses import astuple, dataclass, field
 from typing import TypeVar
 
 from benchgate.history.records import Line, Regression
+from benchgate.store import DamagedFileError, MissingFileError
 from benchgate.store.documents import decode_document, encode_document
-from benchgate.store.errors import DamagedFileError, MissingFileError
 from benchgate.store.location import Store
 from benchgate.store.stamp import check_stamp
 

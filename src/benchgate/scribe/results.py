@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 
 
 def spool_results(run: Run, spool: Path) -> int:
-    """Spools all of a run's entries; returns how many, or 0 if it was done before."""
+    """Spool all of a run's entries. Return how many, or 0 if the run was spooled before."""
     source = Path(__file__).with_suffix(".thrift").read_text(encoding="utf-8")
     own = Struct("BenchgateResult", source)
     entries = [(own, entry) for shard in run.shards for entry in _entries(run.info, shard)]
@@ -45,9 +45,9 @@ def _entries(info: RunInfo, shard: Shard) -> Iterator[Fields]:
         "target": shard.attempt.target,
     }
     places = {side: _environment(found) for side, found in shard.environments.items()}
-    for result, measurement, comparison in shard_rows(shard):
+    for result, metric, measurement, comparison in shard_rows(shard):
         common = run | _result(result) | places.get(result.side, {})
-        yield common | _measurement(measurement) | _verdict(comparison)
+        yield common | {"metric": metric} | _measurement(measurement) | _verdict(comparison)
 
 
 def _result(result: Result) -> Fields:
@@ -70,7 +70,6 @@ def _measurement(measurement: Measurement | None) -> Fields:
         return {}
     value = measurement.value
     return {
-        "metric": measurement.metric.name,
         "unit": measurement.metric.unit,
         "better": measurement.metric.better,
         "method": measurement.method,
@@ -118,7 +117,7 @@ def _environment(environment: Environment) -> Fields:
 
 
 def _cleaned(entry: Fields) -> Fields:
-    # A crashed case's output can hold lone surrogates, which Thrift's UTF-8 cannot.
+    """Drop fields that are None, and replace lone surrogates, which Thrift's UTF-8 cannot hold."""
     return {
         name: value.encode(errors="replace").decode() if isinstance(value, str) else value
         for name, value in entry.items()

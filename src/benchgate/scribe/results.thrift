@@ -1,4 +1,5 @@
 // One metric of one case on one side. A case with no measurement has one entry with no metric.
+// A metric that has a verdict but was not measured has an entry with no value.
 // Readers know fields by number: add new ones, and never reuse or retype a number.
 struct BenchgateResultLogEntry {
   1: optional i64 time;  // when the run started, in seconds since the epoch

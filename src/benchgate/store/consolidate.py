@@ -1,9 +1,7 @@
 """One attempt's records as files in a local folder, and back."""
 
-import gc
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,28 +27,15 @@ _ADVICE = "restore it, or run again"
 
 @dataclass(frozen=True, kw_only=True)
 class _ShardFile(Shard):
-    """A shard with its run, and without the parts that have files of their own."""
+    """What ``shard.json`` holds: the run, and the parts of a shard that no other file has."""
 
     run: RunInfo
     environments: dict[Side, Environment] = field(default_factory=dict)
     results: tuple[Result, ...] = ()
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Each full collection would walk every sample, and find nothing to free."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
 def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
-    """Writes the shard beside whatever else is in ``folder``."""
+    """Write the shard's four files into ``folder``, leaving its other files as they are."""
     rest = {"run": info, **vars(shard)}
     del rest["environments"], rest["results"]
     rest["comparisons"] = [
@@ -66,12 +51,12 @@ def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
 
 
 def read_shard(folder: Path) -> tuple[RunInfo, Shard]:
-    """The inverse of ``consolidate``, but for each case's ``spec``."""
+    """Read back what ``consolidate`` wrote. Cases lack the fields that only a run needs."""
     return decode_shard(FolderStore(folder).read, str(folder))
 
 
 def decode_shard(read: Callable[[str], bytes], where: str) -> tuple[RunInfo, Shard]:
-    """Reads a shard through ``read``, which gives a file of the folder ``where`` by name."""
+    """Read a shard from the folder ``where``, whose files ``read`` returns by name."""
     rest = decode_document(read(SHARD_FILE), _ShardFile, f"{where}/{SHARD_FILE}", _ADVICE)
     environments = decode_document(
         read(ENVIRONMENT_FILE), dict[Side, Environment], f"{where}/{ENVIRONMENT_FILE}", _ADVICE

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from benchgate.errors import InputError
-from benchgate.store.errors import DamagedFileError
+from benchgate.store import DamagedFileError
 
 T = TypeVar("T")
 

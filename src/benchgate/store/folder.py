@@ -2,13 +2,14 @@
 
 import os
 import stat
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
-from benchgate.store.errors import MissingFileError
+from benchgate.store import MissingFileError
 
 
 class FolderStore:
@@ -31,6 +32,10 @@ class FolderStore:
                 partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)
+
+    def check_writable(self, unused_key: str) -> None:
+        with self._reporting("write a file"):
+            tempfile.TemporaryFile(dir=self._root, prefix=".").close()
 
     def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
         import filelock  # Only nightly runs need it.
@@ -74,7 +79,10 @@ class FolderStore:
 
 
 def _walk(folder: Path) -> Iterator[str]:
-    # Not rglob, which would pass off a folder that we may not read as an empty one.
+    """Yield the relative paths of the files under ``folder``, but for writers' temporary ones.
+
+    A folder that we may not read raises, where ``rglob`` would pass it off as empty.
+    """
     try:
         entries = list(folder.iterdir())
     except FileNotFoundError:

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchgate.errors import BenchgateError, InfrastructureError
-from benchgate.store.errors import DamagedFileError
+from benchgate.store import DamagedFileError
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 from benchgate.store.parquet import encode, opened

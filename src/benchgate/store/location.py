@@ -13,32 +13,36 @@ DEFAULT_LOCATION = ".benchgate/store"
 
 
 class Store(Protocol):
-    """Files by key, a relative path with slashes. A failure is an InfrastructureError."""
+    """Holds files by key, a relative path with slashes. A failure raises InfrastructureError."""
 
     url: str
     """The absolute location, which ``open_store`` takes."""
 
     def write(self, key: str, data: bytes) -> None:
-        """Readers see the old file or the new one, never a part."""
+        """Write a file atomically: readers see the old file or the new one, never a part."""
+
+    def check_writable(self, unused_key: str) -> None:
+        """Raise if files cannot be written. This may leave an empty file at ``unused_key``."""
 
     def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
-        """Rewrites a file, or creates it from None, without losing another writer's update.
+        """Replace a file with ``change`` of its content, losing no other writer's update.
 
-        ``change`` may be called again with a newer file, and then its last answer counts.
+        ``change`` gets None if there is no file yet. If another writer gets in first, it is called
+        again with the newer content.
         """
 
     def read(self, key: str) -> bytes:
-        """Raises MissingFileError if there is none."""
+        """Return a file's content, or raise MissingFileError."""
 
     def files(self, folder: str) -> list[str]:
-        """The sorted paths of all files under ``folder``, relative to it."""
+        """Return the sorted paths of all files under ``folder``, relative to it."""
 
     def sizes(self, folder: str) -> dict[str, int]:
-        """The size of each file directly in ``folder``, by name."""
+        """Return the size of each file directly in ``folder``, by name."""
 
 
 def open_store(location: str | None) -> Store:
-    """Names a store without touching it."""
+    """Return the store at a location, or the default one. Nothing is read or created yet."""
     location = location or os.environ.get("BENCHGATE_STORE") or DEFAULT_LOCATION
     # Messages leave the location out, since a URL may hold a password.
     url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location, re.DOTALL)

@@ -19,9 +19,9 @@ import pyarrow.parquet as pq
 
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
+from benchgate.store import DamagedFileError, MissingFileError
 from benchgate.store.consolidate import RECORD_FILES, RESULTS_FILE, decode_shard
 from benchgate.store.documents import decode_document, encode_document
-from benchgate.store.errors import DamagedFileError, MissingFileError
 from benchgate.store.folder import FolderStore
 from benchgate.store.location import Store
 from benchgate.store.parquet import decode, encode, opened

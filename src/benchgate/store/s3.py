@@ -14,22 +14,22 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 
 from benchgate.errors import InfrastructureError
-from benchgate.store.errors import MissingFileError
+from benchgate.store import MissingFileError
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
     from mypy_boto3_s3.type_defs import ObjectTypeDef
 
 _CONFIG = Config(
-    # boto3's defaults wait minutes for a dead endpoint. Results are kept, so giving up is cheap.
+    # Give up on a dead endpoint in seconds, where boto3 would wait minutes. Results are kept.
     connect_timeout=3,
     read_timeout=4,
     retries={"mode": "standard", "total_max_attempts": 2},
-    # Several S3-compatible stores reject the checksums that boto3 adds by default.
+    # Leave out boto3's optional checksums, which several S3-compatible stores reject.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
-_UPDATE_ATTEMPTS = 30
+_UPDATE_TRIES = 30
 _KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 _NOT_S3 = "the server does not answer as S3 does; check the port in AWS_ENDPOINT_URL"
 _ADVICE = {
@@ -59,8 +59,11 @@ class S3Store:
     def write(self, key: str, data: bytes) -> None:
         self._put(key, data)
 
+    def check_writable(self, unused_key: str) -> None:
+        self.write(unused_key, b"")
+
     def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
-        for attempt in range(_UPDATE_ATTEMPTS):
+        for tries in range(_UPDATE_TRIES):
             try:
                 data, tag = self._get(key)
             except MissingFileError:
@@ -69,7 +72,7 @@ class S3Store:
                 self._put(key, change(data), **{"IfMatch": tag} if tag else {"IfNoneMatch": "*"})
                 return
             except _OvertakenError:
-                time.sleep(random.uniform(0, 0.05 * attempt))
+                time.sleep(random.uniform(0, 0.05 * tries))
         raise InfrastructureError(
             f"cannot write {key} in the store {self.url}: other writers keep changing it; try again"
         )
@@ -84,7 +87,7 @@ class S3Store:
         return {name: item["Size"] for name, item in self._list(folder, Delimiter="/").items()}
 
     def _put(self, key: str, data: bytes, **condition: Any) -> None:
-        # Without a type, a browser would download the site's pages instead of showing them.
+        # The content type makes a browser show the site's pages, and not download them.
         kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
         with self._connected(f"write {key}") as client:
             client.put_object(
@@ -115,6 +118,7 @@ class S3Store:
 
     @contextmanager
     def _connected(self, action: str) -> Iterator["S3Client"]:
+        """Yield the client, and turn its errors into one that names ``action`` and advises."""
         try:
             # Made on first use, because finding credentials may use the network.
             with self._lock:
@@ -123,7 +127,7 @@ class S3Store:
             yield self._client
         # A server that is not S3 gives answers that do not parse, or that lack a field.
         except (BotoCoreError, ClientError, ResponseParserError, KeyError, ValueError) as error:
-            # Only the error's name: its text may quote the endpoint's URL or an access key.
+            # Show only the error's name: its text may quote the endpoint's URL or an access key.
             cause = type(error).__name__
             if isinstance(error, ClientError):
                 cause = error.response.get("Error", {}).get("Code", cause)

@@ -1,14 +1,13 @@
 """A shard's raw samples as a table, and back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from benchgate.records.result import Sample
 from benchgate.records.run import RunInfo, Shard
-from benchgate.store.parquet import build_columns, build_table
+from benchgate.store.parquet import build_table
 from benchgate.store.schema import SAMPLES
 
 Samples = dict[tuple[str, str, str], list[Sample]]
@@ -16,31 +15,29 @@ Samples = dict[tuple[str, str, str], list[Sample]]
 
 
 def as_count(value: int | float) -> int | None:
-    """What the ``count`` column holds beside ``value``, which rounds integers above 2**53."""
+    """Return the value if it fits the ``count`` column, which is exact where ``value`` rounds."""
     return value if isinstance(value, int) and 0 <= value < 2**64 else None
 
 
 def samples_table(info: RunInfo, shard: Shard) -> pa.Table:
     measured = [(result, found) for result in shard.results for found in result.measurements]
+    run = {"run_id": info.id, "target": shard.attempt.target}
+    keys = [
+        run | {"case_id": result.case.id, "side": result.side, "metric": found.metric.name}
+        for result, found in measured
+    ]
+    # Each measurement's row is repeated once for each of its samples, and then filled in.
+    repeats = np.array([len(found.samples) for _, found in measured], int)
+    table = build_table(SAMPLES, keys).take(np.arange(len(keys)).repeat(repeats))
     samples = [sample for _, found in measured for sample in found.samples]
-    values = [sample.value for sample in samples]
-    owners = np.arange(len(measured)).repeat(np.array([len(m.samples) for _, m in measured], int))
-    shared: dict[str, Sequence[str]] = {
-        "run_id": [info.id] * len(measured),
-        "target": [shard.attempt.target] * len(measured),
-        "case_id": [result.case.id for result, _ in measured],
-        "side": [result.side for result, _ in measured],
-        "metric": [found.metric.name for _, found in measured],
-    }
-    own: dict[str, Sequence[int | float | None]] = {
+    columns = {name: table[name] for name in table.column_names} | {
         "round": [sample.round for sample in samples],
-        "value": values,
-        "count": [None if type(value) is float else as_count(value) for value in values],
+        "value": [float(sample.value) for sample in samples],
+        "count": [as_count(sample.value) for sample in samples],
         "loops": [sample.loops for sample in samples],
         "disturbed": [sample.disturbed for sample in samples],
     }
-    columns = build_columns(SAMPLES, shared, owners) | build_columns(SAMPLES, own)
-    return build_table(SAMPLES, columns, len(samples))
+    return pa.table(columns, schema=SAMPLES)
 
 
 def samples_from(table: pa.Table) -> Samples:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from benchgate.errors import InfrastructureError
-from benchgate.store.errors import DamagedFileError
+from benchgate.store import DamagedFileError
 from benchgate.store.filters import Filter, matching_rows
 from benchgate.store.index import Pack, read_packs
 from benchgate.store.location import Store
