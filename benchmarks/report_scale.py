@@ -14,7 +14,7 @@ from rich.console import Console
 from targets import report
 
 from benchgate.cli.export import FILE_FORMATS
-from benchgate.history.records import History, Line, Origin, Series, StoredRun
+from benchgate.history.records import History, Origin, Series, StoredRun, SuiteBranch
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment, Host, Software
@@ -77,7 +77,7 @@ def make_history(count):
     )
     nights = np.arange(NIGHTS, dtype=np.int32)
     points = (1e-5 + nights * 1e-8, nights * 1e-3, np.ones_like(nights), nights, nights * 0)
-    line = Line("scale", "x", "x")
+    line = SuiteBranch("scale", "x", "x")
     series = tuple(
         Series(f"{i}", line, f"{i}", f"op{i}", f"ops::op{i}()", 1, TIME, "", "", "", *points)
         for i in range(count)

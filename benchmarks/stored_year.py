@@ -2,7 +2,7 @@
 
 Each night has a run and a paired run. There are slowdowns in the code (some mended), a torch
 upgrade, edited benchmarks, outliers, failures, missed nights and reruns. Only `results/` and the
-nightly ledger are written, with no raw samples.
+nightly state are written, with no raw samples.
 """
 
 import argparse
@@ -12,9 +12,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from benchgate.history.ledger import update_ledger
-from benchgate.history.records import Line
-from benchgate.history.review import enter_night
+from benchgate.history.records import SuiteBranch
+from benchgate.history.review import record_night
+from benchgate.history.state import update_state
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment, Gpu, Host, Revision, Software
@@ -27,7 +27,7 @@ from benchgate.store.results import results_table
 from benchgate.store.runs import results_key
 from benchgate.store.schema import RESULTS
 
-LINE = Line("nightly", "acme/kernels", "main")
+SUITE_BRANCH = SuiteBranch("nightly", "acme/kernels", "main")
 OPERATORS = ("softmax", "matmul", "layer_norm", "conv2d", "attention", "gelu", "topk", "cumsum")
 SIZES = (64, 256, 1024, 4096, 16384)
 FIRST_NIGHT = datetime(2026, 1, 1, 2, tzinfo=UTC)
@@ -47,7 +47,7 @@ def environment(night, upgraded):
         Software("python", "3.12.4", "2.13.0" if upgraded else "2.12.1", cuda="12.8"),
         "5f0c1d2e3a4b6978",
         gpus=(Gpu("nvidia", 0, "NVIDIA H100", driver="570.86"),),
-        revision=Revision(commit, date, False, LINE.branch, LINE.repository),
+        revision=Revision(commit, date, False, SUITE_BRANCH.branch, SUITE_BRANCH.repository),
     )
 
 
@@ -77,7 +77,7 @@ class Year:
         self.level *= np.where(upgraded, uniform(0.8, 1.25, count), 1.0)
         self.noise = uniform(0.004, 0.025, count)
         self.memory = 2.0**20 * self.random.integers(1, 900, count)
-        info, head = RunInfo("", LINE.suite, FIRST_NIGHT), environment(0, False)
+        info, head = RunInfo("", SUITE_BRANCH.suite, FIRST_NIGHT), environment(0, False)
         self.templates = {
             "run": results_table(info, shard({"head": head}, self.cases)),
             "pr": results_table(info, shard({"base": head, "head": head}, self.cases)),
@@ -136,7 +136,7 @@ class Year:
 
     def write(self, night, hour, mode, sides, columns, kept):
         started = FIRST_NIGHT + timedelta(days=night, hours=hour)
-        info = RunInfo(f"{started:%Y%m%d-%H%M%S}-{night:06x}", LINE.suite, started, mode)
+        info = RunInfo(f"{started:%Y%m%d-%H%M%S}-{night:06x}", SUITE_BRANCH.suite, started, mode)
         one_case = results_table(info, shard(sides, self.cases[:1]))
         repeated = np.tile(np.arange(len(one_case)), len(self.cases))
         for name in ("run_id", "mode", "started_at", "commit", "committed_at", "torch"):
@@ -149,22 +149,22 @@ class Year:
 
 
 def write_year(store, nights=365, cases=5000):
-    update_ledger(store, LINE, lambda ledger: live(Year(store, nights, cases), nights, ledger))
+    update_state(store, SUITE_BRANCH, lambda state: live(Year(store, nights, cases), nights, state))
 
 
-def live(year, nights, ledger):
-    ledger.suite_path = "benchmarks/nightly.yaml"
+def live(year, nights, state):
+    state.suite_path = "benchmarks/nightly.yaml"
     previous = None
     for night in range(nights):
         if night % 61 == 40:
             continue
         run = year.run(night)
         paired = None if previous is None else year.pair(previous, night)
-        enter_night(ledger, run.shards[0].environments["head"].revision, run, paired)
+        record_night(state, run.shards[0].environments["head"].revision, run, paired)
         if night % 61 == 20:
             year.run(night, hour=6)
         previous = night
-    ledger.unannounced = []
+    state.unannounced = []
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def _tell(review: Review) -> None:
     if not review.announced:
         return
     # One event a night: a commit that slows a thousand cases must not send a thousand messages.
-    listed, line = review.announced[:_IN_EVENT], review.announced[0].line
+    listed, line = review.announced[:_IN_EVENT], review.announced[0].suite_branch
     emit_event(
         EVENT,
         {

@@ -65,7 +65,7 @@ def test_a_failed_announcement_is_made_later_and_reaches_scribe_once(lab):
 def test_a_night_that_settles_nothing_is_covered_by_the_next(lab, trouble):
     lab.night(0)
     review = lab.night(1, 1.5, **trouble)
-    assert review.doubts
+    assert review.warnings
     assert (lab.told, lab.base()) == ([], 0)
     lab.night(2, 1.5)
     assert [(found.base, found.head) for found in lab.told] == [(lab.hash(0), lab.hash(2))]
@@ -87,7 +87,7 @@ def lose_a_shard(lab, commit, code):
 
 def test_a_lost_shard_is_named_counting_from_one(lab):
     lab.night(0)
-    assert "Not compared: shard 1 of local." in lose_a_shard(lab, 1, 1.0).doubts[0]
+    assert "Not compared: shard 1 of local." in lose_a_shard(lab, 1, 1.0).warnings[0]
 
 
 def test_overlapping_paired_runs_announce_only_what_is_new(lab):
@@ -107,7 +107,7 @@ def test_a_base_that_never_works_is_given_up_aloud(lab, trouble, limit):
     for commit in range(limit + 1):
         review = lab.night(commit, 1.5**commit, **trouble)
     assert lab.base() == 1
-    assert "will not be paired again" in review.doubts[1]
+    assert "will not be paired again" in review.warnings[1]
 
 
 def test_a_regression_closes_when_it_is_wholly_mended_and_can_come_back(lab):
@@ -189,14 +189,14 @@ def test_each_suite_branch_and_repository_has_its_own_previous_commit(lab):
         assert previous_commit(lab.store, *line) is None
 
 
-def test_edits_and_mismatched_runs_are_not_entered(lab):
-    assert "uncommitted" in lab.review(lab.run(1, 1.0, dirty=True), None).doubts[0]
+def test_edits_and_mismatched_runs_are_not_recorded(lab):
+    assert "uncommitted" in lab.review(lab.run(1, 1.0, dirty=True), None).warnings[0]
     with pytest.raises(InputError, match="one commit"):
         lab.review(lab.run(1, 1.0), lab.pair(0, 2, 2.0))
     assert not lab.store.files("nightly")
 
 
-def test_a_damaged_ledger_is_named_and_not_forgotten(lab):
+def test_a_damaged_state_is_named_and_not_forgotten(lab):
     lab.night(0)
     (name,) = lab.store.files("nightly")
     lab.store.write(f"nightly/{name}", b"{")
@@ -204,7 +204,7 @@ def test_a_damaged_ledger_is_named_and_not_forgotten(lab):
         lab.night(1)
 
 
-def test_another_lines_damaged_ledger_and_stray_files_hold_up_no_night(lab):
+def test_another_branchs_damaged_state_and_stray_files_hold_up_no_night(lab):
     lab.night(1)
     (name,) = lab.store.files("nightly")
     lab.store.write("nightly/old copy.json", lab.store.read(f"nightly/{name}"))
@@ -237,7 +237,7 @@ def test_resetting_the_branch_to_an_earlier_night_closes_its_regression(lab):
     lab.night(1, 2.0)
     lab.night(0, paired=False)
     review = lab.review(lab.run(2, 1.0), lab.pair(0, 2, 1.0))  # 0 is the merge base of 1 and 2.
-    assert (still_open(lab), review.doubts) == ([], ())
+    assert (still_open(lab), review.warnings) == ([], ())
 
 
 def test_a_commit_that_comes_back_does_not_mend_its_own_regression(lab):

@@ -40,7 +40,7 @@ def test_git_overrules_dates_that_go_backwards_and_places_detached_runs(lab):
     lab.run(first, 1.0, date=50)
     lab.run(second, 2.0, date=99, branch=None)
     lab.run(aside, 7.0, date=60, branch=None)
-    found = {series.line.branch: series.values.tolist() for series in lab.history().series}
+    found = {series.suite_branch.branch: series.values.tolist() for series in lab.history().series}
     assert found == {"main": [1, 2, 3], "HEAD": [7]}
 
 

@@ -16,13 +16,13 @@ from rich.console import Console
 from benchgate.history.records import (
     Failure,
     History,
-    Line,
     Moved,
     Origin,
     Regression,
     Series,
     SeriesChange,
     StoredRun,
+    SuiteBranch,
 )
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Explanation, OperatorChange
@@ -190,7 +190,7 @@ class Nights:
 
     def __init__(self, text="main"):
         self.text = text
-        self.line = Line(text, text, text)
+        self.line = SuiteBranch(text, text, text)
         self.origins = tuple(map(self.origin, range(self.count)))
 
     @staticmethod

@@ -8,8 +8,8 @@ from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
-from benchgate.history.ledger import read_ledgers
 from benchgate.history.reading import read_history
+from benchgate.history.state import read_states
 from benchgate.store.location import open_store
 from benchgate.store.query import load
 from benchgate.store.runs import read_run
@@ -77,8 +77,8 @@ def test_eight_writers_and_a_reader_lose_and_double_nothing(store, project, scri
     assert load(store, name="common")["run_id"].tolist() == ids
     assert store.sizes("index")
     assert sorted(found.run_id for found in read_history(store).regressions) == ids
-    (ledger,) = read_ledgers(store, set()).values()
-    assert (len(ledger.pairings), ledger.unannounced) == (8, [])
+    (state,) = read_states(store, set()).values()
+    assert (len(state.paired_runs), state.unannounced) == (8, [])
     sent = Counter((entry["logger"], entry["run_id"]) for entry in scribe_endpoint.entries())
     each = {"BenchgateResult": 2, "BenchgateRegression": 1}
     assert sent == {(logger, run): count for run in ids for logger, count in each.items()}

@@ -25,6 +25,8 @@ from benchgate.fleet.agents import Agent, Machine
 from benchgate.fleet.orders import read_order
 from benchgate.fleet.placement import place_targets
 from benchgate.history.reading import read_history
+from benchgate.history.records import SuiteBranch
+from benchgate.history.state import update_state
 from benchgate.pipeline.nightly import previous_commit, review_night
 from benchgate.records.case import Case
 from benchgate.records.result import Sample
@@ -157,6 +159,13 @@ def test_a_new_night_continues_its_history(store, commit):
     assert ([found.ratio for found in review.still_open], review.announced) == ([RATIO], ())
     assert [*TIMES, TIMES[1]] in [series.values.tolist() for series in read_history(store).series]
     assert len(pd.read_parquet(f"{store.url}/results")) == len(benchgate.load()) == 22
+
+
+def test_its_nightly_state_is_written_back_with_the_same_names(folder, store):
+    path = folder / "nightly/016cbbad9393fb81.json"
+    before = path.read_bytes()
+    update_state(store, SuiteBranch("nightly", "acme/kernels", "main"), lambda _: None)
+    assert (store.files("nightly"), path.read_bytes()) == ([path.name], before)
 
 
 def make_newer(path):

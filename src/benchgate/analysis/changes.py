@@ -1,4 +1,4 @@
-"""Steps in a series.
+"""Finding the steps in a series.
 
 Candidates come from the best piecewise-constant fit under a squared loss that is capped, so that a
 far outlier weighs no more than a near one. The fit is found by dynamic programming over a grid of
@@ -24,9 +24,9 @@ _PENALTY = 2.2 * _CAP**2
 """What a step costs: more than two outliers, so a level needs three points at an end."""
 _SHORTEST = 3
 _ERROR = 0.01
-"""Shared among all the places in a series. Neighbouring tests agree, so the real rate is lower."""
+"""The chance of a false step in a whole series, at most. It is divided among all positions."""
 _PLAUSIBLE = 6.0
-"""A place that fits this much worse than the best is a twentieth as likely."""
+"""How much worse than the best a step's position may fit: 6 makes it a twentieth as likely."""
 _MOST_LEVELS = 256
 _WINDOW = 9
 _NOISIER = 2.5
@@ -46,7 +46,7 @@ class Change:
 
 
 def find_changes(values: Iterable[float | None]) -> list[Change]:
-    """The steps up and down in ``values``, in order. None, NaN and infinities are gaps."""
+    """Return the steps up and down in ``values``, in order. None, NaN and infinities are gaps."""
     given = np.asarray(values if isinstance(values, np.ndarray) else list(values), dtype=float)
     if given.ndim != 1:
         raise ValueError(f"values must be one series, and these have the shape {given.shape}")
@@ -70,7 +70,7 @@ def find_changes(values: Iterable[float | None]) -> list[Change]:
 
 
 def _standardized(values: Floats) -> Floats:
-    """In units of the noise, which for a measurement grows with the level."""
+    """Return the values in units of their noise, using logarithms if it is a small fraction."""
     if values.min() > 0 and (noise := _noise(logs := np.log(values))) < 0.15:
         return np.asarray((logs - logs[0]) / max(noise, 1e-9))
     scaled: Floats = values / np.abs(values).max()
@@ -78,19 +78,22 @@ def _standardized(values: Floats) -> Floats:
 
 
 def _noise(values: Floats) -> float:
-    """A standard deviation from the differences of near points, which steps hardly touch."""
+    """Estimate the standard deviation from differences of near points, which steps hardly move."""
     lags = range(1, min(4, max(1, len(values) // 12)) + 1)
     gaps = np.sort(np.concatenate([np.abs(values[lag:] - values[:-lag]) for lag in lags]))
-    # Coarsely rounded values are mostly equal, and their median difference is zero.
+    # Use the upper quartile where the median is zero, as it is for coarsely rounded values.
     rough = gaps[len(gaps) // 2] / 0.6745 or gaps[(len(gaps) - 1) * 3 // 4] / 1.15
     return math.sqrt(np.mean(gaps[gaps <= 3 * rough] ** 2) / 2)
 
 
 def _scales(points: Floats) -> Floats:
-    """The noise at each point. By a quiet stretch's measure, a noisy one would be all outliers."""
+    """Return the noise at each point: 1, or more inside a much noisier stretch.
+
+    Judged by the rest of the series, such a stretch would be all outliers.
+    """
     gaps = np.pad(np.abs(np.diff(points)), (_WINDOW // 2, _WINDOW // 2 + 1), "reflect")
     near = sliding_window_view(np.pad(points, _WINDOW // 2, "reflect"), _WINDOW)
-    # A few outliers inflate the first estimate and a step the second, but only noise does both.
+    # Take the lesser of two estimates: outliers inflate one, a step the other, and noise both.
     by_gaps = np.median(sliding_window_view(gaps, _WINDOW), axis=1) / math.sqrt(2)
     by_spread = np.median(np.abs(near - np.median(near, axis=1, keepdims=True)), axis=1)
     local = np.minimum(by_gaps, by_spread) / 0.6745
@@ -98,11 +101,11 @@ def _scales(points: Floats) -> Floats:
 
 
 def _best_fit(points: Floats, scales: Floats) -> list[int]:
-    """The bounds of the levels, from 0 to the length."""
+    """Return the index at which each level of the best fit starts, and then the length."""
     width = 0.25
     while len(levels := np.unique(np.round(points / width)) * width) > _MOST_LEVELS:
         width *= 2
-    # A coarser grid lies further from each point, which must not make outliers of them all.
+    # Take the noise as at least the grid's width, or a coarse grid would make all points outliers.
     costs = _loss((points[:, None] - levels) / np.maximum(scales, width)[:, None])
     for previous, row in pairwise(costs):
         row += np.minimum(previous, previous[previous.argmin()] + _PENALTY)
@@ -117,12 +120,12 @@ def _best_fit(points: Floats, scales: Floats) -> list[int]:
 
 
 def _significant(points: Floats, scales: Floats, cuts: list[int]) -> list[int]:
-    """Drop the weakest cut until all pass."""
+    """Drop the weakest cut until all that are left pass their t-test, and return those."""
 
     def strength(number: int) -> float:
         start, cut, stop = cuts[number : number + 3]
         sides = slice(start, cut), slice(cut, stop)
-        # The error of a noisy side's level, which a long quiet side would hide in a pooled test.
+        # Count at least a noisy side's own error, which pooling with a long quiet side would hide.
         floor = math.hypot(*(np.linalg.norm(s[s > 1]) / len(s) for s in (scales[i] for i in sides)))
         return _strength(points[sides[0]], points[sides[1]], floor, _ERROR / len(points))
 
@@ -136,13 +139,13 @@ def _significant(points: Floats, scales: Floats, cuts: list[int]) -> list[int]:
 
 
 def _strength(left: Floats, right: Floats, floor: float, error: float) -> float:
-    """A t statistic on winsorized points, as a multiple of the value that it must reach."""
+    """Return a t statistic on winsorized points, as a multiple of the value that it must reach."""
     if min(len(left), len(right)) < _SHORTEST:
         return 0.0
     centers = _median(left), _median(right)
     residuals = left - centers[0], right - centers[1]
     sizes = np.sort(np.abs(np.concatenate(residuals)))
-    # Where far points are common, as with two modes, they are the noise and not outliers.
+    # Clip no more than 15% of the points. Common far points, as with two modes, are noise.
     limit = max(_CAP, sizes[(len(sizes) - 1) * 85 // 100])
     first, second = (np.clip(side, -limit, limit) for side in residuals)
     freedom = len(sizes) - 2
@@ -153,7 +156,7 @@ def _strength(left: Floats, right: Floats, floor: float, error: float) -> float:
 
 
 def _locate(points: Floats, start: int, cut: int, stop: int) -> tuple[int, int, int]:
-    """The best place for a cut between its neighbours, and the first and last plausible ones."""
+    """Return a cut's best index between its neighbours, and the first and last plausible ones."""
     span = points[start:stop]
     before, after = _median(points[start:cut]), _median(points[cut:stop])
     costs = np.cumsum(_surprise(span - before) - _surprise(span - after))[:-1]
@@ -166,11 +169,11 @@ def _loss(residuals: Floats) -> Floats:
 
 
 def _surprise(residuals: Floats) -> Floats:
-    """Twice the negative log-likelihood under Student's t with 4 degrees of freedom."""
+    """Return twice the negative log-likelihood under Student's t with 4 degrees of freedom."""
     return 5 * np.log1p(residuals**2 / 4)
 
 
 def _median(values: Floats) -> float:
-    # np.median spends five times as long on its checks, and a store has thousands of series.
+    """Return the median. np.median takes five times as long, over thousands of series."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] / 2 + ordered[(len(values) - 1) // 2] / 2)

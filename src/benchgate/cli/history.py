@@ -49,7 +49,7 @@ def history(
     found = read_history(opened, Filter(among, containing, beginning))
     narrowed = keywords or ids or among or branch
     # A detached run joins its branch only once it is read, so no column can select a branch.
-    series = [own for own in found.series if branch in (None, own.line.branch)]
+    series = [own for own in found.series if branch in (None, own.suite_branch.branch)]
     if not series and narrowed:
         stop_if_unread(found.unread)
         raise InputError(

@@ -1,1 +1,1 @@
-"""Stored runs as series over commits, their changes, and the nightly record of regressions."""
+"""Stored runs as series over commits, their changes, and the regressions that nights confirm."""

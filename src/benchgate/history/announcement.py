@@ -1,5 +1,6 @@
 """A confirmed regression as the flat fields of a scribe entry or an event."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,13 @@ _COPIED = ("id", "run_id", "paired_run_id", "target", "case_id", "token", "base"
 
 
 def announcement(regression: Regression) -> dict[str, Any]:
-    line = regression.line
     fields = {name: getattr(regression, name) for name in (*_COPIED, "ratio", "low", "high")}
-    fields |= {"suite": line.suite, "repository": line.repository, "branch": line.branch}
+    fields |= asdict(regression.suite_branch)
     return fields | {"metric": regression.metric.name, "bisect": regression.bisect}
 
 
 def spool_announcement(regression: Regression, spool: Path) -> None:
-    """Doing it again adds nothing."""
+    """Add the regression's scribe entry to the spool. Doing it again adds nothing."""
     source = Path(__file__).with_suffix(".thrift").read_text(encoding="utf-8")
     struct = Struct("BenchgateRegression", source)
     entry = {"time": int(regression.found_at.timestamp()), "weight": 1, **announcement(regression)}

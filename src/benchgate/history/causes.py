@@ -1,4 +1,4 @@
-"""What the nightly paired runs say of a step: is it in the code, or not?"""
+"""Using the nightly paired runs to tell whether a change in a series came from the code."""
 
 import math
 from collections import defaultdict
@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchgate.history.ledger import Pairing
-from benchgate.history.lines import Positions
+from benchgate.history.branches import Positions
 from benchgate.history.records import Series, SeriesChange
+from benchgate.history.state import PairedRun
 from benchgate.history.steps import BENCHMARK_SOURCE
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
@@ -19,12 +19,14 @@ from benchgate.store.scan import scan
 _KEY = ["run_id", "case_id", "metric", "method", "fingerprint"]
 _OUTCOME = ["verdict", "ratio", "low", "high"]
 _NEAR = 2
-"""Commits by which noise may have put a step beside its true place."""
+"""By how many commits noise may have moved a step from where it really happened."""
 
 
 @dataclass(frozen=True)
 class _Outcome:
-    pairing: Pairing
+    """What one paired run found for one series."""
+
+    paired: PairedRun
     verdict: str
     ratio: float
     low: float
@@ -33,89 +35,98 @@ class _Outcome:
 
 def explain_steps(
     store: Store,
-    line: Sequence[Series],
-    pairings: Sequence[Pairing],
-    at: Positions,
+    branch_series: Sequence[Series],
+    paired_runs: Sequence[PairedRun],
+    position: Positions,
     unread: set[str],
 ) -> list[Series]:
-    """The series of one line, with a cause for each change that has a known one."""
-    pairings = [pairing for pairing in pairings if pairing.base in at and pairing.head in at]
-    across: dict[tuple[str | None, str | None], list[Pairing]] = {}
-    needed: dict[tuple[str, ...], Pairing] = {}
-    for series in line:
+    """Return one branch's series, with the cause filled in for each change where it is known."""
+    paired_runs = [p for p in paired_runs if p.base in position and p.head in position]
+    across: dict[tuple[str | None, str | None], list[PairedRun]] = {}
+    needed: dict[tuple[str, ...], PairedRun] = {}
+    for series in branch_series:
         for change in series.changes:
             if (span := (change.base, change.head)) not in across:
-                across[span] = [p for p in pairings if _overlap(p, change, at, _NEAR)]
-            needed |= {(pairing.run_id, *_measured(series)): pairing for pairing in across[span]}
+                across[span] = [p for p in paired_runs if _overlap(p, change, position, _NEAR)]
+            needed |= {(paired.run_id, *_series_key(series)): paired for paired in across[span]}
     outcomes = _read_outcomes(store, needed, unread)
 
     def explain(series: Series, change: SeriesChange) -> SeriesChange:
         others = [other for other in series.changes if other is not change]
-        # A run that spans two steps cannot say which of them it saw, and opposite steps cancel.
+        # Use the runs near this step that span no other: they could not say which one they saw.
         relevant = [
             outcome
-            for outcome in outcomes[_measured(series)]
-            if _overlap(outcome.pairing, change, at, _NEAR)
-            and not any(_overlap(outcome.pairing, other, at) for other in others)
+            for outcome in outcomes[_series_key(series)]
+            if _overlap(outcome.paired, change, position, _NEAR)
+            and not any(_overlap(outcome.paired, other, position) for other in others)
         ]
-        return _explained(change, relevant, at)
+        return _explained(change, relevant, position)
 
-    return [replace(s, changes=tuple(explain(s, change) for change in s.changes)) for s in line]
+    return [
+        replace(s, changes=tuple(explain(s, change) for change in s.changes)) for s in branch_series
+    ]
 
 
-def _explained(change: SeriesChange, outcomes: Sequence[_Outcome], at: Positions) -> SeriesChange:
+def _explained(
+    change: SeriesChange, outcomes: Sequence[_Outcome], position: Positions
+) -> SeriesChange:
+    """Return the change with the cause that ``outcomes`` show, or as it is if they show none."""
     if change.base is None or change.head is None or not change.ratio or change.ratio < 0:
         return change
     step = math.log(change.ratio)
 
     def share(ratio: float) -> float:
+        """Return the fraction of the step that a ratio explains; negative if it is opposite."""
         return math.log(ratio) / step
 
+    # Blame the code if a paired run found at least half of the step.
     moves = [outcome for outcome in outcomes if outcome.verdict in ("regressed", "improved")]
     for outcome in moves:
-        # A slowdown that was reverted before the step, or the revert of a later gain, is not it.
+        # Subtract opposite changes between this run and the step, such as a revert.
         undone = sum(
             min(share(other.ratio), 0)
             for other in moves
-            if at[outcome.pairing.head] < at[other.pairing.head] <= at[change.head]
-            or at[change.base] <= at[other.pairing.base] < at[outcome.pairing.base]
+            if position[outcome.paired.head] < position[other.paired.head] <= position[change.head]
+            or position[change.base] <= position[other.paired.base] < position[outcome.paired.base]
         )
         if share(outcome.ratio) + undone >= 0.5:
-            base, head = outcome.pairing.base, outcome.pairing.head
-            if _overlap(outcome.pairing, change, at):
-                base = max(base, change.base, key=at.__getitem__)
-                head = min(head, change.head, key=at.__getitem__)
+            base, head = outcome.paired.base, outcome.paired.head
+            if _overlap(outcome.paired, change, position):
+                base = max(base, change.base, key=position.__getitem__)
+                head = min(head, change.head, key=position.__getitem__)
             return replace(change, cause="code", base=base, head=head)
 
-    # The code is cleared only by decided runs that cover the whole range, and that together rule
-    # out half of the step: `unchanged` alone says nothing of a step below the threshold.
-    cleared, most = at[change.base], 0.0
-    for outcome in sorted(outcomes, key=lambda outcome: at[outcome.pairing.base]):
+    # Blame something else only if decided runs cover the whole range, and their intervals together
+    # rule out half of the step. `unchanged` alone says nothing of a step below the threshold.
+    cleared, most = position[change.base], 0.0
+    for outcome in sorted(outcomes, key=lambda outcome: position[outcome.paired.base]):
         decided = outcome.verdict in ("unchanged", "regressed", "improved")
-        reaches = at[outcome.pairing.base] <= cleared < at[outcome.pairing.head]
-        if decided and reaches and cleared < at[change.head]:
-            cleared = at[outcome.pairing.head]
+        reaches = position[outcome.paired.base] <= cleared < position[outcome.paired.head]
+        if decided and reaches and cleared < position[change.head]:
+            cleared = position[outcome.paired.head]
             most += max(share(outcome.low), share(outcome.high))
-    if cleared < at[change.head] or most >= 0.5:
+    if cleared < position[change.head] or most >= 0.5:
         return change
     edited = any(move.what == BENCHMARK_SOURCE for move in change.moved)
     return replace(change, cause="benchmark" if edited else "environment")
 
 
-def _overlap(pairing: Pairing, change: SeriesChange, at: Positions, slack: int = 0) -> bool:
+def _overlap(paired: PairedRun, change: SeriesChange, position: Positions, slack: int = 0) -> bool:
+    """Return whether the run spans part of the change's range, widened by ``slack`` commits."""
     if change.base is None or change.head is None or change.base == change.head:
         return False
-    start, stop = at[change.base] - slack, at[change.head] + slack
-    return max(at[pairing.base], start) < min(at[pairing.head], stop)
+    start, stop = position[change.base] - slack, position[change.head] + slack
+    return max(position[paired.base], start) < min(position[paired.head], stop)
 
 
-def _measured(series: Series) -> tuple[str, ...]:
+def _series_key(series: Series) -> tuple[str, ...]:
     return series.case_id, series.metric.name, series.method, series.fingerprint
 
 
 def _read_outcomes(
-    store: Store, needed: dict[tuple[str, ...], Pairing], unread: set[str]
+    store: Store, needed: dict[tuple[str, ...], PairedRun], unread: set[str]
 ) -> dict[tuple[str, ...], list[_Outcome]]:
+    """Read the outcomes that ``needed`` names by run id and series key; group them by the key."""
     outcomes: dict[tuple[str, ...], list[_Outcome]] = defaultdict(list)
     if not needed:
         return outcomes

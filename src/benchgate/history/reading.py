@@ -1,4 +1,4 @@
-"""A store's history, from its runs and its nightly ledgers."""
+"""Reading a store's history from its runs and its nightly states."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,41 +7,42 @@ from pathlib import Path
 
 import numpy as np
 
+from benchgate.history.branches import Positions, assign_branches, order_commits
 from benchgate.history.causes import explain_steps
-from benchgate.history.ledger import Ledger, bisect_command, read_ledgers
-from benchgate.history.lines import Positions, assign_lines, order_commits
-from benchgate.history.records import History, Line, Regression, Series, SeriesChange
+from benchgate.history.records import History, Regression, Series, SeriesChange, SuiteBranch
 from benchgate.history.rows import Rows, read_rows
 from benchgate.history.series import build_series
+from benchgate.history.state import NightlyState, bisect_command, read_states
 from benchgate.history.steps import find_steps, what_moved
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 
 
 def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Path()) -> History:
-    """Where ``checkout`` is a clone that has the commits, git gives their order."""
+    """Return the history of the wanted rows. If ``checkout`` has the commits, git orders them."""
     unread: set[str] = set()
     rows = read_rows(store, wanted or Filter(), unread)
-    ledgers = read_ledgers(store, unread)
-    lines = assign_lines(rows.origins, checkout)
-    positions = order_commits(rows.origins, lines, ledgers, checkout)
-    by_line: dict[Line, list[Series]] = defaultdict(list)
-    for series in build_series(rows, lines, positions):
-        by_line[series.line].append(replace(series, changes=tuple(find_steps(series, rows))))
+    states = read_states(store, unread)
+    suite_branches = assign_branches(rows.origins, checkout)
+    positions = order_commits(rows.origins, suite_branches, states, checkout)
+    by_branch: dict[SuiteBranch, list[Series]] = defaultdict(list)
+    for series in build_series(rows, suite_branches, positions):
+        series = replace(series, changes=tuple(find_steps(series, rows)))
+        by_branch[series.suite_branch].append(series)
 
-    regressions = [found for ledger in ledgers.values() for found in ledger.regressions]
+    regressions = [found for state in states.values() for found in state.regressions]
     regressions.sort(key=lambda regression: regression.found_at)
     confirmed = defaultdict(list)
     for regression in regressions:
         confirmed[regression.series_id].append(regression)
     finished = []
-    for line, own in by_line.items():
-        ledger = ledgers.get(line) or Ledger(line)
-        for series in explain_steps(store, own, ledger.pairings, positions[line], unread):
-            changes = _with_regressions(series, confirmed[series.id], rows, positions[line])
-            changes = [_with_bisect(change, series, ledger.suite_path) for change in changes]
+    for suite_branch, own in by_branch.items():
+        state = states.get(suite_branch) or NightlyState(suite_branch)
+        for series in explain_steps(store, own, state.paired_runs, positions[suite_branch], unread):
+            changes = _with_regressions(series, confirmed[series.id], rows, positions[suite_branch])
+            changes = [_with_bisect(change, series, state.suite_path) for change in changes]
             finished.append(replace(series, changes=tuple(changes)))
-    finished.sort(key=lambda s: (s.line.suite, s.token, s.threads, s.metric.name, s.id))
+    finished.sort(key=lambda s: (s.suite_branch.suite, s.token, s.threads, s.metric.name, s.id))
     return History(
         tuple(finished),
         tuple(rows.origins),
@@ -53,15 +54,20 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
 
 
 def _with_regressions(
-    series: Series, regressions: Sequence[Regression], rows: Rows, at: Positions
+    series: Series, regressions: Sequence[Regression], rows: Rows, position: Positions
 ) -> list[SeriesChange]:
-    """A paired run finds a regression at once, and the series needs three points to show it."""
+    """Return the series' changes, with one added for each regression that they do not show.
+
+    A paired run finds a regression at once, while the series needs three more points.
+    """
     changes = list(series.changes)
     for regression in regressions:
-        if regression.base not in at or regression.before is None or regression.after is None:
+        if regression.base not in position or regression.before is None or regression.after is None:
             continue
-        places = [at[rows.origins[origin].commit or ""] for origin in series.origins]
-        start, stop = np.searchsorted(places, [at[regression.base], at[regression.head]], "right")
+        places = [position[rows.origins[origin].commit or ""] for origin in series.origins]
+        start, stop = np.searchsorted(
+            places, [position[regression.base], position[regression.head]], "right"
+        )
         shown = any(
             change.worse and (start <= change.index < stop or change.head == regression.head)
             for change in changes
@@ -84,6 +90,7 @@ def _with_regressions(
 
 
 def _with_bisect(change: SeriesChange, series: Series, suite_path: str) -> SeriesChange:
+    """Add a bisect command to a change for the worse that the code may have caused."""
     if not (
         change.worse and change.base and change.head and change.cause in ("code", "unconfirmed")
     ):

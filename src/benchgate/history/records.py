@@ -1,25 +1,26 @@
-"""A store's history. Points are columns of arrays, since a year of a suite has millions."""
+"""The records that make up a store's history."""
 
 import hashlib
 import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from benchgate.records.metric import Metric
 
 Cause = Literal["code", "environment", "benchmark", "unconfirmed"]
-"""What paired runs say of a step. ``environment`` includes the machine."""
+"""Why a series changed, as far as paired runs show. ``environment`` includes the machine."""
 
 DETACHED = "HEAD"
 
 
 @dataclass(frozen=True)
-class Line:
-    """A line of development. Runs of different lines never share a series."""
+class SuiteBranch:
+    """One suite on one branch of one repository. Each has its own series and nightly state."""
 
     suite: str
     repository: str | None
@@ -33,7 +34,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Origin:
-    """One machine's part in one run. The fields are the result columns of the same names."""
+    """Where a value came from: its run, commit and machine. Each field is a result column."""
 
     run_id: str
     suite: str
@@ -86,10 +87,14 @@ class SeriesChange:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """The arrays have an item for each point, oldest commit first."""
+    """One metric of one case over commits, by one method on one kind of hardware.
+
+    Each array has an item for each point, oldest commit first. They are arrays, and not records,
+    because a year of a large suite has millions of points.
+    """
 
     id: str
-    line: Line
+    suite_branch: SuiteBranch
     case_id: str
     name: str
     token: str
@@ -98,7 +103,7 @@ class Series:
     method: str
     fingerprint: str
     hardware: str
-    """The fingerprint in words."""
+    """The GPU and CPU that the fingerprint stands for."""
     values: NDArray[np.float64]
     """The median of a point's runs."""
     spreads: NDArray[np.float64]
@@ -121,7 +126,8 @@ class Regression:
     """A slowdown that a nightly paired run confirmed."""
 
     id: str
-    line: Line
+    suite_branch: Annotated[SuiteBranch, Field(alias="line")]
+    """The alias is its name in stored files."""
     series_id: str
     target: str
     case_id: str
@@ -171,8 +177,8 @@ class History:
     sources: tuple[str, ...]
     """Digests of benchmarks' own code."""
     runs: tuple[StoredRun, ...]
-    """Those of mode ``run``, oldest first. A run of uncommitted edits is here, but in no series."""
+    """The runs of mode ``run``, oldest first. One of uncommitted edits is here but in no series."""
     regressions: tuple[Regression, ...] = ()
     """Open and closed, oldest first."""
     unread: tuple[str, ...] = ()
-    """What is wrong with each damaged file. The history is without what those files held."""
+    """A message for each damaged file. What those files held is missing from the history."""

@@ -6,18 +6,18 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Literal
 
-from benchgate.history.ledger import Debt, Ledger, bisect_command
 from benchgate.history.records import Regression
+from benchgate.history.state import NightlyState, Remainder, bisect_command
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.run import Run
 
-_DRIFT = 0.125
-"""The share by which one slowdown's size may differ between nights, which no interval covers."""
+_NIGHTLY_DRIFT = 0.125
+"""The fraction by which one slowdown's size may differ between nights, beyond its interval."""
 
 
 def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
-    """The interval's bounds around the estimate, as logarithms that are positive for worse."""
+    """Return the least, likely and most slowdown, as logarithms. They are negative for a gain."""
     if not comparison.ratio:
         return None
     sign = 1 if comparison.metric.better == "lower" else -1
@@ -26,16 +26,22 @@ def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
     return least, likely, most
 
 
-class Reckoning:
-    """One paired run, held against the open regressions, some of which it may measure again."""
+class RegressionUpdate:
+    """Applies one paired run to the nightly state: opens new regressions, and closes mended ones.
 
-    def __init__(self, ledger: Ledger, run: Run, paired: Run, base: Revision, head: Revision):
-        self._ledger, self._run, self._paired = ledger, run, paired
+    A run whose base was kept from an earlier night spans several nights, so it measures their
+    regressions and improvements again. None of those may count twice. Sizes are logarithms of
+    ratios, so that slowdowns add.
+    """
+
+    def __init__(self, state: NightlyState, run: Run, paired: Run, base: Revision, head: Revision):
+        self._state, self._run, self._paired = state, run, paired
         self._base, self._head = base.commit, head.commit
-        start = ledger.place(base.commit, base.committed_at) + 1
-        self._since = {night.commit for night in ledger.nights[start:]} - {base.commit}
+        start = state.night_index(base.commit, base.committed_at) + 1
+        # The commits of the nights that the paired run spans.
+        self._spanned = {night.commit for night in state.nights[start:]} - {base.commit}
         self._closed: dict[str, Regression] = {}
-        self._series = {
+        self._method_and_fingerprint = {
             (shard.attempt.target, result.case.id, found.metric.name): (
                 found.method,
                 shard.environments["head"].fingerprint,
@@ -45,10 +51,10 @@ class Reckoning:
             for found in result.measurements
         }
 
-    def enter(self) -> list[Regression]:
-        """Gives the regressions that it closed."""
+    def apply(self) -> list[Regression]:
+        """Update the state, and return the regressions that were closed."""
         known: dict[tuple[str, str], list[Regression]] = defaultdict(list)
-        for regression in self._ledger.regressions:
+        for regression in self._state.regressions:
             if not regression.closed:
                 known[regression.target, regression.case_id].append(regression)
         in_head = {
@@ -68,69 +74,82 @@ class Reckoning:
                     for regression in own if case in in_head else known[case]:
                         self._close(regression, "removed")
                 elif comparison.verdict in ("regressed", "improved", "unchanged"):
-                    self._weigh(shard.attempt.target, comparison, own)
-        self._ledger.regressions = [self._closed.get(r.id, r) for r in self._ledger.regressions]
+                    self._apply_comparison(shard.attempt.target, comparison, own)
+        self._state.regressions = [self._closed.get(r.id, r) for r in self._state.regressions]
         return list(self._closed.values())
 
-    def _weigh(self, target: str, comparison: Comparison, known: list[Regression]) -> None:
+    def _apply_comparison(
+        self, target: str, comparison: Comparison, known: list[Regression]
+    ) -> None:
+        """Apply a decided verdict, given the open regressions of the same case and metric."""
         if not (bounds := slowdown(comparison)):
             return
         least, likely, _ = bounds
         threshold = math.log1p(comparison.threshold)
-        again = [regression for regression in known if regression.head in self._since]
+        again = [regression for regression in known if regression.head in self._spanned]
         if comparison.verdict == "regressed":
-            apart = self._apart(again)
-            most = sum(_size(regression) + _doubt(regression) for regression in apart)
-            if comparison.gated and (not again or least > most + max(threshold, _DRIFT * most)):
-                since = next((r.head for r in again[::-1] if r.head != self._head), self._base)
-                self._open(target, comparison, likely - sum(map(_size, apart)), since)
+            # Say that the run spans a known slowdown of 3x. Then 3.2x is that one measured again,
+            # and 4.5x is a new one of 1.5x. A new one must exceed the known ones by more than
+            # the threshold, and by more than their size can drift between nights.
+            separate = self._separate(again)
+            explained = sum(_size(regression) + _uncertainty(regression) for regression in separate)
+            margin = max(threshold, _NIGHTLY_DRIFT * explained)
+            if comparison.gated and (not again or least > explained + margin):
+                start = next((r.head for r in again[::-1] if r.head != self._head), self._base)
+                self._open(target, comparison, likely - sum(map(_size, separate)), start)
             return
-        # Head is no slower than a commit from before these, so they are gone.
+        # Close those whose whole range the run spans: head is no slower than a commit before them.
         for regression in again:
-            if regression.base == self._base or regression.base in self._since:
+            if regression.base == self._base or regression.base in self._spanned:
                 self._close(regression, "mended")
         if comparison.verdict == "improved":
-            left = [regression for regression in known if regression.id not in self._closed]
-            self._repay(left, -likely, likely - least, threshold)
+            still_open = [regression for regression in known if regression.id not in self._closed]
+            self._apply_gain(still_open, -likely, likely - least, threshold)
 
-    def _apart(self, regressions: list[Regression]) -> list[Regression]:
-        """Without those that a later one's ratio includes, as it was measured from a kept base."""
-        place = self._ledger.place
+    def _separate(self, regressions: list[Regression]) -> list[Regression]:
+        """Leave out each regression that a later one's range, and so its ratio, includes."""
+        index = self._state.night_index
         return [
             regression
             for number, regression in enumerate(regressions, 1)
-            if all(place(regression.head) <= place(later.base) for later in regressions[number:])
+            if all(index(regression.head) <= index(later.base) for later in regressions[number:])
         ]
 
-    def _repay(self, known: list[Regression], gain: float, doubt: float, threshold: float) -> None:
-        """Set a gain against open regressions, the newest first."""
-        debts = [self._ledger.debts[regression.id] for regression in known]
-        # An overlapping run may have seen this gain already.
-        seen = [sum(d.gains.get(commit, 0.0) for commit in self._since) for d in debts]
-        gain = max(0.0, gain - max(seen, default=0.0))
-        for debt in debts:
-            debt.gains[self._head] = debt.gains.get(self._head, 0.0) + gain
-        for regression, debt in zip(reversed(known), reversed(debts), strict=True):
+    def _apply_gain(
+        self, known: list[Regression], gain: float, uncertainty: float, threshold: float
+    ) -> None:
+        """Subtract a gain from open regressions, newest first, and close those that it undoes."""
+        remainders = [self._state.remainders[regression.id] for regression in known]
+        # Leave out the part of the gain that an earlier run over the same nights already applied.
+        applied = [sum(r.gains.get(commit, 0.0) for commit in self._spanned) for r in remainders]
+        gain = max(0.0, gain - max(applied, default=0.0))
+        for remainder in remainders:
+            remainder.gains[self._head] = remainder.gains.get(self._head, 0.0) + gain
+        for regression, remainder in zip(reversed(known), reversed(remainders), strict=True):
             if gain <= threshold / 2:
                 break
-            paid = min(gain, debt.left)
-            debt.left -= paid
-            gain -= paid
-            # What noise can account for is forgiven, but wide intervals must not forgive it all.
-            if debt.left <= max(threshold, min(_doubt(regression) + doubt, _size(regression) / 4)):
+            undone = min(gain, remainder.left)
+            remainder.left -= undone
+            gain -= undone
+            # Close it if what is left is within the threshold or could be noise. Noise may explain
+            # a quarter of it at most, or wide intervals would let any small gain close it.
+            noise = min(_uncertainty(regression) + uncertainty, _size(regression) / 4)
+            if remainder.left <= max(threshold, noise):
                 self._close(regression, "mended")
 
-    def _open(self, target: str, comparison: Comparison, size: float, since: str) -> None:
-        """Bisecting starts at ``since``; from the base, it would find a known slowdown again."""
-        ledger, case, metric = self._ledger, comparison.case, comparison.metric
+    def _open(self, target: str, comparison: Comparison, size: float, start: str) -> None:
+        """Record a new regression of ``size``, with a command that bisects from ``start``.
+
+        ``start`` is past any known slowdown, which bisecting from the base would find again.
+        """
+        state, case, metric = self._state, comparison.case, comparison.metric
         assert comparison.ratio is not None
         identity = f"{self._paired.info.id} {case.id} {metric.name} {target}"
+        measured = self._method_and_fingerprint.get((target, case.id, metric.name), ("", ""))
         regression = Regression(
             id=hashlib.sha256(identity.encode()).hexdigest()[:16],
-            line=ledger.line,
-            series_id=ledger.line.series_id(
-                case.id, metric.name, *self._series.get((target, case.id, metric.name), ("", ""))
-            ),
+            suite_branch=state.suite_branch,
+            series_id=state.suite_branch.series_id(case.id, metric.name, *measured),
             target=target,
             case_id=case.id,
             label=case.label,
@@ -146,20 +165,21 @@ class Reckoning:
             run_id=self._run.info.id,
             found_at=self._run.info.started_at,
             paired_run_id=self._paired.info.id,
-            bisect=bisect_command(ledger.suite_path, case.id, metric.name, since, self._head),
+            bisect=bisect_command(state.suite_path, case.id, metric.name, start, self._head),
         )
-        ledger.regressions.append(regression)
-        ledger.debts[regression.id] = Debt(size)
-        ledger.unannounced.append(regression.id)
+        state.regressions.append(regression)
+        state.remainders[regression.id] = Remainder(size)
+        state.unannounced.append(regression.id)
 
     def _close(self, regression: Regression, how: Literal["mended", "removed"]) -> None:
         self._closed[regression.id] = replace(regression, closed=how, closed_by=self._head)
-        self._ledger.debts.pop(regression.id, None)
+        self._state.remainders.pop(regression.id, None)
 
 
 def _size(regression: Regression) -> float:
     return abs(math.log(regression.ratio))
 
 
-def _doubt(regression: Regression) -> float:
+def _uncertainty(regression: Regression) -> float:
+    """Return half the width of its interval."""
     return math.log(regression.high / regression.low) / 2

@@ -1,35 +1,38 @@
-"""Entering one night in a ledger: its regressions, what it mended, and what is still owed."""
+"""Recording one night: its regressions, and the base for the next night's paired run."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchgate.history.ledger import Ledger, Night, Pairing
 from benchgate.history.records import Regression
-from benchgate.history.regressions import Reckoning, slowdown
+from benchgate.history.regressions import RegressionUpdate, slowdown
+from benchgate.history.state import Night, NightlyState, PairedRun
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.result import Side
 from benchgate.records.run import Run
 
 UNPAIRED_NIGHTS = 14
-"""The most commits back that a base is kept while cases go uncompared. It may no longer build."""
+"""For how many nights a base is kept while cases go uncompared. An old base may never build."""
 UNDECIDED_NIGHTS = 3
-"""The same, while a case may have regressed. In a large suite, one nearly always may have."""
+"""For how many it is kept while a case looks slower. Few, since in a large suite one often does."""
 
 _SUSPECT_RATIO = 1.1
+"""An estimate this much worse looks slower even if its interval includes no change."""
 
 
 @dataclass(frozen=True)
 class Review:
+    """What one night has to report."""
+
     run_id: str
     announced: tuple[Regression, ...] = ()
-    """Confirmed, and not told of before."""
+    """The confirmed regressions that nobody has been told of before."""
     closed: tuple[Regression, ...] = ()
     still_open: tuple[Regression, ...] = ()
     """From earlier nights."""
-    doubts: tuple[str, ...] = ()
-    """How a regression could have escaped tonight."""
+    warnings: tuple[str, ...] = ()
+    """The ways in which a regression could have been missed tonight."""
 
 
 def revision_of(run: Run, side: Side) -> Revision | None:
@@ -37,62 +40,66 @@ def revision_of(run: Run, side: Side) -> Revision | None:
     return next((environment.revision for environment in found if environment.revision), None)
 
 
-def enter_night(ledger: Ledger, head: Revision, run: Run, paired: Run | None) -> Review:
-    """Entering a night again changes nothing."""
-    if not ledger.nights or ledger.nights[-1].commit != head.commit:
-        ledger.nights.append(Night(head.commit, head.committed_at))
-    if ledger.owed[-1:] != [head.commit]:
-        ledger.owed.append(head.commit)
+def record_night(state: NightlyState, head: Revision, run: Run, paired: Run | None) -> Review:
+    """Update ``state`` with a night's runs, and return its review. Doing it again changes nothing.
+
+    Tonight's commit becomes the next night's base, unless the paired run could have missed a
+    regression. Then the old base is kept, so that the next night covers tonight's commits too.
+    """
+    if not state.nights or state.nights[-1].commit != head.commit:
+        state.nights.append(Night(head.commit, head.committed_at))
+    if state.pending_commits[-1:] != [head.commit]:
+        state.pending_commits.append(head.commit)
     closed = []
     base = revision_of(paired, "base") if paired else None
-    if paired and base and all(known.run_id != paired.info.id for known in ledger.pairings):
-        ledger.pairings.append(Pairing(paired.info.id, base.commit, head.commit))
-        closed = Reckoning(ledger, run, paired, base, head).enter()
+    if paired and base and all(known.run_id != paired.info.id for known in state.paired_runs):
+        state.paired_runs.append(PairedRun(paired.info.id, base.commit, head.commit))
+        closed = RegressionUpdate(state, run, paired, base, head).apply()
 
-    if ledger.owed[0] == head.commit:
-        ledger.owed, doubts = [head.commit], []
-    elif not (paired and base):
-        doubts = _hold(ledger, UNPAIRED_NIGHTS, "There was no paired run")
-    elif ledger.place(base.commit, base.committed_at) > ledger.place(ledger.owed[0]):
-        doubts = _hold(ledger, UNPAIRED_NIGHTS, "The paired run left out earlier nights")
-    elif lost := list(_uncompared(run, paired)):
-        doubts = _hold(ledger, UNPAIRED_NIGHTS, f"Not compared: {_listed(lost)}")
-    elif suspects := [c.case.label for c in paired.comparisons if _is_suspect(c)]:
-        doubts = _hold(ledger, UNDECIDED_NIGHTS, f"Possibly slower: {_listed(suspects)}")
-    else:
-        ledger.owed, doubts = [head.commit], []
+    warnings = []
+    next_base = state.pending_commits[0]
+    if next_base != head.commit:
+        if not (paired and base):
+            warnings = _keep_base(state, UNPAIRED_NIGHTS, "There was no paired run")
+        elif state.night_index(base.commit, base.committed_at) > state.night_index(next_base):
+            warnings = _keep_base(state, UNPAIRED_NIGHTS, "The paired run left out earlier nights")
+        elif lost := list(_uncompared(run, paired)):
+            warnings = _keep_base(state, UNPAIRED_NIGHTS, f"Not compared: {_listed(lost)}")
+        elif slower := [c.case.label for c in paired.comparisons if _looks_slower(c)]:
+            warnings = _keep_base(state, UNDECIDED_NIGHTS, f"Possibly slower: {_listed(slower)}")
+    if not warnings:
+        state.pending_commits = [head.commit]
 
-    waiting = set(ledger.unannounced)
+    waiting = set(state.unannounced)
     return Review(
         run.info.id,
-        tuple(found for found in ledger.regressions if found.id in waiting),
+        tuple(found for found in state.regressions if found.id in waiting),
         tuple(closed),
-        tuple(
-            found for found in ledger.regressions if not found.closed and found.id not in waiting
-        ),
-        (*doubts, *(paired.warnings if paired else ())),
+        tuple(found for found in state.regressions if not found.closed and found.id not in waiting),
+        (*warnings, *(paired.warnings if paired else ())),
     )
 
 
-def _hold(ledger: Ledger, nights: int, why: str) -> list[str]:
-    oldest, ledger.owed = ledger.owed[0], ledger.owed[-nights:]
-    base = ledger.owed[0]
-    doubts = [f"{why}. The next night is paired with {base[:12]}."]
+def _keep_base(state: NightlyState, nights: int, why: str) -> list[str]:
+    """Keep the base, unless it is more than ``nights`` back, and return warnings that say so."""
+    oldest, state.pending_commits = state.pending_commits[0], state.pending_commits[-nights:]
+    base = state.pending_commits[0]
+    warnings = [f"{why}. The next night is paired with {base[:12]}."]
     if oldest != base:
-        doubts.append(
+        warnings.append(
             f"{oldest[:12]}..{base[:12]} will not be paired again. A slowdown there shows only as "
             "an unconfirmed change in the history."
         )
-    return doubts
+    return warnings
 
 
 def _uncompared(run: Run, paired: Run) -> Iterator[str]:
-    """What another try with the same base could still compare."""
+    """Name the shards and cases that were not compared, and that another night could compare."""
     seen = {(shard.attempt.target, c.case.id) for shard in paired.shards for c in shard.comparisons}
     for shard in paired.shards:
         if not shard.environments:
             yield f"shard {shard.attempt.shard + 1} of {shard.attempt.target}"
-        # A case that works on base and not on head may come back slower.
+        # Count a case that works on base and fails on head: once mended, it may be slower.
         on_base = {r.case.id for r in shard.results if r.side == "base" and r.status == "ok"}
         for comparison in shard.comparisons:
             if comparison.verdict == "failed" and comparison.case.id in on_base:
@@ -103,7 +110,8 @@ def _uncompared(run: Run, paired: Run) -> Iterator[str]:
                 yield result.case.label
 
 
-def _is_suspect(comparison: Comparison) -> bool:
+def _looks_slower(comparison: Comparison) -> bool:
+    """Return whether a gated, inconclusive comparison is likely enough to hide a regression."""
     if not comparison.gated or comparison.verdict != "inconclusive":
         return False
     if not (bounds := slowdown(comparison)):

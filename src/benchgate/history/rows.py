@@ -1,4 +1,4 @@
-"""The stored rows of plain runs, gathered into arrays of numbers."""
+"""Reading the stored rows of mode ``run`` into arrays of numbers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -42,6 +42,7 @@ class Rows:
 
 
 def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
+    """Read the wanted rows. For each damaged file, add a message to ``unread``."""
     shards = _Codebook(["run_id", "target", "shard"], _ORIGIN)
     cases, sources = _Codebook(["case_id"], _CASE), _Codebook(["source"], ["source"])
     metrics = _Codebook(["metric", "method", "unit"], _METRIC)
@@ -64,6 +65,7 @@ def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
     del parts
 
     found = [Origin(*values) for values in shards.described]
+    # Count each shard's distinct cases that were ok, with the two codes packed into one integer.
     succeeded = np.unique(rows["origin"].astype(np.int64) << 32 | rows["case"]) >> 32
     for code, count in enumerate(np.bincount(succeeded)):
         counts[found[code].run_id]["ok"] += int(count)
@@ -92,7 +94,7 @@ def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
 
 
 class _Codebook:
-    """Numbers the distinct values of some columns, across tables."""
+    """Gives a number to each distinct combination of the ``keys`` columns, across tables."""
 
     def __init__(self, keys: Sequence[str], columns: Sequence[str]) -> None:
         self._keys, self._columns = keys, columns
@@ -101,6 +103,7 @@ class _Codebook:
         """For each number, ``columns`` of the first row that had it."""
 
     def codes(self, table: pa.Table) -> Codes:
+        """Return each row's number."""
         combined = np.zeros(len(table), np.int64)
         for key in self._keys:
             column = table[key].combine_chunks().dictionary_encode()

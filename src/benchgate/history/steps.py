@@ -1,4 +1,4 @@
-"""A series' steps, each with its commit range and what else moved then."""
+"""Finding a series' changes, each with its commit range and what else differs across it."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from benchgate.history.series import SOFTWARE
 BENCHMARK_SOURCE = "benchmark source"
 
 _SMALLEST = 0.005
-"""A count has no noise to hide in, and without this nearly every commit would be a change."""
+"""Steps under this fraction are dropped, or an exact count would change at nearly every commit."""
 
 
 def find_steps(series: Series, rows: Rows) -> Iterator[SeriesChange]:
@@ -31,11 +31,11 @@ def find_steps(series: Series, rows: Rows) -> Iterator[SeriesChange]:
 
 
 def what_moved(series: Series, rows: Rows, start: int, stop: int) -> tuple[Moved, ...]:
-    """What differs between two points."""
+    """Return how the software, host and benchmark source differ between two points."""
     earlier, before, after = (
         rows.origins[series.origins[point]] for point in (max(start - 1, 0), start, stop)
     )
-    # Where every night has a new hostname, one more is not news.
+    # Leave out the hostname if it also changed just before, as when each night gets a new host.
     names = (*SOFTWARE, "hostname") if earlier.hostname == before.hostname else SOFTWARE
     moves = [Moved(n.replace("_", " "), getattr(before, n), getattr(after, n)) for n in names]
     sources = (rows.sources[series.sources[point]] for point in (start, stop))

@@ -7,10 +7,10 @@ from pathlib import Path
 from benchgate.errors import InputError
 from benchgate.execution.workspace.folder import spool_folder
 from benchgate.history.announcement import spool_announcement
-from benchgate.history.ledger import Ledger, read_ledger, update_ledger
 from benchgate.history.reading import read_history
-from benchgate.history.records import DETACHED, Line
-from benchgate.history.review import Review, enter_night, revision_of
+from benchgate.history.records import DETACHED, SuiteBranch
+from benchgate.history.review import Review, record_night, revision_of
+from benchgate.history.state import NightlyState, read_state, update_state
 from benchgate.records.run import Run
 from benchgate.reports.history.site import site_files
 from benchgate.store.index import update_index
@@ -20,9 +20,9 @@ from benchgate.store.location import Store
 def previous_commit(
     store: Store, suite: str, branch: str | None, repository: str | None = None
 ) -> str | None:
-    """The base of tonight's paired run: last night's commit, or an older one that is still owed."""
-    ledger = read_ledger(store, Line(suite, repository, branch or DETACHED))
-    return ledger.owed[0] if ledger else None
+    """Return the base of tonight's paired run: last night's commit, or an older one still kept."""
+    state = read_state(store, SuiteBranch(suite, repository, branch or DETACHED))
+    return state.pending_commits[0] if state else None
 
 
 def review_night(
@@ -35,7 +35,7 @@ def review_night(
     head = revision_of(run, "head")
     if not head or head.dirty:
         why = "it has uncommitted edits" if head else "no shard measured a commit"
-        tell(review := Review(run.info.id, doubts=(f"The night was not reviewed, as {why}.",)))
+        tell(review := Review(run.info.id, warnings=(f"The night was not reviewed, as {why}.",)))
         return review
     compared = paired and revision_of(paired, "head")
     if compared and compared.commit != head.commit:
@@ -43,22 +43,22 @@ def review_night(
             f"the night measured {head.commit[:12]}, and its paired run {compared.commit[:12]}; "
             "run both on one commit"
         )
-    line = Line(run.info.suite, head.repository, head.branch or DETACHED)
+    suite_branch = SuiteBranch(run.info.suite, head.repository, head.branch or DETACHED)
 
-    def enter(ledger: Ledger) -> Review:
-        ledger.suite_path = suite_path
-        return enter_night(ledger, head, run, paired)
+    def record(state: NightlyState) -> Review:
+        state.suite_path = suite_path
+        return record_night(state, head, run, paired)
 
-    def mark_announced(ledger: Ledger) -> None:
+    def mark_announced(state: NightlyState) -> None:
         told = {regression.id for regression in review.announced}
-        ledger.unannounced = [waiting for waiting in ledger.unannounced if waiting not in told]
+        state.unannounced = [waiting for waiting in state.unannounced if waiting not in told]
 
-    review = update_ledger(store, line, enter)
+    review = update_state(store, suite_branch, record)
     for regression in review.announced:
         spool_announcement(regression, spool_folder())
     tell(review)
     if review.announced:
-        update_ledger(store, line, mark_announced)
+        update_state(store, suite_branch, mark_announced)
     return review
 
 

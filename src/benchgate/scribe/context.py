@@ -26,7 +26,7 @@ def github_fields(environ: Mapping[str, str]) -> dict[str, str | bool]:
 
 
 def commit_fields(named: str | None) -> dict[str, str | int]:
-    """Of the named commit, else of the current folder's. One that git lacks has no date."""
+    """Return the hash and date of the named commit, or of HEAD. One that git lacks has no date."""
     command = ["git", "log", "-1", "--no-show-signature", "--format=%H %ct", "--end-of-options"]
     try:
         commit, date = subprocess.run(

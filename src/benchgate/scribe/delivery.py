@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 BATCH_SIZE = 100
 SECONDS, PATIENT_SECONDS = 5.0, 60.0
-"""How long the endpoint may be silent."""
+"""How long the endpoint may be silent, in an ordinary and in a patient delivery."""
 _REFUSALS, _PATIENT_REFUSALS = 10, 1000
 """How many entries in a row it may refuse before the fault is taken to be its own."""
 
@@ -40,9 +40,9 @@ class _Line:
 
 
 def deliver(spool: Path, patient: bool = False) -> Delivery:
-    """Without an endpoint, entries stay where they are. A failure keeps all that is unsent.
+    """Send the spool's entries. With no endpoint, or after a failure, what is unsent stays there.
 
-    Be ``patient`` where nobody is waiting for a run to end.
+    ``patient`` waits longer for the endpoint, for callers that no person is waiting on.
     """
     endpoint = configured_endpoint(os.environ)
     entries = Spool(spool)
@@ -60,14 +60,17 @@ def deliver(spool: Path, patient: bool = False) -> Delivery:
 
 
 def _drain(spool: Spool, endpoint: Endpoint, seconds: float, most_refusals: int) -> Delivery:
+    """Send all entries in batches, halving a refused batch until the refused entry is alone.
+
+    That entry is set aside only once a later one is accepted, since a wrong token or format can be
+    refused in the same way. Until then, it and the lines after it stay in the spool.
+    """
     # thriftpy2 and httpx are slow to import, and most runs have no endpoint.
     from benchgate.scribe.sender import open_sender
 
     sent = rejected = refusals = 0
     size, problem = BATCH_SIZE, ""
     ahead: list[_Line] = []
-    # A wrong token or format can get a 400 too, at any moment. So a refused entry is blamed only
-    # once a later one is accepted, and until then it and the lines after it stay in the spool.
     unsettled: list[_Line] = []
     with spool.delivering() as segments, open_sender(endpoint, seconds) as send:
         lines = (line for segment in segments for line in _waiting(spool, segment))
@@ -123,7 +126,7 @@ def _waiting(spool: Spool, segment: Segment) -> Iterator[_Line]:
 
 
 def _settle(spool: Spool, lines: Sequence[_Line]) -> int:
-    """Marks the lines as handled; gives how many of them it set aside."""
+    """Mark the lines as handled, set aside those with a problem, and return how many those are."""
     aside = [line for line in lines if line.problem]
     for line in aside:
         spool.reject(line.text, line.problem)

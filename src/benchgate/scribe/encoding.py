@@ -37,7 +37,7 @@ class Entry:
     """The fields as an instance of the logger's struct."""
 
     def message(self) -> str:
-        """The compact encoding, inside a binary-encoded envelope, in base64."""
+        """Return the entry in compact encoding, inside a binary-encoded envelope, in base64."""
         thrift = _parse(_ENVELOPE)
         assert isinstance(thrift, ModuleType)
         payload = thrift.Payload(serialize(self.payload, _COMPACT))
@@ -45,7 +45,7 @@ class Entry:
         return base64.b64encode(serialize(envelope)).decode()
 
     def json_line(self) -> str:
-        # JSON has no NaN or infinity, and a collector would refuse the whole batch over one.
+        # Write NaN and infinity as null, or a collector would refuse the whole batch as bad JSON.
         fields = json.loads(json.dumps(self.fields), parse_constant=lambda _: None)
         return json.dumps({**fields, "logger": fields.get("logger", self.logger)}) + "\n"
 
@@ -53,7 +53,7 @@ class Entry:
 def read_entry(line: bytes, spool: Spool) -> Entry:
     try:
         record = {**json.loads(line)}
-        # Not unfit: it stays in the spool, for the version that can send it.
+        # A newer entry is not set aside: it stays in the spool for a version that can send it.
         if (version := record.get("format_version", 1)) > FORMAT_VERSION:
             raise InputError(
                 f"an entry in {spool.folder / 'waiting'} has format version {version}, and this "
@@ -80,9 +80,9 @@ def read_entry(line: bytes, spool: Spool) -> Entry:
 
 @functools.cache
 def _parse(source: str) -> ModuleType | str:
-    """The module, or what is wrong. Parsing is slow, so a failure is cached too."""
+    """Return the parsed module, or else the error as text, so that a failure is cached too."""
     try:
-        # thriftpy2's own cache goes by name, and would mix up two versions of a struct.
+        # Turn off thriftpy2's cache, which goes by name and would mix up two versions of a struct.
         module: ModuleType = parse_fp(  # type: ignore[no-untyped-call]
             io.StringIO(source), "entry_thrift", enable_cache=False
         )
@@ -92,7 +92,10 @@ def _parse(source: str) -> ModuleType | str:
 
 
 def _convert(value: Any, kind: int, spec: Any, where: str) -> Any:
-    """thriftpy2 checks nothing: it would wrap a large integer, or write garbage, in silence."""
+    """Convert a JSON value to a Thrift type, or raise UnfitEntry if it does not fit.
+
+    thriftpy2 checks nothing: it would wrap a large integer, or write garbage, in silence.
+    """
     if kind in _INTEGER_BITS and type(value) in (int, float):
         limit = 2 ** (_INTEGER_BITS[kind] - 1)
         if -limit <= value < limit and value == int(value):

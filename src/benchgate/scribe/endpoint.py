@@ -15,7 +15,7 @@ class Endpoint:
     token: str = field(repr=False)
     format: str
     host: str
-    """All that messages may show: a URL's other parts can hold secrets."""
+    """The host and port, for messages. The URL's other parts can hold secrets."""
 
 
 def configured_endpoint(environ: Mapping[str, str]) -> Endpoint | None:

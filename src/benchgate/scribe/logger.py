@@ -3,6 +3,7 @@
 import difflib
 import functools
 import os
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,18 +11,23 @@ from typing import Any
 
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.scribe.context import commit_fields, github_fields
-from benchgate.scribe.fields import field_types
 from benchgate.scribe.spool import DEFAULT_SPOOL, Spool, Struct
+
+_COMMENT_OR_TEXT = re.compile(
+    r"""/\*.*?\*/|(?:\#|//)[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL
+)
+_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]|(?<=[=:])\s*\{[^{}]*\}")
+_FIELD = re.compile(r"\b\d+\s*:\s*(?:(?:required|optional)\s+)?([\w.]+)\s+(\w+)")
 
 
 def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
-    """A function that logs the fields of the struct ``<name>LogEntry``, given as keywords.
+    """Return a function that logs the fields of the struct ``<name>LogEntry``, given as keywords.
 
     A callable value is called when the entry is logged. The time, commit and CI job are filled
     in where the struct has fields for them.
     """
     struct = Struct(name, thrift_source)
-    types = field_types(struct)
+    types = _field_types(struct)
     commit = functools.cache(commit_fields)
 
     def log(**fields: Any) -> None:
@@ -51,6 +57,24 @@ def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
     return log
 
 
+def _field_types(struct: Struct) -> dict[str, str]:
+    """Return each field's type, without its parameters: ``list`` for ``list<i64>``.
+
+    This does not use thriftpy2, which the interpreter under test may lack.
+    """
+    source = _COMMENT_OR_TEXT.sub(" ", struct.source)
+    removed = 1
+    while removed:
+        source, removed = _BRACKETS.subn(" ", source)
+    body = re.search(rf"\bstruct\s+{re.escape(struct.name)}LogEntry\s*\{{([^}}]*)\}}", source)
+    if body is None:
+        raise InputError(
+            f'scribe logger "{struct.name}": its Thrift source has no struct '
+            f"{struct.name}LogEntry; define it, or give the logger the struct's name"
+        )
+    return {name: kind for kind, name in _FIELD.findall(body[1])}
+
+
 def _check_names(name: str, fields: dict[str, Any], types: dict[str, str]) -> None:
     for field in fields:
         if field not in types:
@@ -60,7 +84,7 @@ def _check_names(name: str, fields: dict[str, Any], types: dict[str, str]) -> No
 
 
 def _as_declared(value: Any, declared: str) -> Any:
-    # Structs differ on whether a run id is text; what we fill in must not spoil the entry.
+    """Convert a value that we fill in to its field's type. A run id may be text or an integer."""
     if declared == "string" and not isinstance(value, str):
         return str(value).lower()
     if declared in ("i16", "i32", "i64") and str(value).isdecimal():

@@ -15,7 +15,7 @@ import tenacity
 from benchgate.scribe.encoding import Entry
 from benchgate.scribe.endpoint import Endpoint
 
-_ATTEMPTS = 4
+_TRIES = 4
 _LONGEST_RETRY_AFTER = 30.0
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2)
 # httpx logs each URL, and httpcore each response's headers, in which a redirect repeats the URL.
@@ -24,22 +24,23 @@ _REVEALING_LOGGERS = ("httpx", "httpcore.http11")
 
 @dataclass(frozen=True)
 class Failure:
-    """A value, since httpx's exceptions carry the request's URL, and so the token."""
+    """Why a batch was not accepted. It replaces httpx's exceptions, whose URL holds the token."""
 
     problem: str
     transient: bool
     retry_after: float = 0.0
     refused: bool = False
-    """The answer may be about what was sent, so a part of the batch could fare better."""
+    """The endpoint objected to the content, so it may accept a part of the batch."""
 
 
 @contextmanager
 def open_sender(
     endpoint: Endpoint, seconds: float
 ) -> Iterator[Callable[[Sequence[Entry]], Failure | None]]:
-    """No attempt follows once a batch has waited ``seconds`` on the endpoint.
+    """Yield a function that posts a batch, with retries, and returns its failure or None.
 
-    So one that timed out is not repeated: a slow endpoint would take every copy, and answer none.
+    Retries stop once the batch has waited ``seconds`` on the endpoint. So a request that timed out
+    is not repeated: a slow endpoint would take every copy, and answer none.
     """
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda failure: bool(failure and failure.transient)),
@@ -101,7 +102,7 @@ def _retry_after(response: httpx.Response) -> float:
 def _given_up(state: tenacity.RetryCallState, seconds: float) -> bool:
     unanswered = (state.seconds_since_start or 0.0) - state.idle_for
     return (
-        state.attempt_number >= _ATTEMPTS
+        state.attempt_number >= _TRIES
         or unanswered >= seconds
         or _failure(state).retry_after > _LONGEST_RETRY_AFTER
     )
@@ -115,6 +116,7 @@ def _failure(state: tenacity.RetryCallState) -> Failure:
 
 @contextmanager
 def _without_http_logs() -> Iterator[None]:
+    """Drop this thread's HTTP log records, which would show the token in the URL."""
     sender = threading.get_ident()
 
     def from_another_thread(_: logging.LogRecord) -> bool:

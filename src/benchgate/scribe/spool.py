@@ -22,7 +22,7 @@ from typing import Any
 DEFAULT_SPOOL = Path(".benchgate/scribe")
 BYTES_KEY = "$base64"
 FORMAT_VERSION = 1
-"""Each line has it, as writers of several versions may share a spool."""
+"""Written in each line, since writers of several versions may share a spool."""
 _RUN_PREFIX = "run-"
 
 
@@ -47,6 +47,8 @@ class Struct:
 
 @dataclass(frozen=True)
 class Segment:
+    """A file of entries that no writer appends to any more."""
+
     path: Path
     key: str
     entries: int
@@ -63,23 +65,26 @@ class Spool:
             _append(self._logged, line)
 
     def add_run(self, run_id: str, structs: Iterable[Struct], lines: Sequence[bytes]) -> bool:
-        """Adds all of a run's lines or none; False if the run was added before."""
+        """Add all of a run's lines or none. Return False if the run was added before."""
         key = _RUN_PREFIX + run_id
         with self._writing(*structs):
-            # In this order, since delivery records its progress before it removes a segment.
+            # Check the segment first: delivery writes the mark, then deletes the segment.
             if any(segment.key == key for segment in self.segments()) or self.handled(key):
                 return False
             _replace(self._segment_path(key, len(lines)), b"".join(lines))
         return True
 
     def count_waiting(self) -> int:
-        """Reads no segment: their names hold their sizes."""
+        """Return how many entries are unsent. A segment's count is taken from its name."""
         closed = sum(segment.entries - self.handled(segment.key) for segment in self.segments())
         return closed + self._count_logged()
 
     @contextmanager
     def delivering(self) -> Iterator[list[Segment]]:
-        """Keeps other deliverers out, but not writers, and gives all that has been spooled."""
+        """Close the file that loggers append to, and yield all segments.
+
+        Other deliveries wait until the block ends, while writers do not.
+        """
         with self._lock("deliver.lock"):
             with self._lock("write.lock"):
                 if entries := self._count_logged():
@@ -108,7 +113,7 @@ class Spool:
 
     def remove(self, segment: Segment) -> None:
         segment.path.unlink()
-        # A run's mark stays: it is what stops the run from being spooled a second time.
+        # Keep a run's file under handled/, which stops the run from being spooled again.
         if not segment.key.startswith(_RUN_PREFIX):
             (self.folder / "handled" / segment.key).unlink(missing_ok=True)
 
@@ -143,12 +148,12 @@ class Spool:
             try:
                 yield
             finally:
-                # Closing would not release it if another thread has forked meanwhile.
+                # Unlock explicitly: closing would not, if another thread has forked meanwhile.
                 fcntl.flock(lock, fcntl.LOCK_UN)
 
     def _create(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        # A folder that holds anything else is the user's, and must not be hidden from git.
+        # Hide the folder from git only if it is empty, since otherwise it is the user's.
         if not any(self.folder.iterdir()):
             (self.folder / ".gitignore").write_text("*\n")
         for part in ("structs", "waiting", "handled"):
@@ -167,7 +172,7 @@ def _plain(value: Any) -> Any:
 
 def _append(path: Path, line: bytes) -> None:
     with path.open("a+b") as file:
-        # A writer that was killed mid-line must not take this line with it.
+        # Start a new line if the last writer was killed in the middle of one.
         end = file.tell()
         torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
         file.write(b"\n" + line if torn else line)

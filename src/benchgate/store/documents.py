@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter
+
 from benchgate.errors import InputError
 from benchgate.store import DamagedFileError
 
@@ -22,16 +24,15 @@ def check_version(version: int, where: str) -> None:
 
 
 def encode_document(fields: Mapping[str, Any]) -> bytes:
-    """Values may be dataclasses and times."""
+    """Return the fields as JSON, with the format version. Values may be dataclasses and times."""
     document = {"format_version": FORMAT_VERSION, **fields}
-    return json.dumps(document, default=_plain, check_circular=False).encode()
+    return json.dumps(document, default=_plain).encode()
 
 
 def decode_document(
     data: bytes, kind: type[T], where: str, advice: str = "restore or remove it"
 ) -> T:
-    from pydantic import TypeAdapter  # Writing a run does without it.
-
+    """Parse and validate a file as ``kind``. An error names ``where``, and gives ``advice``."""
     try:
         fields = {**json.loads(data)}
         check_version(fields.pop("format_version", 1), where)
@@ -41,5 +42,4 @@ def decode_document(
 
 
 def _plain(value: Any) -> Any:
-    # Not dataclasses.asdict, whose deep copies take seconds for a large suite's comparisons.
     return value.isoformat() if isinstance(value, datetime) else vars(value)

@@ -24,13 +24,13 @@ class Filter:
     containing: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For a text column, texts of which it must hold one, in either letter case."""
     beginning: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """Likewise, texts with one of which it must begin."""
+    """For a text column, prefixes of which it must have one, in either letter case."""
     since: datetime | None = None
     until: datetime | None = None
     """With ``since``, bounds on ``started_at``; a run that started at ``until`` is left out."""
 
     def __post_init__(self) -> None:
-        # Arrow would refuse these while a file is open, and the file would be called damaged.
+        # Refuse what is not valid text now. Later, Arrow's error would be blamed on an open file.
         for condition in (self.among, self.containing, self.beginning):
             for name, texts in condition.items():
                 for text in texts:
@@ -43,11 +43,12 @@ class Filter:
         return {*self.among, *self.containing, *self.beginning, *dated}
 
     def also(self, column: str, values: Collection[str]) -> "Filter":
+        """Return a filter that also requires ``column`` to have one of ``values``."""
         allowed = set(values).intersection(self.among.get(column, values))
         return replace(self, among={**self.among, column: allowed})
 
     def rows(self, table: pa.Table) -> NDArray[np.intp]:
-        """The rows that meet the conditions on the columns that ``table`` has."""
+        """Return the indexes of the matching rows. Columns that ``table`` lacks are not tested."""
         kept = np.ones(table.num_rows, bool)
         for name in self.columns.intersection(table.column_names):
             # Each distinct value is tested once, and not each row.
@@ -65,7 +66,7 @@ class Filter:
             (pc.starts_with, self.beginning),
         ):
             if name in wanted:
-                # Not ignore_case, which makes a regular expression and so refuses long text.
+                # Lower both sides. Arrow's ignore_case uses a regex, which refuses long text.
                 texts = pc.utf8_lower(pa.array(list(wanted[name]), pa.string())).to_pylist()
                 found = [find(pc.utf8_lower(values), text) for text in texts]
                 tests.append(functools.reduce(pc.or_, found))
@@ -76,10 +77,11 @@ class Filter:
 
 
 def matching_rows(file: pq.ParquetFile, wanted: Filter, columns: Sequence[str]) -> pa.Table:
-    """The wanted rows, with ``row``: their order within a run."""
+    """Read ``columns`` of the wanted rows, and a column ``row`` that orders those of one run."""
     rows = wanted.rows(file.read(sorted(wanted.columns) or ["shard"], use_threads=False))
     if not len(rows):
         return pa.table({})
+    # Stop reading at the last wanted row.
     batches, needed = [], int(rows[-1]) + 1
     for batch in file.iter_batches(needed, columns=[*columns, "row"], use_threads=False):
         batches.append(batch)

@@ -1,9 +1,11 @@
 """A second copy of the results, arranged by case, so that one case is not spread over every file.
 
-Runs are indexed in packs. A pack's rows are sorted by case and cut into parts, and its catalog,
-written last, says which parts hold which case. A pack speaks for a run only while the run's own
-file is there, so a stale, damaged or missing index costs time and nothing else. A run's rows never
-change, and its file is known by its size, which unlike a time or an ETag survives copying a store.
+Runs are indexed in packs of 32. A pack's rows are sorted by case and cut into parts, and its
+catalog, written last, says which parts hold which case.
+
+A pack is used for a run only while the run's own file is there with the size that the pack
+recorded, so a stale, damaged or missing index costs time and nothing else. The size is enough
+because a run's rows never change, and unlike a time or an ETag it survives copying a store.
 """
 
 import hashlib
@@ -36,17 +38,17 @@ _RUNS_KEY = b"benchgate.runs"
 class Pack:
     name: str
     runs: frozenset[str]
-    """Those that it speaks for."""
+    """The ids of the runs whose rows may be read from it."""
     catalog: pa.Table
 
     def parts(self, wanted: Filter) -> list[str]:
-        """The keys of the files that may hold wanted rows."""
+        """Return the keys of the files that may hold wanted rows."""
         numbers = np.unique(self.catalog["part"].to_numpy()[wanted.rows(self.catalog)])
         return [_part_key(self.name, number) for number in numbers]
 
 
 def read_packs(store: Store, sizes: Mapping[str, int]) -> list[Pack]:
-    """Packs for as many of the runs in ``sizes`` as there are; no run is in two."""
+    """Return the readable packs that hold any of the runs in ``sizes``. No run is in two."""
 
     def read(file: str) -> Pack | None:
         try:
@@ -75,16 +77,17 @@ def read_packs(store: Store, sizes: Mapping[str, int]) -> list[Pack]:
 
 
 def keep_indexed(store: Store) -> None:
-    """For after a merge: one run in a pack's worth does the work, and none fails for it."""
+    """Update the index if a whole pack of runs is waiting. A failure is ignored."""
     with suppress(BenchgateError):
         runs, packs = len(run_sizes(store)), len(store.sizes("index"))
-        # Writers at once can step over a multiple, and a copy may have come without its index.
+        # Count the packs too: runs that end together can skip a multiple, and a copied store may
+        # have come without its index.
         if runs % PACK_RUNS == 0 or runs // PACK_RUNS > packs:
             update_index(store)
 
 
 def update_index(store: Store) -> int:
-    """Index every whole pack's worth of runs that is waiting; returns how many runs that was.
+    """Index the waiting runs, in whole packs only, and return how many runs were indexed.
 
     A damaged run stays out of the index, so every reader comes upon its file and names it.
     """
@@ -105,12 +108,12 @@ def update_index(store: Store) -> int:
             tables |= {run: table for run, table in found if table is not None}
             if len(tables) == PACK_RUNS:
                 listing = json.dumps({run: sizes[run] for run in tables})
-                # The tables are let go first, or the pack would be in memory twice.
+                # Drop the tables before writing, or the pack would be in memory twice.
                 rows, tables = pa.concat_tables(tables.values()).combine_chunks(), {}
                 _write_pack(store, listing, rows.replace_schema_metadata(RESULTS.metadata))
                 del rows
                 count += PACK_RUNS
-    # Arrow would keep a pack's memory for itself, while the nightly analysis needs it for numpy.
+    # Return Arrow's freed memory to the system, since the nightly analysis needs it for numpy.
     pa.default_memory_pool().release_unused()
     return count
 

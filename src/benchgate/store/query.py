@@ -36,7 +36,7 @@ def load(
     since: date | str | None = None,
     until: date | str | None = None,
 ) -> "pd.DataFrame":
-    """Results, oldest run first: a row for each target, case, side and metric.
+    """Return results, oldest run first: a row for each target, case, side and metric.
 
     A filter is named for its column, and takes a value or several, which match exactly.
 
@@ -71,7 +71,7 @@ def load(
         for column, values in given.items()
         if values is not None
     }
-    wanted = Filter(among, since=_moment("since", since), until=_moment("until", until))
+    wanted = Filter(among, since=_utc_time("since", since), until=_utc_time("until", until))
     schema = RESULTS.append(pa.field("row", pa.int64()))
     rows = pa.concat_tables(list(scan(store, wanted, RESULTS.names)) or [schema.empty_table()])
     rows = rows.cast(schema)
@@ -80,7 +80,7 @@ def load(
     return frame
 
 
-def _moment(name: str, given: date | str | None) -> datetime | None:
+def _utc_time(name: str, given: date | str | None) -> datetime | None:
     if given is None:
         return None
     try:

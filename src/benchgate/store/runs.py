@@ -1,7 +1,7 @@
 """Putting runs into a store and finding them again.
 
 An attempt's manifest is written after its files, and a run's file under ``results/`` after all its
-attempts. Each is one atomic write, so what they vouch for is either whole or not there.
+attempts. Each is one atomic write, so a reader that finds one can rely on all that came before it.
 """
 
 import hashlib
@@ -37,11 +37,12 @@ _LONGEST_FOLDER = 120
 
 
 def upload(store: Store, info: RunInfo, attempt: Attempt, folder: Path) -> None:
-    """Copies a consolidated folder into the store. Doing it again is harmless."""
+    """Copy a consolidated folder into the store. Doing it again is harmless."""
     check_stamp(store)
     source = FolderStore(folder)
     destination = _attempt_folder(info.id, attempt)
-    # A benchmark can write in its log folder, and a link there could publish any of our files.
+    # Leave out links to files outside the folder. A benchmark can write in its log folder, and
+    # could use one to publish any of our files.
     names = [
         name
         for name in source.files(".")
@@ -59,7 +60,7 @@ def upload(store: Store, info: RunInfo, attempt: Attempt, folder: Path) -> None:
 
 
 def merge(store: Store, info: RunInfo, attempts: Sequence[Attempt]) -> str:
-    """Commits a run from one uploaded attempt of each shard; returns its results file's URL."""
+    """Commit a run from one uploaded attempt of each shard, and return its results file's URL."""
     if not attempts or len({(a.target, a.shard) for a in attempts}) != len(attempts):
         raise ValueError(f"a run takes one attempt of each shard, not {attempts}")
     stamp(store)
@@ -70,7 +71,7 @@ def merge(store: Store, info: RunInfo, attempts: Sequence[Attempt]) -> str:
     metadata = RESULTS.metadata | {_ATTEMPTS_KEY: json.dumps([asdict(a) for a in attempts])}
     data = _encoded(pa.concat_tables(tables), metadata)
     key = results_key(info.id)
-    # The index and the scribe log take a run once, and would go on giving its old rows.
+    # Never replace a run with other rows: the index and the scribe log would keep the old ones.
     with suppress(MissingFileError, DamagedFileError):
         if _encoded(read_results(store, info.id), metadata) != data:
             raise InfrastructureError(
@@ -82,12 +83,12 @@ def merge(store: Store, info: RunInfo, attempts: Sequence[Attempt]) -> str:
 
 
 def run_ids(store: Store) -> list[str]:
-    """The committed runs, oldest first."""
+    """Return the committed runs' ids, oldest first."""
     return sorted(run_sizes(store))
 
 
 def run_sizes(store: Store) -> dict[str, int]:
-    """The size of each committed run's results file."""
+    """Return the size of each committed run's results file, by the run's id."""
     check_stamp(store)
     return {
         name.removesuffix(".parquet"): size
@@ -97,11 +98,13 @@ def run_sizes(store: Store) -> dict[str, int]:
 
 
 @contextmanager
-def open_results(store: Store, run_id: str, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
-    """A committed run's file, by the run's whole id."""
+def open_results(
+    store: Store, run_id: str, dictionary_columns: Sequence[str] = ()
+) -> Iterator[pq.ParquetFile]:
+    """Open a committed run's results file, by the run's whole id."""
     key = results_key(run_id)
-    with opened(store.read(key), RESULTS, f"{store.url}/{key}", coded) as file:
-        # A copy left beside a run's file would count each of its rows twice.
+    with opened(store.read(key), RESULTS, f"{store.url}/{key}", dictionary_columns) as file:
+        # Refuse a copy of another run's file, whose rows would otherwise count twice.
         held = file.read(["run_id"], use_threads=False)["run_id"].unique().to_pylist()
         if others := [name for name in held if name != run_id]:
             raise DamagedFileError(
@@ -117,7 +120,7 @@ def read_results(store: Store, run_id: str) -> pa.Table:
 
 
 def read_run(store: Store, run_id: str) -> Run:
-    """A run with its samples, by its id, a unique prefix of that, or ``latest``."""
+    """Read a run with its samples, by its id, a unique prefix of that, or ``latest``."""
     run_id = _resolve(store, run_id)
     with open_results(store, run_id) as file:
         listed = json.loads(file.metadata.metadata[_ATTEMPTS_KEY])
@@ -128,7 +131,7 @@ def read_run(store: Store, run_id: str) -> Run:
 
 
 def uploaded_attempts(store: Store, run_id: str, targets: Collection[str]) -> list[Attempt]:
-    """The targets' attempts whose upload finished, whether or not their run is committed."""
+    """Return the targets' attempts whose upload finished, even if the run is not committed."""
     named = {_target_folder(target): target for target in targets}
     pattern = re.compile(rf"([^/]+)/([0-9]+)-([0-9]+)/{re.escape(_MANIFEST)}")
     found = filter(None, map(pattern.fullmatch, store.files(f"runs/{run_id}")))
@@ -136,7 +139,7 @@ def uploaded_attempts(store: Store, run_id: str, targets: Collection[str]) -> li
 
 
 def read_attempt(store: Store, run_id: str, attempt: Attempt) -> Shard:
-    """An uploaded attempt, whether or not its run is committed."""
+    """Read an uploaded attempt, whether or not its run is committed."""
     folder = _Uploaded(store, run_id, attempt)
     return decode_shard(folder.read, folder.url)[1]
 
@@ -144,7 +147,7 @@ def read_attempt(store: Store, run_id: str, attempt: Attempt) -> Shard:
 def read_logs(
     store: Store, run_id: str, attempt: Attempt, names: Collection[str]
 ) -> dict[str, bytes]:
-    """Those of the named files that an attempt has under ``logs/``."""
+    """Read those of the named files that an attempt has under ``logs/``."""
     folder = f"{_attempt_folder(run_id, attempt)}/logs"
     present = sorted(set(store.files(folder)) & set(names))
     with ThreadPoolExecutor(TRANSFERS) as pool:
@@ -180,7 +183,7 @@ class _Uploaded:
 
 
 def _encoded(table: pa.Table, metadata: dict[bytes, str]) -> bytes:
-    """The same rows give the same bytes, however they were chunked."""
+    """Encode the table so that the same rows give the same bytes, however they were chunked."""
     return encode(table.combine_chunks().replace_schema_metadata(metadata))
 
 
@@ -212,7 +215,7 @@ def _attempt_folder(run_id: str, attempt: Attempt) -> str:
 
 
 def _target_folder(target: str) -> str:
-    # A target is named by the user, and "a/b" or ".." must stay one folder under the run's.
+    """Return a target's name as the name of one folder, even if it is ``a/b`` or ``..``."""
     name = target.encode(errors="surrogatepass")
     folder = quote(name, safe="").replace(".", "%2E") or "%"
     if len(folder) <= _LONGEST_FOLDER:  # A file's name has at most 255 bytes.

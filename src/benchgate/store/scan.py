@@ -26,10 +26,10 @@ _TEXT_COLUMNS = [column.name for column in RESULTS if column.type == pa.string()
 def scan(
     store: Store, wanted: Filter, columns: Sequence[str], unread: set[str] | None = None
 ) -> Iterator[pa.Table]:
-    """Tables that hold each wanted row once, in no promised order, with text as dictionaries.
+    """Yield tables that hold each wanted row once, in any order, with text as dictionaries.
 
-    Few are in memory at once. A damaged file is an error, unless ``unread`` is given to take what
-    is wrong with it.
+    Few are in memory at once. A damaged file raises, unless ``unread`` is given: then its message
+    is added there, and the file is left out.
     """
     sizes = run_sizes(store)
     if "run_id" in wanted.among:
@@ -59,14 +59,14 @@ def scan(
         return [read_run(run) for run in sorted(pack.runs)]
 
     packs = read_packs(store, sizes) if len(sizes) > 1 else []
-    loose = sizes.keys() - {run for pack in packs for run in pack.runs}
-    for tables in _ahead(read_pack, packs, _PACKS_AT_ONCE):
+    unindexed = sizes.keys() - {run for pack in packs for run in pack.runs}
+    for tables in _read_ahead(read_pack, packs, _PACKS_AT_ONCE):
         yield from filter(len, tables)
-    yield from filter(len, _ahead(read_run, sorted(loose), TRANSFERS))
+    yield from filter(len, _read_ahead(read_run, sorted(unindexed), TRANSFERS))
 
 
-def _ahead(function: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:
-    # Executor.map would read every file, however slowly the caller takes them.
+def _read_ahead(function: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:
+    """Map in threads, at most ``count`` items ahead of the caller. Executor.map has no limit."""
     with ThreadPoolExecutor(count) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:

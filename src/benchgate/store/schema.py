@@ -14,14 +14,16 @@ _TIME = pa.timestamp("us", "UTC")
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
-    # pandas reads integers with nulls as floats, which rounds counts above 2**53, unless the
-    # file's metadata names a nullable type for them.
+    """Return a schema whose metadata has the format version, and the types for pandas to use.
+
+    Without them pandas reads integers with nulls as floats, which rounds counts above 2**53.
+    """
     nullable = {_COUNT: "UInt64", _INTEGER: "Int64", _FLAG: "boolean"}
     types: dict[pa.DataType, dict[str, object]] = {
         kind: {"pandas_type": str(kind), "numpy_type": name, "metadata": None}
         for kind, name in nullable.items()
     }
-    # fastparquet cannot open a file whose pandas metadata leaves a time out.
+    # Describe times too, or fastparquet cannot open the file.
     types[_TIME] = {
         "pandas_type": "datetimetz",
         "numpy_type": "datetime64[us]",

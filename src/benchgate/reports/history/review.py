@@ -1,4 +1,4 @@
-"""A night's review as Markdown."""
+"""The review of a nightly run, as Markdown."""
 
 from benchgate.history.records import Regression
 from benchgate.history.review import Review
@@ -14,7 +14,7 @@ def review_markdown(review: Review) -> str:
         "Confirmed by a paired run": [
             f"{_described(found)}  \n  {command(found.bisect)}" for found in review.announced
         ],
-        "Not settled tonight": [prose(doubt) for doubt in review.doubts],
+        "Not settled tonight": [prose(warning) for warning in review.warnings],
         "Closed": [f"{_described(found)}: {found.closed}" for found in review.closed],
         "Still open": [_described(found) for found in review.still_open],
     }

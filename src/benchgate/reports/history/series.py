@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from benchgate.history.announcement import announcement
-from benchgate.history.records import History, Line, Regression, Series, SeriesChange
+from benchgate.history.records import History, Regression, Series, SeriesChange, SuiteBranch
 from benchgate.reports import units
 from benchgate.reports.printing import print_lines
 from benchgate.reports.text import one_line, shortened
@@ -50,12 +50,12 @@ def describe_regression(regression: Regression) -> str:
 
 
 def _lines(history: History) -> Iterator[Text]:
-    groups: dict[tuple[Line, str], list[Series]] = defaultdict(list)
+    groups: dict[tuple[SuiteBranch, str], list[Series]] = defaultdict(list)
     for series in history.series:
-        groups[series.line, series.fingerprint].append(series)
-    for (line, fingerprint), group in groups.items():
-        where = " ".join(filter(None, (line.repository, line.branch or "outside git")))
-        title = f"{line.suite}, {where}, on {group[0].hardware} ({fingerprint[:8]})"
+        groups[series.suite_branch, series.fingerprint].append(series)
+    for (owner, fingerprint), group in groups.items():
+        where = " ".join(filter(None, (owner.repository, owner.branch or "outside git")))
+        title = f"{owner.suite}, {where}, on {group[0].hardware} ({fingerprint[:8]})"
         yield Text(one_line(title), "bold underline")
         names = _names(group)
         width = min(max(map(len, names)), 48)
@@ -70,12 +70,12 @@ def _lines(history: History) -> Iterator[Text]:
             for change in series.changes:
                 yield from _change_lines(history, series, change)
         yield Text()
-    unmended = [regression for regression in history.regressions if not regression.closed]
-    for regression in unmended:
+    still_open = [regression for regression in history.regressions if not regression.closed]
+    for regression in still_open:
         yield Text.assemble(("open: ", "bold red"), describe_regression(regression))
         yield Text(f"  {one_line(regression.bisect)}")
     changes = sum(len(series.changes) for series in history.series)
-    totals = (units.counted(changes, "change"), units.counted(len(unmended), "open regression"))
+    totals = (units.counted(changes, "change"), units.counted(len(still_open), "open regression"))
     yield Text(f"{len(history.series):,} series, {', '.join(totals)}.", "bold")
     if not history.runs:
         yield Text("The store has no results of `benchgate run`; check --store.")
@@ -84,7 +84,7 @@ def _lines(history: History) -> Iterator[Text]:
 
 
 def _names(group: Sequence[Series]) -> list[str]:
-    """The label and the metric, with more where that would name two series."""
+    """Name each series by its label and metric, adding its method and id where two are alike."""
     short = [f"{series.label} {series.metric.name}" for series in group]
     counts = Counter(short)
     return [
@@ -131,7 +131,7 @@ def _series_json(history: History, series: Series) -> dict[str, Any]:
         "id": series.case_id,
         "name": series.name,
         "token": series.token,
-        **asdict(series.line),
+        **asdict(series.suite_branch),
         "metric": series.metric.name,
         "unit": series.metric.unit,
         "method": series.method,

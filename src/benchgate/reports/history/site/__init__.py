@@ -21,8 +21,9 @@ _SCRIPTS = ("numbers.js", "chart.js", "site.js")
 
 
 def site_files(history: History) -> Iterator[tuple[str, bytes]]:
-    """Each file's relative path and content, made as they are asked for. The index comes last."""
-    # Files refer to one another by position, so those of two builds must never be read together.
+    """Yield each file's relative path and content, with ``index.html`` last."""
+    # Mark each file with this build. Files refer to one another by position, so the page must
+    # notice if it loads a file of another build.
     build = f"{time.time_ns():x}"
     for name, content in chain(case_data(history), run_data(history)):
         arguments = json.dumps([build, name, content], separators=(",", ":"), allow_nan=False)

@@ -14,13 +14,14 @@ from benchgate.reports.pages import render_page
 from benchgate.reports.text import one_line
 
 _CHUNK_POINTS = 60_000
-"""About 500 kB: quick to load for one case, and some 60 files for a year of 5,000."""
+"""The points in one data file. That is about 500 kB, and 60 files for a year of 5,000 cases."""
 
 _STALE = timedelta(days=2)
 _METRIC_ORDER = {name: place for place, name in enumerate(METRICS)}
 
 
 def case_data(history: History) -> Iterator[tuple[str, object]]:
+    """Yield the name and content of each data file."""
     regressions: dict[str, list[Regression]] = defaultdict(list)
     for regression in history.regressions:
         regressions[regression.series_id].append(regression)
@@ -54,7 +55,7 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
             )
             charts = [_chart(*pair, axes) for pair in zip(own, steps, strict=True)]
             pages.append({"id": own[0].case_id, "html": page, "charts": charts})
-            # The value of a case that has been failing for weeks must not pass for last night's.
+            # Show the date of an old value, which would otherwise pass for last night's.
             since = dates[0] if newest - last_run(own[0]) > _STALE else None
             catalogue.append(_entry(own, steps[0]) | {"chunk": number, "since": since})
         yield f"cases-{number}", {"axes": list(axes), "cases": pages}
@@ -70,14 +71,14 @@ def _chunks(cases: dict[str, list[Series]]) -> Iterator[list[list[Series]]]:
             yield chunk
             chunk, points = [], 0
         chunk.append(own)
-        # The text around a chart weighs about as much as a hundred points.
+        # Count the text around a chart as a hundred points.
         points += sum(len(series.values) + 100 for series in own)
     if chunk:
         yield chunk
 
 
 def _reading_order(series: Series) -> tuple[str, int]:
-    """With ``n=64`` before ``n=1024``."""
+    """Return a sort key that compares numbers by value, so ``n=64`` is before ``n=1024``."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), series.token), series.threads
 
 
@@ -96,10 +97,10 @@ def _chart(series: Series, steps: list[Step], axes: dict[str, int]) -> dict[str,
 
 
 def _entry(own: list[Series], steps: list[Step]) -> dict[str, object]:
-    """A row of the search, which describes the case's first series."""
+    """Return a row of the search, which describes the case's first series."""
     first = own[0]
     step = next((step for step in steps if step.is_open), steps[0] if steps else None)
-    words = (word for s in own for word in (s.line.suite, s.metric.name, s.hardware))
+    words = (word for s in own for word in (s.suite_branch.suite, s.metric.name, s.hardware))
     return {
         "id": first.case_id,
         "name": name_of(first),

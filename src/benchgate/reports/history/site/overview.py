@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from benchgate.history.records import Failure, History, Line, Regression, Series, StoredRun
+from benchgate.history.records import Failure, History, Regression, Series, StoredRun, SuiteBranch
 from benchgate.records.metric import Metric
 from benchgate.reports.history.site.points import trend
-from benchgate.reports.history.site.runs import by_reason, runs_by_line
-from benchgate.reports.history.site.steps import Step, announced, name_of, steps_of
+from benchgate.reports.history.site.runs import by_reason, runs_by_branch
+from benchgate.reports.history.site.steps import Step, name_of, regression_step, steps_of
 from benchgate.reports.summary import Outcome
 from benchgate.reports.units import counted
 
@@ -20,7 +20,7 @@ _RECENT = timedelta(days=14)
 @dataclass(frozen=True)
 class Row:
     step: Step
-    line: Line
+    suite_branch: SuiteBranch
     name: str
     metric: Metric
     where: str
@@ -33,7 +33,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Latest:
-    """The last run of a line."""
+    """The last run of a suite on one branch."""
 
     run: StoredRun
     failures: list[tuple[str, str, list[Failure]]]
@@ -65,12 +65,19 @@ def overview(history: History) -> Overview:
     for regression in history.regressions:
         regressions[regression.series_id].append(regression)
     rows = [
-        Row(step, found.line, name_of(found), found.metric, _target(history, found, step), found)
-        for found in history.series
-        for step in steps_of(history, found, regressions.pop(found.id, ()))
+        Row(step, own.suite_branch, name_of(own), own.metric, _target(history, own, step), own)
+        for own in history.series
+        for step in steps_of(history, own, regressions.pop(own.id, ()))
     ]
     rows += [
-        Row(announced(found), found.line, found.label, found.metric, found.target, None)
+        Row(
+            regression_step(found),
+            found.suite_branch,
+            found.label,
+            found.metric,
+            found.target,
+            None,
+        )
         for without_series in regressions.values()
         for found in without_series
     ]
@@ -79,15 +86,15 @@ def overview(history: History) -> Overview:
     changes = [row for row in rows if not row.step.regression and is_recent(row.step.when)]
     latest = [
         _latest(runs)
-        for runs in runs_by_line(history).values()
+        for runs in runs_by_branch(history).values()
         if is_recent(runs[-1].origins[0].started_at)
     ]
     latest.sort(key=lambda found: found.run.id, reverse=True)
     return Overview(
         outcome=_outcome(opened, changes, latest, history),
         newest=newest,
-        open=_grouped(opened, lambda row: (row.line, row.step.commits)),
-        changes=_grouped(changes, _occasion),
+        open=_grouped(opened, lambda row: (row.suite_branch, row.step.commits)),
+        changes=_grouped(changes, _change_key),
         closed=[row for row in rows if row.step.regression and not row.step.is_open],
         latest=latest,
         runs=history.runs,
@@ -102,7 +109,7 @@ def _target(history: History, series: Series, step: Step) -> str:
 
 
 def _latest(runs: list[StoredRun]) -> Latest:
-    # Someone's try at a fix, uncommitted, must not hide what the branch itself does.
+    # Pass over runs of uncommitted edits, which would hide what the branch itself does.
     runs = [run for run in runs if not run.origins[0].dirty] or runs
     run = runs[-1]
     known = {(f.token, f.target) for earlier in runs[-2:-1] for f in earlier.failures}
@@ -111,13 +118,14 @@ def _latest(runs: list[StoredRun]) -> Latest:
     return Latest(run, by_reason(new_first), new)
 
 
-def _occasion(row: Row) -> Hashable:
-    step = row.step
-    return row.line, step.commits or step.when, step.status, tuple(m.what for m in step.moved)
+def _change_key(row: Row) -> Hashable:
+    """Return what changes must share to be listed together: branch, commits and cause."""
+    step, moved = row.step, tuple(move.what for move in row.step.moved)
+    return row.suite_branch, step.commits or step.when, step.status, moved
 
 
 def _grouped(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
-    """The newest group first, and in each the worst row."""
+    """Group the rows by ``key``, with the newest group first and the worst row first in each."""
     groups: dict[Hashable, list[Row]] = defaultdict(list)
     for row in sorted(rows, key=_badness, reverse=True):
         groups[key(row)].append(row)
@@ -132,7 +140,10 @@ def _badness(row: Row) -> tuple[bool, float]:
 def _outcome(
     opened: list[Row], changes: list[Row], latest: list[Latest], history: History
 ) -> Outcome:
-    """No open regression is not yet good news: only a nightly run's pairs can open one."""
+    """Return the headline.
+
+    Having no open regression is not enough for green, as only a nightly paired run can open one.
+    """
     failures = sum(len(found.run.failures) for found in latest)
     slower = sum(row.step.tone == "unsure" for row in changes)
     runs = {found.run.id for found in latest}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from benchgate.history.records import Failure, History, Line, Origin, Regression, StoredRun
+from benchgate.history.records import Failure, History, Origin, Regression, StoredRun, SuiteBranch
 from benchgate.reports.pages import render_page
 from benchgate.reports.text import shortened
 
@@ -12,12 +12,13 @@ _REASON_LIMIT = 2000
 
 
 def run_data(history: History) -> Iterator[tuple[str, object]]:
+    """Yield the name and content of each data file behind the runs' pages."""
     found: dict[str, list[Regression]] = defaultdict(list)
     for regression in history.regressions:
         found[regression.run_id].append(regression)
     neighbours = {
         run.id: (earlier, later)
-        for runs in runs_by_line(history).values()
+        for runs in runs_by_branch(history).values()
         for earlier, run, later in zip([None, *runs], runs, [*runs[1:], None], strict=False)
     }
     chunks = [history.runs[i : i + _CHUNK_RUNS] for i in range(0, len(history.runs), _CHUNK_RUNS)]
@@ -38,16 +39,16 @@ def run_data(history: History) -> Iterator[tuple[str, object]]:
     yield "runs", [[run.id for run in runs] for runs in chunks]
 
 
-def runs_by_line(history: History) -> dict[Line, list[StoredRun]]:
-    lines: dict[Line, list[StoredRun]] = defaultdict(list)
+def runs_by_branch(history: History) -> dict[SuiteBranch, list[StoredRun]]:
+    suite_branches: dict[SuiteBranch, list[StoredRun]] = defaultdict(list)
     for run in history.runs:
         first = run.origins[0]
-        lines[Line(first.suite, first.repository, first.branch)].append(run)
-    return lines
+        suite_branches[SuiteBranch(first.suite, first.repository, first.branch)].append(run)
+    return suite_branches
 
 
 def by_reason(failures: Iterable[Failure]) -> list[tuple[str, str, list[Failure]]]:
-    """A broken import fails thousands of cases with one traceback, which is given once."""
+    """Group failures by status and reason, as one broken import can fail thousands of cases."""
     groups: dict[tuple[str, str], list[Failure]] = defaultdict(list)
     for failure in failures:
         groups[failure.status, shortened(failure.reason, _REASON_LIMIT)].append(failure)

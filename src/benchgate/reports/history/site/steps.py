@@ -18,16 +18,17 @@ _CLOSINGS = {
 @dataclass(frozen=True)
 class Step:
     index: int | None
-    """The first point after it; None where the series has no point at its commit."""
+    """The first point after the step; None where the series has no point at its commit."""
     when: datetime
     before: float | None
     after: float | None
     size: float | None
-    """A fraction of the level before."""
+    """The change, as a fraction of the level before."""
     worse: bool
     commits: str
     status: str
     tone: str
+    """The CSS class that colours it."""
     bisect: str
     moved: tuple[Moved, ...] = ()
     regression: Regression | None = None
@@ -38,26 +39,31 @@ class Step:
 
 
 def steps_of(history: History, series: Series, regressions: Sequence[Regression]) -> list[Step]:
-    """Newest first. A regression is confirmed nights before the series has enough points for it."""
+    """Return the series' regressions and changes, newest first.
+
+    A regression and the change for the worse at the same commit make one step.
+    """
     slower = {change.head: change for change in series.changes if change.worse}
     steps = []
     for regression in regressions:
         if change := slower.get(regression.head):
-            steps.append(announced(regression, change.index, change.moved))
+            steps.append(regression_step(regression, change.index, change.moved))
         else:
             commits = [history.origins[origin].commit for origin in series.origins]
             index = commits.index(regression.head) if regression.head in commits else None
-            steps.append(announced(regression, index))
+            steps.append(regression_step(regression, index))
     heads = {regression.head for regression in regressions}
     steps += [
-        _found(history, series, change)
+        _change_step(history, series, change)
         for change in series.changes
         if not (change.worse and change.head in heads)
     ]
     return sorted(steps, key=lambda step: step.when, reverse=True)
 
 
-def announced(found: Regression, index: int | None = None, moved: tuple[Moved, ...] = ()) -> Step:
+def regression_step(
+    found: Regression, index: int | None = None, moved: tuple[Moved, ...] = ()
+) -> Step:
     return Step(
         index=index,
         when=found.found_at,
@@ -78,7 +84,7 @@ def name_of(series: Series) -> str:
     return one_line(series.label + (f" threads={series.threads}" if series.threads != 1 else ""))
 
 
-def _found(history: History, series: Series, change: SeriesChange) -> Step:
+def _change_step(history: History, series: Series, change: SeriesChange) -> Step:
     if change.cause in ("environment", "benchmark"):
         tone = "new"
     else:

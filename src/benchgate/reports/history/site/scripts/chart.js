@@ -2,7 +2,7 @@
 
 const TONES = { bad: "--bad", unsure: "--unsure", good: "--good", new: "--note", past: "--muted" };
 
-/** Plotly reads its labels as a subset of HTML, links included. */
+/** Escapes text for Plotly, which reads its labels as a subset of HTML, links included. */
 function plain(text) {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }

@@ -1,4 +1,4 @@
-// Loading, routing and search. The only HTML here is what the templates made, and so escaped.
+// Loading, routing and search. All HTML inserted here comes from the templates, which escape it.
 
 const BUILD = document.currentScript.dataset.build;
 const ENTRIES_AT_ONCE = 100;
@@ -16,7 +16,7 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-/** Every file under data/ calls this. */
+/** Takes the content of a file under data/, each of which calls this. */
 function receive(build, name, content) {
   if (build === BUILD) received.set(name, content);
 }
@@ -67,7 +67,7 @@ function entryRow(entry) {
   );
 }
 
-// Each page loads what it needs, and gives a function that shows it.
+// Each page loads what it needs, and returns a function that shows it.
 
 async function casesPage(query) {
   const catalogue = await load("catalogue");
@@ -132,7 +132,7 @@ function showPage(html) {
 }
 
 async function route() {
-  // A slow page must not replace one that was asked for after it.
+  // Show the page only if no other was asked for while it loaded.
   const own = ++visit;
   const isCurrent = () => own === visit;
   const [, view, encoded] = location.hash.match(/^#?([^/]*)\/?(.*)$/s);
@@ -154,7 +154,7 @@ async function route() {
 }
 
 byId("search").addEventListener("input", ({ target }) => {
-  // One entry in the browser's history for a search, not one for each key.
+  // Keep one entry in the browser's history for a search, and not one for each key.
   const method = location.hash.startsWith("#cases") ? "replaceState" : "pushState";
   history[method](null, "", `#cases/${encodeURIComponent(target.value)}`);
   route();
@@ -168,7 +168,7 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", route);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", route);
 
-// A nightly run that has stopped leaves a site that looks fine.
+// Show the newest run's age once it is old, or a stopped nightly run would look fine.
 if (byId("age")) {
   const days = Math.floor((Date.now() - Date.parse(byId("age").dataset.time)) / 86400000);
   if (days >= STALE_DAYS) byId("age").textContent = `, ${days} days ago`;

@@ -1,0 +1,70 @@
+"""Which branch each run belongs to, and the order of a branch's commits."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchgate.environment.revision import ancestry
+from benchgate.history.records import DETACHED, Origin, SuiteBranch
+from benchgate.history.state import NightlyState
+
+Positions = dict[str, int]
+"""The position of each commit in its branch, from 0. Outside git, the keys are run ids."""
+
+
+def assign_branches(origins: Sequence[Origin], checkout: Path) -> list[SuiteBranch | None]:
+    """Return the suite and branch of each origin, or None where it had uncommitted edits.
+
+    CI checks commits out by hash, on no branch. Such a run joins the branch with the most measured
+    commits, among those that are known to have its commit.
+    """
+    branches = [
+        None if o.dirty else SuiteBranch(o.suite, o.repository, o.commit and (o.branch or DETACHED))
+        for o in origins
+    ]
+    commits: dict[SuiteBranch, set[str]] = defaultdict(set)
+    for origin, branch in zip(origins, branches, strict=True):
+        if branch and origin.commit:
+            commits[branch].add(origin.commit)
+    joined: dict[tuple[SuiteBranch | None, str | None], SuiteBranch] = {}
+    for branch in sorted(commits, key=lambda branch: len(commits[branch])):
+        detached = replace(branch, branch=DETACHED)
+        if branch != detached and detached in commits:
+            held = commits[branch].union(ancestry(checkout, commits[branch]))
+            joined |= {(detached, commit): branch for commit in held & commits[detached]}
+    return [joined.get((own, o.commit), own) for o, own in zip(origins, branches, strict=True)]
+
+
+def order_commits(
+    origins: Sequence[Origin],
+    branches: Sequence[SuiteBranch | None],
+    states: Mapping[SuiteBranch, NightlyState],
+    checkout: Path,
+) -> dict[SuiteBranch, Positions]:
+    """Return the positions of each branch's commits.
+
+    They are sorted by date, and then by first run. Dates can tie or go backwards, so the order of
+    the nights overrules that, and git's ancestry overrules both.
+    """
+    dates: dict[SuiteBranch, dict[str, float]] = defaultdict(dict)
+    for origin, branch in zip(origins, branches, strict=True):
+        if branch:
+            date = origin.committed_at or origin.started_at
+            dates[branch].setdefault(origin.commit or origin.run_id, date.timestamp())
+    positions = {}
+    for branch, dated in dates.items():
+        nights = states[branch].nights if branch in states else ()
+        dated |= {night.commit: night.committed_at for night in nights}
+        order = sorted(dated, key=dated.__getitem__)
+        order = _reordered(order, [night.commit for night in nights])
+        order = _reordered(order, ancestry(checkout, order))
+        positions[branch] = {commit: position for position, commit in enumerate(order)}
+    return positions
+
+
+def _reordered(order: list[str], better: Sequence[str]) -> list[str]:
+    """Put the commits that are also in ``better`` into its order. The others do not move."""
+    known = set(order).intersection(better)
+    replacements = (commit for commit in dict.fromkeys(better) if commit in known)
+    return [next(replacements) if commit in known else commit for commit in order]
