@@ -21,6 +21,52 @@ KEYS = [
     '"num_threads": 2}',
 ]
 
+# The labels and modes of PyTorch's benchmarks/instruction_counts/definitions/standard.py, in its
+# order. The statements are stand-ins, as they are no part of a key.
+STANDARD_SUITE = """
+def variants(line_counts, python=True):
+    def block(comment):
+        return "".join(f"{comment} @{label}\\n" + "x;\\n" * n for label, n in line_counts.items())
+
+    return GroupedVariants(block("#") if python else "", block("//"))
+
+def one_each(*labels):
+    return dict.fromkeys(labels, 1)
+
+def module(torchscript):
+    return GroupedModules("model = f", "model;", signature="f(x) -> y", torchscript=torchscript)
+
+plain = GroupedStmts("x", "x;")
+training = GroupedStmts(
+    "y = x", "y = x;", signature="f(x) -> y", torchscript=True, autograd=True, num_threads=(1, 2)
+)
+scripted = "BatchNorm2d GroupNorm LayerNorm Conv1d Conv2d MaxPool2d ReLU Sigmoid Linear"
+BENCHMARKS = {
+    "Empty": {
+        "no allocation": plain,
+        "with allocation": plain,
+        "overloads": variants({"TensorOptions overload": 3, "Faithful overload": 3}, python=False),
+    },
+    "Pointwise": {
+        "Math": variants({"add": 7, "multiply": 7, "equality": 2}),
+        "Data movement": variants(one_each(
+            "contiguous (trivial)", "contiguous (non-trivial)", "clone", "copy_", "zero_", "RNG"
+        )),
+    },
+    "Reduction": variants(one_each("max", "sum", "variance")),
+    "Indexing": variants({
+        "Tensor-Scalar": 3, "Tensor-Scalar (Advanced)": 5,
+        "Tensor-Tensor": 3, "Tensor-Tensor (Advanced)": 5,
+    }),
+    "Metadata and views": variants(one_each(
+        "size", "stride", "as_strided", "select", "unsqueeze", "view", "transpose", "reshape"
+    )),
+    "nn Modules": dict.fromkeys(scripted.split(), module(True)) | {"LSTM": module(False)},
+    "training": {"simple": training, "ensemble": training},
+    "InferenceMode": variants(one_each("View", "Inplace", "Mixed"), python=False),
+}
+"""
+
 
 def measured(metric, *values):
     return Measurement(metric, "", values[0], samples=tuple(Sample(0, v, 10) for v in values))
@@ -64,10 +110,15 @@ def test_hardware_counts_have_no_allocator_part():
     assert export(shard(result))["values"][KEYS[0]]["counts"] == [700]
 
 
-def test_only_the_standard_suite_is_version_zero(monkeypatch):
-    run = shard(Result(ADD, "ok"))
-    monkeypatch.setattr(instruction_counts, "_STANDARD_SUITE", export(run)["md5"])
-    assert export(run)["version"] == 0
+def test_only_the_whole_of_pytorchs_standard_suite_is_version_zero(checkout, expand):
+    (checkout / "standard.py").write_text(f"from core.api import *\n{STANDARD_SUITE}")
+    cases = expand('__import__("standard").BENCHMARKS')
+    results = tuple(Result(case, "ok") for case in cases)
+    positions = {case.id: index for index, case in enumerate(cases)}
+    whole = export(Shard(Attempt(), {}, results, positions=positions))
+    assert len(whole["values"]) == 181
+    assert (whole["md5"], whole["version"]) == ("4d55e8abf881ad38bb617a96714c1296", 0)
+    assert export(Shard(Attempt(), {}, results[:-1], positions=positions))["version"] == -1
 
 
 def test_two_machines_numbers_are_never_put_under_one_key():
