@@ -18,7 +18,7 @@ _TOO_MANY = f"more than {MAX_CASES:,} cases, which is the limit; list fewer valu
 
 
 class Skipped(BaseException):
-    """Not an Exception, so that a benchmark's own ``except Exception`` lets it through."""
+    """Raised by ``skip``. It is no Exception, so ``except Exception`` does not catch it."""
 
 
 def skip(reason: str) -> NoReturn:
@@ -39,16 +39,17 @@ class Definition:
     requires: tuple[str, ...]
     amounts: dict[str, Amount]
     metrics: tuple[str, ...]
-    """Empty, it leaves them to the suite."""
+    """If empty, the suite's entry decides."""
     cases_so_far: int
-    """Its own cases, and those of all earlier definitions."""
+    """The number of its own cases, plus those of all earlier definitions."""
 
 
 definitions: list[Definition] = []
-"""All that this process has defined, so that one hidden by a later name is still seen."""
+"""Every definition made in this process, even one whose name a later function took."""
 
 
 def declared_cases() -> int:
+    """Return how many cases all the definitions so far have."""
     return definitions[-1].cases_so_far if definitions else 0
 
 
@@ -94,7 +95,7 @@ def benchmark(
         threads: Torch's thread count, and the number of cores. Several are a parameter.
         timeout: Seconds that one of the case's processes may run.
         threshold: The smallest change that matters, as a fraction.
-        warmup: The least seconds of untimed calls, for a case that settles too late to be seen.
+        warmup: Seconds of untimed calls at least, for a case that settles too late to detect.
         requires: Labels that the machine must have.
         metrics: "time", "instructions" or both; by default, what the suite's entry says.
         flops: Floating-point operations in one call: a number, or a function of any parameters.
@@ -160,11 +161,9 @@ def _grid(axes: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
 
 
 def _values(given: Any, most: int) -> Sequence[Any]:
-    """Listing all of a huge range, or of an endless generator, would exhaust the memory."""
+    """Return up to ``most`` values as a list. An endless generator would exhaust the memory."""
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         return [given]
-    if isinstance(given, range):
-        return given[:most]
     return list(itertools.islice(given, most))
 
 

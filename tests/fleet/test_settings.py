@@ -44,13 +44,18 @@ def test_a_file_as_people_type_it_is_understood(load):
         ("timezone: Mars/Olympus", "fleet.yaml:2: unknown time zone"),
         ("repositry: x", 'did you mean "repository"'),
         ("shard_timeout: 0", "must be over 0"),
-        ("labels: [a/b]", "a label is"),
+        ("labels: [a/b]", "fleet.yaml:2: a label is"),
         ("suite: benchmarks/ops.py", "needs a repository"),
     ],
 )
 def test_a_bad_setting_is_named(load, line, message):
     with pytest.raises(InputError, match=message):
         load(f"strict: no\n{line}")
+
+
+def test_a_bad_flag_is_named_in_place_of_a_line(load):
+    with pytest.raises(InputError, match=r"^--repository: .*credentials"):
+        load("", repository="https://me@host/r.git")
 
 
 @pytest.mark.parametrize("url", ["https://me:hunter2@host/r.git", "https://hunter2@host/r.git"])

@@ -6,8 +6,8 @@ import pytest
 import benchgate.configs
 from benchgate.errors import InputError
 from benchgate.records.suite import Entry, Suite, Target
-from benchgate.suite.loading import load_suite
-from benchgate.suite.settings import SETTINGS
+from benchgate.suite.loading import load_suite, read_placement
+from benchgate.suite.settings import SuiteKeys
 
 ENTRY = "benchmarks:\n  - path: ops.py\n"
 FULL = f"""{ENTRY}\
@@ -56,17 +56,16 @@ def test_every_setting_is_read_as_typed(load, tmp_path, content):
 
 
 def test_every_field_of_a_suite_can_be_set():
-    assert {field.name for field in dataclasses.fields(Suite)} == {
-        "path",
-        "entries",
-        "has_rounds_key",
-        *SETTINGS,
+    fields = {field.name for field in dataclasses.fields(Suite)}
+    assert fields - {"path", "entries", "has_rounds_key"} == {*SuiteKeys.__annotations__} - {
+        "benchmarks"
     }
 
 
 def test_a_suite_is_named_by_its_stem_and_blank_keys_keep_their_defaults(load):
     suite = load(ENTRY + "env:\nbudget: null\n")
     assert (suite.name, suite.env, suite.budget) == ("suite", {}, None)
+    assert not suite.has_rounds_key
     assert suite.entries[0].where == "suite.yaml:2"
 
 
@@ -77,6 +76,7 @@ def test_a_suite_is_named_by_its_stem_and_blank_keys_keep_their_defaults(load):
         ("  - {pth: ops.py}", 'did you mean "path"'),
         ("  - {path: gone.py}", "gone.py.*No such file"),
         ("  - {kind: function}", 'needs "path"'),
+        ("  - path:", 'kind "function" needs "path"'),
         ("  - ops.py", "- path: ops.py"),
         ("treshold: 0.1", 'did you mean "threshold"'),
         ("threshold: 5", 'write "5%" or 0.05'),
@@ -157,6 +157,15 @@ def test_grids_count_together_against_the_limit_on_cases(load):
     assert len(load(grid + "- *a\n" * 3).entries) == 4
     with pytest.raises(InputError, match=r"^suite.yaml:6: .*more than 1,000,000 cases"):
         load(grid + "- *a\n" * 200)
+
+
+def test_a_deployment_reads_the_name_and_targets_without_the_files_of_the_suite(tmp_path):
+    path = tmp_path / "night.yaml"
+    path.write_text("benchmarks: [{path: gone.py}]\ntargets: {a: {shards: 2}}\n")
+    assert read_placement(path, "night.yaml") == ("night", {"a": Target(shards=2)})
+    path.write_text("benchmarks: []\ntarget: {}\n")
+    with pytest.raises(InputError, match=r'^night.yaml:2: .*did you mean "targets"'):
+        read_placement(path, "night.yaml")
 
 
 def test_words_need_no_brackets_and_a_choice_may_be_in_any_case(load):

@@ -1,4 +1,4 @@
-"""What a deployment fixes for all its runs, so that whoever starts one cannot choose it."""
+"""A deployment's settings. They hold for all its runs, and whoever starts a run has no say."""
 
 import dataclasses
 import os
@@ -6,15 +6,17 @@ import re
 import zoneinfo
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Annotated, TypedDict
+
+from pydantic import AfterValidator, ValidationInfo
 
 import benchgate.configs
 from benchgate.errors import InputError, unknown
-from benchgate.records.limits import MAX_TIMEOUT
 from benchgate.store.location import open_store
-from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.loading import SUFFIXES, shipped_suites
+from benchgate.suite.schema import validator_for
+from benchgate.suite.values import Timeout, is_null, then
 
 DEFAULT_FILE = Path(benchgate.configs.__file__).resolve().with_name("deployments") / "default.yaml"
 
@@ -38,22 +40,27 @@ class Settings:
 
 
 def load_settings(source: Path | Settings | None, **overrides: str | None) -> Settings:
-    """Folders in a file are relative to it, and those in ``overrides`` to the current one."""
-    given = (
-        dataclasses.asdict(source)
-        if isinstance(source, Settings)
-        else _read_file(source or DEFAULT_FILE)
-    )
+    """Return a file's settings, or the given ones, with each override that is not empty applied.
+
+    Folders in a file are relative to it, and those in ``overrides`` to the current folder.
+    """
+    validator = validator_for(_Keys, is_null)
+    if isinstance(source, Settings):
+        given = dataclasses.asdict(source)
+    else:
+        path = source or DEFAULT_FILE
+        document = read_document(path, str(path), "the settings")
+        given = {} if document.value is None else document.validate(validator, path.parent)
     for key, text in overrides.items():
         if text:
-            given[key] = _read(key, Node(text, f"--{key}", quoted=True), Path())
+            given |= Node({key: text}, key, f"--{key}").validate(validator)
     settings = Settings(**given)
     check_suite(settings.suite, settings.repository)
     return dataclasses.replace(settings, store=open_store(settings.store).url)
 
 
 def check_suite(suite: str, repository: str) -> str:
-    """Give a shipped suite's name, or a path that stays inside the checkout."""
+    """Return the suite if it is a shipped one or a path inside the checkout, or else refuse it."""
     if suite in shipped_suites():
         return suite
     path = PurePosixPath(suite)
@@ -79,48 +86,55 @@ def check_word(what: str, word: str) -> None:
         raise InputError(f'{what} is up to 64 letters, digits, "-", "_" or ".", not "{word}"')
 
 
-def _read_file(path: Path) -> dict[str, Any]:
-    document = read_document(path, str(path))
-    names = [field.name for field in dataclasses.fields(Settings)]
-    nodes = {} if document.is_null else values.pairs(document, "the settings", names)
-    return {key: _read(key, node, path.parent) for key, node in nodes.items() if not node.is_null}
+def _labels(given: str | list[str]) -> tuple[str, ...]:
+    return read_labels(given if isinstance(given, str) else " ".join(given))
 
 
-def _read(key: str, node: Node, folder: Path) -> object:
-    if key == "strict":
-        return values.switch(node, key)
-    if key.endswith("_timeout"):
-        if not 0 < (seconds := values.number(node, f"{key}, in seconds,")) <= MAX_TIMEOUT:
-            raise node.error(f"{key} must be over 0 and at most {MAX_TIMEOUT:,} seconds")
-        return seconds
-    nodes = node.value if key == "labels" and isinstance(node.value, list) else [node]
-    text = " ".join(values.text(item, key).strip() for item in nodes)
+def _timezone(text: str) -> str:
+    zones = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+    if text.lower() not in zones:
+        raise ValueError(f'unknown time zone "{text}"; write one such as Europe/Paris or UTC')
+    return zones[text.lower()]
+
+
+def _cron(text: str) -> str:
+    from prefect.client.schemas.schedules import CronSchedule  # `publish` needs no Prefect.
+
     try:
-        return _meaning(key, text, folder)
-    except InputError as error:
-        raise node.error(str(error)) from None
+        CronSchedule(cron=text)
+    except ValueError:
+        raise ValueError(f'"{text}" is no cron schedule; "0 2 * * *" is 02:00 daily') from None
+    return text
 
 
-def _meaning(key: str, text: str, folder: Path) -> object:
-    if key == "labels":
-        return read_labels(text)
-    if key == "timezone":
-        zones = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
-        if text.lower() not in zones:
-            raise InputError(f'unknown time zone "{text}"; write one such as Europe/Paris or UTC')
-        return zones[text.lower()]
-    if key == "cron":
-        from prefect.client.schemas.schedules import CronSchedule  # `publish` needs no Prefect.
-
-        try:
-            CronSchedule(cron=text)
-        except ValueError:
-            raise InputError(f'"{text}" is no cron schedule; "0 2 * * *" is 02:00 daily') from None
-    if key == "repository" and _CREDENTIALS.match(text):
-        raise InputError(
+def _no_credentials(url: str) -> str:
+    if _CREDENTIALS.match(url):
+        raise ValueError(
             "the repository's URL holds credentials, which the server would store; give each "
             "machine an SSH key or a git credential helper instead"
         )
-    if key in ("repository", "store") and text and not _REMOTE.match(text):
-        return str((folder / os.path.expanduser(text)).resolve())  # noqa: PTH111
-    return text
+    return url
+
+
+def _url_or_absolute(text: str, info: ValidationInfo) -> str:
+    if not text or _REMOTE.match(text):
+        return text
+    return str(Path(str(info.context), os.path.expanduser(text)).resolve())  # noqa: PTH111
+
+
+_Text = Annotated[str, AfterValidator(lambda text: text.strip())]
+
+
+class _Keys(TypedDict, total=False):
+    """How a file or a flag writes each field of ``Settings``."""
+
+    store: Annotated[_Text, AfterValidator(_url_or_absolute)]
+    repository: Annotated[_Text, AfterValidator(_no_credentials), AfterValidator(_url_or_absolute)]
+    branch: _Text
+    suite: _Text
+    labels: Annotated[str | list[str], then(_labels)]
+    strict: bool
+    cron: Annotated[_Text, AfterValidator(_cron)]
+    timezone: Annotated[_Text, AfterValidator(_timezone)]
+    queue_timeout: Timeout
+    shard_timeout: Timeout

@@ -5,7 +5,7 @@ from benchgate.records.limits import MAX_THREADS
 
 
 def refuse_empty(options: object, *keys: str) -> None:
-    """An empty list would measure nothing, and pass. None stands for the key's default."""
+    """Refuse an empty list or name, which would measure nothing and pass. None is allowed."""
     for key in keys:
         given = getattr(options, key)
         if given is not None and not (given and all(given)):

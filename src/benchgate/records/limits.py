@@ -3,7 +3,7 @@
 MIB = 1024 * 1024
 
 MAX_CASES = 1_000_000
-"""In a suite, before any filter."""
+"""Cases in a suite, before any filter."""
 MAX_THREADS = 1024
 MAX_COUNT = 10_000
 """Rounds of a case, or shards of a target."""
@@ -14,7 +14,7 @@ MAX_DEPTH = 32
 MAX_VALUE_LENGTH = 32_000
 """Characters in one value of a suite."""
 
-# An alias counts as all that it stands for.
+# In these limits on YAML, an alias counts as all that it stands for.
 MAX_SUITE_BYTES = 4 * MIB
 MAX_SUITE_VALUES = 250_000
 MAX_RESULT_BYTES = 16 * MIB
@@ -24,18 +24,18 @@ MAX_TABLE_BYTES = 16 * MIB
 """A CSV file of expectations or counts."""
 
 MAX_PROBLEMS = 100_000
-"""From one generator, with its repeats. Lower than MAX_CASES, so that an endless one ends soon."""
+"""Problems from one generator, repeats included. It is low, to end an endless one soon."""
 MAX_ROCPROF_BYTES = 512 * MIB
 MAX_PYPERF_BYTES = 64 * MIB
 MAX_TRACE_BYTES = 1024 * MIB
-"""These two are sizes unzipped. Parsing takes several times as much memory."""
+"""The last two are sizes after unzipping. Parsing takes several times as much memory."""
 
 MAX_DEFINITION_KEYS = 200_000
-"""In the nested dicts of a file of grouped definitions, which may nest ``MAX_DEPTH`` deep."""
+"""Keys in the nested dicts of a file of grouped definitions, which may nest ``MAX_DEPTH`` deep."""
 
 MAX_GRAPHS = 10_000
 MAX_GRAPH_FILE_BYTES = 512 * MIB
 """A log or a module of graphs, or a folder's ``.ir`` files together."""
 MAX_GRAPH_CHARACTERS = 4_000_000
 MAX_GRAPH_DEPTH = 100
-"""Torch's parser recurses, and would overflow its stack."""
+"""Levels of nesting in a graph. Torch's parser recurses, so more could overflow its stack."""

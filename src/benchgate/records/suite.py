@@ -17,7 +17,7 @@ class Entry:
     where: str
     """``file:line``, for messages."""
     grid_size: int = 0
-    """The cases that the file itself declares; the user's code may give others."""
+    """How many cases the suite file itself declares; the user's code may add others."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Suite:
     entries: tuple[Entry, ...]
     targets: dict[str, Target] = field(default_factory=dict)
     rounds: int = 5
-    """Processes for each case in a run that compares nothing."""
+    """Rounds of each case, in a run that compares nothing."""
     has_rounds_key: bool = False
     """Whether the file has the key ``rounds``, for a kind whose own default is not 5."""
     timeout: float = 300.0
@@ -44,15 +44,15 @@ class Suite:
     budget: float | None = None
     """Seconds that a comparison may spend on undecided cases; None scales it with the suite."""
     spawn: bool = False
-    """Start each child as a new interpreter, for code that cannot run in a fork."""
+    """Start each round as a new interpreter, for code that cannot run in a fork."""
     preload: tuple[str, ...] = ()
-    """Installed libraries that parents import, so that rounds do not."""
+    """Installed libraries that fork servers import, so that rounds do not."""
     gated_metrics: tuple[str, ...] = GATED_BY_DEFAULT
     env: dict[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()
     """Variables that benchmarks inherit, by name or as ``PREFIX*``."""
     import_paths: tuple[str, ...] = ()
-    """Relative to the checkout's root; none means the root and its ``src``."""
+    """Folders to import from, relative to the checkout's root; by default it and its ``src``."""
     build: tuple[str, ...] = ()
     """A command, as arguments, that runs in the root of each side's checkout."""
     expectations: str | None = None

@@ -1,146 +1,130 @@
-"""A YAML file as a tree of text that remembers its lines.
+"""Reads a suite or a settings file, has pydantic validate it, and names the line of an error."""
 
-Scalars stay as typed, because YAML's own guesses turn ``no`` into false, ``3.10`` into 3.1 and
-``0123456`` into 42798. What a scalar means is decided later, by the field that it fills.
-"""
-
-import functools
-import io
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
-from benchgate.records.limits import (
-    MAX_DEPTH,
-    MAX_SUITE_BYTES,
-    MAX_SUITE_VALUES,
-    MAX_VALUE_LENGTH,
-)
+from benchgate.records.limits import MAX_SUITE_BYTES, MAX_SUITE_VALUES, MAX_VALUE_LENGTH
+from benchgate.suite import yaml_builder
 from benchgate.suite.files import read_file
-from benchgate.suite.yaml_limits import Size, TooLargeError, within
+from benchgate.suite.schema import UnknownKeyError
+from benchgate.suite.values import BadValueError, found, is_null
+from benchgate.suite.yaml_builder import Builder, RefusedError, YamlDict, YamlList
 
-_LIMIT = Size(MAX_DEPTH, MAX_SUITE_VALUES, MAX_SUITE_BYTES)
-_PASTED = {
+_ADVICE_FOR_PASTED_TEXT = {
     "\t": "indent with spaces, not tabs",
     "\xa0": "replace the no-break space on this line, or the one above, by a plain one",
     "```": "remove the lines of backticks",
 }
 """Causes of a syntax error that the parser does not name."""
+_NOT_A_LIST = ("list_type", "tuple_type", "set_type", "frozen_set_type", "sequence_str")
+"""Codes of pydantic's errors."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Node:
-    value: "str | list[Node] | dict[str, Node]"
-    where: str
-    """``file:line``; for the value of a key, the key's line."""
-    quoted: bool = False
+    """A value of a document, and where it was written."""
+
+    value: Any
+    name: str
+    """What messages call the value: its key, or for an item of a list, the list's key."""
+    source: str
+    """The file's name, or the flag that gave the value."""
+    line: int | None = None
 
     @property
-    def is_null(self) -> bool:
-        return not self.quoted and self.value in ("", "~", "null", "Null", "NULL")
+    def where(self) -> str:
+        return f"{self.source}:{self.line}" if self.line else self.source
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.where}: {message}")
 
+    def at(self, *steps: str | int) -> "Node":
+        """Follow keys and indexes. A step that is not in the document is passed over."""
+        value, name, line = self.value, self.name, self.line
+        for step in steps:
+            if isinstance(value, YamlDict) and isinstance(step, str) and step in value:
+                value, name, line = value[step], step, value.lines[step]
+            elif isinstance(value, YamlList) and isinstance(step, int) and step < len(value):
+                value, line = value[step], value.lines[step]
+        return Node(value, name, self.source, line)
 
-def read_document(path: Path, shown_as: str) -> Node:
-    """Read a suite, or a deployment's settings."""
-    return _only_document(read_file(path, shown_as, MAX_SUITE_BYTES), shown_as)
+    def validate(self, validator: TypeAdapter[Any], folder: Path = Path()) -> Any:
+        """Return the validated value, or refuse its first fault. Paths start from ``folder``."""
+        try:
+            return validator.validate_python(self.value, context=folder)
+        except ValidationError as error:
+            first = error.errors()[0]
+        if first["type"] == "missing":
+            *steps, key = first["loc"]
+            node = self.at(*steps)
+            raise node.error(f'{node.name} needs "{key}"; add it')
+        node, cause = self.at(*first["loc"]), first.get("ctx", {}).get("error")
+        name = node.name
+        if isinstance(cause, UnknownKeyError):
+            raise node.at(cause.key).error(str(cause))
+        if isinstance(cause, BadValueError):
+            raise node.error(f"{name} {cause}")
+        if cause is not None:
+            raise node.error(str(cause))
+        if first["type"] == "dict_type":
+            raise node.error(f"{name} must be a mapping, as in {{key: value}}{found(node.value)}")
+        if first["type"] in _NOT_A_LIST:
+            raise node.error(f"{name} must be a list, as in [a, b]{found(node.value)}")
+        raise node.error(f"{name}: {first['msg']}")
 
 
-@functools.lru_cache(maxsize=4)
-def _only_document(data: bytes, shown_as: str) -> Node:
-    """Cached, as each stage reads the suite again, and a long one takes a second."""
+def read_document(path: Path, shown_as: str, name: str) -> Node:
+    """Return a file's only document, which messages call ``name``. If empty, its value is None."""
+
+    def refuse_repeat(mapping: YamlDict, key: str, value: Any, line: int) -> None:
+        first = f"{shown_as}:{mapping.lines[key]}"
+        raise RefusedError(line, f'repeated key "{key}", first at {first}; keep one')
+
+    data = read_file(path, shown_as, MAX_SUITE_BYTES)
+    builder = Builder(MAX_SUITE_VALUES, MAX_SUITE_BYTES, _check_event, refuse_repeat)
+    document = Node(None, name, shown_as, 1)
     try:
-        events = within(_LIMIT, yaml.parse(io.BytesIO(data), Loader=yaml.CSafeLoader))
-        documents = list(itertools.islice(_Composer(events, shown_as).documents(), 2))
-    except TooLargeError as error:
-        raise InputError(f"{shown_as}:{error.line}: {error}; simplify or split it") from None
+        for value, line in builder.documents(data):
+            if is_null(value):
+                continue
+            if document.value is not None:
+                raise RefusedError(line, 'a second YAML document; remove the "---" before it')
+            document = Node(value, name, shown_as, line)
+    except RefusedError as error:
+        raise InputError(f"{shown_as}:{error.line}: {error}") from None
     except yaml.MarkedYAMLError as error:
-        raise InputError(_describe(error, data, shown_as)) from None
+        raise InputError(_describe_syntax_error(error, data, shown_as)) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise InputError(f"{shown_as}:{line}: {error.reason}; save it as UTF-8 text") from None
-    if len(documents) > 1:
-        raise documents[1].error('a second YAML document; remove the "---" before it')
-    return documents[0] if documents else Node("", f"{shown_as}:1")
+    return document
 
 
-def _describe(error: yaml.MarkedYAMLError, data: bytes, shown_as: str) -> str:
+def _check_event(event: Any) -> None:
+    line, text = yaml_builder.line_of(event), getattr(event, "value", "")
+    if (tag := event.tag) not in (None, yaml_builder.TEXT_TAG):
+        raise RefusedError(line, f'the tag "{tag}" is not supported; remove it or quote the text')
+    if len(text) > MAX_VALUE_LENGTH:
+        raise RefusedError(line, f"a value may hold at most {MAX_VALUE_LENGTH:,} characters")
+    if "\0" in text:
+        raise RefusedError(line, "a value holds a NUL character; remove it")
+
+
+def _describe_syntax_error(error: yaml.MarkedYAMLError, data: bytes, shown_as: str) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if "nesting depth" in str(error.problem):  # libyaml reads ahead, and meets its own limit first.
-        return f"{shown_as}:{line}: nested more than {MAX_DEPTH} levels deep; simplify or split it"
+        return f"{shown_as}:{line}: {yaml_builder.TOO_DEEP}"
     context = ""
     if error.context and error.context_mark:
         context = f" ({error.context} from line {error.context_mark.line + 1})"
     near = b"\n".join(data.splitlines()[max(0, line - 2) : line])
     advice = next(
-        (advice for text, advice in _PASTED.items() if text.encode() in near),
+        (advice for text, advice in _ADVICE_FOR_PASTED_TEXT.items() if text.encode() in near),
         'check the indentation, and quote text that holds ": ", brackets or braces',
     )
     return f"{shown_as}:{line}: not valid YAML: {error.problem}{context}; {advice}"
-
-
-class _Composer:
-    """Builds nodes from the parser's events."""
-
-    def __init__(self, events: Iterator[yaml.Event], shown_as: str) -> None:
-        self._events = events
-        self._shown_as = shown_as
-        self._anchors: dict[str | None, Node] = {}
-
-    def documents(self) -> Iterator[Node]:
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent) and not (node := self._node(event)).is_null:
-                yield node
-
-    def _node(self, event: yaml.NodeEvent) -> Node:
-        assert event.start_mark is not None
-        where = f"{self._shown_as}:{event.start_mark.line + 1}"
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise InputError(f'{where}: "*{event.anchor}" names no anchor above; quote text')
-            return replace(self._anchors[event.anchor], where=where)
-        self._anchors[event.anchor] = node = self._content(event, where)
-        return node
-
-    def _content(self, event: yaml.NodeEvent, where: str) -> Node:
-        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
-        if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise InputError(
-                f'{where}: the tag "{event.tag}" is not supported; remove it or quote the text'
-            )
-        if isinstance(event, yaml.ScalarEvent):
-            if len(event.value) > MAX_VALUE_LENGTH:
-                raise InputError(
-                    f"{where}: a value may hold at most {MAX_VALUE_LENGTH:,} characters"
-                )
-            if "\0" in event.value:
-                raise InputError(f"{where}: a value holds a NUL character; remove it")
-            return Node(event.value, where, quoted=bool(event.style or event.tag))
-        children = []
-        while isinstance(child := next(self._events), yaml.NodeEvent):
-            children.append(self._node(child))
-        is_list = isinstance(event, yaml.SequenceStartEvent)
-        return Node(children if is_list else _pair_up(children), where)
-
-
-def _pair_up(children: list[Node]) -> dict[str, Node]:
-    pairs: dict[str, Node] = {}
-    for key, value in zip(children[::2], children[1::2], strict=True):
-        if not isinstance(key.value, str):
-            raise key.error("a key must be text; quote text that starts with a brace or bracket")
-        if key.value in pairs:
-            first = pairs[key.value].where
-            raise key.error(f'repeated key "{key.value}", first at {first}; keep one')
-        pairs[key.value] = Node(value.value, key.where, value.quoted)
-    if merged := pairs.pop("<<", None):
-        for source in merged.value if isinstance(merged.value, list) else [merged]:
-            if not isinstance(source.value, dict):
-                raise source.error('"<<" merges mappings only')
-            pairs |= {name: node for name, node in source.value.items() if name not in pairs}
-    return pairs

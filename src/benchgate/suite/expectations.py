@@ -22,7 +22,7 @@ _GROUPED = re.compile(
     r"(?:(?P=mark)[0-9]{2,3}){0,8}(?P=mark)[0-9]{3})(?:(?!(?P=mark))[.,]0*)?"
 )
 _TWO_WAYS = re.compile(r"\+?[1-9][0-9]{0,2}([.,])[0-9]{3}")
-"""``1.000`` is one or a thousand, by where it was written."""
+"""A number such as ``1.000``, which is one in some countries and a thousand in others."""
 _SCIENTIFIC = re.compile(r"\+?([1-9])(?:[.,]([0-9]{1,40}))?[eE]\+?([0-9]{1,3})")
 _MARGIN = re.compile(
     r"[+±]?((?:(?:0|[1-9][0-9]{0,19})(?:[.,][0-9]{0,40})?|[.,][0-9]{1,40})(?:[eE][-+]?[0-9]{1,2})?)"
@@ -42,7 +42,7 @@ class ExpectationsFile:
         ]
 
     def text_with(self, refreshed: Sequence[Expectation]) -> str:
-        """Give the file in its own layout, with these rows' values. The order is the file's."""
+        """Return the file's text with new values, given in the order of its rows."""
         changes = [
             (row, _written_like(row.fields["value"], new.value))
             for row, old, new in zip(self._rows.values(), self.expectations, refreshed, strict=True)
@@ -71,7 +71,7 @@ def _by_key(table: Table) -> dict[tuple[str, str], Row]:
 
 
 def _thousands_mark(table: Table, rows: Sequence[Row]) -> str | None:
-    """Give the point or the comma, if the file's other numbers show which groups its digits."""
+    """Return "." or ",", whichever the file shows to be its thousands separator, or else None."""
     marks = set()
     for row in rows:
         value, margin = row.fields["value"], row.fields.get("margin", "")
@@ -118,8 +118,9 @@ def _whole_number(text: str, thousands: str | None) -> int:
 
 
 def _written_like(old: str, value: int) -> str:
+    """Return a value with its digits grouped as in ``old``."""
     match = _GROUPED.fullmatch(old)
-    # A lone point or comma could be read two ways, unless the file is known to allow it.
+    # Write no lone point or comma, which could be read two ways, unless the old value had one.
     if match is None or (match["mark"] in ".," and value < 10**6 and not _TWO_WAYS.fullmatch(old)):
         return str(value)
     return f"{value:,}".replace(",", match["mark"])

@@ -7,9 +7,10 @@ from benchgate.records.limits import MIB
 
 
 def read_file(path: Path, shown_as: str, most: int) -> bytes:
+    """Return a file's bytes. Refuse a file that cannot be read, or has more than ``most``."""
     try:
         with path.open("rb") as file:
-            data = file.read(most + 1)  # A pipe or a device has no size to ask for.
+            data = file.read(most + 1)  # Read to find the size, as a pipe does not tell it.
     except OSError as error:
         raise InputError(f"{shown_as}: cannot be read: {error.strerror}") from None
     if len(data) > most:

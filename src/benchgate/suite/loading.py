@@ -1,22 +1,31 @@
-"""From what the user typed as SUITE to a Suite."""
+"""Finds the suite that the user named, and reads it into a ``Suite``."""
 
+import functools
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, TypeAdapter
 
 import benchgate.configs
 from benchgate.errors import InputError, unknown
-from benchgate.plugins import DEFAULT_KIND, load_kind
+from benchgate.plugins import DEFAULT_KIND, load_kind, registered_kinds
 from benchgate.records.limits import MAX_CASES
 from benchgate.records.metric import METRICS
 from benchgate.records.suite import Entry, Suite, Target
-from benchgate.suite import values
 from benchgate.suite.document import Node, read_document
-from benchgate.suite.entries import read_entry
 from benchgate.suite.expectations import read_expectations
-from benchgate.suite.settings import SETTINGS
+from benchgate.suite.schema import validator_for
+from benchgate.suite.settings import Placement, SuiteKeys
+from benchgate.suite.values import choice, is_blank, is_null
 
 SUFFIXES = (".py", ".yaml", ".yml")
+_KIND: TypeAdapter[str] = TypeAdapter(
+    Annotated[str, BeforeValidator(lambda word: choice(word, "kind", registered_kinds()))]
+)
 
 
 def load_suite(name_or_path: str | Path) -> Suite:
@@ -26,7 +35,7 @@ def load_suite(name_or_path: str | Path) -> Suite:
     if typed in shipped:
         return _read_yaml(shipped[typed], shipped[typed].name)
     _check_file(typed, list(shipped))
-    # The file's own name is kept, since a link's target may have another stem and folder.
+    # Resolve only the folder: if the file is a link, its target may have another name and folder.
     path = Path(typed).parent.resolve() / Path(typed).name
     if path.suffix == ".py":
         return Suite(path.stem, path, (Entry(DEFAULT_KIND, {"path": path.name}, f"{typed}:1"),))
@@ -40,7 +49,7 @@ def shipped_suites() -> dict[str, Path]:
 
 def _check_file(typed: str, shipped: list[str]) -> None:
     advice = f"give a .yaml or .py file, or a shipped suite ({', '.join(shipped)})"
-    # os.path answers False where Path raises: for a name too long, or a folder not readable.
+    # Ask os.path, as Path would raise for a name that is too long or a folder that cannot be read.
     if os.path.isdir(typed):  # noqa: PTH112
         inside = sorted(path for path in Path(typed).glob("*") if path.suffix in SUFFIXES)
         example = max(inside, key=lambda path: path.suffix != ".py", default=None)
@@ -55,42 +64,35 @@ def _check_file(typed: str, shipped: list[str]) -> None:
 
 
 def read_placement(path: Path, shown_as: str) -> tuple[str, dict[str, Target]]:
-    """A suite's name and targets, from its file alone: what it names need not be beside it."""
+    """Return a suite's name and targets. The files that it names need not be beside it."""
     if path.suffix == ".py":
         return path.stem, {}
-    keys = _keys(read_document(path, shown_as))
-    given = {key: keys[key] for key in ("name", "targets") if key in keys and not keys[key].is_null}
-    settings = {key: SETTINGS[key](node, key) for key, node in given.items()}
-    return settings.get("name", path.stem), settings.get("targets", {})
+    validator = validator_for(Placement, is_null, ignored=tuple(SuiteKeys.__annotations__))
+    keys = _read_mapping(path, shown_as).validate(validator)
+    return keys.get("name", path.stem), keys.get("targets", {})
 
 
-def _keys(document: Node) -> dict[str, Node]:
+def _read_mapping(path: Path, shown_as: str) -> Node:
+    document = read_document(path, shown_as, "a suite")
     if not isinstance(document.value, dict):
         raise document.error('a suite is a mapping with a list under "benchmarks:"')
-    return values.pairs(document, "a suite", ["benchmarks", *SETTINGS])
+    return document
 
 
 def _read_yaml(path: Path, shown_as: str) -> Suite:
-    keys = _keys(document := read_document(path, shown_as))
-    listed = keys.get("benchmarks")
-    if listed is None or listed.is_null or not values.items(listed, "benchmarks"):
-        raise (listed or document).error(
-            'the suite has no benchmarks; add "- path: ops.py" under "benchmarks:"'
-        )
-    entries = tuple(_read_entries(values.items(listed, "benchmarks"), path.parent))
-    settings = {
-        key: SETTINGS[key](node, key)
-        for key, node in keys.items()
-        if key in SETTINGS and not node.is_null
-    }
+    document = _read_mapping(path, shown_as)
+    keys = {"name": path.stem} | document.validate(validator_for(SuiteKeys, is_null))
+    listed = document.at("benchmarks")
+    if not keys.pop("benchmarks", None):
+        raise listed.error('the suite has no benchmarks; add "- path: ops.py" under "benchmarks:"')
+    entries = tuple(_read_entries(listed, path.parent))
     try:
-        check_gates(settings.get("gated_metrics", ()), entries)
+        check_gates(keys.get("gated_metrics", ()), entries)
     except InputError as error:
-        raise keys["gated_metrics"].error(str(error)) from None
-    if "expectations" in settings:  # A bad file must not wait until all has been measured.
-        _require_rows(path.parent / settings["expectations"])
-    settings["has_rounds_key"] = "rounds" in keys
-    return Suite(name=settings.pop("name", path.stem), path=path, entries=entries, **settings)
+        raise document.at("gated_metrics").error(str(error)) from None
+    if "expectations" in keys:  # Read it now, so that a bad file is refused before any measuring.
+        _require_rows(path.parent / keys["expectations"])
+    return Suite(path=path, entries=entries, has_rounds_key="rounds" in document.value, **keys)
 
 
 def _require_rows(expectations: Path) -> None:
@@ -101,13 +103,31 @@ def _require_rows(expectations: Path) -> None:
         )
 
 
-def _read_entries(nodes: list[Node], folder: Path) -> Iterator[Entry]:
+def _read_entries(listed: Node, folder: Path) -> Iterator[Entry]:
     declared = 0
-    for node in nodes:
-        entry = read_entry(node, folder)
+    for index in range(len(listed.value)):
+        entry = _read_entry(listed.at(index), folder)
         if (declared := declared + entry.grid_size) > MAX_CASES:
             raise too_many_cases(entry)
         yield entry
+
+
+def _read_entry(node: Node, folder: Path) -> Entry:
+    if not isinstance(node.value, dict):
+        example = (isinstance(node.value, str) and node.value) or "ops.py"
+        raise node.error(f'a benchmark needs keys, as in "- path: {example}"')
+    kind = node.at("kind").validate(_KIND) if "kind" in node.value else DEFAULT_KIND
+    declared = load_kind(kind).options
+    validator = validator_for(declared, is_blank, ignored=("kind",))
+    options = replace(node, name=f'kind "{kind}"').validate(validator, folder)
+    grid = getattr(options, "grid", {})
+    size = math.prod(map(len, grid.values())) if grid else 0
+    return Entry(kind, _serializer(declared).dump_python(options, mode="json"), node.where, size)
+
+
+@functools.cache
+def _serializer(options: type) -> TypeAdapter[object]:
+    return TypeAdapter(options)
 
 
 def too_many_cases(entry: Entry) -> InputError:

@@ -1,6 +1,5 @@
 """``-k``, ``--id`` and ``--token``: which of a suite's cases run."""
 
-import bisect
 import difflib
 import functools
 from collections.abc import Callable, Sequence
@@ -15,13 +14,12 @@ _SEARCHED = 2000
 
 
 def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
-    """The cases that pass every filter, in order. A value that matches nothing is an error."""
+    """Return the cases that pass every filter, in order. Refuse a value that matches nothing."""
     if not cases:
         raise InputError("the suite has no cases; mark a function with @benchmark")
-    by_id = sorted(cases, key=_id) if selection.ids else []
-    filters: list[tuple[str, tuple[str, ...], Callable[[str], Sequence[Case]]]] = [
+    filters: list[tuple[str, tuple[str, ...], Callable[[str], list[Case]]]] = [
         ("-k", selection.keywords, functools.partial(_cases_for_keyword, cases)),
-        ("--id", selection.ids, functools.partial(_cases_for_id, by_id)),
+        ("--id", selection.ids, functools.partial(_cases_for_id, cases)),
         ("--token", selection.tokens, TokenIndex(cases).find),
     ]
     selected = list(cases)
@@ -45,22 +43,13 @@ def _cases_for_keyword(cases: Sequence[Case], keyword: str) -> list[Case]:
     return [c for c in cases if text in (c.label if with_params else c.name).casefold()]
 
 
-def _cases_for_id(by_id: Sequence[Case], prefix: str) -> Sequence[Case]:
-    prefix = prefix.strip().lower()
-
-    def start(case: Case) -> str:
-        return _id(case)[: len(prefix)]
-
-    return by_id[
-        bisect.bisect_left(by_id, prefix, key=start) : bisect.bisect(by_id, prefix, key=start)
-    ]
-
-
-def _id(case: Case) -> str:
-    return case.id.lower()
+def _cases_for_id(cases: Sequence[Case], prefix: str) -> list[Case]:
+    return [case for case in cases if case.id.lower().startswith(prefix.strip().lower())]
 
 
 def _offer(cases: Sequence[Case], typed: str) -> str:
+    """Return the end of a message, which lists the cases most like what was typed."""
+
     def likeness(case: Case) -> float:
         return difflib.SequenceMatcher(None, typed[:200], case.token[:200]).ratio()
 

@@ -1,173 +1,142 @@
-"""The top-level keys of a suite file, other than its benchmarks."""
+"""The top-level keys of a suite file, as types that pydantic validates."""
 
 import posixpath
 import re
 import shlex
 import unicodedata
-from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, TypedDict
+
+from pydantic import AfterValidator, BeforeValidator
 
 from benchgate.records.limits import MAX_COUNT, MAX_TIMEOUT
 from benchgate.records.suite import Target
-from benchgate.suite import values
-from benchgate.suite.document import Node
+from benchgate.suite.values import BadValueError, Seconds, Timeout, number, require, text
 
-_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_TARGET_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_VARIABLE_OR_PREFIX = re.compile(rf"{_VARIABLE.pattern}\*?")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>`\n]+|\$[\w({]")
 _OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"}
 
 
-def _name(node: Node, field: str) -> str:
-    # A history is kept by the suite's name, and an editor may save "é" in either of two ways.
-    name = unicodedata.normalize("NFC", values.text(node, field).strip())
+def _one_line(typed: str) -> str:
+    """Return a name in Unicode's composed form, so "é" keeps its history however it was saved."""
+    name = unicodedata.normalize("NFC", typed.strip())
     if not name or any(unicodedata.category(letter) == "Cc" for letter in name):
-        raise node.error(f"{field} must be one line of text")
+        raise BadValueError("must be one line of text")
     return name
 
 
-def _count(node: Node, field: str) -> int:
-    count = values.integer(node, field)
-    if not 1 <= count <= MAX_COUNT:
-        raise node.error(f"{field} must be from 1 to {MAX_COUNT:,}, not {count}")
-    return count
-
-
-def _seconds(node: Node, field: str) -> float:
-    seconds = values.number(node, f"{field}, in seconds,")
-    if not 0 < seconds <= MAX_TIMEOUT:
-        raise node.error(f"{field} must be over 0 and at most {MAX_TIMEOUT:,} seconds")
-    return seconds
-
-
-def _budget(node: Node, field: str) -> float:
-    return 0.0 if values.number(node, f"{field}, in seconds,") == 0 else _seconds(node, field)
-
-
-def _threshold(node: Node, field: str) -> float:
-    typed = values.text(node, field)
-    amount = values.number(Node(typed.removesuffix("%").rstrip(), node.where), field)
+def _fraction(typed: str) -> float:
+    amount = number(typed.removesuffix("%").rstrip())
     if amount / 100 <= 0:
-        raise node.error(f"{field} must be over 0, as in 0.02 or 2%")
+        raise BadValueError("must be over 0, as in 0.02 or 2%")
     if typed.endswith("%"):
         return amount / 100
     if amount >= 1:
-        raise node.error(
-            f"{field} is a fraction, so {typed} means {amount:.0%}; "
-            f'write "{typed}%" or {amount / 100:g}'
+        raise BadValueError(
+            f'is a fraction, so {typed} means {amount:.0%}; write "{typed}%" or {amount / 100:g}'
         )
     return amount
 
 
-def _words(node: Node, field: str) -> list[Node]:
-    """For words, which hold no space or comma: ``a``, ``a, b`` and ``a b`` need no brackets."""
-    if isinstance(node.value, str):
-        words = values.text(node, field).replace(",", " ").split()
-        return [Node(word, node.where) for word in words]
-    return values.items(node, field)
+def _split_words(value: Any) -> Any:
+    """Let a list of words be written without brackets: ``a``, ``a, b`` or ``a b``."""
+    return text(value).replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _gated_metrics(node: Node, field: str) -> tuple[str, ...]:
-    names = [values.text(item, field) for item in _words(node, field)]
-    if not names:
-        raise node.error(f"{field} is empty, so nothing could fail the gate; name a metric")
-    return tuple(dict.fromkeys(names))
+def _inside_checkout(typed: str) -> str:
+    """Refuse a folder outside the checkout. Both sides would share it, which hides any change."""
+    path = posixpath.normpath(typed)
+    if path.split("/")[0] in ("", "..", "~"):
+        raise ValueError(f'"{path}" leaves the checkout; give it relative to the root')
+    return path
 
 
-def _env(node: Node, field: str) -> dict[str, str]:
-    variables = values.pairs(node, field)
-    for name, child in variables.items():
-        if not _VARIABLE.fullmatch(name):
-            raise child.error(f'"{name}" is not a variable\'s name; write NAME: value')
-    return {name: values.text(child, name) for name, child in variables.items()}
+def _list_of_one(value: Any) -> Any:
+    return [value] if isinstance(value, str) and "," not in value else value
 
 
-def _pass_env(node: Node, field: str) -> tuple[str, ...]:
-    patterns = []
-    for item in _words(node, field):
-        patterns.append(values.text(item, field))
-        if not _VARIABLE.fullmatch(patterns[-1].removesuffix("*")):
-            raise item.error(f"{field} takes a NAME or a PREFIX*; values belong under env")
-    return tuple(patterns)
-
-
-def _preload(node: Node, field: str) -> tuple[str, ...]:
-    names = tuple(values.text(item, field) for item in _words(node, field))
-    for name in names:
-        if not name.isidentifier():
-            raise node.error(f'{field} takes top-level names as `import` spells them, not "{name}"')
-    return names
-
-
-def _import_paths(node: Node, field: str) -> tuple[str, ...]:
-    paths = []
-    is_one = isinstance(node.value, str) and "," not in node.value
-    for item in [node] if is_one else values.items(node, field):
-        path = posixpath.normpath(values.text(item, field))
-        # A folder outside the checkout is the same for both sides, which would hide any change.
-        if path.split("/")[0] in ("", "..", "~"):
-            raise item.error(f'"{path}" leaves the checkout; give it relative to the root')
-        paths.append(path)
-    return tuple(paths)
-
-
-def _build(node: Node, field: str) -> tuple[str, ...]:
-    if isinstance(node.value, list):
-        argv = [values.text(item, field) for item in node.value]
-        syntax = [word for word in argv if word in _OPERATORS]
+def _arguments(command: str | list[str]) -> tuple[str, ...]:
+    """Split a command into its arguments. Refuse one that would need a shell."""
+    if isinstance(command, list):
+        argv, syntax = command, [word for word in command if word in _OPERATORS]
     else:
-        command = values.text(node, field).strip().replace("\\\n", "")
+        command = command.strip().replace("\\\n", "")
         try:
             argv = shlex.split(command)
         except ValueError as error:
-            raise node.error(f"{field}: {str(error).lower()}; balance the quotes") from None
+            raise BadValueError(f"has {str(error).lower()}; balance the quotes") from None
         syntax = _SHELL_SYNTAX.findall(_QUOTED.sub("", command))
     if argv and re.match(r"\w+=", argv[0]):
-        raise node.error(f"{field} runs without a shell; set variables under env")
+        raise BadValueError("runs without a shell; set variables under env")
     if syntax:
-        raise node.error(
-            f"{field} runs without a shell, so {syntax[0]!r} has no meaning; "
+        raise BadValueError(
+            f"runs without a shell, so {syntax[0]!r} has no meaning; "
             'put the steps in a script, or write [sh, -c, "..."]'
         )
     return tuple(argv)
 
 
-def _targets(node: Node, field: str) -> dict[str, Target]:
-    targets = {}
-    for name, child in values.pairs(node, field).items():
-        if not _WORD.fullmatch(name):
-            raise child.error(
-                f'a target\'s name is up to 64 letters, digits, "-", "_" or ".", not "{name}"'
-            )
-        given = {} if child.is_null else values.pairs(child, name, _TARGET_SETTINGS)
-        targets[name] = Target(
-            **{key: _TARGET_SETTINGS[key](value, key) for key, value in given.items()}
-        )
-    return targets
+_WORDS = BeforeValidator(_split_words)
+_Name = Annotated[str, AfterValidator(_one_line)]
+_Count = Annotated[
+    int, require(lambda n: 1 <= n <= MAX_COUNT, f"must be from 1 to {MAX_COUNT:,}, not {{}}")
+]
+_Threshold = Annotated[str, AfterValidator(_fraction)]
+_Module = Annotated[
+    str, require(str.isidentifier, 'takes top-level names as `import` spells them, not "{}"')
+]
+_Variable = Annotated[
+    str,
+    require(_VARIABLE.fullmatch, '"{}" is not a variable\'s name; write NAME: value', ValueError),
+]
+_Inherited = Annotated[
+    str,
+    require(_VARIABLE_OR_PREFIX.fullmatch, "takes a NAME or a PREFIX*; values belong under env"),
+]
+_ImportPath = Annotated[str, AfterValidator(_inside_checkout)]
+_TARGET_RULE = 'a target\'s name is up to 64 letters, digits, "-", "_" or ".", not "{}"'
 
 
-def _labels(node: Node, field: str) -> tuple[str, ...]:
-    return tuple(_name(item, field) for item in _words(node, field))
+class _Target(TypedDict, total=False):
+    labels: Annotated[tuple[_Name, ...], _WORDS]
+    shards: _Count
 
 
-_TARGET_SETTINGS: dict[str, Callable[[Node, str], Any]] = {"labels": _labels, "shards": _count}
+class Placement(TypedDict, total=False):
+    """The keys that a deployment reads before it has the rest of the checkout."""
 
-SETTINGS: dict[str, Callable[[Node, str], Any]] = {
-    "name": _name,
-    "targets": _targets,
-    "rounds": _count,
-    "timeout": _seconds,
-    "threshold": _threshold,
-    "count_threshold": _threshold,
-    "budget": _budget,
-    "spawn": values.switch,
-    "preload": _preload,
-    "gated_metrics": _gated_metrics,
-    "env": _env,
-    "pass_env": _pass_env,
-    "import_paths": _import_paths,
-    "build": _build,
-    "expectations": values.text,
-}
-"""How to read each field of a Suite."""
+    name: _Name
+    targets: dict[
+        Annotated[str, require(_TARGET_NAME.fullmatch, _TARGET_RULE, ValueError)],
+        Annotated[_Target | None, AfterValidator(lambda keys: Target(**(keys or {})))],
+    ]
+
+
+class SuiteKeys(Placement, total=False):
+    """Each key but ``benchmarks`` fills the field of that name in a ``Suite``."""
+
+    benchmarks: list[Any]
+    rounds: _Count
+    timeout: Timeout
+    threshold: _Threshold
+    count_threshold: _Threshold
+    budget: Annotated[
+        Seconds,
+        require(lambda s: 0 <= s <= MAX_TIMEOUT, f"must be from 0 to {MAX_TIMEOUT:,} seconds"),
+    ]
+    spawn: bool
+    preload: Annotated[tuple[_Module, ...], _WORDS]
+    gated_metrics: Annotated[
+        tuple[str, ...],
+        _WORDS,
+        require(bool, "is empty, so nothing could fail the gate; name a metric"),
+        AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+    ]
+    env: dict[_Variable, str]
+    pass_env: Annotated[tuple[_Inherited, ...], _WORDS]
+    import_paths: Annotated[tuple[_ImportPath, ...], BeforeValidator(_list_of_one)]
+    build: Annotated[str | list[str], AfterValidator(_arguments)]
+    expectations: str

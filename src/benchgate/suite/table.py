@@ -13,11 +13,11 @@ from benchgate.records.limits import MAX_TABLE_BYTES
 from benchgate.suite.files import read_file
 
 Columns = Mapping[str, Sequence[str]]
-"""Each column, in its order, with what else a header may call it: name, metric, value, ..."""
+"""The columns in their default order, each with the other names that a header may give it."""
 
 _SEPARATORS = ",;\t|"
 _SEARCHED = 200
-"""The records in which to look for the separator and the header."""
+"""The number of records in which to look for the separator and the header."""
 _BOM = "\ufeff"
 _NUMERIC = re.compile(r"[-+±.,]?\d")
 _METRIC_AND_NUMBER = re.compile(r"""[,;\t|][ "]*+[^\W\d][\w-]*+[ "]*+[,;\t|][ "]*+\d""")
@@ -27,7 +27,10 @@ _HOLDS_A_ROW = re.compile(
       | [,;\t|][ "]*+ (?: \w*instruction_count | instructions ) [ "]*+ (?: [,;\t|] | $ )""",
     re.VERBOSE | re.MULTILINE,
 )
-"""By any separator: a metric and a number, a margin, or a count. To skip it would drop a gate."""
+"""Matches a metric and a number, a margin, or a count's metric, with any separator.
+
+Such a line may be a damaged row, so it is never skipped as a title: that would drop a gate.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,7 @@ class Table:
         self.separator = max(_SEPARATORS, key=self._fit)
 
     def rows(self) -> Iterator[Row]:
-        """Skip comments, empty rows, headers, and a title above them. Nothing else is skipped."""
+        """Yield the rows. Only comments, empty rows, headers and a title at the top are skipped."""
         first = itertools.islice(self._records(self.separator), _SEARCHED)
         header_line = next((each.lines.start for each in first if self._header(each)), -1)
         header, title, started = None, None, False
@@ -76,7 +79,7 @@ class Table:
             raise self._no_row(title)
 
     def text_with(self, changes: Sequence[tuple[Row, str]]) -> str:
-        """Give the file as it was typed, but for these rows' values."""
+        """Return the file's text as it was typed, but for these rows' values."""
         lines = list(self._lines)
         for row, new in changes:
             before = row.record.cells[: row.place]
@@ -93,7 +96,7 @@ class Table:
         for start, line in enumerate(lines):
             if start < end or line.isspace() or _is_comment(line):
                 continue
-            # Files that were joined have a byte-order mark each.
+            # Drop a byte-order mark from any line, as files that were joined have one each.
             rest = (lines[number].removeprefix(_BOM) for number in range(start, len(lines)))
             reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
             try:
@@ -105,7 +108,7 @@ class Table:
                 yield _Record(range(start, end), cells)
 
     def _fit(self, separator: str) -> tuple[int, int]:
-        """How many records this separator turns into rows, and how many it splits at all."""
+        """Score a separator: how many records it turns into rows, and how many it splits at all."""
         rows = split = 0
         try:
             for record in itertools.islice(self._records(separator), _SEARCHED):
@@ -119,7 +122,7 @@ class Table:
 
     def _header(self, record: _Record) -> _Header | None:
         if any(cell.strip().isdigit() for cell in record.cells[1:]):
-            return None  # Most rows end here.
+            return None  # A header holds no number.
         names = [re.sub(r"[\s_-]+", " ", cell).strip().lower() for cell in record.cells]
         found = {
             column: [place for place, name in enumerate(names) if name == column]
@@ -159,7 +162,7 @@ class Table:
                 raise self._no_row(record)
             if not cells[place]:
                 raise self._error(record, f"the {column} is empty; fill it in, or remove the row")
-        # A note may follow, but a number there is part of a field that a comma split.
+        # Allow a note after the last field, but no number: that is part of a field split in two.
         width = header.width + extra if header else max(places.values()) + 1
         if _NUMERIC.match("".join(cells[width:])):
             raise self._no_row(record)
@@ -197,13 +200,13 @@ def _read_text(path: Path) -> str:
 
 
 def _is_comment(line: str) -> bool:
-    """A row may start with a pull request's number, as in ``#123,add,instructions,500,0.1``."""
+    """Say whether a line starts with "#", and is no row such as ``#123,add,count,500,0.1``."""
     text = line.lstrip(f" \t{_BOM}")
     return text.startswith("#") and not (text[1:2].isdigit() and _METRIC_AND_NUMBER.search(text))
 
 
 def _rest_of_call(cells: Sequence[str], start: int) -> int:
-    """How many more cells a label takes up, if ``add(m=1, n=2)`` was typed without quotes."""
+    """Return how many more cells a name takes, if ``add(m=1, n=2)`` was typed without quotes."""
     depth = 0
     for extra, cell in enumerate(cells[start:]):
         if (depth := depth + cell.count("(") - cell.count(")")) <= 0:

@@ -5,16 +5,18 @@ import functools
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from benchgate.records.case import Case, canonical_json
 
-# Not Python's grammar, as a parameter may be called "block-size" or "class".
 _ARGUMENT = re.compile(
     r"""(?: '(?:\\.|[^'\\])*+'? | "(?:\\.|[^"\\])*+"? | [^,] | ,(?![^,='"]*+=) )++""", re.VERBOSE
 )
-"""Up to the next comma that is outside quotes and before a ``name=``."""
+"""One argument: the text up to the next comma that is outside quotes and before a ``name=``.
+
+Python's own parser would refuse a parameter that is called "block-size" or "class".
+"""
 
 
 class TokenIndex:
@@ -22,11 +24,11 @@ class TokenIndex:
         self._cases = cases
 
     def find(self, token: str) -> list[Case]:
-        # Names and groups may hold any text, so a token as printed is tried before any parsing.
+        # Try the token as `list` prints it before parsing, as names and groups may hold any text.
         for typed in (token, token.strip()):
             if typed in self._by_token:
                 return self._by_token[typed]
-        return list(self._parsed(token.strip()))
+        return [case for case in self._cases if _means(token.strip(), case)]
 
     @functools.cached_property
     def _by_token(self) -> dict[str, list[Case]]:
@@ -37,30 +39,22 @@ class TokenIndex:
                 index[token].append(case)
         return index
 
-    @functools.cached_property
-    def _by_name(self) -> dict[tuple[str, str], dict[str, list[Case]]]:
-        """By group and name, and then by label and by canonical parameters."""
-        index: dict[tuple[str, str], dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
-        for case in self._cases:
-            for key in (case.label, canonical_json(case.params)):
-                index[case.group.strip(), case.name][key].append(case)
-        return index
 
-    def _parsed(self, token: str) -> Iterator[Case]:
-        for (group, name), cases in self._by_name.items():
-            calls = [token]
-            if token.startswith(group) and (rest := token[len(group) :].lstrip())[:2] == "::":
-                calls.append(rest[2:].lstrip())
-            for call in calls:
-                if call.startswith(name):
-                    yield from cases.get(
-                        call if call in cases else _arguments(call[len(name) :]), []
-                    )
+def _means(token: str, case: Case) -> bool:
+    """Say whether a token is the case's, but for its group, spacing, quotes and argument order."""
+    calls, group = [token], case.group.strip()
+    if token.startswith(group) and (rest := token[len(group) :].lstrip()).startswith("::"):
+        calls.append(rest[2:].lstrip())
+    return any(
+        call == case.label or _arguments(call[len(case.name) :]) == canonical_json(case.params)
+        for call in calls
+        if call.startswith(case.name)
+    )
 
 
 @functools.lru_cache(maxsize=256)
 def _arguments(text: str) -> str:
-    """The canonical form of ``(name=value, ...)``, or nothing if the text is not that."""
+    """Return ``(name=value, ...)`` as canonical JSON, or "" if the text is not of that form."""
     if not ((text := text.strip()).startswith("(") and text.endswith(")")):
         return ""
     params: dict[str, Any] = {}
@@ -81,7 +75,7 @@ def _literal(source: str) -> Any:
 
 
 class _NonFinite(ast.NodeTransformer):
-    """``repr`` prints these floats as bare names."""
+    """Turns the names ``inf`` and ``nan``, as ``repr`` prints them, into floats."""
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node

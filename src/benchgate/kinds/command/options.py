@@ -13,7 +13,7 @@ from benchgate.records.limits import MAX_TIMEOUT
 @dataclass(frozen=True)
 class Profiler:
     argv: list[str]
-    """What goes before the command; ``{output}`` is the file that it writes."""
+    """The arguments that go before the command; ``{output}`` is the file that it writes."""
     metrics: dict[str, Mapped]
 
     def __post_init__(self) -> None:
@@ -34,7 +34,7 @@ class Options:
     """A generator's name, or one for each pattern of the machine's labels."""
     backcast: dict[str, Any] = field(default_factory=dict)
     build_dir: str | None = None
-    """Not a Path, as it need not exist until the suite's build has run."""
+    """The folder that clients run in. It is not a Path, as the suite's build may create it."""
     metrics: dict[str, Mapped] = field(default_factory=dict)
     profiler: Literal["rocprofv3"] | Profiler | None = None
     requires: tuple[str, ...] = ()
@@ -75,7 +75,7 @@ class Options:
                 f'argv has {{{name}}}, but params has no "{name}"; add it, '
                 f"or write {{{{{name}}}}} to keep the braces"
             )
-        # Or every problem would run one command, each under another label.
+        # Refuse a mistyped placeholder, or every problem would run the same command.
         for name in sorted({"output", *self.params} - placeholders(self.argv)):
             if text := garbled(self.argv, name):
                 raise InputError(

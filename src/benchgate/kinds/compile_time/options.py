@@ -13,9 +13,9 @@ class Options:
     path: Path
     """A script, or a folder of them."""
     metrics: tuple[MetricName, ...] | None = None
-    """None leaves it to each benchmark."""
+    """If None, each benchmark chooses its own."""
     iterations: int | None = None
-    """Replaces each benchmark's own number."""
+    """If given, it replaces each benchmark's own number of iterations."""
 
     def __post_init__(self) -> None:
         refuse_empty(self, "metrics")

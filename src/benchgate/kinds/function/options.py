@@ -9,7 +9,7 @@ from benchgate.kinds.validation import refuse_empty
 class Options:
     path: Path
     metrics: tuple[Literal["time", "instructions"], ...] = ("time",)
-    """For the functions that do not name their own."""
+    """The metrics of the functions that do not name their own."""
 
     def __post_init__(self) -> None:
         refuse_empty(self, "metrics")

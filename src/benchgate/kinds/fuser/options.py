@@ -23,10 +23,10 @@ Fuser = Literal[
 class Options:
     path: Path
     device: str | tuple[str, ...] | None = None
-    """None runs each graph where it was written for."""
+    """If None, each graph runs on the device that it was written for."""
     fusers: tuple[Fuser, ...] = ("no_fuser", "fuser0", "fuser1", "fuser2", "fuser3", "inductor")
     graphs: tuple[str, ...] | None = None
-    """Exact names; None is all."""
+    """The exact names of the graphs to run, or None for all."""
     threads: int = 1
 
     def __post_init__(self) -> None:

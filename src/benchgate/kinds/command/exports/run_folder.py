@@ -23,6 +23,7 @@ from benchgate.records.result import Result, Sample
 from benchgate.records.run import Attempt, Run, Shard
 from benchgate.store.location import Store
 from benchgate.store.runs import read_logs
+from benchgate.suite.yaml_builder import Builder
 
 _SUFFIXES = (".yaml", ".yml")
 _SPECS = "machine-specs.txt"
@@ -154,12 +155,11 @@ def _result(case: Case, rounds: Sequence[Sequence[Document]]) -> Result:
 def _environment(path: Path) -> Environment:
     try:
         with path.open("rb") as file:
-            # This loader passes over the tag, and builds nothing but text.
-            specs = yaml.load(file.read(_SPECS_BYTES), yaml.CBaseLoader)
-    except (OSError, yaml.YAMLError, RecursionError):
+            [(specs, _)] = Builder(_SPECS_BYTES, _SPECS_BYTES).documents(file.read(_SPECS_BYTES))
+    except (OSError, yaml.YAMLError, ValueError):
         specs = None  # The comparison warns that the hardware is not known.
     facts = (specs.get(name) if isinstance(specs, dict) else "" for name in ("cpu", "deviceinfo"))
-    cpu, device = (fact if isinstance(fact, str) else "" for fact in facts)
+    cpu, device = (str(fact) if isinstance(fact, str) else "" for fact in facts)
     # rrperf writes "no amd-smi" or "null" where it found no card.
     gpus = [Gpu("amd", 0, device)] if device not in ("", "null") and device[:3] != "no " else []
     return Environment(

@@ -1,15 +1,29 @@
+"""A kind from an outside package has its options read as the built-in kinds do."""
+
 import json
 import sys
-from dataclasses import dataclass, field
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, Literal
 
 import pytest
 
 from benchgate.errors import InputError
-from benchgate.kinds import KINDS
+from benchgate.plugins import registered_kinds
 
+PACKAGE = """
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from benchgate.errors import InputError
+from benchgate.plugins import Kind
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    host: str = "localhost"
+
+    def __post_init__(self):
+        if self.port == 0:
+            raise InputError("choose a port")
 
 @dataclass(frozen=True)
 class Options:
@@ -21,17 +35,28 @@ class Options:
     warm: bool = True
     compile: bool | str = False
     threads: int = 1
+    server: Literal["none"] | Server = "none"
+    hidden: int = field(default=0, metadata={"key": False})
 
     def __post_init__(self):
         if self.threads < 1:
             raise ValueError("threads must be positive")
 
+KIND = Kind(Options, cases="sample_kind")
+"""
+
 
 @pytest.fixture
-def options(load, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sample_kind.options", SimpleNamespace(Options=Options))
-    monkeypatch.setitem(KINDS, "sample", "sample_kind")
-    return lambda line: load(f"benchmarks:\n  - kind: sample\n    {line}\n").entries[0].options
+def options(load, monkeypatch, tmp_path):
+    (tmp_path / "sample_kind.py").write_text(PACKAGE)
+    (info := tmp_path / "sample_kind-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: sample-kind\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[benchgate.kinds]\nsample = sample_kind:KIND\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    registered_kinds.cache_clear()
+    yield lambda line: load(f"benchmarks:\n  - kind: sample\n    {line}\n").entries[0].options
+    registered_kinds.cache_clear()
+    sys.modules.pop("sample_kind", None)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +86,10 @@ def test_the_type_of_a_field_decides_what_a_word_means(options):
     assert options("sizes: [1, 1e-3, 3.10, true]")["sizes"] == [1, 0.001, "3.10", "true"]
 
 
+def test_a_nested_dataclass_is_read_like_the_options_themselves(options):
+    assert options("server: {port: 80, host: 1.10}")["server"] == {"port": 80, "host": "1.10"}
+
+
 def test_options_are_json_values_with_relative_paths(options):
     given = options("inputs: [ops.py]")
     assert given["inputs"] == ["ops.py"]
@@ -75,6 +104,15 @@ def test_options_are_json_values_with_relative_paths(options):
         ("params: {m: 256}", "3: m must be a list"),
         ("argv: [{m}]", "3: argv must be text; quote"),
         ("threads: 0", "2: threads must be positive"),
+        ("threads: 010", '3: threads must be a whole number with no leading zero, not "010"'),
+        ("treads:", '3: unknown key "treads"; did you mean "threads"'),
+        ("hidden: 1", '3: unknown key "hidden"'),
+        ("inputs:\n    - ops.py\n    - gone.json", '5: inputs "gone.json": No such file'),
+        ("server: nnoe", '3: unknown server "nnoe"; did you mean "none"'),
+        ("server: {host: a}", '3: server needs "port"'),
+        ("server: {port: 0}", "3: choose a port"),
+        ("server:\n      port: 1\n      hots: a", '5: unknown key "hots"; did you mean "host"'),
+        ("params: &a\n      port: []\n    server: {<<: *a}", "4: port must be a whole number"),
     ],
 )
 def test_a_bad_option_names_its_line(options, line, message):
