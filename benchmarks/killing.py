@@ -27,7 +27,7 @@ STAGES = {
     "upload": "upload",
     "merge": "merge",
     "_write_reports": "report",
-    "tell_github": "report",
+    "post_verdict": "report",
     "spool": "scribe",
     "deliver_spool": "scribe",
 }

@@ -1,1 +1,1 @@
-"""The Prefect flows: ``bench``, and the ``shard`` that it runs."""
+"""The order in which the stages run, and the Prefect flows around them. Start at ``bench``."""

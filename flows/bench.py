@@ -1,53 +1,65 @@
-"""The whole pipeline, on this machine. ``on_agents`` has it for a fleet.
+"""The pipeline. Every entry point runs these two functions.
 
-resolve ► shard [ capture ► expand ► execute ► consolidate ► upload ] ► merge ► report ► scribe
+    measure:  capture ► expand ► execute ► consolidate
+    publish:  upload ► merge ► report ► scribe
+
+``benchgate run`` and ``pr`` call one after the other, and so does the flow ``bench`` (``local``).
+A deployment measures on agents (``shard``), and publishes on the control worker (``on_agents``).
+A stage is a plain call, except inside a flow run, where it is a Prefect task.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from prefect import State, flow
-
-from benchgate.flows.shard import shard
-from benchgate.pipeline.outcome import RunOutcome
-from benchgate.pipeline.publishing import gate, staged_run
-from benchgate.records.job import Job, Sides
-from benchgate.records.suite import Selection
-from benchgate.tasks.merge import merge
-from benchgate.tasks.report import report
-from benchgate.tasks.resolve import conclude, resolve
-from benchgate.tasks.scribe import log_to_scribe
+from benchgate.execution.workspace.folder import Workspace
+from benchgate.pipeline.outcome import RunOutcome, gate
+from benchgate.pipeline.resolving import supervise
+from benchgate.records.run import Progress, Run, Shard
+from benchgate.tasks.measuring import capture_environment, consolidate, execute, expand_suite
+from benchgate.tasks.publishing import log_to_scribe, merge, report, upload
 
 
-@flow(name="bench", persist_result=False)
-def bench(
-    suite: str = "smoke",
-    keywords: list[str] | None = None,
-    base: str = "",
-    head: str = "",
-    strict: bool = False,
-) -> State[Any]:
-    """Measure a suite, or compare two commits on it, and publish the results.
+def measure(workspace: Workspace, progress: Progress, announce: Callable[[Shard], None]) -> Run:
+    """Measure one shard on this machine, and write its records into the workspace.
 
-    Args:
-        suite: A shipped suite's name, a .py file or a YAML file.
-        keywords: Run only the cases whose name contains one of these.
-        base: Compare with the merge base of this ref. Empty compares nothing.
-        head: The ref to compare. Empty is the working tree.
-        strict: Fail on an inconclusive verdict too.
+    ``announce`` is called with the results as soon as they are known.
     """
-    sides = Sides(base or None, head or None) if base or head else None
-    workspace = resolve(Job(suite, Selection(tuple(keywords or ())), sides=sides, strict=strict))
+    with supervise(workspace) as supervisor:
+        environments = capture_environment(supervisor)
+        expansion = expand_suite(supervisor)
+        shard = execute(supervisor, environments, expansion, progress, announce)
+    consolidate(workspace, shard)
+    return Run(workspace.info, (shard,))
 
-    measured = shard(workspace.info.id, return_state=True)
-    if not workspace.is_marked("consolidated"):
-        measured.result()  # Nothing was measured: fail with the shard's own error.
 
-    run = staged_run(workspace)
-    ending = RunOutcome(run, gate(workspace, run))
-    # From here on, a step that fails is noted in the ending, and the others still run.
-    ending.try_step(measured.result)  # The shard's upload.
-    if measured.is_completed():
-        ending.results = ending.try_step(lambda: merge(workspace))
-    ending.try_step(lambda: report(workspace, run, ending.exit_code))
-    ending.scribe = ending.try_step(lambda: log_to_scribe(workspace, run))
-    return conclude(ending)
+def publish(
+    workspace: Workspace,
+    run: Run,
+    *,
+    to_store: bool = True,
+    to_github: bool = True,
+    to_scribe: Callable[[Workspace, Run], str | None] | None = log_to_scribe,
+) -> RunOutcome:
+    """Send a measured run to each destination. One that fails does not hold up the others."""
+    outcome = RunOutcome(run, gate(workspace, run))
+    if to_store:
+        with outcome.noting_errors():
+            if workspace.is_marked("consolidated"):  # Otherwise agents measured and uploaded it.
+                upload(workspace)
+            outcome.results = merge(workspace, run)
+    if to_github:  # Before scribe, whose failure must not change the status of the commit.
+        with outcome.noting_errors():
+            report(workspace, run, outcome.exit_code)
+    if to_scribe:
+        with outcome.noting_errors():
+            outcome.scribe = to_scribe(workspace, run)
+    return outcome
+
+
+def __getattr__(name: str) -> Any:
+    """Return the Prefect flow ``bench``. Importing Prefect takes seconds, so it waits for this."""
+    if name != "bench":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from benchgate.flows.local import bench
+
+    return bench

@@ -1,5 +1,6 @@
 """The deployments of ``bench``. Each is a function of its own, so that each has its own form."""
 
+import os
 from typing import Annotated, Any
 
 from prefect import Flow, State, flow
@@ -11,19 +12,18 @@ from benchgate.fleet.api import SHARD_DEPLOYMENT, connect, deployed_settings
 from benchgate.fleet.orders import Request, guess_order
 from benchgate.fleet.runs import cancel_older, is_overtaken
 from benchgate.fleet.settings import read_labels
-from benchgate.fleet.stopping import commented_on, report_abort
 from benchgate.flows.nightly import bench_night
 from benchgate.flows.on_agents import bench_on_agents
 from benchgate.flows.shard import agent_shard
-from benchgate.tasks.deployed import deployed, hide_our_tracebacks
-from benchgate.tasks.order import resolve
-from benchgate.tasks.resolve import conclude
+from benchgate.flows.states import deployed, final_state, hide_our_tracebacks
+from benchgate.pipeline.commenting import report_abort
+from benchgate.tasks.fleet import resolve
 
-hide_our_tracebacks()  # Parameters are checked before any of a flow's own code runs.
+hide_our_tracebacks()  # On import, since Prefect checks parameters before it calls a flow.
 
 
 def _as_text(value: object) -> object:
-    """Prefect's command line reads each value as JSON if it can."""
+    """Return a parameter as the text that was typed. Prefect reads it as JSON if it can."""
     if isinstance(value, bool) or not isinstance(value, int | str):
         raise ValueError("""this was not read as text; quote it, as in -p head='"12e4567"'""")
     if "\0" in str(value):
@@ -46,7 +46,7 @@ def nightly() -> State[Any]:
     with connect() as client:
         if is_overtaken(client, flow_run.id):
             return Cancelled(message="this night was missed, and a later one is due")
-    return conclude(bench_night(deployed_settings()))
+    return final_state(bench_night(deployed_settings()))
 
 
 @flow(name="bench", persist_result=False)
@@ -72,10 +72,14 @@ def pull_request(
             if not cancel_older(client, flow_run.id):
                 return Cancelled(message="there is a newer run for the same pull request")
     request = Request(suite, head, True, base, pr, keywords=(filter,) if filter else ())
-    settings, commented = deployed_settings(), commented_on(request)
-    with report_abort(commented, settings, lambda: guess_order(request, settings)):
+    settings = deployed_settings()
+    # A filtered run does not comment: a verdict on some cases must not replace one on them all.
+    commented = pr if pr and not filter and os.environ.get("GITHUB_TOKEN") else None
+    with report_abort(
+        commented, lambda: guess_order(request, settings).identify(settings), interruptions=False
+    ):
         order = resolve(request, settings)
-    return conclude(bench_on_agents(order, settings, commented))
+    return final_state(bench_on_agents(order, settings, commented))
 
 
 @flow(name="bench", persist_result=False)
@@ -91,7 +95,7 @@ def adhoc(suite: Text = "", ref: Text = "", filter: Text = "", labels: Words = "
     """
     request = Request(suite, ref, keywords=(filter,) if filter else (), labels=read_labels(labels))
     settings = deployed_settings()
-    return conclude(bench_on_agents(resolve(request, settings), settings))
+    return final_state(bench_on_agents(resolve(request, settings), settings))
 
 
 DEPLOYMENTS: dict[str, Flow[..., Any]] = {

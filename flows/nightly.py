@@ -1,4 +1,4 @@
-"""A night: measure the branch, compare it with the night before, and say what that shows."""
+"""A night: measure the branch, compare it with the night before, and announce what regressed."""
 
 import dataclasses
 
@@ -15,32 +15,36 @@ from benchgate.pipeline.nightly import previous_commit
 from benchgate.pipeline.outcome import RunOutcome
 from benchgate.records.run import Run
 from benchgate.store.location import open_store
-from benchgate.tasks.announce import announce, publish_history
-from benchgate.tasks.order import resolve
+from benchgate.tasks.fleet import resolve
+from benchgate.tasks.nightly import announce, publish_history
 
 
 def bench_night(settings: Settings) -> RunOutcome:
     order = resolve(Request(), settings)
-    ending = bench_on_agents(order, settings)
-    if ending.results is None:
-        return ending
-    head = revision_of(ending.run, "head")
+    outcome = bench_on_agents(order, settings)
+    if outcome.results is None:
+        return outcome
+    head = revision_of(outcome.run, "head")
     repository = head.repository if head else None
     base = previous_commit(open_store(settings.store), order.info.suite, order.branch, repository)
-    paired = _paired(order, base, settings) if base and base != order.head else None
-    ending.try_step(lambda: announce(settings.store, order.suite, ending.run, paired))
-    clone = Clone(settings.repository).folder
-    if site := ending.try_step(lambda: publish_history(settings.store, clone)):
+    paired = _compare(order, base, settings) if base and base != order.head else None
+    with outcome.noting_errors():
+        announce(settings.store, order.suite, outcome.run, paired)
+    with outcome.noting_errors():
+        site = publish_history(settings.store, Clone(settings.repository).folder)
         get_run_logger().info("The history is at %s", site)
-    return ending
+    return outcome
 
 
-def _paired(night: Order, base: str, settings: Settings) -> Run | None:
-    """A comparison that cannot be made is owed, and the review says so."""
+def _compare(night: Order, base: str, settings: Settings) -> Run | None:
+    """Return a paired run of tonight's commit against ``base``, or None if it fails.
+
+    After a failure the review keeps ``base``, so that tomorrow's night is compared with it.
+    """
     order = dataclasses.replace(night, info=new_run(night.info.suite, compares=True), base=base)
     try:
-        ending = bench_on_agents(order, settings)
+        outcome = bench_on_agents(order, settings)
     except BenchgateError as error:
         get_run_logger().warning("The night was not compared with %s: %s", base[:12], error)
         return None
-    return ending.run if ending.results else None
+    return outcome.run if outcome.results else None

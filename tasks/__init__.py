@@ -1,1 +1,1 @@
-"""A Prefect task for each stage: a thin wrapper that adds retries, logs and artifacts."""
+"""The stages as the flows call them, with their retries, log lines and artifacts."""

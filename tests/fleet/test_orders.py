@@ -5,7 +5,7 @@ from benchgate.execution.checkouts.copies import Copy
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.orders import Request, guess_order, make_order, post_order, read_order
 from benchgate.fleet.settings import Settings
-from benchgate.fleet.stopping import report_abort
+from benchgate.pipeline.commenting import report_abort
 from benchgate.records.suite import Target
 from benchgate.store.location import open_store
 
@@ -123,8 +123,8 @@ def test_a_request_that_cannot_be_resolved_replaces_the_last_verdict(
 
     def fail():
         request, settings = Request(compare=True, pull_request=7), project.settings
-        telling = report_abort(7, settings, lambda: guess_order(request, settings))
-        with pytest.raises((InputError, InfrastructureError)), telling:
+        reporting = report_abort(7, lambda: guess_order(request, settings).identify(settings))
+        with pytest.raises((InputError, InfrastructureError, OSError)), reporting:
             make_order(request, settings)
         (comment,) = github.comments
         return comment["body"]
@@ -132,6 +132,10 @@ def test_a_request_that_cannot_be_resolved_replaces_the_last_verdict(
     assert "suite.yaml" in fail()
     project.folder.rename(project.folder.with_name("gone"))
     assert "cannot fetch" in fail()
+    clone = Clone(project.settings.repository).folder
+    clone.with_suffix(".lock").unlink(missing_ok=True)
+    clone.with_suffix(".lock").mkdir()
+    assert "benchgate failed" in fail()
     posted = [(status["sha"], status["context"], status["state"]) for status in github.statuses]
     assert posted == [(broken, "benchgate/named", "error")]
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import sqlite3
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -90,6 +92,36 @@ def test_a_store_that_is_down_fails_the_flow_and_keeps_the_results(project):
     blocker.unlink()
     assert project.run("publish").returncode == 0
     assert "work" in set(pd.read_parquet(blocker / "store" / "results")["name"])
+
+
+def test_the_command_s_store_reaches_the_flow_but_is_none_of_its_parameters(project):
+    done = project.run("run", "bench.py", "--rounds", "1", "--prefect", "--store", "elsewhere")
+    (results,) = (project.folder / "elsewhere/results").iterdir()
+    assert f"Results: {results}" in done.stdout
+    assert "Scribe: " in done.stdout
+    assert "elsewhere" not in str(ask_prefect(project, "select parameters from flow_run"))
+
+
+def test_the_flow_called_from_python_returns_the_id_of_the_stored_run(project):
+    code = "from benchgate.flows.bench import bench; print(bench('bench.py', ['absent']))"
+    variables = {
+        "BENCHGATE_STORE": "from python",
+        "DO_NOT_TRACK": "1",
+        "PYTHONSAFEPATH": "1",
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+    }
+    run_id = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=project.folder, env=project.environ | variables, text=True
+    ).strip()
+    stored = pd.read_parquet(project.folder / "from python/results" / f"{run_id}.parquet")
+    assert set(stored["name"]) == {"absent"}
+
+
+def test_importing_the_pipeline_loads_neither_prefect_nor_pyarrow():
+    code = "import sys, benchgate.cli.running; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split())
+    assert loaded & {"benchgate.flows.bench", "prefect", "pyarrow"} == {"benchgate.flows.bench"}
 
 
 def test_bad_input_is_a_message_with_no_traceback(project):

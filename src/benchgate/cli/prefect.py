@@ -6,68 +6,84 @@ from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.fleet.variables import configure_prefect
 from benchgate.pipeline.outcome import RunOutcome
+from benchgate.pipeline.publishing import staged_run
+from benchgate.tasks.stage import recent_task_runs
 
 _VARIABLES = {
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
-    # Half a minute. Prefect makes eight more requests before it gives a lost server up.
+    # Retry a request for half a minute. Prefect makes eight more before it gives up on a server.
     "PREFECT_CLIENT_MAX_RETRIES": "4",
 }
 _FLUSH_SECONDS = 20
 
 
 def run_flow(workspace: Workspace) -> RunOutcome:
+    """Have the flow measure and publish a resolved run, and return the outcome that it saved."""
     configure_prefect(**_VARIABLES)
+    from benchgate.flows.states import hide_our_tracebacks
+
+    hide_our_tracebacks()
+    workspace.outcome.unlink(missing_ok=True)
+    late_error = None
+    try:
+        _call_flow(workspace)
+    except InfrastructureError as error:
+        if not workspace.outcome.exists():
+            raise
+        late_error = error  # The server was lost only after the run was published.
+    outcome = RunOutcome.load(workspace, staged_run(workspace))
+    if late_error:
+        outcome.note(late_error)
+    return outcome
+
+
+def _call_flow(workspace: Workspace) -> None:
     from prefect.settings import get_current_settings
 
     from benchgate.fleet.api import connect, server_errors
-    from benchgate.flows.bench import bench
-    from benchgate.tasks.deployed import hide_our_tracebacks
-    from benchgate.tasks.resolve import prepared
+    from benchgate.flows.local import bench
 
-    hide_our_tracebacks()
     embedded = not get_current_settings().api.url
     if not embedded:
         with connect() as client:
             client.read_flows(limit=1)
     job = workspace.job
-    with prepared(workspace) as endings:
+    with server_errors():
         try:
-            with server_errors():
-                state = bench(
-                    job.suite,
-                    list(job.selection.keywords),
-                    base=(job.sides and job.sides.base) or "",
-                    head=(job.sides and job.sides.head) or "",
-                    strict=job.strict,
-                    return_state=True,
-                )
-                if embedded:
-                    _wait_until_recorded()
+            # The flow reads its job from the run's folder; the rest is for the run's page to show.
+            state = bench(
+                job.suite,
+                list(job.selection.keywords),
+                base=(job.sides and job.sides.base) or "",
+                head=(job.sides and job.sides.head) or "",
+                strict=job.strict,
+                run_id=workspace.info.id,
+                return_state=True,
+            )
+            if embedded:
+                _wait_until_recorded()
         except RuntimeError as error:
             raise InfrastructureError(f"Prefect could not run the flow: {error}") from None
-        except InfrastructureError as error:
-            if not endings:
-                raise
-            endings[0].problems.append(str(error))
-            endings[0].exit_code = error.exit_code
-    if not endings:
-        with server_errors():
-            state.result()
-    return endings[0]
+        if not workspace.outcome.exists():
+            state.result()  # Raises the error that stopped the flow.
 
 
 def _wait_until_recorded() -> None:
-    """The embedded server ends with this process, and drops the task runs it has not written."""
+    """Wait until the embedded server has stored our task runs. It ends with this process."""
     from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    from benchgate.tasks.stage import unrecorded_task_runs
-
     APILogWorker.drain_all(_FLUSH_SECONDS)
     EventsWorker.drain_all(_FLUSH_SECONDS)
+    ids = list(set(recent_task_runs))
+    ours = TaskRunFilter(id=TaskRunFilterId(any_=ids))
     deadline = time.monotonic() + _FLUSH_SECONDS
     with get_client(sync_client=True) as client:
-        while unrecorded_task_runs(client) and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            runs = client.read_task_runs(task_run_filter=ours)
+            if sum(bool(run.state and run.state.is_final()) for run in runs) == len(ids):
+                return
             time.sleep(0.25)

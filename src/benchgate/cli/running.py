@@ -15,10 +15,11 @@ from rich.console import Console
 from benchgate.cli.files import write_file
 from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
-from benchgate.pipeline import direct
+from benchgate.flows.bench import measure, publish
+from benchgate.pipeline.commenting import find_head, report_abort
 from benchgate.pipeline.outcome import RunOutcome
+from benchgate.pipeline.publishing import staged_run
 from benchgate.pipeline.rerun import rerun_command
-from benchgate.pipeline.stopping import report_abort
 from benchgate.records.run import Run, Shard
 from benchgate.reports import terminal
 from benchgate.reports.json import run_json
@@ -27,7 +28,7 @@ from benchgate.reports.progress import progress_display
 from benchgate.reports.summary import failed_results
 from benchgate.reports.text import visible
 from benchgate.store.location import open_store
-from benchgate.store.stamp import try_store
+from benchgate.store.stamp import stamp
 
 
 @dataclass(frozen=True)
@@ -41,28 +42,33 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
     # With --json, standard output holds the one object and nothing else.
     console = Console(stderr=outputs.as_json)
     print(f"Run {workspace.info.id}", file=sys.stderr)
-    with report_abort(workspace), _saying_how_to_finish(workspace), workspace.claimed():
+    job = workspace.job
+    with (
+        report_abort(job.pull_request, lambda: (workspace.info, find_head(job))),
+        _saying_how_to_finish(workspace),
+        workspace.claimed(),
+    ):
         if workspace.is_marked("consolidated"):
             print("It had been measured in full; these are its results.", file=sys.stderr)
         else:
             _try_the_store(workspace)
-        ending = (_through_prefect if prefect else _directly)(workspace, console)
-    terminal.print_explanations(console, ending.run)
-    _write_reports(ending, outputs)
+        outcome = (_through_prefect if prefect else _directly)(workspace, console)
+    terminal.print_explanations(console, outcome.run)
+    _write_reports(outcome, outputs)
     console.print()
-    _say(console, "Results", ending.results or "not stored yet; run `benchgate publish`")
+    _say(console, "Results", outcome.results or "not stored yet; run `benchgate publish`")
     _say(console, "Logs", workspace.logs)
-    if ending.scribe:
-        _say(console, "Scribe", ending.scribe)
-    if failed := failed_results(ending.run):
+    if outcome.scribe:
+        _say(console, "Scribe", outcome.scribe)
+    if failed := failed_results(outcome.run):
         ids = [result.case.id for result in failed]
-        command = rerun_command(workspace.job, ending.run, ids, prefect=prefect)
+        command = rerun_command(job, outcome.run, ids, prefect=prefect)
         terminal.print_failures(console, failed, command)
-    for problem in ending.problems:
-        print(f"benchgate: {visible(problem)}", file=sys.stderr)
+    for problem in outcome.problems:
+        print(f"benchgate: {visible(problem.message)}", file=sys.stderr)
     if outputs.as_json:
-        typer.echo(json.dumps(run_json(ending.run), indent=2))
-    raise typer.Exit(ending.exit_code)
+        typer.echo(json.dumps(run_json(outcome.run), indent=2))
+    raise typer.Exit(outcome.exit_code)
 
 
 @contextlib.contextmanager
@@ -92,44 +98,45 @@ def _finishing_command(workspace: Workspace) -> str | None:
 def _try_the_store(workspace: Workspace) -> None:
     """The verdict is worth having without a store, but whoever watches may rather start again."""
     try:
-        try_store(open_store(workspace.job.store), workspace.info.id)
+        stamp(open_store(workspace.job.store))
     except InfrastructureError as error:
         print(f"benchgate: {visible(str(error))}", file=sys.stderr)
         print("Measuring anyway; `benchgate publish` can store the results later.", file=sys.stderr)
 
 
 def _directly(workspace: Workspace, console: Console) -> RunOutcome:
+    """Run the pipeline without Prefect, whose embedded server costs more than a small run."""
+    if workspace.is_marked("consolidated"):
+        terminal.print_run(console, run := staged_run(workspace))
+        return publish(workspace, run)
     with contextlib.ExitStack() as display:
 
         def announce(shard: Shard) -> None:
             display.close()
             terminal.print_run(console, Run(workspace.info, (shard,)))
 
-        if workspace.is_marked("consolidated"):
-            from benchgate.pipeline.publishing import staged_run
-
-            announce(shard := staged_run(workspace).shards[0])
-        else:
-            progress = display.enter_context(progress_display(Console(stderr=True)))
-            shard = direct.measure(workspace, progress, announce)
-    return direct.publish(workspace, shard)
+        progress = display.enter_context(progress_display(Console(stderr=True)))
+        run = measure(workspace, progress, announce)
+    return publish(workspace, run)
 
 
 def _through_prefect(workspace: Workspace, console: Console) -> RunOutcome:
     from benchgate.cli.prefect import run_flow
 
-    ending = run_flow(workspace)
-    terminal.print_run(console, ending.run)
-    return ending
+    outcome = run_flow(workspace)
+    terminal.print_run(console, outcome.run)
+    return outcome
 
 
-def _write_reports(ending: RunOutcome, outputs: Outputs) -> None:
+def _write_reports(outcome: RunOutcome, outputs: Outputs) -> None:
     if markdown := outputs.markdown:
-        ending.try_step(lambda: write_file(markdown, run_markdown(ending.run)))
+        with outcome.noting_errors():
+            write_file(markdown, run_markdown(outcome.run))
     if html := outputs.html:
         from benchgate.reports.html import run_html
 
-        ending.try_step(lambda: write_file(html, run_html(ending.run)))
+        with outcome.noting_errors():
+            write_file(html, run_html(outcome.run))
 
 
 def _say(console: Console, title: str, what: object) -> None:

@@ -1,4 +1,4 @@
-"""One attempt of every shard, with a failed row in place of each that was lost."""
+"""Reading what the agents uploaded, to make one run of it."""
 
 import tempfile
 from collections.abc import Sequence
@@ -6,20 +6,22 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from benchgate.errors import InfrastructureError, InputError
+from benchgate.errors import InputError
 from benchgate.fleet.assignment import Assignment
-from benchgate.fleet.orders import Order, has_order, read_order
+from benchgate.fleet.orders import Order
 from benchgate.records.case import Case
 from benchgate.records.result import Result
 from benchgate.records.run import Attempt, Run, Shard
 from benchgate.store import DamagedFileError, MissingFileError, runs
 from benchgate.store.consolidate import consolidate
-from benchgate.store.index import keep_indexed
-from benchgate.store.location import Store, open_store
+from benchgate.store.location import Store
 
 
 def collect(order: Order, assignments: Sequence[Assignment], store: Store) -> Run:
-    """The store says what was measured: a shard may have uploaded, and then failed to say so."""
+    """Return one attempt of every shard, and upload a failed row in place of each lost shard.
+
+    It goes by the store, not by the flow runs: an agent may upload and then die before it says so.
+    """
     uploaded = runs.uploaded_attempts(store, order.info.id, order.targets)
     shards = []
     for name, target in order.targets.items():
@@ -40,15 +42,9 @@ def collect(order: Order, assignments: Sequence[Assignment], store: Store) -> Ru
     return Run(order.info, tuple(shards))
 
 
-def merge_deployed(run_id: str, store_url: str | None) -> str | None:
-    """Finish, from the store alone, a run that its control side could not; None if it has none."""
-    store = open_store(store_url)
-    if not has_order(run_id, store):
-        return None
-    with suppress(MissingFileError, DamagedFileError):
-        runs.read_results(store, run_id)
-        return f"{store.url}/{runs.results_key(run_id)}"
-    order = read_order(run_id, store)
+def collect_uploaded(order: Order, store: Store) -> Run:
+    """Collect a run whose control worker is gone. Every shard must have uploaded an attempt."""
+    run_id = order.info.id
     uploaded = runs.uploaded_attempts(store, run_id, order.targets)
     wanted = [
         Attempt(name, index)
@@ -56,34 +52,25 @@ def merge_deployed(run_id: str, store_url: str | None) -> str | None:
         for index in range(target.shards)
     ]
     for attempt in wanted:
-        # A failed row in its place could be written over by an agent that is still at work.
+        # Refuse rather than write a failed row, which a working agent could still overwrite.
         if not _of_same_shard(attempt, uploaded):
             raise InputError(
                 f"{_name(attempt, order.targets[attempt.target].shards)} has uploaded nothing, so "
                 f"the run {run_id} is still going or was stopped; wait for it, or start it again"
             )
-    run = collect(order, [Assignment(attempt) for attempt in wanted], store)
-    location = runs.merge(store, order.info, [shard.attempt for shard in run.shards])
-    keep_indexed(store)
-    return location
+    return collect(order, [Assignment(attempt) for attempt in wanted], store)
 
 
-def nothing_measured(order: Order, reason: str) -> Run:
-    return Run(order.info, tuple(_lost(Attempt(name), 1, reason) for name in order.targets))
-
-
-def require_whole(run: Run) -> None:
-    lost = [
-        f"{result.case.name} is missing: {result.reason}"
-        for shard in run.shards
-        if shard.expanded is None
-        for result in shard.results
-    ]
-    if lost:
-        raise InfrastructureError(" ".join(f"{text.rstrip('.')}." for text in lost))
+def merged_location(run_id: str, store: Store) -> str | None:
+    """Return the location of the run's results file, or None if it is missing or damaged."""
+    with suppress(MissingFileError, DamagedFileError):
+        runs.read_results(store, run_id)
+        return f"{store.url}/{runs.results_key(run_id)}"
+    return None
 
 
 def _of_same_shard(attempt: Attempt, others: Sequence[Attempt]) -> list[Attempt]:
+    """Return those of ``others`` that are attempts at the same shard, newest first."""
     same = [a for a in others if (a.target, a.shard) == (attempt.target, attempt.shard)]
     return sorted(same, key=lambda a: -a.number)
 
@@ -91,7 +78,11 @@ def _of_same_shard(attempt: Attempt, others: Sequence[Attempt]) -> list[Attempt]
 def _newest_whole(
     store: Store, order: Order, assignment: Assignment, uploaded: Sequence[Attempt]
 ) -> Shard | str:
-    """Failing that, the failed row that an earlier collecting left, or else the reason for one."""
+    """Return the shard's newest undamaged attempt that measured something.
+
+    If there is none, return the failed row that an earlier ``collect`` uploaded, or else the reason
+    why the shard is lost.
+    """
     reasons, lost = list(assignment.setbacks), None
     for attempt in _of_same_shard(assignment.attempt, uploaded):
         try:
@@ -108,7 +99,10 @@ def _newest_whole(
 
 
 def _conflict(shards: Sequence[Shard]) -> str:
-    """Shards that disagree would measure some cases twice, and others never."""
+    """Return why a target's shards cannot be merged, or "" if they can.
+
+    Shards that found different cases would have measured some twice, and others never.
+    """
     if len({shard.expanded for shard in shards}) > 1:
         counts = ", ".join(str(shard.expanded and shard.expanded.count) for shard in shards)
         return (
@@ -121,6 +115,7 @@ def _conflict(shards: Sequence[Shard]) -> str:
 
 
 def _missing(shards: Sequence[Shard]) -> str:
+    """Return a clause that counts the target's cases which these shards lack."""
     if not shards or not (expanded := shards[0].expanded):
         return ""
     present = {result.case.id for shard in shards for result in shard.results}

@@ -1,4 +1,4 @@
-"""From what a run was asked for to an order: exact commits and targets, left in the store."""
+"""Turning a deployed run's parameters into an order, which agents read from the store."""
 
 import contextlib
 import re
@@ -6,11 +6,13 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchgate.environment.revision import read_revision
 from benchgate.errors import BenchgateError, InfrastructureError, InputError
 from benchgate.execution.checkouts.checkout import resolve_sides
 from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.settings import Settings, check_suite
+from benchgate.records.environment import Revision
 from benchgate.records.job import Checkout, Job, Sides
 from benchgate.records.run import LOCAL_TARGET, Attempt, RunInfo
 from benchgate.records.suite import Selection, Target
@@ -27,7 +29,7 @@ _FILE = "order.json"
 
 @dataclass(frozen=True)
 class Request:
-    """Empty text leaves a choice to the deployment."""
+    """What a deployed run was asked for. An empty field means the deployment's default."""
 
     suite: str = ""
     head: str = ""
@@ -41,6 +43,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Order:
+    """What a deployed run measures, with exact commits and targets."""
+
     info: RunInfo
     suite: str
     """A shipped suite's name, or a path in the repository."""
@@ -51,7 +55,7 @@ class Order:
     branch: str | None = None
 
     def job(self, settings: Settings, attempt: Attempt | None = None) -> Job:
-        """The job of one shard's attempt, or with none that of the control side."""
+        """Return the job of one attempt at a shard, or with no attempt the control worker's job."""
         clone = Clone(settings.repository).folder
         compares = self.info.mode == "pr"
         return Job(
@@ -67,6 +71,12 @@ class Order:
             judged_by_base=compares,
         )
 
+    def identify(self, settings: Settings) -> tuple[RunInfo, Revision | None]:
+        """Return the run and its head, as ``report_abort`` needs them."""
+        head = read_revision(Clone(settings.repository).folder, self.head or "HEAD")
+        # An unknown head still names the repository. Calling it dirty keeps a status off it.
+        return self.info, head and replace(head, dirty=not self.head)
+
 
 def make_order(request: Request, settings: Settings) -> Order:
     suite = check_suite(request.suite.strip() or settings.suite, settings.repository)
@@ -76,10 +86,10 @@ def make_order(request: Request, settings: Settings) -> Order:
             default = clone.follow(settings.branch)
             head, base = _commits(clone, request, default)
             named = request.head or default
-            # A tag of the same name wins over a branch, and must not enter the branch's history.
+            # Name the branch only if head is its tip: git prefers a tag of the same name.
             if clone.has_branch(named) and not request.pull_request:
                 branch = named if clone.commit(f"refs/heads/{named}") == head else None
-            name, targets = _placement(clone, suite, head, base, settings.labels)
+            name, targets = _name_and_targets(clone, suite, head, base, settings.labels)
     elif request.head or request.base or request.pull_request:
         raise InputError("a ref or a pull request needs a repository; set one in the deployment")
     else:
@@ -102,17 +112,17 @@ def make_order(request: Request, settings: Settings) -> Order:
 
 
 def guess_order(request: Request, settings: Settings) -> Order:
-    """For a request that ``make_order`` failed: the suite's name and head, as far as is known."""
+    """Return what can be found of the suite's name and head after ``make_order`` has failed."""
     suite = check_suite(request.suite.strip() or settings.suite, settings.repository)
     clone, name = Clone(settings.repository), Path(suite).stem
     head = None
-    with contextlib.suppress(BenchgateError), clone.updated():
+    with contextlib.suppress(BenchgateError, OSError), clone.updated():
         head = clone.commit(request.head or f"refs/pull/{request.pull_request}/head")
     if head is None and re.fullmatch("[0-9a-f]{40}", request.head):
         with contextlib.suppress(BenchgateError):
             head = clone.commit(request.head)
-    with contextlib.suppress(BenchgateError):  # As last fetched, if the repository is down.
-        name, _ = _placement(clone, suite, "HEAD", None, ())
+    with contextlib.suppress(BenchgateError, OSError):  # The last fetch serves, if this one failed.
+        name, _ = _name_and_targets(clone, suite, "HEAD", None, ())
     return Order(new_run(name, request.compare), suite, {"default": Target()}, head=head)
 
 
@@ -137,6 +147,7 @@ def read_order(run_id: str, store: Store) -> Order:
 
 
 def _commits(clone: Clone, request: Request, default: str) -> tuple[str, str | None]:
+    """Return the hashes of head and, for a comparison, of base."""
     tip, number = f"refs/heads/{default}", request.pull_request
     head = clone.commit(request.head or (f"refs/pull/{number}/head" if number else tip))
     if not request.compare:
@@ -146,15 +157,16 @@ def _commits(clone: Clone, request: Request, default: str) -> tuple[str, str | N
         return head, base
     if number:
         raise InputError(f"pull request {number} is already in its base; give an earlier base")
-    # Naming one commit twice is a way to try the gate on identical code.
+    # One commit may be named as both sides, to try the gate on identical code.
     if request.base and clone.commit(request.base) != head:
         raise InputError("head is an ancestor of base, so it changes nothing; swap them")
     return head, head if request.base else clone.first_parent(head)
 
 
-def _placement(
+def _name_and_targets(
     clone: Clone, suite: str, head: str, base: str | None, labels: tuple[str, ...]
 ) -> tuple[str, dict[str, Target]]:
+    """Return the suite's name and targets. Base's win, since head is not trusted."""
     if suite in shipped_suites():
         return read_placement(shipped_suites()[suite], suite)
     with tempfile.TemporaryDirectory() as folder:
@@ -163,7 +175,7 @@ def _placement(
         name, targets = read_placement(file, suite)
         if base is None:
             return name, targets
-        # Head's own targets stay among the agents that the deployment would have used.
+        # Add the deployment's labels, so that head's targets cannot reach any other agents.
         targets = {key: replace(t, labels=(*labels, *t.labels)) for key, t in targets.items()}
         with contextlib.suppress(InputError):  # Head may be the change that mends base's suite.
             if file := clone.copy_file(base, suite, Path(folder)):

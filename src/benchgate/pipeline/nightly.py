@@ -28,9 +28,9 @@ def previous_commit(
 def review_night(
     store: Store, suite_path: str, run: Run, paired: Run | None, tell: Callable[[Review], None]
 ) -> Review:
-    """Record the night, and ``tell`` of the regressions that have not been announced yet.
+    """Record the night in the store, and pass its review, with the new regressions, to ``tell``.
 
-    They count as announced only once ``tell`` returns, so one that it fails on is offered again.
+    They are marked as announced only once ``tell`` returns. If it raises, the next call has them.
     """
     head = revision_of(run, "head")
     if not head or head.dirty:
@@ -65,7 +65,7 @@ def review_night(
 def write_site(
     store: Store, checkout: Path = Path(), warn: Callable[[str], None] = warnings.warn
 ) -> str:
-    """Bring the index and the site up to date; gives the location of the site's first page.
+    """Bring the index and the site up to date, and return the location of the site's first page.
 
     A damaged file is only warned of, or it would fail every night until someone removed it.
     """

@@ -1,29 +1,75 @@
-"""How a run ended."""
+"""How a run ended: what its results call for, where they went, and what failed on the way."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple
 
+from benchgate.analysis.gate import exit_code
 from benchgate.errors import BenchgateError, ExitCode
+from benchgate.execution.workspace.disk import write_whole, writing
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.records.run import Run
 
-T = TypeVar("T")
+
+class Problem(NamedTuple):
+    message: str
+    exit_code: ExitCode
 
 
 @dataclass
 class RunOutcome:
     run: Run
-    exit_code: ExitCode
+    gate: ExitCode
+    """The exit code that the results alone call for."""
     results: str | None = None
-    """Where the store has the run, if it does."""
+    """The location of the run's file in the store, once it is there."""
     scribe: str | None = None
-    problems: list[str] = field(default_factory=list)
+    """A line that says what became of the scribe entries."""
+    problems: list[Problem] = field(default_factory=list)
 
-    def try_step(self, step: Callable[[], T]) -> T | None:
-        """One destination that is down must not keep the results from the others."""
+    @property
+    def exit_code(self) -> ExitCode:
+        return max([self.gate, *(problem.exit_code for problem in self.problems)])
+
+    def note(self, error: BenchgateError) -> None:
+        self.problems.append(Problem(str(error), error.exit_code))
+
+    @contextmanager
+    def noting_errors(self) -> Iterator[None]:
+        """Record an error in the block as a problem, and go on after the block."""
         try:
-            return step()
+            yield
         except BenchgateError as error:
-            self.problems.append(str(error))
-            self.exit_code = max(self.exit_code, error.exit_code)
-            return None
+            self.note(error)
+
+    def save(self, workspace: Workspace) -> None:
+        """Write all but the run into its folder, for the command that started the flow."""
+        fields = [self.gate, self.results, self.scribe, self.problems]
+        with writing(workspace.folder):
+            write_whole(workspace.outcome, json.dumps(fields).encode())
+
+    @classmethod
+    def load(cls, workspace: Workspace, run: Run) -> "RunOutcome":
+        code, results, scribe, saved = json.loads(workspace.outcome.read_bytes())
+        problems = [Problem(message, ExitCode(number)) for message, number in saved]
+        return cls(run, ExitCode(code), results, scribe, problems)
+
+
+def gate(workspace: Workspace, run: Run) -> ExitCode:
+    """Return the exit code that the run's lost shards, checks, results and verdicts call for."""
+    if missing_shards(run):
+        return ExitCode.INFRASTRUCTURE
+    unmet = ExitCode.GATE_FAILED if any(check.failed for check in run.checks) else ExitCode.OK
+    return max(unmet, exit_code(run.results, run.comparisons, workspace.job.strict))
+
+
+def missing_shards(run: Run) -> str:
+    """Return a sentence for each shard that was lost, or "" if none was."""
+    return " ".join(
+        f"{result.case.name} is missing: {result.reason}".rstrip(".") + "."
+        for shard in run.shards
+        if shard.expanded is None
+        for result in shard.results
+    )

@@ -1,4 +1,4 @@
-"""From what the user asked for to a run with an id, and processes ready to measure it."""
+"""Turning a job into a run with an id, and starting the processes that measure it."""
 
 import dataclasses
 import math
@@ -12,27 +12,27 @@ from benchgate.errors import BenchgateError, InputError
 from benchgate.execution.checkouts.sides import find_interpreter, prepare_sides
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.workspace.folder import Workspace, new_run, prune_runs
-from benchgate.pipeline.stopping import report_abort
+from benchgate.pipeline.commenting import find_head, report_abort
 from benchgate.records.job import Job
 from benchgate.store.location import open_store
 from benchgate.suite.loading import check_gates, load_suite
 
 
 def resolve(job: Job) -> Workspace:
-    """Check what can be checked at once, and make the job's paths absolute."""
+    """Check the job, make its paths absolute, and return the workspace of a new run."""
     if job.pull_request and not os.environ.get("GITHUB_TOKEN"):
         raise InputError("commenting on a pull request needs a token in GITHUB_TOKEN")
     if job.sides and job.sides.head and Path(job.suite).suffix:
-        # The file that counts is head's, which the working tree need not have.
+        # Do not require the suite file here: head's is used, and the working tree may lack it.
         path = Path(job.suite).parent.resolve() / Path(job.suite).name
         suite, name = None, load_suite(path).name if path.exists() else path.stem
     else:
         suite = load_suite(job.suite)
         path, name = suite.path, suite.name
     info, job = new_run(name, job.sides is not None), dataclasses.replace(job, suite=str(path))
-    with report_abort(Workspace(info, job)):
+    with report_abort(job.pull_request, lambda: (info, find_head(job))):
         _check(job)
-        if suite:  # Before any build.
+        if suite:  # Refuse a mistyped metric now, before any build.
             check_gates(job.gate, suite.entries)
         python, store = find_interpreter(job.python), open_store(job.store).url
         prune_runs()
@@ -47,6 +47,7 @@ def _check(job: Job) -> None:
 
 
 def resume(run_id: str, suite: str | None, store: str | None) -> Workspace:
+    """Return the workspace of an interrupted run, changing its store if one is given."""
     workspace = Workspace.open(run_id)
     job = workspace.job
     if job.sides:
@@ -56,20 +57,20 @@ def resume(run_id: str, suite: str | None, store: str | None) -> Workspace:
         raise InputError(f"{workspace.info.id} is a run of {job.suite}, not of {suite}")
     if store is None:
         return workspace
-    with workspace.claimed():  # Recorded, since this attempt may be interrupted too.
+    with workspace.claimed():  # Save the new store, in case the run is interrupted again.
         return Workspace.of(workspace.info, dataclasses.replace(job, store=open_store(store).url))
 
 
 @contextmanager
 def supervise(workspace: Workspace) -> Iterator[Supervisor]:
-    """Check the code out, build it, and start the parents. None of them outlives the block."""
+    """Check out and build the sides; yield a supervisor whose processes end with the block."""
     job = workspace.job
     with workspace.claimed(), _blaming_a_full_disk(workspace):
-        subjects = prepare_sides(workspace)
-        suite = subjects["head"].suite
+        sides = prepare_sides(workspace)
+        suite = sides["head"].suite
         assert suite is not None
         check_gates(job.gate, suite.entries)
-        if job.judged_by_base and (base := subjects["base"].suite):
+        if job.judged_by_base and (base := sides["base"].suite):
             suite = dataclasses.replace(
                 suite,
                 threshold=base.threshold,
@@ -84,13 +85,13 @@ def supervise(workspace: Workspace) -> Iterator[Supervisor]:
             budget=suite.budget if job.budget is None else job.budget,
             gated_metrics=(*suite.gated_metrics, *job.gate),
         )
-        with Supervisor(workspace, suite, subjects) as supervisor:
+        with Supervisor(workspace, suite, sides) as supervisor:
             yield supervisor
 
 
 @contextmanager
 def _blaming_a_full_disk(workspace: Workspace) -> Iterator[None]:
-    """On one, a build, an import or the interpreter fails in words that blame something else."""
+    """If the block fails on a full disk, say so. Its own error would blame something else."""
     try:
         yield
     except (OSError, BenchgateError):
@@ -100,7 +101,7 @@ def _blaming_a_full_disk(workspace: Workspace) -> Iterator[None]:
 
 @contextmanager
 def supervise_unrecorded(job: Job) -> Iterator[Supervisor]:
-    """For a command that stores nothing. Its logs are kept only if it fails."""
+    """Resolve and supervise a job that stores nothing. Its logs are kept only if it fails."""
     workspace = resolve(job)
     workspace.forget()
     with supervise(workspace) as supervisor:

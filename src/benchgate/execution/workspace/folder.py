@@ -52,12 +52,12 @@ def new_run(suite_name: str, compares: bool) -> RunInfo:
 
 
 def undelivered_runs() -> list[str]:
-    """The ids of those that began to measure, and have not reached both a store and the spool."""
+    """Return the ids of the runs that began measuring, but are not yet both stored and spooled."""
     return [folder.name for folder in sorted(home().glob("runs/*")) if _is_undelivered(folder)]
 
 
 def prune_runs() -> None:
-    """Delete the old folders that hold nothing which the store lacks."""
+    """Delete the folders of old runs, except those with results that are not yet delivered."""
     for folder in sorted(home().glob("runs/*"))[:-KEPT_RUNS]:
         with suppress(OSError):  # Another run was quicker, or another user owns it.
             if time.time() - folder.stat().st_mtime > KEPT_SECONDS and not _is_undelivered(folder):
@@ -65,18 +65,21 @@ def prune_runs() -> None:
 
 
 def prune_shards() -> None:
-    """An agent's unfinished shards leave their logs, and cancelling one is routine."""
+    """Delete all but the newest of the folders that an agent's unfinished shards have left."""
     for folder in sorted(home().glob("shards/*"))[:-KEPT_SHARDS]:
         _delete(folder)
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A run, its job, and the places of its files on this machine."""
+
     info: RunInfo
     job: Job
 
     @classmethod
     def of(cls, info: RunInfo, job: Job) -> "Workspace":
+        """Create the run's folder, and save the job there for ``open``."""
         workspace = cls(info, job)
         document = json.dumps(asdict(workspace), indent=2, default=datetime.isoformat)
         with writing(home()):
@@ -87,11 +90,11 @@ class Workspace:
 
     @classmethod
     def open(cls, run_id: str) -> "Workspace":
-        """Take an id, a prefix that only one id has, or ``latest``."""
+        """Return the local run with this id, or with this unique prefix, or the ``latest``."""
         known = sorted(path.parent.name for path in home().glob(f"runs/*/{_RUN}"))
         prefix = known[-1].rpartition("-")[0] if known and run_id == "latest" else run_id
         matches = [name for name in known if name.startswith(prefix)]
-        if matches and run_id == "latest":  # Ids give only the second in which their runs began.
+        if matches and run_id == "latest":  # Several runs may have begun in the last id's second.
             return max(map(cls._read, matches), key=lambda each: each.info.started_at)
         if len(matches) != 1:
             offer = ", ".join((matches or known)[-5:]) or "none"
@@ -106,7 +109,7 @@ class Workspace:
     def folder(self) -> Path:
         if (attempt := self.job.attempt) == Attempt():
             return home() / "runs" / self.info.id
-        # Apart from whole runs, so that `benchgate publish` never commits a part as the whole.
+        # Keep shards out of runs/, or `benchgate publish` would store one as the whole run.
         name = f"{self.info.id}.{attempt.target}.{attempt.shard}-{attempt.number}"
         return home() / "shards" / name
 
@@ -116,12 +119,17 @@ class Workspace:
 
     @property
     def verdicts(self) -> Path:
-        """What a comparison has in place of a journal."""
+        """The file in which a comparison, which has no journal, saves its verdicts."""
         return self.folder / _VERDICTS
 
     @property
+    def outcome(self) -> Path:
+        """The file in which the flow ``bench`` says how the run ended."""
+        return self.folder / "outcome.json"
+
+    @property
     def staged(self) -> Path:
-        """What goes to the store."""
+        """The folder whose files are uploaded to the store."""
         return self.folder / "attempt"
 
     @property
@@ -132,24 +140,26 @@ class Workspace:
         return self.logs / (re.sub(r"[^\w.-]", "_", ".".join(names)) + ".log")
 
     def mark(self, state: State) -> None:
-        with writing(self.folder):
-            (self.folder / state).touch()
+        """Record that the run has reached this state. One measured by agents has no folder here."""
+        if self.folder.exists():
+            with writing(self.folder):
+                (self.folder / state).touch()
 
     def is_marked(self, state: State) -> bool:
         return (self.folder / state).exists()
 
     def forget(self) -> None:
-        """Keep the logs, but let ``latest`` mean the run before this one."""
+        """Hide the run from ``open``, so that ``latest`` is the one before. Its logs stay."""
         (self.folder / _RUN).unlink()
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other processes from measuring, publishing or deleting the run."""
+        """Lock the run, so that no other process measures, publishes or deletes it."""
         with _claim(self.folder):
             yield
 
     def require_room(self) -> None:
-        """What fails on a full disk must not be recorded, or judged, as the case's own failure."""
+        """Raise if a disk that the run writes to is full, so that no case is blamed for it."""
         for folder in (self.folder, spool_folder(), Path(tempfile.gettempdir())):
             require_room(folder)
 
@@ -163,9 +173,9 @@ class Workspace:
 
 
 def _delete(folder: Path) -> None:
-    """One that is in use, or that will not go, must not fail this run."""
+    """Delete a run's folder, unless it is in use or cannot be deleted."""
     with suppress(BenchgateError, OSError), _claim(folder):
-        # First, so that half a folder is never taken for a run that waits.
+        # Delete this file first, so that a half-deleted folder is never taken for a run.
         (folder / _RUN).unlink(missing_ok=True)
         shutil.rmtree(folder)
 
@@ -180,7 +190,7 @@ def _is_undelivered(folder: Path) -> bool:
 
 @contextmanager
 def _claim(folder: Path) -> Iterator[None]:
-    # One lock a process, so that a stage may claim what its command has claimed already.
+    # The lock is re-entrant in a process, so a stage may claim what its command has claimed.
     lock = filelock.FileLock(folder / "lock", blocking=False, is_singleton=True, thread_local=False)
     with writing(folder):
         try:

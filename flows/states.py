@@ -1,4 +1,4 @@
-"""What every flow that a worker runs has in common."""
+"""The states in which our flow runs end, and what their logs show of an error."""
 
 import functools
 import logging
@@ -10,17 +10,33 @@ import httpx
 from prefect import State
 from prefect.exceptions import FailedRun, ParameterTypeError
 from prefect.runtime import flow_run
-from prefect.states import Failed
+from prefect.states import Completed, Failed
 
-from benchgate.errors import BenchgateError, InputError
+from benchgate.errors import BenchgateError, ExitCode, InputError
 from benchgate.fleet.dispatch import REFUSED
 from benchgate.fleet.watchdog import watchdog
+from benchgate.pipeline.outcome import RunOutcome, missing_shards
+from benchgate.reports.summary import run_outcome
 
 P = ParamSpec("P")
 
 
+def final_state(outcome: RunOutcome) -> State[Any]:
+    """Return Completed with the run's id, or Failed if the command would exit with an error."""
+    run = outcome.run
+    lines = [f"{run.info.id}: {run_outcome(run)}", missing_shards(run)]
+    message = "\n".join(filter(None, [*lines, *(problem.message for problem in outcome.problems)]))
+    if outcome.exit_code == ExitCode.OK:
+        return Completed(message=message, data=run.info.id)
+    return Failed(message=message)
+
+
 def deployed(function: Callable[P, State[Any]]) -> Callable[P, State[Any]]:
-    """End with the worker and the parent run, and fail with a message where we have one."""
+    """Wrap a flow that a worker runs.
+
+    The flow stops when its worker or its parent flow run ends. An expected error becomes a Failed
+    state with the error's message.
+    """
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> State[Any]:
@@ -43,9 +59,9 @@ def hide_our_tracebacks() -> None:
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """Our own errors are whole messages already, and so is one for a server that is down."""
+    """Strip the traceback from our own errors and from HTTP errors, whose message says it all."""
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, BenchgateError | httpx.HTTPError):
         record.exc_info = record.exc_text = None
-    # The engine has logged these as the run's state, and now calls them an "unexpected exception".
+    # Drop Prefect's "unexpected exception" for a failure that it has logged as the run's state.
     return not isinstance(error, FailedRun | ParameterTypeError)

@@ -1,3 +1,5 @@
+"""The stages that follow a night's measuring: announcing regressions, and writing the site."""
+
 import uuid
 from pathlib import Path
 
@@ -18,30 +20,34 @@ from benchgate.tasks.stage import stage
 
 EVENT = "benchgate.regression.confirmed"
 
-_IN_EVENT = 50
+_MOST_IN_EVENT = 50
 
 
 @stage(retries=2)
 def announce(store_url: str, suite_path: str, run: Run, paired: Run | None) -> Review:
-    return review_night(open_store(store_url), suite_path, run, paired, _tell)
+    return review_night(open_store(store_url), suite_path, run, paired, _show_review)
 
 
 @stage(retries=2)
 def publish_history(store_url: str, checkout: Path) -> str:
-    """Apart from ``announce``, so that a site or an endpoint that fails repeats nothing."""
+    """Write the history site and send the queued scribe entries; return the site's location.
+
+    This is a task of its own so that retrying it does not announce the regressions again.
+    """
     try:
         return write_site(open_store(store_url), checkout, get_run_logger().warning)
     finally:
         deliver(spool_folder(), patient=True)
 
 
-def _tell(review: Review) -> None:
+def _show_review(review: Review) -> None:
+    """Put the review on the flow run's page, and emit an event if it has new regressions."""
     key = "benchgate-regressions" if review.announced else "benchgate-nightly"
     create_markdown_artifact(review_markdown(review), key=key, description=review.run_id)
     if not review.announced:
         return
     # One event a night: a commit that slows a thousand cases must not send a thousand messages.
-    listed, line = review.announced[:_IN_EVENT], review.announced[0].suite_branch
+    listed, line = review.announced[:_MOST_IN_EVENT], review.announced[0].suite_branch
     emit_event(
         EVENT,
         {

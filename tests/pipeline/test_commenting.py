@@ -1,10 +1,11 @@
-"""A comparison that stops before its verdicts must not leave an older verdict standing."""
+"""What a pull request is told when a comparison stops, or cannot be delivered."""
 
 import pytest
+import typer
 
+from benchgate.cli import running
 from benchgate.cli.pr import pr
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.pipeline import direct
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_an_interruption_is_told_too(github, compare, monkeypatch):
     def press_ctrl_c(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(direct, "measure", press_ctrl_c)
+    monkeypatch.setattr(running, "measure", press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         compare()
     assert "was interrupted" in github.comments[0]["body"]
@@ -49,3 +50,21 @@ def test_a_github_that_refuses_does_not_hide_the_cause(github, compare):
     github.token = "another"
     with pytest.raises(InfrastructureError, match="the build"):
         compare()
+
+
+@pytest.mark.parametrize(("down", "state"), [("scribe", "failure"), ("store", "error")])
+def test_scribe_that_is_down_leaves_the_verdict_in_the_status_but_a_store_does_not(
+    project, github, scribe_endpoint, compare, monkeypatch, down, state
+):
+    project.write("suite.yaml", "benchmarks: [{kind: function, path: ops.py}]")
+    project.write("ops.py", "import benchgate\n@benchgate.benchmark\ndef broken(): assert False")
+    project.commit("base")
+    project.commit("head")
+    for name, value in scribe_endpoint.environ.items():
+        monkeypatch.setenv(name, value)
+    scribe_endpoint.down = down == "scribe"
+    store = project.write("../a file", "") / "store" if down == "store" else "store"
+    with pytest.raises(typer.Exit) as stop:
+        compare(store=str(store))
+    assert stop.value.exit_code == 4
+    assert [status["state"] for status in github.statuses] == [state]

@@ -1,0 +1,36 @@
+"""The stages that take a job to one shard's records on the local disk."""
+
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.workspace.folder import Workspace
+from benchgate.pipeline import executing, expanding, publishing, resolving
+from benchgate.records.environment import Environment
+from benchgate.records.job import Job
+from benchgate.records.result import Side
+from benchgate.tasks.stage import log, stage
+
+
+@stage()
+def resolve(job: Job, run_id: str) -> Workspace:
+    """Return the local run ``run_id``, or a new run of ``job`` if that is empty."""
+    workspace = Workspace.open(run_id) if run_id else resolving.resolve(job)
+    log(f"Run {workspace.info.id} of the suite {workspace.info.suite}")
+    return workspace
+
+
+@stage()
+def capture_environment(supervisor: Supervisor) -> dict[Side, Environment]:
+    environments = expanding.capture(supervisor)
+    head = environments["head"]
+    log(f"torch {head.software.torch}; labels: {', '.join(head.labels)}")
+    return environments
+
+
+@stage()
+def expand_suite(supervisor: Supervisor) -> expanding.Expansion:
+    expansion = expanding.expand(supervisor)
+    log(f"{len(expansion.cases)} cases")
+    return expansion
+
+
+execute = stage()(executing.execute)
+consolidate = stage()(publishing.consolidate)
