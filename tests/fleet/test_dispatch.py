@@ -29,7 +29,7 @@ class World:
             "run_deployment": self.send,
             "find_runs": self.find,
             "cancel": self.end,
-            "give_up": self.end,
+            "mark_crashed": self.end,
         }.items():
             monkeypatch.setattr(dispatch, name, value)
 
@@ -99,20 +99,20 @@ def test_nothing_waits_without_a_deadline(world, script, state, reason):
     world.scripts, world.states = {"a": script}, lambda _: state
     (assignment,) = world.dispatch(queue_timeout=200, shard_timeout=300)
     assert assignment.lost
-    assert reason in assignment.setbacks[-1]
+    assert reason in assignment.failures[-1]
 
 
 def test_a_shard_that_an_agent_does_not_take_goes_to_another(world):
     world.scripts = {"a": lambda _: Scheduled(), "b": takes(10)}
     (assignment,) = world.dispatch()
-    assert (assignment.finished, assignment.agent, assignment.setbacks) == (True, "b", [])
+    assert (assignment.finished, assignment.agent, assignment.failures) == (True, "b", [])
 
 
 def test_an_agent_s_own_failure_is_tried_elsewhere_but_bad_input_is_not(world):
     world.scripts = {"a": lambda _: Failed(message="no disk"), "b": takes(10)}
     assert world.dispatch()[0].finished
     world.scripts["a"] = lambda _: Failed(name=dispatch.REFUSED, message="bad suite")
-    assert world.dispatch()[0].setbacks == ["on a, bad suite"]
+    assert world.dispatch()[0].failures == ["on a, bad suite"]
 
 
 def test_an_agent_that_looks_dead_just_after_an_outage_keeps_its_shard(world):
@@ -123,4 +123,4 @@ def test_an_agent_that_looks_dead_just_after_an_outage_keeps_its_shard(world):
 
     world.scripts, world.states = {"a": takes(100)}, state
     (assignment,) = world.dispatch()
-    assert (assignment.finished, assignment.setbacks) == (True, [])
+    assert (assignment.finished, assignment.failures) == (True, [])

@@ -1,8 +1,8 @@
 import pytest
 
 from benchgate.errors import InputError
-from benchgate.fleet.local import server_variables
 from benchgate.fleet.settings import Settings, check_suite, load_settings
+from benchgate.fleet.variables import server_variables
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import benchgate
-from benchgate.cli.files import write_file
+from benchgate.cli.output import write_file
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.trials.missing_side import missing_side_verdict

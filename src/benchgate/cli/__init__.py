@@ -13,11 +13,11 @@ from benchgate.cli.fleet import agent, agents, control, deploy
 from benchgate.cli.history import history
 from benchgate.cli.init import init
 from benchgate.cli.listing import list_cases
+from benchgate.cli.output import guarded_streams
 from benchgate.cli.pr import pr
 from benchgate.cli.publish import publish
 from benchgate.cli.report import report
 from benchgate.cli.run import run
-from benchgate.cli.streams import guarded_streams
 from benchgate.cli.up import up
 from benchgate.errors import BenchgateError, ExitCode
 
@@ -59,7 +59,7 @@ def main() -> None:
     except OSError as error:
         _stop(error, ExitCode.INFRASTRUCTURE)
     except Exception:
-        # Python's own exit code for a crash is 1, which would read as a regression.
+        # Exit with 4 on a crash. Python's own code is 1, which would read as a regression.
         sys.excepthook(*sys.exc_info())
         sys.exit(ExitCode.INFRASTRUCTURE)
 

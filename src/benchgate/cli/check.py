@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchgate.cli.files import write_file
+from benchgate.cli.output import write_file
 from benchgate.errors import ExitCode
 from benchgate.records.expectation import Check
 

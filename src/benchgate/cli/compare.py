@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from benchgate.cli import options
-from benchgate.cli.files import write_file
+from benchgate.cli.output import write_file
 from benchgate.errors import InputError
 from benchgate.records.run import Shard
 

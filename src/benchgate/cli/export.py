@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from benchgate.cli import options
-from benchgate.cli.files import write_file
+from benchgate.cli.output import write_file
 from benchgate.errors import InputError, unknown
 from benchgate.formats import EXPORTS, load_export
 from benchgate.records.run import Run

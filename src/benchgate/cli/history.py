@@ -48,7 +48,7 @@ def history(
     among = {name: [value] for name, value in (("metric", metric), ("suite", suite)) if value}
     found = read_history(opened, Filter(among, containing, beginning))
     narrowed = keywords or ids or among or branch
-    # A detached run joins its branch only once it is read, so no column can select a branch.
+    # Filter by branch after reading: only then is a run of a detached HEAD given its branch.
     series = [own for own in found.series if branch in (None, own.suite_branch.branch)]
     if not series and narrowed:
         stop_if_unread(found.unread)
@@ -71,7 +71,7 @@ def history(
 
 
 def stop_if_unread(problems: Sequence[str]) -> None:
-    """A history that lacks some files is shown, but must not pass for the whole."""
+    """Name the files that could not be read, and exit with 4 if there are any."""
     from benchgate.reports.text import visible
 
     for problem in problems:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from benchgate.cli import options
-from benchgate.cli.files import write_file
 from benchgate.cli.history import stop_if_unread
+from benchgate.cli.output import write_file
 from benchgate.errors import InputError
 
 

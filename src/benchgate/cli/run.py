@@ -32,7 +32,7 @@ def run(
     html: options.Html = None,
 ) -> None:
     """Measure a suite, and store the results."""
-    from benchgate.cli.running import Outputs, carry_out
+    from benchgate.cli.running import Outputs, run_and_exit
     from benchgate.execution.checkouts.sides import find_interpreter
     from benchgate.pipeline import resolving
 
@@ -52,9 +52,9 @@ def run(
         ):
             raise InputError("a resumed run keeps its selection, interpreter and rounds")
     try:
-        carry_out(workspace, prefect, Outputs(as_json, markdown, html))
+        run_and_exit(workspace, prefect, Outputs(as_json, markdown, html))
     except InputError:
-        # A mistyped command must not become the run that `--resume latest` finishes.
+        # Forget a run that measured nothing, so that `--resume latest` skips a mistyped command.
         if resume is None and not workspace.journal.exists():
             workspace.forget()
         raise

@@ -1,4 +1,4 @@
-"""Carrying a run out from the terminal, and saying how it went."""
+"""What ``run`` and ``pr`` share: running the pipeline, and printing how it went."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from typing import NoReturn
 import typer
 from rich.console import Console
 
-from benchgate.cli.files import write_file
+from benchgate.cli.output import write_file
 from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.flows.bench import measure, publish
@@ -28,7 +28,7 @@ from benchgate.reports.progress import progress_display
 from benchgate.reports.summary import failed_results
 from benchgate.reports.text import visible
 from benchgate.store.location import open_store
-from benchgate.store.stamp import stamp
+from benchgate.store.stamp import try_store
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Outputs:
     html: Path | None
 
 
-def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn:
+def run_and_exit(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn:
+    """Measure and publish a resolved run, print the outcome, and exit with its code."""
     # With --json, standard output holds the one object and nothing else.
     console = Console(stderr=outputs.as_json)
     print(f"Run {workspace.info.id}", file=sys.stderr)
@@ -56,10 +57,10 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
     terminal.print_explanations(console, outcome.run)
     _write_reports(outcome, outputs)
     console.print()
-    _say(console, "Results", outcome.results or "not stored yet; run `benchgate publish`")
-    _say(console, "Logs", workspace.logs)
+    _print_field(console, "Results", outcome.results or "not stored yet; run `benchgate publish`")
+    _print_field(console, "Logs", workspace.logs)
     if outcome.scribe:
-        _say(console, "Scribe", outcome.scribe)
+        _print_field(console, "Scribe", outcome.scribe)
     if failed := failed_results(outcome.run):
         ids = [result.case.id for result in failed]
         command = rerun_command(job, outcome.run, ids, prefect=prefect)
@@ -73,7 +74,8 @@ def carry_out(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn
 
 @contextlib.contextmanager
 def _saying_how_to_finish(workspace: Workspace) -> Iterator[None]:
-    # A CI job is cancelled with SIGTERM, which would otherwise end us without a word.
+    """If the block is interrupted or infrastructure fails, say which command finishes the run."""
+    # Turn SIGTERM, with which CI cancels a job, into an exception.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
@@ -96,9 +98,9 @@ def _finishing_command(workspace: Workspace) -> str | None:
 
 
 def _try_the_store(workspace: Workspace) -> None:
-    """The verdict is worth having without a store, but whoever watches may rather start again."""
+    """Warn now if the store cannot be written, so that the user can choose to start again."""
     try:
-        stamp(open_store(workspace.job.store))
+        try_store(open_store(workspace.job.store), workspace.info.id)
     except InfrastructureError as error:
         print(f"benchgate: {visible(str(error))}", file=sys.stderr)
         print("Measuring anyway; `benchgate publish` can store the results later.", file=sys.stderr)
@@ -139,5 +141,5 @@ def _write_reports(outcome: RunOutcome, outputs: Outputs) -> None:
             write_file(html, run_html(outcome.run))
 
 
-def _say(console: Console, title: str, what: object) -> None:
+def _print_field(console: Console, title: str, what: object) -> None:
     console.out(f"{title + ':':<9}{visible(str(what))}", highlight=False)

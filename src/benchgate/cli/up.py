@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from benchgate.cli import fleet, options
-from benchgate.fleet.variables import configure_prefect
+from benchgate.fleet.variables import configure_prefect, server_variables
 
 
 def up(
@@ -30,7 +30,7 @@ def up(
 ) -> None:
     """Start a server with its UI, a control worker and one agent, until Ctrl-C."""
     from benchgate.execution.workspace.folder import home
-    from benchgate.fleet.local import Services, server_answers, server_variables
+    from benchgate.fleet.local import Services, server_answers
 
     os.environ.update(server_variables(host, port, home()))
     configure_prefect()
@@ -40,13 +40,13 @@ def up(
     from benchgate.fleet.settings import load_settings
 
     settings = load_settings(file, repository=repository, suite=suite, store=store)
-    if settings.repository.startswith("/"):  # A folder, so that checking it costs nothing.
+    if settings.repository.startswith("/"):  # Check a folder now; a URL would need the network.
         check_repository(Path(settings.repository))
     flags = [f"--label={label}" for label in labels or ()]
     flags += [f"--pass-env={pattern}" for pattern in pass_env or ()]
     flags += [f"--python={python}"] if python else []
 
-    # A shell starts background jobs with Ctrl-C ignored.
+    # Handle SIGINT ourselves too, since a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
     with contextlib.suppress(KeyboardInterrupt), Services(home() / "logs") as services:
@@ -71,7 +71,7 @@ def up(
 
 
 def _stop(*_: object) -> None:
-    """A second Ctrl-C must not cut the stopping short, which is bounded anyway."""
+    """Begin to shut down, and ignore further signals so that they cannot cut that short."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
@@ -88,5 +88,6 @@ def _workers_answer() -> bool:
 
 
 def _prefect() -> str:
+    """Return the command that runs this installation's ``prefect``."""
     ours = Path(sys.executable).with_name("prefect")
     return "prefect" if shutil.which("prefect") == str(ours) else shlex.quote(str(ours))

@@ -1,4 +1,7 @@
-"""Who the agents are. Prefect's workers have no labels, so each has a queue that describes it."""
+"""Listing and registering agents.
+
+Prefect's workers have no labels, so each agent has a work queue whose description holds them.
+"""
 
 import contextlib
 import time
@@ -12,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
 from benchgate.fleet.api import AGENT_POOL
-from benchgate.fleet.runs import give_up, unfinished_shards
+from benchgate.fleet.runs import mark_crashed, unfinished_shards
 
 State = Literal["idle", "busy", "paused", "offline"]
 
@@ -31,7 +34,7 @@ class Agent:
     machine: Machine
     state: State
     running: str | None = None
-    """The name of the shard that it has."""
+    """The name of the shard that it is running."""
 
     @property
     def takes_work(self) -> bool:
@@ -59,11 +62,12 @@ def read_agents(client: SyncPrefectClient) -> list[Agent]:
 
 
 def register(client: SyncPrefectClient, name: str, machine: Machine) -> None:
-    # One that has just stopped still looks alive for a few heartbeats.
+    """Create or update the agent's work queue. Refuse a name that a live agent has."""
+    # Wait a little: an agent that has just stopped looks alive for a few more heartbeats.
     deadline = time.monotonic() + _RESTART_SECONDS
-    while twins := [a for a in read_agents(client) if a.name == name and a.state != "offline"]:
+    while clashes := [a for a in read_agents(client) if a.name == name and a.state != "offline"]:
         if time.monotonic() > deadline:
-            host = twins[0].machine.hostname
+            host = clashes[0].machine.hostname
             raise InputError(f'{host} already runs an agent called "{name}"; give --name')
         time.sleep(1)
     description = _MACHINE.dump_json(machine).decode()
@@ -72,7 +76,7 @@ def register(client: SyncPrefectClient, name: str, machine: Machine) -> None:
     except ObjectAlreadyExists:
         queue = client.read_work_queue_by_name(name, AGENT_POOL)
         client.update_work_queue(queue.id, description=description)
-    # What its last life left would otherwise keep it busy for ever.
+    # End the shards that it had before a restart, or it would look busy for ever.
     for run in unfinished_shards(client):
         if run.work_queue_name == name:
-            give_up(client, run.id, f"the agent {name} was restarted")
+            mark_crashed(client, run.id, f"the agent {name} was restarted")

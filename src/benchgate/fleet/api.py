@@ -20,7 +20,7 @@ from benchgate.fleet.settings import Settings
 
 CONTROL_POOL = "benchgate-control"
 AGENT_POOL = "benchgate-agents"
-"""Apart from the control side, or a parent could hold the one slot that its child waits for."""
+"""Shards have their own pool, so that no run can hold the slot that its shard is waiting for."""
 SHARD_DEPLOYMENT = "shard/agent"
 TAG = "benchgate"
 
@@ -31,7 +31,7 @@ _VARIABLE = "benchgate_settings"
 def connect() -> Iterator[SyncPrefectClient]:
     if not get_current_settings().api.url:
         raise InputError("no server is set; set PREFECT_API_URL, or start one with `benchgate up`")
-    # The version check would turn every failure into a bare RuntimeError.
+    # Skip Prefect's version check, which turns every failure into a bare RuntimeError.
     unchecked = temporary_settings({PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False})
     with server_errors(), unchecked, get_client(sync_client=True) as client:
         yield client

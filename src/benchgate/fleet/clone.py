@@ -16,7 +16,7 @@ from benchgate.records.limits import MAX_SUITE_BYTES, MIB
 _LOCK_SECONDS = 2 * 3600
 _BRANCHES = ("+refs/heads/*:refs/heads/*", "+refs/heads/*:refs/remotes/origin/*")
 _FETCHABLE = re.compile(r"refs/[\w./-]+|[0-9a-f]{40}|[0-9a-f]{64}")
-"""Anything else could be an option or a refspec, which would rewrite the clone's branches."""
+"""The refs that may be fetched by name. Other text could be a git option or a refspec."""
 
 
 def check_repository(folder: Path) -> None:
@@ -41,12 +41,12 @@ class Clone:
         except Timeout:
             raise InfrastructureError(f"another run is still fetching {self.url}") from None
         with lock:
-            # A cancelled run's git is killed, and would leave these in the way for good.
+            # Remove the lock files left by a git that was killed when its run was cancelled.
             for stale in (self.folder / ".git").rglob("*.lock"):
                 stale.unlink()
             self._git("init", "--quiet", "--template=")
             self._git("config", "--", "remote.origin.url", self.url)
-            # Git's own tidying bounds the clone, but in the background it would disturb measuring.
+            # Run git's garbage collection in the foreground, where it cannot disturb measuring.
             self._git("config", "gc.autoDetach", "false")
             try:
                 self._fetch("--prune", "--", "origin", *_BRANCHES, "+refs/tags/*:refs/tags/*")
@@ -55,7 +55,7 @@ class Clone:
             yield self
 
     def follow(self, branch: str) -> str:
-        """Make ``HEAD`` mean this branch, or else the repository's default one; give its name."""
+        """Point ``HEAD`` at this branch, or else at the default one, and return its name."""
         if not branch:
             listing = self._git("ls-remote", "--symref", "origin", "HEAD")
             named = re.match(r"ref: refs/heads/(.+)\tHEAD", listing)
@@ -71,6 +71,7 @@ class Clone:
         return f"refs/heads/{name}" in self._git("for-each-ref", "--format=%(refname)").split()
 
     def commit(self, ref: str) -> str:
+        """Return the hash of the ref's commit, fetching it if no branch or tag has it."""
         with contextlib.suppress(GitError):
             found = self._git("rev-parse", "--verify", "--end-of-options", ref)
             if not found.startswith("^"):
@@ -89,7 +90,7 @@ class Clone:
 
     def copy_file(self, commit: str, path: str, folder: Path) -> Path | None:
         """Write a commit's file into ``folder``, under its own name, if the commit has it."""
-        # Without the dot, git would read a leading colon as an instruction.
+        # The "./" keeps git from reading a leading colon as pathspec magic.
         listed = self._git.records("ls-tree", "--long", "--full-tree", commit, "--", f"./{path}")
         details, _, found = (listed or [""])[0].partition("\t")
         if found != path:
@@ -106,7 +107,7 @@ class Clone:
         return copy
 
     def fetch_submodules(self, commit: str) -> None:
-        """Checkouts take a submodule's files from the clone, so it must have their commits."""
+        """Fetch the commit's submodules into the clone, from which checkouts take their files."""
         if self._git("ls-tree", commit, "--", ".gitmodules"):
             self._git("checkout", "--quiet", "--force", "--detach", commit)
             self._git("submodule", "sync", "--quiet", "--recursive")

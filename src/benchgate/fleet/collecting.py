@@ -83,7 +83,7 @@ def _newest_whole(
     If there is none, return the failed row that an earlier ``collect`` uploaded, or else the reason
     why the shard is lost.
     """
-    reasons, lost = list(assignment.setbacks), None
+    reasons, lost = list(assignment.failures), None
     for attempt in _of_same_shard(assignment.attempt, uploaded):
         try:
             shard = runs.read_attempt(store, order.info.id, attempt)

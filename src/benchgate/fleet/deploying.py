@@ -22,24 +22,26 @@ _POOLS = {
 }
 _NIGHTS = "nightly"
 _SILENCE = timedelta(minutes=10)
-"""A server counts the time that it was down itself, and would crash every run on its return."""
+"""How long a run may send no heartbeat before it is marked Crashed. It is this long because the
+server counts its own downtime as silence."""
 
 
 def deploy(
     client: SyncPrefectClient, settings: Settings, flows: Mapping[str, Flow[..., Any]]
 ) -> None:
-    """``flows`` are by the full names of their deployments."""
+    """Register everything. The keys of ``flows`` are deployments' names, such as ``bench/pr``."""
     save_settings(client, settings)
     for name, description in _POOLS.items():
-        # It offers no job variables, which our workers would ignore.
+        # The template offers no job variables, since our workers ignore them.
         template = {"job_configuration": {"stream_output": True}, "variables": {"properties": {}}}
         pool = WorkPoolCreate(
             name=name, type="process", description=description, base_job_template=template
         )
         if not any(other.name == name for other in client.read_work_pools()):
             client.create_work_pool(pool)
-    # Two nights at once would each overwrite what the other entered in the history. A deployment's
-    # own limit rests on a lease, which a restarted server forgets: it would crash the night.
+    # Run one night at a time, or each would overwrite the other's entries in the history. The limit
+    # is on a queue: a deployment's limit is a lease, and a server that restarts forgets the lease
+    # and crashes the night.
     with contextlib.suppress(ObjectAlreadyExists):
         client.create_work_queue(_NIGHTS, concurrency_limit=1, work_pool_name=CONTROL_POOL)
     cron = CronSchedule(cron=settings.cron, timezone=settings.timezone)
@@ -59,7 +61,7 @@ def deploy(
             work_queue_name=_NIGHTS if nightly else None,
             parameters={"suite": settings.suite} if "suite" in schema["properties"] else {},
             parameter_openapi_schema=schema,
-            # `-p head=1234567` arrives as a number, which the flow itself reads as text.
+            # Leave checking to the flow, which takes the number in `-p head=1234567` as text.
             enforce_parameter_schema=False,
             tags=[TAG],
         )
@@ -78,7 +80,7 @@ def _is_paused(client: SyncPrefectClient, name: str) -> bool:
 
 
 def _crashed_runs() -> AutomationCore:
-    """A run whose process was killed says nothing more, and would stay Running for ever."""
+    """Return the automation that marks silent runs Crashed. A killed run would stay Running."""
     trigger = EventTrigger.model_validate(
         {
             "match": {"prefect.resource.id": "prefect.flow-run.*"},

@@ -37,7 +37,7 @@ def configure(labels: Sequence[str], python: str | None, pass_env: Sequence[str]
 
 
 def describe_machine(gpu: int | None) -> Machine:
-    """This also proves that the interpreter under test can run benchmarks."""
+    """Return the machine's labels and hardware. It fails if the interpreter cannot run cases."""
     environment = _environment()
     if gpu is not None:
         confine_to(environment.gpus, gpu)

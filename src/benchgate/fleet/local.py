@@ -1,10 +1,8 @@
 """The processes of ``benchgate up``: a server and its workers, on one machine."""
 
 import contextlib
-import ipaddress
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -22,47 +20,6 @@ _START_SECONDS = 300
 _STOP_SECONDS = 20
 
 
-def server_variables(host: str, port: int, folder: Path) -> dict[str, str]:
-    """Check that the server can and may listen there, and give what points our processes at it."""
-    try:
-        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
-    except ValueError:
-        raise InputError(f'--host takes an IP address, such as 0.0.0.0, not "{host}"') from None
-    auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
-    if not address.is_loopback and not auth:
-        raise InputError(
-            f"anyone who reached {host} could run code on the agents; first set "
-            "PREFECT_SERVER_API_AUTH_STRING to user:password"
-        )
-    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
-    try:
-        socket.create_server((str(address), port), family=family).close()
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}; give --port"
-        ) from None
-    reached = (
-        str(address)
-        if not address.is_unspecified
-        else "::1"
-        if address.version == 6
-        else "127.0.0.1"
-    )
-    origin = str(httpx.URL(scheme="http", host=reached, port=port))
-    return {
-        "PREFECT_API_URL": f"{origin}/api",
-        # By default, any page in the user's browser could call the API.
-        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,
-        "PREFECT_HOME": str(folder / "prefect"),
-        "PREFECT_SERVER_API_HOST": str(address),
-        "PREFECT_SERVER_API_PORT": str(port),
-        "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-        # By default the UI is unpacked among Prefect's own files, which may be read-only.
-        "PREFECT_UI_STATIC_DIRECTORY": str(folder / "prefect" / "ui"),
-    } | ({"PREFECT_API_AUTH_STRING": auth} if auth else {})
-
-
 def server_answers() -> bool:
     with contextlib.suppress(httpx.TransportError):
         return httpx.get(f"{os.environ['PREFECT_API_URL']}/health", trust_env=False).is_success
@@ -70,7 +27,7 @@ def server_answers() -> bool:
 
 
 class Services:
-    """Stops its processes last first, so that workers can still tell the server how runs ended."""
+    """The running processes. They stop in reverse order, so workers can still reach the server."""
 
     def __init__(self, logs: Path) -> None:
         self._logs = logs

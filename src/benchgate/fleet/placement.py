@@ -20,19 +20,28 @@ class Placement:
     fingerprint: str
 
     def admits(self, agent: Agent) -> bool:
-        return _has(agent, self.labels) and agent.machine.fingerprint == self.fingerprint
+        return _has_labels(agent, self.labels) and agent.machine.fingerprint == self.fingerprint
 
 
 @dataclass(frozen=True)
-class _Usual:
+class _TargetRecord:
+    """The stored record of the hardware that a target's history was measured on."""
+
     fingerprint: str
 
 
 def place(
-    name: str, labels: tuple[str, ...], agents: Sequence[Agent], usual: str | None, bound: bool
+    name: str,
+    labels: tuple[str, ...],
+    agents: Sequence[Agent],
+    usual: str | None,
+    for_history: bool,
 ) -> Placement:
-    """Prefer the target's ``usual`` hardware; a ``bound`` run takes no other while that exists."""
-    matching = [agent for agent in agents if _has(agent, labels)]
+    """Choose a target's hardware: its ``usual`` fingerprint, or else the commonest on offer.
+
+    A run ``for_history`` fails instead, if agents with the usual hardware exist but are away.
+    """
+    matching = [agent for agent in agents if _has_labels(agent, labels)]
     kinds = Counter(agent.machine.fingerprint for agent in matching if agent.takes_work)
     if not kinds:
         raise InfrastructureError(
@@ -41,7 +50,7 @@ def place(
         )
     if usual is not None and usual in kinds:
         return Placement(labels, usual)
-    if bound and (away := [a for a in matching if a.machine.fingerprint == usual]):
+    if for_history and (away := [a for a in matching if a.machine.fingerprint == usual]):
         raise InfrastructureError(
             f'the history of the target "{name}" is on {away[0].machine.hardware}, but '
             f"{', '.join(f'{agent.name} is {agent.state}' for agent in away)}; start it, or delete "
@@ -51,28 +60,28 @@ def place(
 
 
 def place_targets(order: Order, agents: Sequence[Agent], store: Store) -> dict[str, Placement]:
-    """A run that enters the history also fixes its targets' hardware for the next ones."""
+    """Place each target. A run that enters the history stores its choice for later runs."""
     stamp(store)
-    bound = order.info.mode == "run"
+    for_history = order.info.mode == "run"
     known = store.files("targets")
     placements = {}
     for name, target in order.targets.items():
         identity = {"suite": order.info.suite, "target": name, "labels": sorted(target.labels)}
         file = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + ".json"
-        usual = _usual(store, f"targets/{file}") if file in known else None
-        placements[name] = placement = place(name, target.labels, agents, usual, bound)
-        if bound and placement.fingerprint != usual:
+        usual = _read_fingerprint(store, f"targets/{file}") if file in known else None
+        placements[name] = placement = place(name, target.labels, agents, usual, for_history)
+        if for_history and placement.fingerprint != usual:
             record = identity | {"fingerprint": placement.fingerprint}
             store.write(f"targets/{file}", encode_document(record))
     return placements
 
 
-def _usual(store: Store, key: str) -> str:
+def _read_fingerprint(store: Store, key: str) -> str:
     advice = "remove it, and the next run fixes its hardware anew"
-    return decode_document(store.read(key), _Usual, f"{store.url}/{key}", advice).fingerprint
+    return decode_document(store.read(key), _TargetRecord, f"{store.url}/{key}", advice).fingerprint
 
 
-def _has(agent: Agent, labels: Sequence[str]) -> bool:
+def _has_labels(agent: Agent, labels: Sequence[str]) -> bool:
     return set(labels) <= set(agent.machine.labels)
 
 

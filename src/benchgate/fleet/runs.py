@@ -28,7 +28,7 @@ def unfinished_shards(client: SyncPrefectClient) -> list[FlowRun]:
 
 
 def cancel(client: SyncPrefectClient, run_id: UUID, reason: str) -> None:
-    """A run that no worker has taken would stay Cancelling for ever."""
+    """Cancel a run. One that no worker has taken is set to Cancelled, as none would stop it."""
     with contextlib.suppress(ObjectNotFound):
         state = client.read_flow_run(run_id).state
         if state and not state.is_final():
@@ -36,21 +36,21 @@ def cancel(client: SyncPrefectClient, run_id: UUID, reason: str) -> None:
             client.set_flow_run_state(run_id, make(message=reason))
 
 
-def give_up(client: SyncPrefectClient, run_id: UUID, reason: str) -> None:
+def mark_crashed(client: SyncPrefectClient, run_id: UUID, reason: str) -> None:
     """End a run without its worker's help. If its process lives, it notices and stops."""
     with contextlib.suppress(ObjectNotFound):
         client.set_flow_run_state(run_id, Crashed(message=reason), force=True)
 
 
 def cancel_older(client: SyncPrefectClient, run_id: UUID) -> bool:
-    """Leave only the newest run of this run's pull request; say whether that is this one."""
+    """Cancel all but the newest run of this pull request, and return whether this is the newest."""
     own = client.read_flow_run(run_id)
-    rivals = [
+    peers = [
         run
         for run in find_runs(client, deployment_id={"any_": [own.deployment_id]}, state=UNFINISHED)
-        if _subject(run) == _subject(own)
+        if _replacement_key(run) == _replacement_key(own)
     ]
-    *older, newest = sorted(rivals or [own], key=lambda run: (run.created, run.id))
+    *older, newest = sorted(peers or [own], key=lambda run: (run.created, run.id))
     for run in older:
         if run.id != own.id:
             cancel(client, run.id, f"{newest.name} is a newer run for the same pull request")
@@ -58,7 +58,7 @@ def cancel_older(client: SyncPrefectClient, run_id: UUID) -> bool:
 
 
 def is_overtaken(client: SyncPrefectClient, run_id: UUID) -> bool:
-    """Whether this is a missed night, with a later one due that would measure the same commit."""
+    """Return whether this night was missed and a later one, which does the same work, is due."""
     own = client.read_flow_run(run_id)
     if not (own.auto_scheduled and own.expected_start_time):
         return False
@@ -70,6 +70,6 @@ def is_overtaken(client: SyncPrefectClient, run_id: UUID) -> bool:
     return any(run.auto_scheduled and run.id != own.id for run in later)
 
 
-def _subject(run: FlowRun) -> list[str]:
-    """A look at one case, or another suite, replaces no verdict."""
+def _replacement_key(run: FlowRun) -> list[str]:
+    """Return the parameters that must be equal for a newer run to replace an older one."""
     return [str(run.parameters.get(name) or "") for name in ("pr", "suite", "filter")]

@@ -1,4 +1,4 @@
-"""Ending a flow's process once nobody wants it. Prefect lets it outlive its worker and parent."""
+"""Ending a flow's process when its worker or its parent flow run ends, which Prefect does not."""
 
 import contextlib
 import os
@@ -18,9 +18,10 @@ from prefect.states import Cancelled
 
 WORKER_VARIABLE = "BENCHGATE_WORKER_PID"
 
-_LOOKS_BETWEEN_REQUESTS = 10
-_CANCELLING_REQUESTS = 6
-"""After a server's restart, a worker may no longer hear that a run of its own is cancelled."""
+_SECONDS_BETWEEN_REQUESTS = 10
+_MOST_SEEN_CANCELLING = 6
+"""How many times a run may be seen Cancelling before it stops itself. After the server restarts,
+its worker may never hear of the cancellation."""
 _GRACE_SECONDS = 30
 
 
@@ -31,13 +32,13 @@ def watchdog(*runs: UUID) -> Iterator[None]:
     worker = os.environ.get(WORKER_VARIABLE)
 
     def watch() -> None:
-        looks = cancelling = 0
+        seconds = cancelling = 0
         while not done.wait(1):
             orphaned = worker and int(worker) not in (p.pid for p in psutil.Process().parents())
-            looks += 1
-            states = _states(runs) if looks % _LOOKS_BETWEEN_REQUESTS == 0 else []
+            seconds += 1
+            states = _states(runs) if seconds % _SECONDS_BETWEEN_REQUESTS == 0 else []
             cancelling += any(state.is_cancelling() for state in states)
-            if orphaned or cancelling > _CANCELLING_REQUESTS or any(s.is_final() for s in states):
+            if orphaned or cancelling > _MOST_SEEN_CANCELLING or any(s.is_final() for s in states):
                 os.kill(os.getpid(), signal.SIGTERM)
                 time.sleep(_GRACE_SECONDS)
                 os._exit(1)

@@ -21,23 +21,23 @@ from benchgate.fleet.watchdog import WORKER_VARIABLE
 HEARTBEAT_SECONDS = 5
 """The server takes a worker for dead after three of these."""
 _RETRIES = {"PREFECT_CLIENT_MAX_RETRIES": "8"}
-"""Eight minutes of waiting for the server. By default a run crashes after one, results and all."""
+"""Makes a run wait eight minutes for the server. By default it crashes after one."""
 
 
 class _FixedJob(ProcessJobConfiguration):
     @classmethod
     async def from_template_and_values(cls, *_: Any, **__: Any) -> Self:
         """Ignore job variables, through which a run could choose the command or the store."""
-        # -P, or a `tasks.py` in the worker's folder could stand in for one of our imports.
+        # -P keeps the worker's folder off the path, where a `tasks.py` could shadow an import.
         command = shlex.join([sys.executable, "-P", "-m", "prefect.engine"])
         return cls(command=command, working_dir=Path.cwd(), env=dict(_RETRIES))
 
 
 @contextlib.contextmanager
 def working_in(folder: Path) -> Iterator[None]:
-    """The folder may be the user's own, so all that we write is in a folder inside it."""
+    """Change into the worker's folder and lock it. Only ``.benchgate`` in it is written to."""
     folder.mkdir(parents=True, exist_ok=True)
-    # The folder may lie inside some repository, whose commit is not the one measured.
+    # Hide any repository around the folder from git: its commit is not the one measured.
     os.environ["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
     with contextlib.chdir(folder):
         home().mkdir(exist_ok=True)

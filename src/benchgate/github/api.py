@@ -14,7 +14,7 @@ from benchgate.reports.text import one_line, shortened
 
 T = TypeVar("T")
 
-_ATTEMPTS = 4
+_TRIES = 4
 _LONGEST_WAIT = 120.0
 _UNSTATED_RATE_LIMIT_WAIT = 60.0
 _ADVICE = {
@@ -42,17 +42,20 @@ class _TransientError(InfrastructureError):
 
 
 def with_retries(action: Callable[[], T]) -> T:
-    """Repeats the whole action, so one that looks before it writes never writes twice."""
+    """Call ``action``, and call it again after a passing failure.
+
+    All of it is repeated, so an action that looks before it writes never writes twice.
+    """
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(_TransientError),
-        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        stop=tenacity.stop_after_attempt(_TRIES),
         wait=_wait,
         reraise=True,
     )
     try:
         return retrying(action)
     except _TransientError as error:
-        raise InfrastructureError(f"{error}; gave up after {_ATTEMPTS} attempts") from None
+        raise InfrastructureError(f"{error}; gave up after {_TRIES} attempts") from None
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
@@ -64,7 +67,7 @@ def _wait(state: tenacity.RetryCallState) -> float:
 class GitHubApi:
     def __init__(self, api_url: str, token: str) -> None:
         self._token = token.strip()
-        # The HTTP library quotes an illegal header, token and all, in its error.
+        # Check the token here: httpx would quote an illegal header, token and all, in its error.
         if not re.fullmatch(r"[!-~]+", self._token):
             raise InputError("GITHUB_TOKEN is empty or has characters that no token has")
         self._client = httpx.Client(
@@ -85,6 +88,7 @@ class GitHubApi:
         return self._parsed(self._send(method, path, body), dict)
 
     def listing(self, path: str) -> Iterator[dict[str, Any]]:
+        """Yield the items of every page of a list."""
         url: str | None = f"{path}?per_page=100"
         seen = set()
         while url and url not in seen:
@@ -92,7 +96,7 @@ class GitHubApi:
             response = self._send("GET", url, None)
             yield from self._parsed(response, list)
             url = response.links.get("next", {}).get("url")
-            # Following it would hand the token to whoever is there.
+            # Refuse a link to another address, which would be sent the token.
             if url and not url.lower().startswith(str(self._client.base_url).lower()):
                 raise InfrastructureError(
                     f"GitHub's next page of {path} is outside {self._client.base_url}, "
@@ -106,11 +110,11 @@ class GitHubApi:
             response = self._client.send(request)
         except httpx.RequestError as error:
             message = f"no answer from GitHub at {request.url.host} to {what}: {error!r}"
-            raise _TransientError(self._shown(message)) from None
+            raise _TransientError(self._redacted(message)) from None
         if response.is_success:
             return response
         status = response.status_code
-        message = self._shown(f"GitHub answered {status} to {what}: {_complaint(response)}")
+        message = self._redacted(f"GitHub answered {status} to {what}: {_error_message(response)}")
         if response.is_server_error:
             raise _TransientError(message)
         wait = _rate_limit_wait(response)
@@ -125,10 +129,11 @@ class GitHubApi:
         content = _content(response)
         if not isinstance(content, expected):
             message = f"the answer from {response.url} is not GitHub's JSON; check GITHUB_API_URL"
-            raise InfrastructureError(self._shown(message))
+            raise InfrastructureError(self._redacted(message))
         return content
 
-    def _shown(self, message: str) -> str:
+    def _redacted(self, message: str) -> str:
+        """Return the message as one short line, without the token."""
         return shortened(one_line(message.replace(self._token, "***")), 600)
 
 
@@ -154,7 +159,7 @@ def _content(response: httpx.Response) -> object:
         return None
 
 
-def _complaint(response: httpx.Response) -> str:
+def _error_message(response: httpx.Response) -> str:
     content = _content(response)
     if not isinstance(content, dict):
         return response.reason_phrase
@@ -168,7 +173,7 @@ def _complaint(response: httpx.Response) -> str:
 
 
 def _rate_limit_wait(response: httpx.Response) -> float | None:
-    """The seconds that GitHub asks for; None if this is no rate limit, as a 403 may not be."""
+    """Return the seconds that a rate limit asks us to wait, or None for any other refusal."""
     if response.status_code not in (403, 429):
         return None
     headers = response.headers
@@ -177,6 +182,6 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return float(reset) - time.time() + 1
-    if response.status_code == 429 or "rate limit" in _complaint(response).lower():
+    if response.status_code == 429 or "rate limit" in _error_message(response).lower():
         return _UNSTATED_RATE_LIMIT_WAIT
     return None

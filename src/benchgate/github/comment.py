@@ -35,7 +35,7 @@ def publish_to_github(
     token: str,
     api_url: str = "https://api.github.com",
 ) -> None:
-    """Comments if given a pull request and sets a status if given a commit.
+    """Comment on the pull request and set a status on the commit, where each is given.
 
     Each is tried even if the other fails, since a token may be allowed only one of them.
     """
@@ -53,7 +53,7 @@ def publish_to_github(
                 lambda: api.call("POST", f"repos/{repository}/statuses/{commit}", status)
             )
         if pull_request is not None:
-            actions.append(lambda: _keep_comment(api, run, repository, pull_request))
+            actions.append(lambda: _write_comment(api, run, repository, pull_request))
         problems = []
         for action in actions:
             try:
@@ -77,13 +77,14 @@ def _status(run: Run, exit_code: ExitCode) -> dict[str, str]:
 
 
 def _fitted(text: str, limit: int) -> str:
-    """GitHub refuses a status with a character of four bytes, such as an emoji."""
+    """Return one line of at most ``limit`` characters, with emoji escaped: GitHub refuses them."""
     line = re.sub(r"[\U00010000-\U0010ffff]", lambda match: ascii(match[0])[1:-1], one_line(text))
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
-def _keep_comment(api: GitHubApi, run: Run, repository: str, pull_request: int) -> None:
-    # A digest, because a suite's name could close the HTML comment.
+def _write_comment(api: GitHubApi, run: Run, repository: str, pull_request: int) -> None:
+    """Edit our comment for the run's suite, or post it if there is none yet."""
+    # The marker holds a digest of the suite's name, which could itself close the HTML comment.
     digest = hashlib.sha256(ascii(run.info.suite).encode()).hexdigest()[:16]
     marker = f"<!-- benchgate:{digest} -->"
     content = {"body": f"{marker}\n{run_markdown(run, _COMMENT_LIMIT - len(marker) - 1)}"}
@@ -96,12 +97,12 @@ def _keep_comment(api: GitHubApi, run: Run, repository: str, pull_request: int) 
 
 
 def _is_ours(api: GitHubApi, comment: dict[str, Any]) -> bool:
-    """A token with write access can edit anyone's comment, so the marker is not enough."""
+    """Return whether the token's owner wrote the comment. Anyone can copy the marker."""
     author = comment.get("user") or {}
     try:
         return bool(author.get("login") == api.call("GET", "user").get("login"))
     except RefusedError as error:
         if error.status != 403:
             raise
-        # An app's token, which is what Actions hands out, may not ask who it is.
+        # Accept any bot: an app's token, as Actions hands out, may not look up its own name.
         return bool(author.get("type") == "Bot")
