@@ -16,10 +16,8 @@ from pathlib import Path
 from targets import report
 from torch.utils.benchmark import Language, Timer
 
-from benchgate.execution.trials.measuring import run_alone
-from benchgate.execution.trials.prebuilding import prebuild
-from benchgate.execution.trials.runner import open_trial
 from benchgate.pipeline.expanding import capture, expand
+from benchgate.pipeline.measuring import prebuild
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
 from benchgate.reports.units import quantity
@@ -52,9 +50,9 @@ def ours():
             took.append(time.perf_counter() - started)
         built = list(Path(".benchgate").rglob("cpp-snippets/*.json"))
         assert len(built) == len(STATEMENTS), f"only {len(built)} snippets were built"
-        trial = open_trial(supervisor, cases[0], environments)
+        trial = supervisor.runner(cases[0].kind).open_trial(cases[0], environments)
         trial.pilot()
-        run_alone(trial, 3)
+        trial.run_alone(3)
     return *took, trial.result("head").measurements[0].value
 
 

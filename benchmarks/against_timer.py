@@ -19,8 +19,6 @@ from targets import report
 from torch.utils.benchmark import Timer
 
 from benchgate.analysis.rounds import round_values
-from benchgate.execution.trials.measuring import run_alone
-from benchgate.execution.trials.runner import open_trial
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
@@ -46,7 +44,7 @@ def matmul(n):
 
 def with_timer(case, core):
     os.sched_setaffinity(0, [core])
-    call = runpy.run_path(case.spec["path"])[case.name](**case.params)
+    call = runpy.run_path(case.path)[case.name](**case.params)
     return Timer("call()", globals={"call": call}).blocked_autorange(min_run_time=0.1).median
 
 
@@ -58,7 +56,7 @@ def compare(trial, core):
         for ours in (number % 2, not number % 2):
             if ours:
                 started = time.perf_counter()
-                run_alone(trial, number + 1)
+                trial.run_alone(number + 1)
                 took = time.perf_counter() - started
             else:
                 with multiprocessing.get_context("fork").Pool(1) as pool:
@@ -83,7 +81,7 @@ def main():
         with supervise_unrecorded(Job("ops.py")) as supervisor:
             environments = capture(supervisor)
             for case in expand(supervisor).cases:
-                trial = open_trial(supervisor, case, environments)
+                trial = supervisor.runner(case.kind).open_trial(case, environments)
                 value, ratio, overhead = compare(trial, supervisor.cores[0])
                 title = f"{case.label}, {quantity(value, 's')}"
                 rows += [

@@ -11,10 +11,8 @@ from pathlib import Path
 from targets import report
 
 from benchgate.configs.benchmarks.generate_trace import write_trace
-from benchgate.execution.trials.measuring import run_alone
-from benchgate.execution.trials.prebuilding import prebuild
-from benchgate.execution.trials.runner import open_trial
 from benchgate.pipeline.expanding import capture, expand
+from benchgate.pipeline.measuring import prebuild
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
 from benchgate.records.metric import PEAK_MEMORY, TIME
@@ -33,12 +31,12 @@ def measure(suite):
         cases = [case for case in expand(supervisor).cases if case.name == "load"]
         for warning in prebuild(supervisor, cases, lambda *_: None):
             print(warning)
-        trials = [open_trial(supervisor, case, environments) for case in cases]
+        trials = [supervisor.runner(case.kind).open_trial(case, environments) for case in cases]
         for trial in trials:
             trial.pilot()
         for rounds in range(1, ROUNDS + 1):
             for trial in trials:
-                run_alone(trial, rounds)
+                trial.run_alone(rounds)
         results = [trial.result("head") for trial in trials]
     for result in results:
         if result.status != "ok":

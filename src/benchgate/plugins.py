@@ -11,7 +11,9 @@ imported only by the process that uses it.
 """
 
 import functools
+import importlib.util
 import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,7 +44,11 @@ class Export:
 @dataclass(frozen=True)
 class Kind:
     options: type
-    """A frozen dataclass of the keys of a suite's entry. A field of type Path must exist."""
+    """A frozen dataclass of the keys of a suite's entry.
+
+    The file in a field of type Path must exist. A field called ``path`` names the benchmark file,
+    of which both sides of a comparison run head's version.
+    """
     cases: str
     """Names the module that runs in the interpreter under test: see ``harness.workload.Cases``."""
     runner: str = "benchgate.execution.trials.runner:Runner"
@@ -64,6 +70,7 @@ def registered_kinds() -> dict[str, str]:
     return _BUILT_IN | {name: offered[name] for name in sorted(offered) if name not in _BUILT_IN}
 
 
+@functools.cache
 def load_kind(name: str) -> Kind:
     """Import a registered kind. One whose package is broken is an ``InputError``."""
     reference = registered_kinds()[name]
@@ -77,3 +84,28 @@ def load_kind(name: str) -> Kind:
     if not isinstance(kind, Kind):
         raise InputError(f'the kind "{name}" must be a benchgate.plugins.Kind; {reference} is not')
     return kind
+
+
+def locate_kind(name: str) -> dict[str, Any]:
+    """Return the arguments with which ``import_kind`` finds a kind in another interpreter."""
+    reference = registered_kinds()[name]
+    package = importlib.import_module(_top_level(reference))
+    return {"reference": reference, "file": getattr(package, "__file__", None)}
+
+
+def import_kind(reference: str, file: str | None) -> Kind:
+    """Import a kind in the interpreter under test, which need not have it installed.
+
+    Its top-level package is loaded from ``file``, so nothing beside it comes onto the path.
+    """
+    name = _top_level(reference)
+    spec = importlib.util.spec_from_file_location(name, file) if file else None
+    if name not in sys.modules and spec and spec.loader:
+        sys.modules[name] = package = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(package)
+    kind: Kind = pkgutil.resolve_name(reference)
+    return kind
+
+
+def _top_level(reference: str) -> str:
+    return reference.partition(":")[0].partition(".")[0]

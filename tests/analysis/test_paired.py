@@ -11,8 +11,8 @@ from benchgate.analysis.paired import (
     RoundRatio,
     decide,
     estimate,
-    parent_for,
     round_ratio,
+    server_for,
     smallest_detectable,
 )
 from benchgate.analysis.verdict import FALSE_ALARM_RATE
@@ -23,7 +23,7 @@ ALARMS = ("regressed", "improved")
 
 def rounds_of(values, overall=None):
     pairs = zip(values, values if overall is None else overall, strict=True)
-    return [RoundRatio(typical, mean, parent_for(n)) for n, (typical, mean) in enumerate(pairs)]
+    return [RoundRatio(typical, mean, server_for(n)) for n, (typical, mean) in enumerate(pairs)]
 
 
 def verdict(values, better="lower"):
@@ -31,9 +31,9 @@ def verdict(values, better="lower"):
 
 
 def simulate_case(draw, cases, ratio=1.0, noise=0.015, bias=0.004, shared=True):
-    """Look as `pr` does, at heavy-tailed rounds whose parents each have a bias of their own."""
+    """Look as `pr` does, at heavy-tailed rounds whose servers each have a bias of their own."""
     count = LOOKS[-1]
-    biases = draw.normal(0, bias, 2)[[parent_for(n) for n in range(count)]]
+    biases = draw.normal(0, bias, 2)[[server_for(n) for n in range(count)]]
     typical = math.log(ratio) + biases + noise * draw.standard_t(3, count)
     rounds = rounds_of(typical.tolist(), (typical + 0.01 * draw.standard_t(2, count)).tolist())
     for look in LOOKS:
@@ -64,7 +64,7 @@ def test_slowdowns_are_found_and_their_intervals_cover_them(cases, ratio, least,
     assert np.mean([low <= ratio <= high for low, high in intervals]) >= 0.9
 
 
-def test_sides_with_parents_of_their_own_raise_no_more_alarms():
+def test_sides_with_servers_of_their_own_raise_no_more_alarms():
     draw = np.random.default_rng(11)
     verdicts = [simulate_case(draw, 10, bias=0.007, shared=False).verdict for _ in range(5000)]
     assert sum(v in ALARMS for v in verdicts) <= 5000 * FALSE_ALARM_RATE / 10
@@ -82,18 +82,18 @@ def test_one_process_a_side_is_inconclusive():
 
 def test_constant_samples_are_unchanged():
     samples = [Sample(0, 1.0)] * 4
-    rounds = [round_ratio(samples, samples, parent_for(n)) for n in range(LOOKS[0])]
+    rounds = [round_ratio(samples, samples, server_for(n)) for n in range(LOOKS[0])]
     decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
     assert (decision.verdict, decision.estimate.interval()) == ("unchanged", (1, 1))
 
 
-def test_an_alarm_waits_for_a_fresh_parent():
+def test_an_alarm_waits_for_a_fresh_server():
     assert verdict([0.5] * LOOKS[0]) == "inconclusive"
     assert verdict([0.5] * LOOKS[1]) == "regressed"
 
 
-def test_a_bias_that_one_parent_has_is_never_an_alarm():
-    values = [-0.08 if parent_for(n) == 0 else 0.0 for n in range(LOOKS[-1])]
+def test_a_bias_that_one_server_has_is_never_an_alarm():
+    values = [-0.08 if server_for(n) == 0 else 0.0 for n in range(LOOKS[-1])]
     assert {verdict(values[:look]) for look in LOOKS}.isdisjoint(ALARMS)
 
 
@@ -115,7 +115,7 @@ def test_going_second_costs_both_sides_alike():
 def test_a_cost_that_the_median_hides_is_a_regression():
     base = [Sample(0, 1.0, 10)] * 12
     head = [Sample(0, 3.4 if index == 4 else 1.0, 10) for index in range(12)]
-    rounds = [round_ratio(base, head, parent_for(n)) for n in range(LOOKS[1])]
+    rounds = [round_ratio(base, head, server_for(n)) for n in range(LOOKS[1])]
     decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
     assert (decision.verdict, decision.estimate.ratio) == ("regressed", pytest.approx(1.2))
 
@@ -161,7 +161,7 @@ def test_the_estimate_is_the_trimmed_mean_and_flips_with_the_sides(values):
     ],
 )
 def test_values_of_any_size_are_compared_and_those_with_no_ratio_are_not(base, head, expected):
-    rounds = [round_ratio([Sample(n, base)], [Sample(n, head)], parent_for(n)) for n in range(8)]
+    rounds = [round_ratio([Sample(n, base)], [Sample(n, head)], server_for(n)) for n in range(8)]
     for shared in (True, False):
         assert decide(rounds, 0.02, "lower", FALSE_ALARM_RATE, shared).verdict == expected
 

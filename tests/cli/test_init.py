@@ -4,7 +4,7 @@ import pytest
 
 from benchgate.cli.init import init
 from benchgate.errors import InputError
-from benchgate.kinds import load_kind, load_options
+from benchgate.kinds.function import KIND, cases
 from benchgate.suite.loading import load_suite
 
 
@@ -12,9 +12,8 @@ def test_the_starter_suite_expands_and_the_next_commands_name_it(tmp_path, capsy
     init(tmp_path / "my project")
     suite = load_suite(tmp_path / "my project/benchmarks/suite.yaml")
     assert suite.name == "my project"
-    kind = load_kind("function")
-    options = load_options("function")(path=suite.path.parent / suite.entries[0].options["path"])
-    assert {case.name for case in kind.expand(options, suite.path.parent)} == {"softmax", "matmul"}
+    options = KIND.options(path=suite.path.parent / suite.entries[0].options["path"])
+    assert {case.name for case in cases.expand(options, suite.path.parent)} == {"softmax", "matmul"}
     assert f"benchgate run '{suite.path}'" in capsys.readouterr().out
 
 

@@ -14,7 +14,7 @@ from benchgate.records.suite import Suite
 
 
 def case(name, **params):
-    return Case("function", "ops", name, params, spec={"counted": ["instructions"]})
+    return Case("function", "ops", name, params, counted=("instructions",))
 
 
 def counted(case, value, side="head"):
@@ -55,6 +55,7 @@ def test_so_is_the_row_of_a_case_that_is_counted_only_for_the_gate():
     [
         ("skipped", Case("", "", "", requires=("gpu",)).lacks(["cpu"]), "SKIPPED"),
         ("skipped", "there are no hardware counters and no valgrind", "MISSING RESULT"),
+        ("skipped", "needs a GPU, says the benchmark in its own words", "MISSING RESULT"),
         ("ok", "", "MISSING RESULT"),
         ("failed", "needs a GPU", "MISSING RESULT"),
     ],

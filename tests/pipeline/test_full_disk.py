@@ -12,8 +12,9 @@ import benchgate
 from benchgate.cli.output import write_file
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.child import CaseError
-from benchgate.execution.trials.missing_side import missing_side_verdict
+from benchgate.execution.trials.trial import missing_side_verdict
 from benchgate.execution.workspace.disk import LEAST_ROOM
+from benchgate.harness.serving.failures import describe
 
 CASES = f"""
     import tempfile
@@ -87,7 +88,7 @@ def test_a_comparison_on_a_full_disk_gives_no_verdict(command):
 
 
 def test_a_base_that_ran_out_of_space_does_not_make_its_case_new():
-    error = CaseError("base", "failed", "OSError: [Errno 28] No space left on device")
+    error = CaseError("base", "failed", describe(OSError(28, "No space left on device")))
     assert missing_side_verdict({"base": error}, base_ran=False)[0] == "inconclusive"
 
 

@@ -59,7 +59,7 @@ def torch_venv(bare_venv, tmp_path):
     return bare_venv
 
 
-@pytest.mark.parametrize(("spawn", "role"), [("false", "parent"), ("true", "child")])
+@pytest.mark.parametrize(("spawn", "role"), [("false", "fork_server"), ("true", "child")])
 def test_another_interpreter_runs_the_case_and_gets_none_of_our_packages(
     project, torch_venv, spawn, role
 ):

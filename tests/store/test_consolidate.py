@@ -89,7 +89,7 @@ def test_a_value_that_is_not_a_number_is_still_a_measurement(info, shard, tmp_pa
 
 
 def test_a_cases_spec_is_not_stored(info, shard, tmp_path):
-    case = replace(shard.results[0].case, spec={"path": "/home/someone"})
+    case = replace(shard.results[0].case, path="/home/someone", spec={"a": "/home/someone"})
     results = (replace(shard.results[0], case=case),)
     comparisons = (replace(shard.comparisons[0], case=case),)
     consolidate(info, replace(shard, results=results, comparisons=comparisons), tmp_path)

@@ -5,16 +5,18 @@ import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from benchgate.analysis.rounds import round_values
 from benchgate.analysis.symbols import short_name
 from benchgate.records.comparison import FunctionChange, Verdict
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Measurement
 
 _MOST_FUNCTIONS = 12
 _LEAST_SHARE = 0.01
-"""Of the whole change: a function that moved less is not worth a line."""
+"""A function is listed if it moved by more than this share of the whole change."""
 
 
 @dataclass(frozen=True)
@@ -29,47 +31,47 @@ class Ruling:
 
 def judge_exact(base: Measurement, head: Measurement, threshold: float, gated: bool) -> Ruling:
     if base.method != head.method:
-        return Ruling("inconclusive", f"base's source was {base.method} and head's {head.method}")
+        return Ruling("inconclusive", Reason.COUNTERS_DIFFER(base=base.method, head=head.method))
     before, after = (list(round_values(side.samples).values()) for side in (base, head))
     ruling = judge_counts(before, after, threshold)
     moved = ruling.verdict in ("regressed", "improved")
     if moved and head.metric == ALLOCATOR_INSTRUCTIONS and not gated:
         # Its repeats may agree, but any edit lays the heap out anew, and that alone moves it.
-        reason = "the allocator's count follows the heap's layout as well as the code"
-        return replace(ruling, verdict="inconclusive", reason=reason)
+        return replace(ruling, verdict="inconclusive", reason=Reason.HEAP_LAYOUT())
     return ruling
 
 
 def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float) -> Ruling:
-    """Take each side's count from each of its processes. Fewer instructions are better."""
+    """Judge two sides by the count from each of their processes. Fewer instructions are better."""
     if min(len(base), len(head)) < 2:
-        return Ruling("inconclusive", "a side has one process, which cannot show that it repeats")
+        return Ruling("inconclusive", Reason.ONE_COUNT())
     if not any((*base, *head)):
-        return Ruling("unchanged", "both sides count zero", 1.0, 1.0, 1.0)
+        return Ruling("unchanged", Reason.COUNTS_ZERO(), 1.0, 1.0, 1.0)
     if not all(0 < count < math.inf for count in (*base, *head)):
-        return Ruling("inconclusive", "a count is zero or out of range, so there is no ratio")
+        return Ruling("inconclusive", Reason.OUT_OF_RANGE(what="count"))
     ratio = statistics.median_low(head) / statistics.median_low(base)
     low, high = min(head) / max(base), max(head) / min(base)
     disagreement = max(max(side) / min(side) - 1 for side in (base, head))
-    limit = f"{threshold * 100:g}%"
+    percent = 100 * threshold
+    past = partial(Reason.PAST_THRESHOLD, change=abs(ratio - 1), digits=2, threshold=percent)
     verdict: Verdict = "inconclusive"
     if disagreement > threshold / 2:
-        reason = f"repeats of one side differ by {disagreement:.2%}, over half of {limit}"
+        reason = Reason.COUNTS_DISAGREE(spread=disagreement, threshold=percent)
     elif ratio > 1 + threshold and low > 1 + threshold / 2:
-        verdict, reason = "regressed", f"{ratio - 1:.2%} higher, past the threshold of {limit}"
+        verdict, reason = "regressed", past(direction="higher")
     elif ratio < 1 - threshold and high < 1 - threshold / 2:
-        verdict, reason = "improved", f"{1 - ratio:.2%} lower, past the threshold of {limit}"
+        verdict, reason = "improved", past(direction="lower")
     elif 1 - threshold < low and high < 1 + threshold:
-        verdict, reason = "unchanged", f"any change is within {limit}"
+        verdict, reason = "unchanged", Reason.WITHIN_THRESHOLD(threshold=percent)
     else:
-        reason = f"the change could be anywhere from {low - 1:+.2%} to {high - 1:+.2%}"
+        reason = Reason.UNCERTAIN(low=low - 1, high=high - 1, digits=2)
     return Ruling(verdict, reason, ratio, low, high)
 
 
 def moved_functions(
     base: Mapping[str, float], head: Mapping[str, float]
 ) -> tuple[FunctionChange, ...]:
-    """Give those that moved most, either way, the largest first."""
+    """Return the functions whose counts moved most, either way, the largest first."""
     base, head = _by_short_name(base), _by_short_name(head)
     least = _LEAST_SHARE * abs(sum(head.values()) - sum(base.values()))
     changes = [

@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchgate.analysis.rounds import mean_per_call
-from benchgate.analysis.verdict import NO_RATIO, REPORTED_ERROR, Estimate, judge, uncertainty
+from benchgate.analysis.verdict import REPORTED_ERROR, Estimate, judge, uncertainty
 from benchgate.records.comparison import Verdict
 from benchgate.records.metric import Direction
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample
 
 LOOKS = (5, 8, 12, 18, 27, 40, 60, 90)
 """The numbers of rounds after which a case is judged."""
 
-# Each look, and one more at each of the two deadlines, may test either of two statistics.
+# The tests that share a case's error rate: each look, and one more at each of the two deadlines,
+# may test either of two statistics.
 _TESTS = 2 * (len(LOOKS) + 2)
 _CONFIRMING_ROUNDS = 3
 _CONFIRMING_ERROR = 0.2
-_PARENT_BIAS = 0.007
-"""The standard deviation of the ratio between two parents, which can differ by up to 1.8%."""
+_SERVER_BIAS = 0.007
+"""The standard deviation of the ratio between two fork servers, which can differ by up to 1.8%."""
 _LEAST_RATIO = 1e-12
 
 
@@ -31,7 +33,8 @@ class RoundRatio:
     """In the median turn, which bursts of noise do not move."""
     overall: float
     """Over all calls, which includes costs that are paid only now and then."""
-    parent: int
+    server: int
+    """The number of the fork server that the round came from."""
 
 
 @dataclass(frozen=True)
@@ -43,20 +46,20 @@ class Decision:
     """Inconclusive so far, but it looks like a change."""
 
 
-def parent_for(number: int) -> int:
-    """The first look is one parent's; a fresh one must confirm it, and then they alternate."""
+def server_for(number: int) -> int:
+    """Return the fork server of a round: 0 until the first look, then 1, and later each in turn."""
     return 0 if number < LOOKS[0] else 1 if number < 2 * LOOKS[0] else number % 2
 
 
-def round_ratio(base: Sequence[Sample], head: Sequence[Sample], parent: int) -> RoundRatio:
+def round_ratio(base: Sequence[Sample], head: Sequence[Sample], server: int) -> RoundRatio:
     """Compare within each ABBA turn, where each side went first once and second once."""
     if not all(0 <= sample.value < math.inf for sample in (*base, *head)):
-        return RoundRatio(math.nan, math.nan, parent)
+        return RoundRatio(math.nan, math.nan, server)
     turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
     calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
     typical = statistics.median(_log_ratio(*turn) for turn in calm or turns)
     # A rare long call is the likeliest to be disturbed, so the overall ratio leaves nothing out.
-    return RoundRatio(typical, _log_ratio(base, head), parent)
+    return RoundRatio(typical, _log_ratio(base, head), server)
 
 
 def estimate(values: Sequence[float]) -> Estimate:
@@ -78,31 +81,31 @@ def decide(
     threshold: float,
     better: Direction,
     error: float,
-    shared_parents: bool = True,
+    shared_servers: bool = True,
 ) -> Decision:
     """Judge one metric of one case; ``error`` is its share of the run's false-alarm rate."""
     if len(rounds) < LOOKS[0]:
-        return Decision("inconclusive", f"{len(rounds)} of the {LOOKS[0]} rounds needed were run")
-    if any(math.isnan(r.overall) for r in rounds):  # Sorting would hide it anywhere.
-        return Decision("inconclusive", NO_RATIO)
+        return Decision("inconclusive", Reason.TOO_FEW_ROUNDS(rounds=len(rounds), needed=LOOKS[0]))
+    if any(math.isnan(r.overall) for r in rounds):  # Checked first, as sorting would hide a NaN.
+        return Decision("inconclusive", Reason.NOT_FINITE())
     occasional = _has_occasional_cost(rounds, threshold)
     values = [r.overall if occasional else r.typical for r in rounds]
     pooled = estimate(values)
-    if not shared_parents:
-        pooled = _widened(pooled, _PARENT_BIAS / math.sqrt(len({r.parent for r in rounds})))
+    if not shared_servers:
+        pooled = _widened(pooled, _SERVER_BIAS / math.sqrt(len({r.server for r in rounds})))
     verdict, reason = judge(pooled, threshold, better, error / _TESTS)
     if verdict in ("regressed", "improved"):
-        if not _each_parent_agrees(rounds, values, pooled.center > 0, threshold):
-            reason = f"a fresh parent did not confirm it; {uncertainty(pooled)}"
+        if not _each_server_agrees(rounds, values, pooled.center > 0, threshold):
+            reason = Reason.UNCONFIRMED(why=uncertainty(pooled))
             return Decision("inconclusive", reason, pooled, suspect=True)
         if occasional:
-            reason += "; some calls are much slower than the rest"
+            reason = Reason.WITH_SLOW_CALLS(why=reason)
     elif verdict == "unchanged":
         if abs(statistics.median(r.overall for r in rounds)) > math.log1p(threshold):
-            reason = "the typical call is unchanged, but occasional slow calls may have changed"
+            reason = Reason.SLOW_CALLS_MOVED()
             return Decision("inconclusive", reason, estimate([r.overall for r in rounds]))
     elif judge(pooled, threshold, better, 4 * REPORTED_ERROR)[0] != "inconclusive":
-        return Decision(verdict, f"looks like a change, but is not certain; {reason}", pooled, True)
+        return Decision(verdict, Reason.SUSPECTED(why=reason), pooled, True)
     return Decision(verdict, reason, pooled)
 
 
@@ -131,17 +134,22 @@ def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:
 
 
 def _has_occasional_cost(rounds: Sequence[RoundRatio], threshold: float) -> bool:
-    """Noise falls on either side at random; the code's own slow calls fall on the same one."""
+    """Return whether one side has slow calls now and then, which the typical turn would miss.
+
+    The overall ratio then differs from the typical one in the same direction round after round,
+    whereas noise falls on either side at random.
+    """
     excess = estimate([r.overall - r.typical for r in rounds])
     low, high = excess.interval()
     return abs(excess.center) > threshold / 2 and not low <= 1 <= high
 
 
-def _each_parent_agrees(
+def _each_server_agrees(
     rounds: Sequence[RoundRatio], values: Sequence[float], rose: bool, threshold: float
 ) -> bool:
-    for parent in (0, 1):
-        own = [value for r, value in zip(rounds, values, strict=True) if r.parent == parent]
+    """Return whether each fork server's rounds show the change by themselves."""
+    for server in (0, 1):
+        own = [value for r, value in zip(rounds, values, strict=True) if r.server == server]
         if len(own) < _CONFIRMING_ROUNDS:
             return False
         low, high = estimate(own).interval(_CONFIRMING_ERROR)

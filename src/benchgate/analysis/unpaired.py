@@ -13,13 +13,13 @@ from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.environment import Environment
 from benchgate.records.metric import GATED_BY_DEFAULT, TIME, Metric
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Measurement, Result
 from benchgate.records.run import Shard
 
 BETWEEN_RUNS = 0.05
-"""The assumed standard deviation of a stored run's speed. Its rounds share a parent process
+"""The assumed standard deviation of a stored run's speed. Its rounds share a fork server
 and a few seconds of the machine's state, so however many there are, they cannot show it."""
-NOTHING_IN_COMMON = "the sides have no case in common"
 
 _NOISY_THRESHOLD = 0.02
 _EXACT_THRESHOLD = 0.005
@@ -51,6 +51,8 @@ def compare_unpaired(
     interpreter of its own, else ``BETWEEN_RUNS``.
     """
     pairs = _pairs(base, head)
+    if not any(pair.base and pair.head for pair in pairs):
+        raise InputError("the sides have no case in common, so there is nothing to compare")
     differences = list(dict.fromkeys(text for pair in pairs for text in _differences(pair)))
     if differences and not force:
         more = f"; and {len(differences) - 3} more" if len(differences) > 3 else ""
@@ -58,13 +60,11 @@ def compare_unpaired(
             f"the sides cannot be compared: {'; '.join(differences[:3])}{more}. "
             "Measure both in one way on one machine, or pass --force"
         )
-    # Bonferroni's bound holds however the cases depend on one another.
+    # Divide the error equally: Bonferroni's bound holds however the cases depend on one another.
     error = FALSE_ALARM_RATE / max(1, sum(len(_matched(pair)) for pair in pairs))
     comparisons = [c for pair in pairs for c in _compare(pair, threshold, between_runs, error)]
     warnings = [_NOT_INTERLEAVED, *(f"compared by force: {text}" for text in differences)]
-    if not any(pair.base and pair.head for pair in pairs):
-        warnings.append(NOTHING_IN_COMMON)
-    elif not all(e and e.host.cpu for p in pairs if _matched(p) for e in p.environments):
+    if not all(e and e.host.cpu for p in pairs if _matched(p) for e in p.environments):
         warnings.append("a side does not name its CPU, so the hardware may differ")
     return comparisons, warnings
 
@@ -99,7 +99,7 @@ def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:
 
 
 def _same_problems(base: Sequence[Shard], head: Sequence[Shard]) -> dict[str, str]:
-    """Give head's id for each of base's that differs only in what its problem says may vary."""
+    """Map base's ids to head's, for cases whose ids differ but whose ``invariant`` is the same."""
     old, new = (
         {r.case.id: r.details.get("invariant") for shard in side for r in shard.results}
         for side in (base, head)
@@ -166,7 +166,7 @@ def _compare(
             pair.case,
             metric,
             verdict="new" if new else "removed",
-            reason=f"only {'head' if new else 'base'} has this metric",
+            reason=Reason.METRIC_ON_ONE_SIDE(side="head" if new else "base"),
             threshold=pair.case.threshold or threshold or default,
             base=old.value if old else None,
             head=new.value if new else None,
@@ -185,12 +185,12 @@ def _compare(
 
 
 def _why_skipped(result: Result | None, metric: Metric) -> str | None:
-    """A side that had no counter has not removed the count."""
+    """Return why a side skipped this metric, as for lack of a counter. That is no removal."""
     return result.details.get("skipped_metrics", {}).get(metric.name) if result else None
 
 
 def _gated(metrics: Sequence[Metric]) -> dict[Metric, None]:
-    """Those gated by default, or else the first. ``rate[a]`` and ``rate[b]`` are one metric."""
+    """Return those gated by default, or else the first. ``rate[a]`` and ``rate[b]`` go together."""
     stems = {metric: metric.name.partition("[")[0] for metric in metrics}
     wanted = set(stems.values()).intersection(GATED_BY_DEFAULT) or {stems[metrics[0]]}
     return dict.fromkeys(metric for metric in metrics if stems[metric] in wanted)
@@ -198,17 +198,17 @@ def _gated(metrics: Sequence[Metric]) -> dict[Metric, None]:
 
 def _without_numbers(base: Result | None, head: Result | None) -> tuple[Verdict, str] | None:
     if head is None:
-        return "removed", "only base has this case"
+        return "removed", Reason.CASE_ON_ONE_SIDE(side="base")
     if head.status != "ok":
         return "skipped" if head.status == "skipped" else "failed", head.reason
     if base is None:
-        return "new", "only head has this case"
+        return "new", Reason.CASE_ON_ONE_SIDE(side="head")
     if base.status == "failed":
-        return "new", f"failed on base: {base.reason}"
+        return "new", Reason.FAILED_ON_BASE(why=base.reason)
     if base.status == "timeout":
-        return "inconclusive", f"timed out on base: {base.reason}"
+        return "inconclusive", Reason.TIMED_OUT_ON_BASE(why=base.reason)
     if base.status == "skipped":
-        return "skipped", f"skipped on base: {base.reason}"
+        return "skipped", Reason.SKIPPED_ON_BASE(why=base.reason)
     return None
 
 
@@ -219,27 +219,27 @@ def _judged(
     base, head = (list(round_values(m.samples).values()) or [m.value] for m in (old, new))
     undecided = replace(comparison, verdict="inconclusive", rounds=min(len(base), len(head)))
     if old.metric != new.metric:
-        return replace(undecided, base=None, reason="the sides' units or directions differ")
+        return replace(undecided, base=None, reason=Reason.UNITS_DIFFER())
     if metric.exact:
         ruling = judge_exact(old, new, comparison.threshold, comparison.gated)
         return replace(undecided, **vars(ruling))
     if set(base + head) == {0}:
         base, head = [1] * len(base), [1] * len(head)
     if not all(1e-100 < value < 1e100 for value in base + head):
-        return replace(undecided, reason="a value is zero or out of range, so there is no ratio")
+        return replace(undecided, reason=Reason.OUT_OF_RANGE(what="value"))
 
-    # Memory does not follow the machine's speed.
+    # Allow for drift between runs, except in memory, which does not follow the machine's speed.
     drift = 0.0 if metric.unit == "B" else between_runs
     logs = [[math.log(value) for value in side] for side in (base, head)]
     center = statistics.mean(logs[1]) - statistics.mean(logs[0])
     undecided = replace(undecided, ratio=math.exp(center))
     if undecided.rounds < 2:
-        return replace(undecided, reason="a side has one process, which says nothing of the noise")
+        return replace(undecided, reason=Reason.ONE_ROUND())
     estimate = _welch(center, logs, drift)
     verdict, reason = judge(estimate, comparison.threshold, metric.better, error)
     if verdict != "unchanged" and not estimate.standard_error and metric.unit != "B":
         # Values cannot show their clock's tick: 100 and 200 are one tick apart if it is 100.
-        reason += "; neither side varies, so check that this is not one tick of a coarse clock"
+        reason = Reason.COARSE_CLOCK(why=reason)
     low, high = estimate.interval()
     return replace(undecided, verdict=verdict, reason=reason, low=low, high=high)
 

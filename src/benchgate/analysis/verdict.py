@@ -7,14 +7,13 @@ from scipy.special import stdtrit
 
 from benchgate.records.comparison import Verdict
 from benchgate.records.metric import Direction
+from benchgate.records.reasons import Reason
 
 FALSE_ALARM_RATE = 0.01
 """The chance, on identical code, of any alarm in a whole run."""
 
 REPORTED_ERROR = 0.05
 """Reported intervals are 95% intervals."""
-
-NO_RATIO = "a value is negative or not finite, so there is no ratio"
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,19 @@ def judge(
     low, high = estimate.interval()
     rose = estimate.ratio > 1 + threshold and adjusted_low > 1 + threshold / 2
     fell = estimate.ratio < 1 - threshold and adjusted_high < 1 - threshold / 2
-    limit = f"{threshold * 100:g}%"
     if rose or fell:
         verdict: Verdict = "regressed" if rose == (better == "lower") else "improved"
-        change = f"{abs(estimate.ratio - 1):.1%} {'higher' if rose else 'lower'}"
-        return verdict, f"{change}, past the threshold of {limit}"
+        return verdict, Reason.PAST_THRESHOLD(
+            change=abs(estimate.ratio - 1),
+            digits=1,
+            direction="higher" if rose else "lower",
+            threshold=100 * threshold,
+        )
     if 1 - threshold < low and high < 1 + threshold:
-        return "unchanged", f"any change is within {limit}"
+        return "unchanged", Reason.WITHIN_THRESHOLD(threshold=100 * threshold)
     return "inconclusive", uncertainty(estimate)
 
 
 def uncertainty(estimate: Estimate) -> str:
     low, high = estimate.interval()
-    return f"the change could be anywhere from {low - 1:+.1%} to {high - 1:+.1%}"
+    return Reason.UNCERTAIN(low=low - 1, high=high - 1, digits=1)

@@ -11,7 +11,6 @@ import typer
 
 from benchgate.cli import options
 from benchgate.cli.output import write_file
-from benchgate.errors import InputError
 from benchgate.records.run import Shard
 
 _SIDE = "A run's id (or a prefix, or `latest`), a pyperf JSON file, or an rrperf run folder."
@@ -33,7 +32,7 @@ def compare(
     from rich.console import Console
 
     from benchgate.analysis.gate import exit_code
-    from benchgate.analysis.unpaired import BETWEEN_RUNS, NOTHING_IN_COMMON, compare_unpaired
+    from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired
     from benchgate.formats.pyperf import read_pyperf
     from benchgate.kinds.command.exports.run_folder import read_run_folder
     from benchgate.reports.json import comparisons_json
@@ -56,8 +55,6 @@ def compare(
         between_runs=0.0 if pyperf else BETWEEN_RUNS,
         force=force,
     )
-    if NOTHING_IN_COMMON in warnings:
-        raise InputError(f"{NOTHING_IN_COMMON}, so there is nothing to compare")
     for side, shards in ((base, before), (head, after)):
         if _is_path(side):
             warnings += [warning for shard in shards for warning in shard.warnings]

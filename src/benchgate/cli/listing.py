@@ -1,6 +1,5 @@
 """``benchgate list``."""
 
-import gc
 import json
 
 import typer
@@ -24,7 +23,6 @@ def list_cases(
     from benchgate.reports.text import one_line
     from benchgate.suite.selection import select
 
-    gc.disable()  # Collections would find nothing, and take a third of a long listing.
     job = Job(suite, options.selection(keywords, ids, tokens), python)
     with supervise_unrecorded(job) as supervisor:
         cases = select(expand_suite(supervisor, "head", supervisor.suite), job.selection)

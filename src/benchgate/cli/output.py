@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace.disk import FULL, write_whole
+from benchgate.execution.workspace.disk import write_whole
+from benchgate.harness.serving.failures import DISK_FULL_ERRNOS
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -25,7 +26,7 @@ def write_file(path: Path, text: str) -> None:
             write_whole(path, data)
     except OSError as error:
         problem = f"cannot write {path}: {error.strerror}"
-        if error.errno in FULL:
+        if error.errno in DISK_FULL_ERRNOS:
             raise InfrastructureError(f"{problem}; free some space") from None
         raise InputError(problem) from None
 

@@ -7,39 +7,44 @@ import torch
 
 from benchgate.authoring import skip
 from benchgate.records.case import Case
+from benchgate.records.reasons import Reason
 
-# These run asynchronously, and our clocks would time only the launch.
+# Devices that are skipped. They run asynchronously, and our clocks would time only the launch.
 _UNTIMED = ("mps", "xpu", "hpu", "xla", "mtia")
 
 
 def labels_needed(params: Mapping[str, Any]) -> tuple[str, ...]:
-    """Torch calls AMD's GPUs "cuda" too, so that device asks for any GPU."""
+    """Return the labels that a ``device`` parameter needs. To torch, AMD's GPUs are "cuda" too."""
     return ("gpu",) if _device(params)[0] == "cuda" else ()
 
 
 def select(case: Case) -> None:
+    """Make the case's device the current one, or skip the case if it cannot be timed here."""
     kind, index = _device(case.params)
     if kind in _UNTIMED:
-        skip(f"benchgate cannot time the device {kind}")
+        skip(Reason.UNTIMED_DEVICE(device=kind))
     if case.needs_gpu:
         require_gpu()
         if index >= torch.cuda.device_count():
-            skip(f"needs GPU {index}, and torch sees only {torch.cuda.device_count()}")
+            skip(Reason.TOO_FEW_GPUS(index=index, count=torch.cuda.device_count()))
         torch.cuda.set_device(index)
 
 
 def require_gpu() -> None:
     if not torch.cuda.is_available():
-        skip(f"needs a GPU, and torch {torch.__version__} cannot use one here")
+        skip(Reason.GPU_UNUSABLE(version=torch.__version__))
 
 
 def gpu_in_use() -> bool:
-    """See the GPU in a case that never declared it, whose time must be synchronized too."""
+    """Return whether CUDA has been started, even by a case that never asked for a GPU."""
     return bool(torch.cuda.is_initialized())  # type: ignore[no-untyped-call]
 
 
 def has_device_time(case: Case) -> bool:
-    """A file that only asks which GPU there is initializes CUDA for its CPU cases too."""
+    """Return whether the case does its work on the GPU.
+
+    That CUDA is in use is not enough: a file that asks which GPU there is starts it for all cases.
+    """
     on_cpu = "device" in case.params and _device(case.params)[0] == "cpu"
     return case.needs_gpu or (not on_cpu and torch.cuda.max_memory_allocated() > 0)
 

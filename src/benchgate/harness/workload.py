@@ -1,9 +1,11 @@
-"""What a prepared case can be asked to do."""
+"""What a kind implements in the interpreter under test, and the values that it exchanges."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
+from benchgate.records.case import Case
 from benchgate.records.metric import Metric
 
 
@@ -49,7 +51,10 @@ class Plan:
 
 
 class Workload(Protocol):
-    """A process calls ``pilot``; or ``warm``, and then ``sample`` and ``finish`` or ``profile``."""
+    """A case that is set up. ``TimedCall`` is one for anything that is a call to Python.
+
+    A process calls ``pilot``; or ``warm``, and then ``sample`` and ``finish``, or ``profile``.
+    """
 
     def pilot(self, cores: Sequence[int]) -> Plan: ...
 
@@ -101,7 +106,36 @@ class Counter(Protocol):
         """Likewise for code that repeats by itself, ``run(calls)``, less the cost of entry."""
 
 
-# From the least demanding to the most: a call that allows one allows those before it.
+class Cases(Protocol):
+    """A kind's module of cases. It needs ``count`` and ``prebuild`` only if its cases ask for them.
+
+    Each function raises InputError for what the user wrote wrongly, and calls ``skip`` for what the
+    machine lacks.
+    """
+
+    def expand(self, options: Any, folder: Path) -> Iterable[Case]:
+        """List an entry's cases. ``folder`` holds the suite."""
+
+    def run(self, case: Case, measure: Callable[[Workload], None]) -> None:
+        """Set a case up in its own process, and call ``measure`` once with its workload.
+
+        ``measure`` returns when the process has been measured. It may be called from anywhere, such
+        as a test runner's fixture. What follows it is teardown, and an error there fails the case.
+        """
+
+    def count(self, case: Case, counter: Counter) -> Mapping[str, Count]:
+        """Set a case up in its own process, and count each metric in ``case.counted``."""
+
+    def prebuild(self, cases: Sequence[Case]) -> None:
+        """Do the work that these cases share, and leave it in ``harness.cache``.
+
+        It runs once for each side, before anything is measured. A case that it cannot build must
+        fail by itself, when it is set up.
+        """
+
+
+# The ways to take device time, from the least demanding to the most:
+# a call that allows one allows those before it.
 DEVICE_TIME_METHODS = {
     "events": "events with host gaps, cold L2",
     "queued": "events behind a blocking kernel, cold L2",

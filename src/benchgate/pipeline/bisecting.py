@@ -9,10 +9,10 @@ from benchgate.environment.git import Git
 from benchgate.errors import InputError, unknown
 from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
 from benchgate.execution.checkouts.sides import is_shipped
-from benchgate.execution.trials.comparing import compare_cases
-from benchgate.execution.trials.prebuilding import prebuild
 from benchgate.pipeline.expanding import capture, expand
+from benchgate.pipeline.measuring import measure
 from benchgate.pipeline.resolving import supervise_unrecorded
+from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.job import Job, Sides
 from benchgate.records.metric import METRICS
@@ -28,16 +28,20 @@ def bisect_range(
     progress: Progress,
     probed: Callable[[Probe], None],
 ) -> Bisection:
-    """Nothing is stored. With no ``metric``, it follows the first gated one that regressed."""
+    """Search from base to head for the commit that slowed one case. Nothing is stored.
+
+    With no ``metric``, it follows the first gated one that regressed.
+    """
     root = _repository(Path(job.suite))
     commits = _path(root, base, head)
     job = replace(job, gate=(metric,) if metric in METRICS and metric else ())
-    whole = _chosen(_compare(job, commits[0], commits[-1], progress), metric)
-    # A token can make a case that the suite lacks, which its id alone would not find.
+    whole = _chosen(_compare(job, commits[0], commits[-1], metric, progress), metric)
+    # Select it by id from here on. Keep the tokens, as one can make a case that the suite lacks.
     job = replace(job, selection=Selection(ids=(whole.case.id,), tokens=job.selection.tokens))
 
     def compare(before: str, after: str) -> Comparison:
-        return _chosen(_compare(job, before, after, progress), whole.metric.name)
+        name = whole.metric.name
+        return _chosen(_compare(job, before, after, name, progress), name)
 
     found = search(commits, whole, compare, probed)
     if found.commit is None:
@@ -60,7 +64,7 @@ def _repository(suite: Path) -> Path:
 
 
 def _path(root: Path, base: str, head: str) -> list[str]:
-    """The commits from the merge base to head, along first parents wherever they lead there."""
+    """Return the commits from the merge base to head, along first parents where possible."""
     first, last = resolve_sides(root, base, head)
     assert last is not None
     if first == last:
@@ -76,7 +80,10 @@ def _path(root: Path, base: str, head: str) -> list[str]:
     return commits[::-1]
 
 
-def _compare(job: Job, base: str, head: str, progress: Progress) -> list[Comparison]:
+def _compare(
+    job: Job, base: str, head: str, metric: str | None, progress: Progress
+) -> list[Comparison]:
+    """Run one paired comparison of the one selected case."""
     with supervise_unrecorded(replace(job, sides=Sides(base, head))) as supervisor:
         environments, expansion = capture(supervisor), expand(supervisor)
         if not (cases := expansion.cases):
@@ -87,9 +94,17 @@ def _compare(job: Job, base: str, head: str, progress: Progress) -> list[Compari
                 f"bisect follows one case, and {len(cases):,} are selected; choose with --id, "
                 f"-k or --token among:{offer}"
             )
-        tuple(prebuild(supervisor, cases, progress))
-        (pair,) = compare_cases(supervisor, cases, environments, progress, expansion.base_cases)
-        return list(pair.comparisons())
+        only = replace(expansion, cases=[_measuring_only(cases[0], metric)])
+        return measure(supervisor, environments, only, progress).comparisons()
+
+
+def _measuring_only(case: Case, metric: str | None) -> Case:
+    """Leave out a case's timing if a count is sought, and its counting if anything else is."""
+    if metric is None:
+        return case
+    if metric in METRICS and METRICS[metric].exact:
+        return replace(case, timed=not case.counted)
+    return replace(case, timed=True, counted=())
 
 
 def _chosen(comparisons: list[Comparison], metric: str | None) -> Comparison:

@@ -7,10 +7,12 @@ from benchgate.environment import capture_environment
 from benchgate.errors import InputError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.listing import expand_suite
+from benchgate.plugins import load_kind
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.job import Job
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, GATED_BY_DEFAULT, INSTRUCTIONS
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Side
 from benchgate.records.run import LOCAL_TARGET, Expanded
 from benchgate.suite.selection import select
@@ -40,14 +42,15 @@ class Expansion:
 
 def capture(supervisor: Supervisor) -> dict[Side, Environment]:
     return {
-        side: capture_environment(supervisor.software(side), subject.revision)
-        for side, subject in supervisor.sides.items()
+        side: capture_environment(supervisor.software(side), setup.revision)
+        for side, setup in supervisor.sides.items()
     }
 
 
 def expand(supervisor: Supervisor) -> Expansion:
+    """List both sides' suites, and return the selected cases that belong to this shard."""
     job = supervisor.workspace.job
-    expansion = _expand_sides(supervisor)
+    expansion = with_gated_counts(supervisor, _expand_sides(supervisor))
     if job.judged_by_base:
         expansion = with_base_thresholds(expansion, supervisor.suite.threshold)
     if supervisor.suite.targets and job.attempt.target == LOCAL_TARGET:
@@ -57,7 +60,11 @@ def expand(supervisor: Supervisor) -> Expansion:
 
 
 def with_base_thresholds(expansion: Expansion, threshold: float) -> Expansion:
-    """A new name or thread count makes a new case, which must not bring a looser gate with it."""
+    """Give each of head's cases the threshold that it has on base.
+
+    A case that base lacks may not be looser than the suite's ``threshold``, or than base's case of
+    the same name. Otherwise head could loosen its gate by changing a parameter.
+    """
     if (known := expansion.base_cases) is None:
         return expansion
     namesakes = {(case.group, case.name): case.threshold for case in known.values()}
@@ -99,6 +106,7 @@ def _digest(text: str) -> str:
 
 
 def _expand_sides(supervisor: Supervisor) -> Expansion:
+    """List and filter each side's cases. If head broke a suite that works on base, say so."""
     selection = supervisor.workspace.job.selection
     base = supervisor.sides.get("base")
     base_cases, warnings = None, base.warnings if base else ()
@@ -118,7 +126,7 @@ def _expand_sides(supervisor: Supervisor) -> Expansion:
             lost = {case.id: case for case in select(base_cases, selection)}
         except InputError:
             raise error from None  # The filter was for head's cases, so this is the real cause.
-        return Expansion([], lost, failure=f"head's suite cannot be expanded: {error}")
+        return Expansion([], lost, failure=Reason.HEAD_SUITE_BROKEN(why=error))
     either = {case.id: case for case in (*(base_cases or ()), *cases)}
     chosen = {case.id for case in select(list(either.values()), selection)}
     return Expansion(
@@ -130,22 +138,23 @@ def _expand_sides(supervisor: Supervisor) -> Expansion:
 
 
 def named_gates(supervisor: Supervisor) -> list[str]:
-    """Give the metrics that the user asked to gate, and not those that are gated by default."""
+    """Return the metrics that the user asked to gate, and not those that are gated by default."""
     gated, added = supervisor.suite.gated_metrics, supervisor.workspace.job.gate
     return [*dict.fromkeys(added if gated == (*GATED_BY_DEFAULT, *added) else gated)]
 
 
 def with_gated_counts(supervisor: Supervisor, expansion: Expansion) -> Expansion:
-    """Functions are counted only on request, and a gate that nothing feeds could never fail."""
+    """If instructions are gated, have the cases counted, or that gate could never fail."""
     if {INSTRUCTIONS.name, ALLOCATOR_INSTRUCTIONS.name}.isdisjoint(named_gates(supervisor)):
         return expansion
     return replace(
         expansion,
         cases=[*map(_counted, expansion.cases)],
-        # Or their rows of the expectations would seem to belong to no case, and fail.
+        # These too, or their rows in the expectations would seem to belong to no case, and fail.
         elsewhere=(*map(_counted, expansion.elsewhere),),
     )
 
 
 def _counted(case: Case) -> Case:
-    return case.counting([INSTRUCTIONS.name]) if case.kind == "function" else case
+    wanted = load_kind(case.kind).counts_any_case
+    return replace(case, counted=(INSTRUCTIONS.name,)) if wanted else case

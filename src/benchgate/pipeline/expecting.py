@@ -15,6 +15,7 @@ from benchgate.analysis.expectations import (
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.expectation import Check, Expectation
+from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result
 from benchgate.records.suite import Suite
 from benchgate.suite.expectations import read_expectations
@@ -33,7 +34,7 @@ def check_expectations(
 
 
 def loosened_expectations(base: Suite | None, head: Suite | None) -> Iterator[str]:
-    """Head is held to its own file, so a change could hide a regression by editing it."""
+    """Warn of each expectation that head loosens, since head is held to its own file."""
     if base is None or head is None or base.expectations is None:
         return
     if head.expectations is None:
@@ -53,7 +54,7 @@ def _rows(suite: Suite) -> list[Expectation]:
 def shard_checks(
     rows: Sequence[Expectation], expansion: Expansion, results: Sequence[Result], shard: int
 ) -> Iterator[Check]:
-    """A row is checked where its case was measured; the first shard has those of no case."""
+    """Check the rows whose cases this shard measured. Shard 0 also reports the rows of no case."""
     head = {result.case.id: result for result in results if result.side == "head"}
     measured = defaultdict(list)
     for case in expansion.cases:
@@ -67,8 +68,8 @@ def shard_checks(
             yield check_one(row, None)
         for result in measured.get(key, ()):
             check = check_one(row, counts_of(result).get(key))
-            # Any other skip fails: a machine that lost its counter must not pass the gate.
-            no_gpu = result.status == "skipped" and result.reason.startswith("needs a GPU")
+            # Only the lack of a GPU excuses a row: a machine that lost its counter must not pass.
+            no_gpu = code_of(result.reason) in (Reason.NEEDS_GPU, Reason.GPU_UNUSABLE)
             yield replace(check, finding="SKIPPED") if no_gpu else check
     covered = {(row.name, row.metric) for row in rows}
     for result in head.values():

@@ -15,13 +15,13 @@ from benchgate.reports.text import command_line
 from benchgate.store.location import open_store
 
 _MOST_IDS = 200
-"""More cannot be copied from a screen, and many more are past the kernel's limit on arguments."""
+"""Ids in one command. More could not be copied from a screen, or passed to a program."""
 
 
 def rerun_command(job: Job, run: Run, ids: Sequence[str], *, prefect: bool) -> str:
-    """For the cases that failed; where those are too many to name, for all that were selected."""
+    """Return the command for the cases with these ids, or for the whole selection if too many."""
     revisions = {s: e.revision for shard in run.shards for s, e in shard.environments.items()}
-    # A problem that was built from a token is not in the suite, so its id alone matches nothing.
+    # Keep the tokens: a case that was built from one is not in the suite, and no id finds it.
     named = Selection(ids=tuple(ids), tokens=job.selection.tokens)
     selection = named if len(ids) <= _MOST_IDS else job.selection
     return f"{_unfiltered(job, revisions, prefect)} {_filters(selection)}".rstrip()
@@ -30,17 +30,17 @@ def rerun_command(job: Job, run: Run, ids: Sequence[str], *, prefect: bool) -> s
 def reproduce_commands(
     job: Job, revisions: Mapping[Side, Revision | None], cases: Iterable[Case]
 ) -> dict[str, str]:
-    """By id, the command for each case alone."""
+    """Return, by id, the command that measures each case alone."""
     command = _unfiltered(job, revisions, prefect=False)
     return {
-        case.id: f"{command} {_filters(Selection((), (case.id,), case.spec.get('tokens', ())))}"
+        case.id: f"{command} {_filters(Selection((), (case.id,), case.made_from))}"
         for case in cases
     }
 
 
 def _unfiltered(job: Job, revisions: Mapping[Side, Revision | None], prefect: bool) -> str:
     def commit(side: Side, ref: str | None) -> str | None:
-        """The ref that was typed may have moved since."""
+        """Return the commit that was measured, since the ref that was typed may have moved."""
         revision = revisions.get(side)
         return revision.commit[:12] if ref and revision else ref
 

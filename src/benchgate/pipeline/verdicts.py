@@ -1,74 +1,79 @@
 """Completing a comparison with what the two suites and checkouts show."""
 
-import dataclasses
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.trial import Trial
 from benchgate.pipeline.expanding import Expansion, named_gates
 from benchgate.pipeline.expecting import loosened_expectations
 from benchgate.pipeline.rerun import reproduce_commands
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import DEVICE_TIME, METRICS, TIME, Metric
+from benchgate.records.reasons import Reason, code_of
 from benchgate.records.suite import Suite
 
-_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
+_GATE_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
 
 
 def complete_verdicts(
     supervisor: Supervisor, expansion: Expansion, measured: Sequence[Comparison]
 ) -> tuple[Comparison, ...]:
+    """Put the verdicts in the suite's order, mark new cases, and add the removed ones."""
     known = expansion.base_cases
     places = {case.id: place for place, case in enumerate(expansion.cases)}
-    revisions = {side: subject.revision for side, subject in supervisor.sides.items()}
+    revisions = {side: setup.revision for side, setup in supervisor.sides.items()}
     commands = reproduce_commands(supervisor.workspace.job, revisions, expansion.cases)
     comparisons = []
     for comparison in sorted(measured, key=lambda comparison: places[comparison.case.id]):
-        case = comparison.case
-        if known is not None:
-            comparison = _against_base_suite(comparison, known.get(case.id))
-        escaped = has_escaped(comparison, (known or {}).get(case.id))
+        before = (known or {}).get(comparison.case.id)
+        # A case that head adds is new, unless it shows that the code under test changed.
+        if known is not None and not before and comparison.verdict in ("unchanged", "inconclusive"):
+            reason = Reason.CASE_ADDED(why=comparison.reason)
+            comparison = replace(comparison, verdict="new", reason=reason)
+        escaped = has_escaped(comparison, before)
         comparisons.append(
-            dataclasses.replace(comparison, reproduce=commands[case.id], escaped=escaped)
+            replace(comparison, reproduce=commands[comparison.case.id], escaped=escaped)
         )
     return (*comparisons, *only_in_base(supervisor.suite, expansion))
 
 
 def only_in_base(suite: Suite, expansion: Expansion) -> Iterator[Comparison]:
-    """The cases, and the metrics of cases, that base's suite has and head's lacks."""
+    """Yield a verdict for each case, and each metric of a case, that only base's suite has."""
     removed = partial(Comparison, verdict="removed", threshold=suite.threshold, escaped=True)
     for case in expansion.missing:
         if expansion.failure:
             yield Comparison(case, _main_metric(case), "failed", expansion.failure, suite.threshold)
         else:
-            yield removed(case, _main_metric(case), reason="only base's suite has it")
+            yield removed(case, _main_metric(case), reason=Reason.CASE_REMOVED())
     for case in expansion.cases:
         before = (expansion.base_cases or {}).get(case.id, case)
         for name in sorted(_metrics(before) - _metrics(case)):
-            reason = "only base's suite measures this metric"
-            yield removed(case, METRICS[name], reason=reason, gated=name in suite.gated_metrics)
+            gated = name in suite.gated_metrics
+            yield removed(case, METRICS[name], reason=Reason.METRIC_REMOVED(), gated=gated)
 
 
 def has_escaped(comparison: Comparison, before: Case | None) -> bool:
-    """``before`` is the case as base's own suite has it."""
+    """Return whether head kept a case from being compared. ``before`` is base's version of it."""
     if comparison.verdict != "skipped":
         return comparison.verdict == "new" and before is not None
-    if comparison.reason.startswith("only head skips it"):
+    if code_of(comparison.reason) is Reason.ONLY_HEAD_SKIPS:
         return True
     # Both sides run head's benchmarks, so a skip that head adds to one is a skip on both.
     case = comparison.case
     return before is not None and (before.source, before.requires) != (case.source, case.requires)
 
 
-def doubts(
+def gate_warnings(
     supervisor: Supervisor,
     expansion: Expansion,
     comparisons: Sequence[Comparison],
-    files: Collection[str],
+    trials: Sequence[Trial],
 ) -> Iterator[str]:
-    """Name each way in which a change could have escaped. ``files`` are those that base used."""
+    """Yield a warning for each way in which a slowdown could have passed the gate unseen."""
     known = expansion.base_cases or {}
     lost = {c.case.id: c.case for c in comparisons if c.verdict == "new" and c.case.id in known}
     if lost:
@@ -77,17 +82,18 @@ def doubts(
             f"{next(iter(lost.values())).label}, but they raised on base and were not compared."
         )
     measured = {c.metric.name for c in comparisons if c.verdict != "skipped"}
-    measured |= {name.partition("[")[0] for name in measured}  # rate[a] answers for rate.
+    measured |= {name.partition("[")[0] for name in measured}  # A gate on rate covers rate[a].
     for name in named_gates(supervisor):
         if name not in {*measured, TIME.name, DEVICE_TIME.name}:
             yield f"{name} is gated, but no case has it."
-    before, after = (supervisor.sides[side].suite for side in supervisor.sides)
-    for setting in _SETTINGS if before and after else ():
+    before, after = (setup.suite for setup in supervisor.sides.values())
+    for setting in _GATE_SETTINGS if before and after else ():
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
             yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"
     yield from loosened_expectations(before, after)
-    yield from _same_code(supervisor, files, any(c.rounds for c in comparisons))
+    used = {file for trial in trials for file in trial.files.get("base", ())}
+    yield from _file_warnings(supervisor, used, any(c.rounds for c in comparisons))
 
 
 def _metrics(case: Case) -> set[str]:
@@ -98,7 +104,8 @@ def _main_metric(case: Case) -> Metric:
     return TIME if case.timed else METRICS[case.counted[0]]
 
 
-def _same_code(supervisor: Supervisor, used: Collection[str], compared: bool) -> Iterator[str]:
+def _file_warnings(supervisor: Supervisor, used: Collection[str], compared: bool) -> Iterator[str]:
+    """Warn where the files that base ``used`` show that the sides ran the same code, or not."""
     base, head = supervisor.sides["base"], supervisor.sides["head"]
     if base.python != head.python:
         return
@@ -125,16 +132,3 @@ def _same_code(supervisor: Supervisor, used: Collection[str], compared: bool) ->
             among_benchmarks = any(after.is_relative_to(path) for path in head.code.shared)
             if among_benchmarks and after.exists() and after.read_bytes() != file.read_bytes():
                 yield f"{name} changed, and each side ran its own: the benchmarks may differ."
-
-
-def _against_base_suite(comparison: Comparison, before: Case | None) -> Comparison:
-    """A case that head adds is new, unless it shows that the code under test changed."""
-    if before is None and comparison.verdict in ("unchanged", "inconclusive"):
-        reason = f"only head's suite has it; on base's code, {comparison.reason}"
-        return dataclasses.replace(comparison, verdict="new", reason=reason)
-    case = comparison.case
-    edited = before and before.source != case.source and comparison.metric == _main_metric(case)
-    if edited and not any(each.startswith("base ran its own") for each in comparison.warnings):
-        warning = "the benchmark itself was edited, and both sides ran head's version"
-        return dataclasses.replace(comparison, warnings=(*comparison.warnings, warning))
-    return comparison

@@ -2,19 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+from benchgate.records.reasons import Reason
+
 canonical_json = json.JSONEncoder(sort_keys=True).encode
-"""Equates tuples with lists, and tells 1, 1.0 and True apart. Ids are made from it."""
+"""The JSON that ids are made from. It equates tuples with lists, and tells 1 from 1.0 and True."""
+
+_NOT_STORED = {"stored": False}
+
+
+def digest(*parts: object) -> str:
+    """Return a short hash of JSON values. Some cases' ids are such hashes, so never change it."""
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Case:
     kind: str
     group: str
-    """Tells apart benchmarks of one name; for a function, the stem of its file."""
+    """Tells apart benchmarks of one name. It is usually the stem of their file."""
     name: str
     params: dict[str, Any] = field(default_factory=dict)
     """JSON values only."""
@@ -26,30 +35,39 @@ class Case:
     threshold: float | None = None
     source: str = ""
     """A digest of the benchmark's own code."""
-    spec: dict[str, Any] = field(default_factory=dict)
-    """What the kind needs to prepare the case. It may hold paths, so it is not stored."""
     id: str = ""
     """Derived from what is measured, so it is the same on every machine and in every checkout."""
 
+    # The other fields say how to run the case. Some hold paths, so none of them is stored.
+    path: str = field(default="", metadata=_NOT_STORED)
+    """The file that defines the case, if a file's stem is its group."""
+    timed: bool = field(default=True, metadata=_NOT_STORED)
+    counted: tuple[str, ...] = field(default=(), metadata=_NOT_STORED)
+    """The exact metrics to count."""
+    preload: tuple[str, ...] = field(default=(), metadata=_NOT_STORED)
+    """Modules to import once, before forking to count: under callgrind an import is slow."""
+    prebuild: bool = field(default=False, metadata=_NOT_STORED)
+    """Whether the kind's ``prebuild`` has work to do for it."""
+    made_from: tuple[str, ...] = field(default=(), metadata=_NOT_STORED)
+    """The values of ``--token`` that the kind built it from. The suite need not have it."""
+    settings: dict[str, Any] = field(default_factory=dict, metadata=_NOT_STORED)
+    """The entry's options that change how it is measured. Two entries that list it must agree."""
+    spec: dict[str, Any] = field(default_factory=dict, metadata=_NOT_STORED)
+    """Any other JSON values that the kind needs to run it. Only the kind reads them."""
+
     def __post_init__(self) -> None:
         if not self.id:
-            identity = [self.kind, self.group, self.name, self.params, self.threads]
-            digest = hashlib.sha256(canonical_json(identity).encode())
-            object.__setattr__(self, "id", digest.hexdigest()[:16])
+            identity = canonical_json([self.kind, self.group, self.name, self.params, self.threads])
+            object.__setattr__(self, "id", hashlib.sha256(identity.encode()).hexdigest()[:16])
 
-    @property
-    def timed(self) -> bool:
-        return bool(self.spec.get("timed", True))
+    @classmethod
+    def from_json(cls, given: Mapping[str, Any]) -> "Case":
+        """Rebuild a case that another process sent, whose tuples arrive as lists."""
+        values: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in given.items()}
+        return cls(**values)
 
-    @property
-    def counted(self) -> tuple[str, ...]:
-        """The exact metrics to count."""
-        return tuple(self.spec.get("counted", ()))
-
-    @property
-    def preload(self) -> tuple[str, ...]:
-        """Torch's modules that the counting parent imports, as under callgrind that is slow."""
-        return tuple(self.spec.get("preload", ()))
+    def stored_fields(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.metadata != _NOT_STORED}
 
     @property
     def needs_gpu(self) -> bool:
@@ -64,22 +82,19 @@ class Case:
     def token(self) -> str:
         """What ``--token`` takes to run this case alone: ``ops::softmax(n=128)``."""
         token = f"{self.group}::{self._call()}"
-        # What is printed must be what can be typed: a name may hold a newline or a control code.
         if token.isprintable():
             return token
+        # Escape a name's newlines and control codes, so that what is printed can be typed.
         return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in token)
 
-    def counting(self, metrics: Sequence[str]) -> "Case":
-        """Give the same case, with these exact metrics to count."""
-        if tuple(metrics) == self.counted:
-            return self
-        return replace(self, spec=self.spec | {"counted": list(metrics)})
-
     def lacks(self, labels: Sequence[str]) -> str | None:
-        """Say why a machine with these labels must skip the case, if it must."""
-        missing = sorted(set(self.requires) - set(labels))
-        needs = " and ".join("a GPU" if label == "gpu" else label for label in missing)
-        return f"needs {needs}; this machine has: {', '.join(labels)}" if missing else None
+        """Return why a machine with these labels must skip the case, or None if it can run it."""
+        if not (missing := sorted(set(self.requires) - set(labels))):
+            return None
+        if "gpu" in missing:
+            others = "".join(f" and {label}" for label in missing if label != "gpu")
+            return Reason.NEEDS_GPU(others=others, labels=", ".join(labels))
+        return Reason.NEEDS_LABELS(missing=" and ".join(missing), labels=", ".join(labels))
 
     def _call(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.params.items())

@@ -39,7 +39,7 @@ def consolidate(info: RunInfo, shard: Shard, folder: Path) -> None:
     rest = {"run": info, **vars(shard)}
     del rest["environments"], rest["results"]
     rest["comparisons"] = [
-        vars(comparison) | {"case": vars(comparison.case) | {"spec": {}}}
+        vars(comparison) | {"case": comparison.case.stored_fields()}
         for comparison in shard.comparisons
     ]
     environments = {side: asdict(found) for side, found in shard.environments.items()}

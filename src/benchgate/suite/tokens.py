@@ -34,8 +34,7 @@ class TokenIndex:
     def _by_token(self) -> dict[str, list[Case]]:
         index = defaultdict(list)
         for case in self._cases:
-            # A kind that builds a case from a token lists that token in the case's spec.
-            for token in (case.token, *case.spec.get("tokens", ())):
+            for token in (case.token, *case.made_from):
                 index[token].append(case)
         return index
 

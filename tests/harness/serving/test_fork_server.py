@@ -2,7 +2,8 @@ import os
 import sys
 from pathlib import Path
 
-from benchgate.execution.processes.child import Child, ForkServer
+from benchgate.execution.processes.child import Child
+from benchgate.execution.processes.fork_server import ForkServer
 from benchgate.harness.serving import temporary
 
 # What a GPU build of torch does when it asks the driver, which it does unless told to ask NVML.
@@ -17,14 +18,14 @@ if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") != "1" or __name__ == "insist
 """
 
 
-def test_a_parent_forks_only_while_its_imports_have_left_the_gpu_usable(tmp_path):
+def test_a_fork_server_forks_only_while_its_imports_have_left_the_gpu_usable(tmp_path):
     for name in ("asking", "insistent"):
         (tmp_path / f"{name}.py").write_text(ASKS_THE_DRIVER)
-    parent = ForkServer(sys.executable, {"PYTHONPATH": str(tmp_path)}, [], tmp_path / "log")
+    server = ForkServer(sys.executable, {"PYTHONPATH": str(tmp_path)}, [], tmp_path / "log")
 
     def role_after(module):
-        parent.preload([module])
-        child = Child(parent, "head", tmp_path / "log", 120, spawn=False)
+        server.preload([module])
+        child = Child(server, "head", tmp_path / "log", 120, spawn=False)
         child.ask("pin", cores=sorted(os.sched_getaffinity(0)))
         arguments = Path(f"/proc/{child.pid}/cmdline").read_text().split("\0")
         variables = Path(f"/proc/{child.pid}/environ").read_text()
@@ -33,9 +34,9 @@ def test_a_parent_forks_only_while_its_imports_have_left_the_gpu_usable(tmp_path
         return arguments[3]
 
     try:
-        assert [role_after("asking"), role_after("insistent")] == ["parent", "child"]
+        assert [role_after("asking"), role_after("insistent")] == ["fork_server", "child"]
     finally:
-        parent.close()
+        server.close()
 
 
 def test_clang_gets_no_link_to_the_lasting_headers_as_it_would_record_its_path(

@@ -5,9 +5,11 @@ import os
 
 import pytest
 import torch._dynamo
+from fixtures.kinds import workload_of
 
 from benchgate.harness.counting.calls import UncountableError
-from benchgate.kinds.compile_time.cases import count, prepare
+from benchgate.kinds.compile_time import cases
+from benchgate.kinds.compile_time.cases import count
 
 WORK, COMPILE = "instruction_count", "compile_time_instruction_count"
 COMPILING = """
@@ -98,7 +100,7 @@ def test_the_timed_call_meets_empty_caches_whatever_set_up_left(expand, meter, m
         Plain._work = work
         Plain().collect_all()
     """)
-    (reading,) = prepare(case).sample(1)
+    (reading,) = workload_of(cases, case).sample(1)
     assert (reading.metric.name, reading.method) == ("time", "wall, cold caches")
     (folder,) = meter.seen
     assert not os.path.exists(folder)  # noqa: PTH110

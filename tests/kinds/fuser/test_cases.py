@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from fixtures.kinds import workload_of
 
 import benchgate.configs
 from benchgate.authoring import Skipped
@@ -57,7 +58,7 @@ def test_a_bad_graph_is_bad_input_only_if_there_is_no_good_one(expand, ir):
         expand({"bad": ir("relu(%x)", inputs="%x : Tensor")})
     bad, _ = expand({"good": ir("relu(%x)")}, fusers=["no_fuser"])
     with pytest.raises(InputError, match=message):
-        cases.prepare(bad)
+        workload_of(cases, bad)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_options_that_make_no_sense_are_refused(options):
 def test_a_graph_that_fails_by_itself_is_not_blamed_on_the_fuser(expand, ir):
     text = ir("mul(%x, %y)", inputs="%x : Float(2), %y : Float(3)")
     with pytest.raises(InputError, match="fails even without a fuser: The size of tensor a"):
-        cases.prepare(*expand({"a": text}, fusers=["no_fuser"]))
+        workload_of(cases, *expand({"a": text}, fusers=["no_fuser"]))
 
 
 @pytest.mark.parametrize("where", ["gaps", "repeats", "{2}", "<Tensor>"])
@@ -83,13 +84,13 @@ def test_tensors_that_cannot_fit_are_skipped_before_they_are_made(expand, ir, mo
         "repeats": ir("relu(%x)", inputs=f"%x : Float({10**15}, strides=[0])"),
     }.get(where, ir(f"%0 : {large} = prim::Constant[value={where}]()"))
     with pytest.raises(Skipped, match="too much for this machine"):
-        cases.prepare(*expand({"a": text}, fusers=["no_fuser"]))
+        workload_of(cases, *expand({"a": text}, fusers=["no_fuser"]))
 
 
 def test_a_fuser_with_a_wrong_output_is_never_timed(expand, ir, monkeypatch):
     faulty = Compiled(lambda x, y: (x,), fused=True)
     monkeypatch.setattr(torchscript, "compile_graph", lambda *_, **__: faulty)
-    workload = cases.prepare(*expand({"a": ir("relu(%x)")}, fusers=["no_fuser"]))
+    workload = workload_of(cases, *expand({"a": ir("relu(%x)")}, fusers=["no_fuser"]))
     with pytest.raises(WrongOutputError, match="output 0 differs from the unfused run"):
         workload.pilot(sorted(os.sched_getaffinity(0)))
     workload._settings.close()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from fixtures.kinds import workload_of
 
 from benchgate.authoring import Skipped
 from benchgate.harness import cache, imports
@@ -162,7 +163,7 @@ def test_a_counted_snippet_is_built_with_the_same_neighbours_whatever_is_selecte
     (stranger,) = expand('{"d": GroupedStmts(None, "111;")}', metrics=("instructions",))
     for selection in ([second], [second, first], [stranger, first], [first]):
         cases.prebuild(selection)
-        cases.prepare(selection[0])
+        workload_of(cases, selection[0])
     assert [re.findall(r"^(\d{3}),", source, re.MULTILINE) for source in builds] == [
         ["111", "222"],
         ["111"],
@@ -222,9 +223,9 @@ def test_listing_compiles_nothing_and_prebuilding_only_what_it_is_given(builds, 
     first, second = expand('{"a": GroupedStmts(None, "111;"), "b": GroupedStmts(None, "222;")}')
     assert not builds
     cases.prebuild([first])
-    cases.prepare(first)
+    workload_of(cases, first)
     assert [("111" in source, "222," in source) for source in builds] == [(True, False)]
-    assert second.spec["prebuild"]
+    assert second.prebuild
 
 
 @pytest.mark.parametrize("named", ["", "no-such-compiler"])
@@ -234,6 +235,6 @@ def test_without_a_compiler_only_cpp_is_skipped(expand, monkeypatch, named):
     monkeypatch.setenv("CXX", named)
     assert not shutil.which("g++")
     cases.prebuild([cpp])
-    cases.prepare(python)
+    workload_of(cases, python)
     with pytest.raises(Skipped, match=r"needs a C\+\+ compiler"):
-        cases.prepare(cpp)
+        workload_of(cases, cpp)

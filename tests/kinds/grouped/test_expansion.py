@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from fixtures.kinds import workload_of
 
 import benchgate.configs
 from benchgate.authoring import Skipped
@@ -34,7 +35,7 @@ def test_cases_come_by_runtime_then_autograd_then_language_then_threads(expand):
 
 
 def test_cpp_keeps_its_global_setup_in_every_runtime(expand):
-    built = [case for case in expand(EVERYTHING) if case.spec["prebuild"]]
+    built = [case for case in expand(EVERYTHING) if case.prebuild]
     assert [case.params["language"] for case in built] == ["C++"] * 8
     assert {case.spec["snippet"]["global_setup"] for case in built} == {"#include <cmath>"}
 
@@ -143,7 +144,7 @@ def test_a_file_imports_its_siblings_and_our_core_only_while_it_loads(checkout, 
 def test_a_file_that_skips_as_a_whole_gives_its_reason(checkout):
     (checkout / "ops.py").write_text("import benchgate\nbenchgate.skip('no wings')")
     with pytest.raises(Skipped, match="no wings"):
-        cases.prepare(Case("grouped", "ops", "ops", spec={"path": str(checkout / "ops.py")}))
+        workload_of(cases, Case("grouped", "ops", "ops", path=str(checkout / "ops.py")))
 
 
 def test_the_shipped_definitions_cover_both_languages_and_runtimes(checkout):

@@ -4,6 +4,7 @@ import types
 
 import pytest
 import torch
+from fixtures.kinds import workload_of
 
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
@@ -42,7 +43,7 @@ def test_a_sample_is_the_time_of_one_statement(expand, seen):
     (case,) = expand("""{"a": TimerArgs(
         "    time.sleep(0.002); probe.seen.append(1)", "    import probe, time"
     )}""")
-    workload = cases.prepare(case)
+    workload = workload_of(cases, case)
     workload.warm(Plan(0.002))
     seen.clear()
     (reading,) = workload.sample(5)
@@ -107,7 +108,7 @@ def test_a_compiled_case_that_captured_nothing_is_skipped(expand):
     _, compiled = expand('{"a": GroupedStmts("y = 1", signature="f() -> y")}', compile="eager")
     torch._dynamo.utils.counters.clear()
     with pytest.raises(Skipped, match="captured no graph"):
-        cases.prepare(compiled)
+        workload_of(cases, compiled)
 
 
 def test_an_unknown_backend_is_refused_with_the_nearest(expand):
@@ -120,5 +121,5 @@ def test_python_leaves_nothing_in_the_cache_and_an_error_still_shows_its_line(ex
         "y = x[5]", setup=GroupedSetup("x = torch.ones(1)"), signature="f(x) -> y", torchscript=True
     )}""")
     with pytest.raises(RuntimeError, match=r"y = x\[5\]"):
-        cases.prepare(scripted)
+        workload_of(cases, scripted)
     assert not (tmp_path / "the cache").exists()

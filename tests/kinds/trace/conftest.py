@@ -3,6 +3,7 @@ import sys
 import textwrap
 
 import pytest
+from fixtures.kinds import workload_of
 
 from benchgate.harness import cache
 from benchgate.harness.timing import timed_call
@@ -45,8 +46,8 @@ class Traces:
     def measure(self, task, backend, **options):
         """Give the plan, and one round's readings by metric."""
         case = self.case(task, backend, **options)
-        plan = cases.prepare(case).pilot([])
-        workload = cases.prepare(case)
+        plan = workload_of(cases, case).pilot([])
+        workload = workload_of(cases, case)
         workload.warm(Plan(**vars(plan)))
         return plan, {r.metric.name: r for r in (*workload.sample(1), *workload.finish())}
 

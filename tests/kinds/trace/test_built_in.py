@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from fixtures.kinds import workload_of
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -135,7 +136,7 @@ def test_duckdb_loads_a_trace_past_its_default_limit(traces):
 def test_a_missing_extra_is_skipped(traces, monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     with pytest.raises(Skipped, match="needs the Python package duckdb"):
-        cases.prepare(traces.case("load", "duckdb"))
+        workload_of(cases, traces.case("load", "duckdb"))
 
 
 def test_the_shipped_trace_is_what_the_generator_writes(tmp_path):

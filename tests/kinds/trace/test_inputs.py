@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from fixtures.kinds import workload_of
 
 from benchgate.errors import InputError
 from benchgate.kinds.trace import cases, inputs
@@ -72,14 +73,14 @@ def test_prebuild_gets_past_a_bad_input_and_leaves_nothing_to_unzip(traces):
     listed = traces.cases(inputs=["bad.json", "trace.json"], backends=["pandas"])
     cases.prebuild(listed)
     (traces.folder / "trace.json").unlink()
-    cases.prepare(listed[-1])
+    workload_of(cases, listed[-1])
 
 
 def test_a_file_that_changes_during_a_run_is_not_cached_as_the_old_one(traces):
     case = traces.case("load", "pandas")
     traces.trace("trace.json", [])
     with pytest.raises(InputError, match="changed during the run"):
-        cases.prepare(case)
+        workload_of(cases, case)
 
 
 def test_a_bare_name_is_found_in_the_data_folder_and_keeps_its_ids(traces):

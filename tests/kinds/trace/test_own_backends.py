@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from fixtures.kinds import workload_of
 
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
@@ -31,7 +32,7 @@ def test_a_backend_without_its_library_keeps_its_name_and_is_skipped(kineto):
     case = kineto.case("load", FILE)
     assert case.params["backend"] == "theirs"
     with pytest.raises(Skipped, match="needs the Python package perfetto"):
-        cases.prepare(case)
+        workload_of(cases, case)
 
 
 def test_a_folder_and_file_named_after_the_library_do_not_hide_it(kineto, tmp_path):
@@ -65,7 +66,7 @@ def test_a_file_may_hold_several_backends_and_their_base(traces):
     )
     loads = [case for case in traces.cases(backends=["two.py"]) if case.name == "load"]
     assert [case.params["backend"] for case in loads] == ["first", "Two"]
-    assert cases.prepare(loads[1]).pilot([]).once
+    assert workload_of(cases, loads[1]).pilot([]).once
 
 
 def test_two_backends_of_one_name_are_refused(traces):
@@ -78,9 +79,9 @@ def test_a_task_of_one_backend_is_skipped_by_the_others(traces):
     traces.backend("def idle(self): ...")
     listed = traces.cases(backends=["pandas", "mine.py"], tasks=["idle"])
     with pytest.raises(Skipped, match='pandas has no task "idle"'):
-        cases.prepare(listed[1])
+        workload_of(cases, listed[1])
     with pytest.raises(Skipped, match="mine does not implement load"):
-        cases.prepare(listed[3])
+        workload_of(cases, listed[3])
     with pytest.raises(InputError, match='unknown task "busy"'):
         traces.cases(backends=["mine.py"], tasks=["busy"])
 

@@ -21,7 +21,7 @@ from benchgate.records.result import Side
 from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
 
-_IN_EVERY_PARENT = {"torch", "functorch", "numpy", "sympy", "triton"}
+_IN_EVERY_SERVER = {"torch", "functorch", "numpy", "sympy", "triton"}
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class SideSetup:
         return self.python == sys.executable
 
     @property
-    def parent_paths(self) -> list[str]:
-        """A project that is torch, or that torch imports, needs parents of its own."""
-        return self.code.import_paths if _IN_EVERY_PARENT & self.code.packages.keys() else []
+    def server_paths(self) -> list[str]:
+        """The import paths for its fork servers: none, unless torch imports the project itself."""
+        return self.code.import_paths if _IN_EVERY_SERVER & self.code.packages.keys() else []
 
 
 def find_interpreter(name: str | None) -> str:
@@ -138,13 +138,13 @@ def _check_out_sides(
 
     declared = [*head_suite.import_paths, *(base_suite.import_paths if base_suite else ())]
 
-    def subject(side: Side, copy: Copy, suite: Suite | None, notes: tuple[str, ...]) -> SideSetup:
+    def setup(side: Side, copy: Copy, suite: Suite | None, notes: tuple[str, ...]) -> SideSetup:
         code = _code(copy.folder, [base.folder, head.folder, root], declared, head_suite)
         return SideSetup(pythons[side], code, read_revision(root, copy.commit), suite, notes)
 
     return {
-        "base": subject("base", base, base_suite, warnings),
-        "head": subject("head", head, head_suite, ()),
+        "base": setup("base", base, base_suite, warnings),
+        "head": setup("head", head, head_suite, ()),
     }
 
 

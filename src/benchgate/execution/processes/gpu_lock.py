@@ -1,7 +1,7 @@
 """Keeps two runs on one machine from measuring on the same GPU at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,8 +10,18 @@ from filelock import FileLock, Timeout
 from benchgate.errors import InfrastructureError
 from benchgate.records.environment import Gpu
 
-# Not the temporary directory that TMPDIR names, which differs between users and CI jobs.
+# A fixed folder, since the one that TMPDIR names differs between users and CI jobs.
 LOCK_FOLDER = Path("/tmp/benchgate-gpu-locks")
+_WAIT_SECONDS = 3600
+
+
+@contextmanager
+def lock_gpus(gpus: Sequence[Gpu]) -> Iterator[None]:
+    """Hold all these GPUs. They are taken in a fixed order, or two runs could deadlock."""
+    with ExitStack() as stack:
+        for _, gpu in sorted({gpu.uuid or gpu.vendor: gpu for gpu in gpus}.items()):
+            stack.enter_context(lock_device(gpu, _WAIT_SECONDS))
+        yield
 
 
 @contextmanager

@@ -1,93 +1,120 @@
-"""Owns the parents of a run, and starts children in them."""
+"""The object that owns a run's fork servers, and starts children in them."""
 
 import contextlib
 import dataclasses
 import os
+import pkgutil
 import re
 import secrets
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import psutil
 
 from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.execution.checkouts.variables import benchmark_variables
-from benchgate.execution.processes.child import Child, ForkServer
+from benchgate.execution.processes.child import Child
+from benchgate.execution.processes.fork_server import ForkServer
 from benchgate.execution.workspace.folder import Workspace, home, spool_folder
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
 from benchgate.harness.imports import Code
+from benchgate.plugins import load_kind, locate_kind
 from benchgate.records.environment import Software
 from benchgate.records.result import Side
 from benchgate.records.suite import Suite
 
+if TYPE_CHECKING:
+    from benchgate.execution.trials.runner import Runner
+
 
 class Supervisor:
-    """Sides that share an interpreter share their parents, and import their code after the fork.
+    """Sides with one interpreter share their fork servers, and import their code after the fork.
 
-    A comparison has two parents with different hash seeds, so that one can check the other.
+    Servers are numbered. A comparison uses 0 and 1, which have different hash seeds, so that the
+    second can confirm an alarm from the first.
     """
 
-    def __init__(
-        self, workspace: Workspace, suite: Suite, subjects: Mapping[Side, SideSetup]
-    ) -> None:
-        self.workspace, self.suite, self.sides = workspace, suite, subjects
-        self.cores = rank_cores()
+    def __init__(self, workspace: Workspace, suite: Suite, sides: Mapping[Side, SideSetup]) -> None:
+        self.workspace, self.suite, self.sides = workspace, suite, sides
+        self.cores = _rank_cores()
         self._cache = home() / "cache"
         self._variables = benchmark_variables(suite) | {
             "BENCHGATE_SPOOL": str(spool_folder()),
             cache.VARIABLE: str(self._cache),
         }
-        self._parents: dict[tuple[object, ...], ForkServer] = {}
-        self._numbers = range(len(subjects))
-        # A run that compares nothing keeps one seed, so that one night is like the next.
-        self._first_seed = secrets.randbelow(2**31) if len(subjects) > 1 else 0
+        self._runners: dict[str, Runner] = {}
+        self._servers: dict[tuple[object, ...], ForkServer] = {}
+        self._numbers = range(2 if self.compares else 1)
+        # A run that compares nothing always has the same seed, so that one night is like the next.
+        self._first_seed = secrets.randbelow(2**31) if self.compares else 0
 
     def __enter__(self) -> Self:
         for side in self.sides:
             for number in self._numbers:
-                self._parent(side, number)
+                self._server(side, number)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for parent in self._parents.values():
-            parent.close()
+        for runner in self._runners.values():
+            runner.close()
+        for server in self._servers.values():
+            server.close()
         for folder in self._cache.glob("*"):
             cache.prune(folder)
 
     @property
-    def shares_parents(self) -> bool:
-        return len({(s.python, *s.parent_paths) for s in self.sides.values()}) == 1
+    def compares(self) -> bool:
+        return len(self.sides) > 1
+
+    @property
+    def shares_servers(self) -> bool:
+        return len({(s.python, *s.server_paths) for s in self.sides.values()}) == 1
+
+    def runner(self, kind: str) -> "Runner":
+        """Return the object that lists and measures a kind's cases in this run."""
+        if kind not in self._runners:
+            self._runners[kind] = pkgutil.resolve_name(load_kind(kind).runner)(self)
+        return self._runners[kind]
 
     def code(self, side: Side) -> Code:
         code = self.sides[side].code
-        if len(self.sides) == 1:
+        if not self.compares:
             return code
-        # Torch builds an extension in a folder named after it: one side would load the other's.
+        # Each side builds torch extensions in its own folder, or one would load the other's.
         folder = self.workspace.folder / "extensions" / side
         return dataclasses.replace(code, variables={"TORCH_EXTENSIONS_DIR": str(folder)})
 
+    def locate(self, side: Side, kind: str) -> dict[str, Any]:
+        """Return the arguments that tell a child where the side's code and the kind are."""
+        return {"code": self.code(side), "kind": locate_kind(kind)}
+
     def software(self, side: Side) -> Software:
-        return Software(**self._parent(side, 0).ask("describe"))
+        return Software(**self._server(side, 0).ask("describe"))
 
     def preload(self, side: Side, modules: Sequence[str]) -> None:
         for number in self._numbers:
-            self._parent(side, number).preload(modules)
+            self._server(side, number).preload(modules)
+
+    def ask_once(self, side: Side, log: Path, timeout: float, op: str, **arguments: Any) -> Any:
+        """Start a child for one request, and return its answer."""
+        with self.children([(side, log)], timeout) as (child,):
+            return child.ask(op, **arguments)
 
     @contextlib.contextmanager
     def children(
-        self, logs: Mapping[Side, Path], timeout: float, parent: int = 0
+        self, wanted: Sequence[tuple[Side, Path]], timeout: float, server: int = 0
     ) -> Iterator[list[Child]]:
-        """Start a child for each side, in the order given."""
-        for other in self._parents.values():
-            other.wait()  # Nothing is measured while a parent is importing.
+        """Start a child for each pair of a side and a log, in order, and end them afterwards."""
+        for each in self._servers.values():
+            each.wait()  # Nothing is measured while a server is importing.
         children: list[Child] = []
         try:
-            for side, log in logs.items():
+            for side, log in wanted:
                 children.append(
-                    Child(self._parent(side, parent), side, log, timeout, self.suite.spawn)
+                    Child(self._server(side, server), side, log, timeout, self.suite.spawn)
                 )
             yield children
         finally:
@@ -95,24 +122,29 @@ class Supervisor:
                 child.kill()
             for child in children:
                 child.close()
-            for log in logs.values():
-                cut(log)  # A daemon that a side started can print until the last child has ended.
+            # Cut the logs last: a daemon that one side started prints until all children are gone.
+            for _, log in wanted:
+                cut(log)
 
-    def _parent(self, side: Side, number: int) -> ForkServer:
-        subject = self.sides[side]
-        key = (subject.python, number, *subject.parent_paths)
-        if key not in self._parents or not self._parents[key].alive:
-            self._parents[key] = ForkServer(
-                subject.python,
+    def _server(self, side: Side, number: int) -> ForkServer:
+        setup = self.sides[side]
+        key = (setup.python, number, *setup.server_paths)
+        if key not in self._servers or not self._servers[key].alive:
+            self._servers[key] = ForkServer(
+                setup.python,
                 {"PYTHONHASHSEED": str(self._first_seed + number)} | self._variables,
-                subject.parent_paths,
+                setup.server_paths,
                 self.workspace.log("parent", side, str(number)),
             )
-        return self._parents[key]
+        return self._servers[key]
 
 
-def rank_cores() -> list[int]:
-    """Best first: one thread of each physical core, idle ones first, far from core 0's work."""
+def _rank_cores() -> list[int]:
+    """Return the cores to pin cases to, best first.
+
+    One hardware thread of each physical core comes before any second one, idle cores before busy
+    ones, and high numbers before core 0, which does most of the system's work.
+    """
     busy = psutil.cpu_percent(interval=0.05, percpu=True)
     allowed = os.sched_getaffinity(0) if sys.platform == "linux" else range(len(busy))
     loaded = {core for core, percent in enumerate(busy) if percent > 50}

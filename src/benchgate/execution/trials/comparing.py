@@ -1,65 +1,57 @@
 """Spending rounds on a comparison: a few on every case, and the rest on the undecided."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from benchgate.analysis.paired import LOOKS
 from benchgate.analysis.verdict import FALSE_ALARM_RATE
-from benchgate.execution.processes.supervisor import Supervisor
-from benchgate.execution.trials.measuring import run_alone
 from benchgate.execution.trials.pair import Pair
-from benchgate.execution.trials.runner import open_trial
-from benchgate.records.case import Case
-from benchgate.records.environment import Environment
-from benchgate.records.result import Side
+from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.records.run import Progress
 
 _LEAST_BUDGET_SECONDS = 5.0
 _SUSPECT_BUDGETS = 3
 
 
-def compare_cases(
-    supervisor: Supervisor,
-    cases: Sequence[Case],
-    environments: Mapping[Side, Environment],
+def compare_trials(
+    trials: Sequence[TimedTrial],
     progress: Progress,
-    base_cases: Mapping[str, Case] | None = None,
-    least_rounds: int = LOOKS[0],
-    error_share: float = 1.0,
+    budget: float | None,
+    error_share: float,
+    least_rounds: int,
 ) -> list[Pair]:
-    suite = supervisor.suite
-    trials = [open_trial(supervisor, case, environments) for case in cases]
+    """Run the trials until each is decided or the budget, in seconds, is spent.
+
+    ``error_share`` is their part of the run's false-alarm rate.
+    """
     for index, trial in enumerate(trials):
         progress(f"pilot: {trial.case.label}", index, len(trials))
-        trial.pilot((base_cases or {}).get(trial.case.id))
-    pairs = [
-        Pair(trial, suite, error_share * FALSE_ALARM_RATE / len(cases), supervisor.shares_parents)
-        for trial in trials
-    ]
+        trial.pilot()
+    pairs = [Pair(trial, error_share * FALSE_ALARM_RATE / len(trials)) for trial in trials]
 
     started = time.monotonic()
-    _advance(pairs, least_rounds, progress)
-    first_look = time.monotonic() - started
-    # A missed regression costs more than an inconclusive, so what looks like a change gets longer.
-    least = max(_LEAST_BUDGET_SECONDS, first_look)
-    if suite.budget is None:
-        _spend(pairs, least, _SUSPECT_BUDGETS * least, progress)
+    _advance(pairs, max(least_rounds, LOOKS[0]), progress)
+    if budget is None:
+        # Spend as long again. What looks like a change gets longer, as missing one costs most.
+        again = max(_LEAST_BUDGET_SECONDS, time.monotonic() - started)
+        _spend(pairs, again, _SUSPECT_BUDGETS * again, progress)
     else:
-        _spend(pairs, suite.budget, suite.budget, progress)
+        _spend(pairs, budget, budget, progress)
 
     for trial in trials:
         if len(trial.sides) == 1 and not trial.rounds:
-            run_alone(trial, trial.rounds_alone)
+            trial.run_alone()
     return pairs
 
 
 def _spend(pairs: Sequence[Pair], budget: float, suspect_budget: float, progress: Progress) -> None:
+    """Take undecided cases to their next look, those with the fewest rounds first."""
     started = time.monotonic()
 
     def deadline(pair: Pair) -> float:
         return started + (suspect_budget if pair.suspect else budget)
 
-    # Whatever the budget, what looks like a change gets its fresh parent.
+    # Whatever the budget, what looks like a change gets its rounds from the second fork server.
     _advance([pair for pair in pairs if pair.suspect], LOOKS[1], progress)
     while due := [pair for pair in pairs if pair.undecided and time.monotonic() < deadline(pair)]:
         pair = min(due, key=lambda pair: pair.trial.rounds)
@@ -70,7 +62,10 @@ def _spend(pairs: Sequence[Pair], budget: float, suspect_budget: float, progress
 def _advance(
     pairs: Sequence[Pair], rounds: int, progress: Progress, deadline: float = float("inf")
 ) -> None:
-    """Go round the cases, so that no one case has all its rounds in one burst of noise."""
+    """Bring each pair up to so many rounds, and judge it.
+
+    The cases take a round each in turn, so that none has all its rounds in one burst of noise.
+    """
     total = sum(rounds - pair.trial.rounds for pair in pairs)
     done = 0
     while due := [pair for pair in pairs if pair.comparable and pair.trial.rounds < rounds]:

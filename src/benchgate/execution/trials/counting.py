@@ -1,114 +1,89 @@
-"""Counting cases, several at once: unlike a time, a count does not depend on the load."""
+"""Running count trials, several at once: unlike a time, a count does not depend on the load."""
 
 import contextlib
-import select
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import psutil
 
-from benchgate.execution.processes.child import CaseError, Child
+from benchgate.execution.processes.child import CaseError, Child, next_to_answer
 from benchgate.execution.processes.counting_servers import CountingServers
+from benchgate.execution.processes.gpu_lock import lock_gpus
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.count_trial import CountTrial
-from benchgate.execution.trials.trial import lock_gpus
-from benchgate.records.environment import Environment
 from benchgate.records.result import Side
 from benchgate.records.run import Progress
 
 _BYTES_A_CHILD = 1 << 30
 
 
-def count_cases(
-    supervisor: Supervisor,
-    tallies: Sequence[CountTrial],
-    environments: Mapping[Side, Environment],
-    rounds: int,
-    progress: Progress,
+def run_counts(
+    supervisor: Supervisor, trials: Sequence[CountTrial], progress: Progress
 ) -> Iterator[CountTrial]:
-    """Fill the tallies, and give each as it is finished. No process is left to disturb a timer."""
-    if not tallies:
+    """Yield each trial as it is finished. At the end, no process is left to disturb a timer."""
+    if not trials:
         return
     with (
         tempfile.TemporaryDirectory(prefix="counts-", dir=supervisor.workspace.folder) as folder,
-        contextlib.closing(CountingServers(supervisor, folder)) as parents,
+        contextlib.closing(CountingServers(supervisor, folder)) as servers,
+        contextlib.closing(_Pool(supervisor, servers)) as pool,
     ):
-        pool = _Pool(supervisor, parents, environments["head"], rounds)
-        for tally in tallies:
-            for side in pool.due(tally):
-                with contextlib.suppress(CaseError):  # The case meets it again, in its turn.
-                    parents.parent(side, tally.case)
-        waiting, shown = list(tallies), None
-        try:
-            while waiting:
-                if shown != (done := len(tallies) - len(waiting)):
-                    progress(f"counting {waiting[0].case.label}", shown := done, len(tallies))
-                pool.fill(waiting)
-                pool.receive()
-                for tally in [tally for tally in waiting if pool.is_idle(tally)]:
-                    tally.revise()
-                    if pool.is_idle(tally):
-                        waiting.remove(tally)
-                        yield tally
-        finally:
-            pool.close()
+        # Start all the servers now, so that they import side by side.
+        for trial in trials:
+            for side in trial.sides:
+                with contextlib.suppress(CaseError):  # It is raised again when the trial starts.
+                    servers.server(side, trial.case)
+        waiting, shown = list(trials), None
+        while waiting:
+            if shown != (done := len(trials) - len(waiting)):
+                progress(f"counting {waiting[0].case.label}", shown := done, len(trials))
+            pool.fill(waiting)
+            pool.receive()
+            for trial in [trial for trial in waiting if pool.is_idle(trial)]:
+                trial.drop_unusable()
+                if pool.is_idle(trial):
+                    waiting.remove(trial)
+                    yield trial
 
 
 class _Pool:
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        parents: CountingServers,
-        environment: Environment,
-        rounds: int,
-    ) -> None:
-        self._supervisor, self._parents, self._rounds = supervisor, parents, rounds
-        self._gpus = environment.gpus
+    """The children that are counting now: as many as there are cores and memory for."""
+
+    def __init__(self, supervisor: Supervisor, servers: CountingServers) -> None:
+        self._supervisor, self._servers = supervisor, servers
         fitting = psutil.virtual_memory().available // _BYTES_A_CHILD
         self._width = max(1, min(len(supervisor.cores), fitting))
         self._running: dict[Child, CountTrial] = {}
         self._crowded: set[Child] = set()
-        """The children that have had company."""
+        """The children that have run beside another."""
         self._locks = contextlib.ExitStack()
 
-    def due(self, tally: CountTrial) -> list[Side]:
-        """Give a side for each process that the case still has to start."""
-        started = [child.side for child, owner in self._running.items() if owner is tally]
-        return [
-            side
-            for side, counts in tally.counts.items()
-            if side not in tally.errors
-            for _ in range(self._rounds - len(counts) - started.count(side))
-        ]
+    def is_idle(self, trial: CountTrial) -> bool:
+        return not self._due(trial) and trial not in self._running.values()
 
-    def is_idle(self, tally: CountTrial) -> bool:
-        return not self.due(tally) and tally not in self._running.values()
-
-    def fill(self, tallies: Sequence[CountTrial]) -> None:
-        for tally in tallies:
-            while sides := self.due(tally):
-                alone = tally.alone or any(other.alone for other in self._running.values())
+    def fill(self, trials: Sequence[CountTrial]) -> None:
+        """Start the processes that are due, in order, until there is no room."""
+        for trial in trials:
+            while sides := self._due(trial):
+                alone = trial.alone or any(other.alone for other in self._running.values())
                 if len(self._running) >= (1 if alone else self._width):
                     return
                 try:
-                    self._start(tally, sides[0])
+                    self._start(trial, sides[0])
                 except CaseError as error:
-                    tally.errors[sides[0]] = error
+                    trial.errors[sides[0]] = error
 
     def receive(self) -> None:
-        if not self._running:
-            return
-        soonest = min(self._running, key=lambda child: child.seconds_left)
-        ready, _, _ = select.select(list(self._running), [], [], soonest.seconds_left)
-        for child in ready or [soonest]:
-            tally = self._running[child]
+        """Wait for at least one child to finish, and give its trial the outcome."""
+        for child in next_to_answer(self._running) if self._running else ():
+            trial = self._running[child]
             try:
-                tally.add(child.side, child.receive())
+                trial.add(child.side, child.receive())
             except CaseError as error:
                 if child in self._crowded and error.status != "skipped" and not error.wrong_code:
-                    tally.alone = True  # They may not fit in memory, or on a port, together.
+                    trial.alone = True  # Try again alone: it may have lacked memory, or a port.
                 else:
-                    tally.errors[child.side] = error
+                    trial.errors[child.side] = error
             child.close()
             del self._running[child]
         if not self._running:
@@ -119,15 +94,22 @@ class _Pool:
             child.close()
         self._locks.close()
 
-    def _start(self, tally: CountTrial, side: Side) -> None:
-        supervisor, case = self._supervisor, tally.cases[side]
-        log = supervisor.workspace.log(case.id, side)
-        with log.open("a", encoding="utf-8") as file:
-            print(f"# {case.token}: counting", file=file)
-        child = self._parents.child(side, tally.case, log)
-        self._running[child] = tally
+    def _due(self, trial: CountTrial) -> list[Side]:
+        """Return a side for each process that the trial still has to start."""
+        started = [child.side for child, owner in self._running.items() if owner is trial]
+        return [
+            side
+            for side in trial.sides
+            for _ in range(trial.rounds - len(trial.counts[side]) - started.count(side))
+        ]
+
+    def _start(self, trial: CountTrial, side: Side) -> None:
+        case = trial.cases[side]
+        child = self._servers.child(side, trial.case, trial.log(side, "counting"))
+        self._running[child] = trial
         if len(self._running) > 1:
             self._crowded.update(self._running)
-        if case.needs_gpu:  # Or it would disturb another run's times.
-            self._locks.enter_context(lock_gpus(self._gpus))
-        child.send("count", case=case, code=supervisor.code(side), block_calls=tally.block_calls)
+        if case.needs_gpu:  # Lock the GPUs, or counting would disturb another run's times.
+            self._locks.enter_context(lock_gpus(trial.environments["head"].gpus))
+        where = self._supervisor.locate(side, case.kind)
+        child.send("count", **where, case=case, block_calls=trial.block_calls)

@@ -1,32 +1,30 @@
-"""One case on both sides: its rounds so far, and what they show."""
+"""Judging a timed trial of two sides, as its rounds come in."""
 
 import dataclasses
 import math
 import statistics
 
 from benchgate.analysis.outputs import outputs_differ
-from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, parent_for, round_ratio
+from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, round_ratio, server_for
 from benchgate.analysis.rounds import by_round
-from benchgate.execution.trials.missing_side import missing_side_verdict
 from benchgate.execution.trials.schedule import slices, whole_rounds
-from benchgate.execution.trials.trial import Trial
+from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.execution.trials.trial import missing_side_verdict
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample, Side
-from benchgate.records.suite import Suite
 
 _LEAST_MEMORY = 16 << 20
-"""Resident memory moves by whole arenas, so that sizes below this count as equal."""
+"""Smaller peaks are raised to this before comparing: resident memory moves by whole arenas."""
 
 
 class Pair:
-    def __init__(self, trial: Trial, suite: Suite, error: float, shared_parents: bool) -> None:
-        self._shared_parents = shared_parents
+    def __init__(self, trial: TimedTrial, error: float) -> None:
         self.trial = trial
-        self.threshold = trial.case.threshold or suite.threshold
+        self.threshold = trial.case.threshold or trial.supervisor.suite.threshold
         self.error = error
         """This case's share of the run's false-alarm rate."""
-        self._gated = suite.gated_metrics
         self._decisions: dict[Metric, Decision] = {}
 
     @property
@@ -39,6 +37,7 @@ class Pair:
 
     @property
     def suspect(self) -> bool:
+        """Whether a gated metric looks changed, but is not decided yet."""
         return any(decision.suspect for decision in self._open())
 
     def run_round(self) -> None:
@@ -47,18 +46,20 @@ class Pair:
             schedule = slices(plans["base"], self._expected_ratio())
         else:
             schedule = whole_rounds(plans)
-        self.trial.run_round(schedule, parent_for(self.trial.rounds))
+        self.trial.run_round(schedule, server_for(self.trial.rounds))
 
     def ratios(self, metric: Metric) -> list[RoundRatio]:
+        """Return each round's ratio. A throughput's follows from that of the time."""
         if metric.name in (rates := self.trial.plans["head"].rates):
             gain = math.log(rates[metric.name] / self.trial.plans["base"].rates[metric.name])
             return [
-                RoundRatio(gain - r.typical, gain - r.overall, r.parent) for r in self.ratios(TIME)
+                RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in self.ratios(TIME)
             ]
         base, head = self._rounds("base", metric), self._rounds("head", metric)
-        return [round_ratio(base[number], head[number], parent_for(number)) for number in head]
+        return [round_ratio(base[number], head[number], server_for(number)) for number in head]
 
     def look(self) -> None:
+        """Judge each metric on the rounds so far. The gated ones share the case's error rate."""
         if self.comparable:
             metrics = self._metrics()
             share = self.error / max(1, sum(map(self.trial.gates, metrics)))
@@ -68,7 +69,8 @@ class Pair:
         case, errors = self.trial.case, self.trial.errors
         if errors:
             outcome = missing_side_verdict(errors, "base" in self.trial.plans)
-            return [Comparison(case, TIME, *outcome, self.threshold)]
+            edits = tuple(self.trial.edit_warnings())
+            return [Comparison(case, TIME, *outcome, self.threshold, warnings=edits)]
         values = {
             side: {m.metric: m.value for m in self.trial.result(side).measurements}
             for side in self.trial.sides
@@ -89,28 +91,31 @@ class Pair:
                 warnings=self._warnings() if metric == main else (),
             )
             if metric == PEAK_MEMORY and min(v[metric] for v in values.values()) < _LEAST_MEMORY:
-                reason = f"{decision.reason}, with sizes under 16 MiB taken as 16 MiB"
+                reason = Reason.SMALL_MEMORY(why=decision.reason)
                 comparison = dataclasses.replace(comparison, reason=reason)
             elif (comparison.base == 0) != (comparison.head == 0):
-                reason = "it is zero on one side, so there is no ratio"
-                comparison = dataclasses.replace(comparison, reason=reason)
+                comparison = dataclasses.replace(comparison, reason=Reason.ZERO_ON_ONE_SIDE())
             elif decision.estimate:
                 ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
                 comparison = dataclasses.replace(comparison, ratio=ratio, low=low, high=high)
             comparisons.append(comparison)
         if not any(comparison.gated for comparison in comparisons):
-            reason = f"it has none of the gated metrics: {', '.join(self._gated)}"
+            reason = Reason.NOTHING_GATED(
+                metrics=", ".join(self.trial.supervisor.suite.gated_metrics)
+            )
             comparisons.append(Comparison(case, TIME, "skipped", reason, self.threshold))
         return comparisons
 
     def _expected_ratio(self) -> float:
-        if self.trial.rounds:
+        """Guess how much longer head's call takes, to give the sides slices of equal length."""
+        if TIME in self.trial.methods["head"]:
             return math.exp(statistics.median(r.typical for r in self.ratios(TIME)[:3]))
         # Pilots are not interleaved, so only a large difference between them is believed.
         ratio = self.trial.plans["head"].seconds / self.trial.plans["base"].seconds
         return 1 if 0.5 < ratio < 2 else ratio
 
     def _open(self) -> list[Decision]:
+        """Return the gated decisions that more rounds could settle."""
         return [
             decision
             for metric, decision in self._decisions.items()
@@ -125,10 +130,9 @@ class Pair:
     def _decide(self, metric: Metric, error: float) -> Decision:
         base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
         if base != head:
-            return Decision("inconclusive", f"base's method was {base} and head's was {head}")
-        return decide(
-            self.ratios(metric), self.threshold, metric.better, error, self._shared_parents
-        )
+            return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
+        shared = self.trial.supervisor.shares_servers
+        return decide(self.ratios(metric), self.threshold, metric.better, error, shared)
 
     def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
         samples = self.trial.samples[side][metric]
@@ -143,4 +147,4 @@ class Pair:
             warnings.append("the two sides' outputs differ")
         if not self.trial.interleaved and not self.trial.plans["head"].once:
             warnings.append("the sides alternated whole rounds, which is noisier than slices")
-        return tuple(warnings)
+        return (*warnings, *self.trial.edit_warnings())

@@ -1,17 +1,75 @@
-"""Which trial measures a case."""
+"""The supervisor's part of a kind: how its cases are listed, built and measured."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from benchgate.errors import InputError
+from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.python_trial import PythonTrial
-from benchgate.execution.trials.trial import Trial
-from benchgate.kinds.command.running.trial import ClientTrial
+from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
+from benchgate.records.limits import MAX_CASES
 from benchgate.records.result import Side
+from benchgate.records.suite import Entry, Suite
+
+_LEAST_LISTING_SECONDS = 120
+"""Listing gets at least this, since a timeout that suits the cases may not cover an import."""
+_PREBUILD_SECONDS = 3600
 
 
-def open_trial(
-    supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
-) -> Trial:
-    return (ClientTrial if case.kind == "command" else PythonTrial)(supervisor, case, environments)
+class Runner:
+    """Does all three in forked Python processes. A kind that runs otherwise names a subclass.
+
+    A run has one runner for each kind, so it may hold what that kind's cases share.
+    """
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.supervisor = supervisor
+
+    def list_cases(self, side: Side, suite: Suite, entry: Entry, most: int) -> list[Case] | int:
+        """Return an entry's cases, or only their number if it declares more than ``most``."""
+        try:
+            return self._expand(side, suite, entry, most=most)
+        except CaseError:
+            # A file that skips as a whole becomes one case, which skips again with its reason.
+            path = suite.path.parent / (entry.options.get("path") or entry.kind)
+            return [Case(entry.kind, path.stem, path.stem, path=str(path))]
+
+    def match_to_head(self, base_cases: list[Case]) -> list[Case]:
+        """Return base's cases, with head's id on any of this kind's that head lists by another."""
+        return base_cases
+
+    def prebuild(self, side: Side, cases: Sequence[Case]) -> None:
+        """Do the work that these cases share, or raise CaseError."""
+        supervisor, kind = self.supervisor, cases[0].kind
+        log, where = supervisor.workspace.log("prebuild", kind, side), supervisor.locate(side, kind)
+        supervisor.ask_once(side, log, _PREBUILD_SECONDS, "prebuild", **where, cases=cases)
+
+    def open_trial(
+        self, case: Case, environments: Mapping[Side, Environment], base_case: Case | None = None
+    ) -> TimedTrial:
+        return PythonTrial(self.supervisor, case, environments, base_case)
+
+    def close(self) -> None:
+        """End whatever it started. The supervisor calls this when the run ends."""
+
+    def _expand(self, side: Side, suite: Suite, entry: Entry, **request: Any) -> list[Case] | int:
+        """Ask a child for the entry's cases. Raise CaseError if it skips, and else InputError.
+
+        Each entry has its own process, as its cases will: two files may have like-named siblings.
+        """
+        supervisor = self.supervisor
+        usual = {"options": entry.options, "folder": str(suite.path.parent), "most": MAX_CASES}
+        request = supervisor.locate(side, entry.kind) | usual | request
+        timeout = max(suite.timeout, _LEAST_LISTING_SECONDS)
+        try:
+            listed = supervisor.ask_once(
+                side, supervisor.workspace.log("expand", side), timeout, "expand", **request
+            )
+        except CaseError as error:
+            if error.status == "skipped":
+                raise
+            raise InputError(f"{entry.where}: {error.reason}") from None
+        return listed if isinstance(listed, int) else [*map(Case.from_json, listed)]

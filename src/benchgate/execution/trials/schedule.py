@@ -12,9 +12,9 @@ _SAMPLE_SECONDS = 0.005
 _ROUND_SECONDS = 0.1
 _SLICE_SECONDS = 0.0002
 _BACKGROUND_SLICE_SECONDS = 0.002
-"""Longer, where a slice begins by waking a pool of threads or a GPU."""
+"""The slice of a case that must first wake a pool of threads or a GPU."""
 _GIL_SECONDS = 0.04
-"""Python threads switch every 5 ms, so a shorter block would miss what the others take."""
+"""The block of a case with Python threads. They switch every 5 ms, and it must see them run."""
 _SIDE_SECONDS = 0.012
 _SECONDS_FOR_CALLS = 0.025
 _TURNS = 16
@@ -27,11 +27,15 @@ class Schedule:
     loops: dict[Side, int]
     samples: int
     unrecorded: int = 0
-    """Samples that only bring a side's data to the core that it was just pinned to."""
+    """First samples, thrown away: they bring a side's data to the core that it is pinned to."""
+
+    @property
+    def taken(self) -> int:
+        return self.unrecorded + self.samples
 
 
 def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
-    """For a process that has its cores to itself."""
+    """Schedule a round in which each side's process has its cores to itself."""
     if any(plan.once for plan in plans.values()):
         return Schedule(dict.fromkeys(plans, 1), 1)
     loops = {
@@ -43,7 +47,7 @@ def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
 
 
 def slices(base_plan: Plan, ratio: float) -> Schedule:
-    """For two sides that take turns, with head thought to take ``ratio`` times as long as base.
+    """Schedule a round of turns, for a head expected to take ``ratio`` times as long as base.
 
     Unequal slices exaggerate a ratio under contention, as the longer is preempted more often. But
     sides that are nearly alike get equal loops, so that a noisy guess cannot bias identical code.
@@ -54,7 +58,8 @@ def slices(base_plan: Plan, ratio: float) -> Schedule:
         longer = max(target, seconds, seconds * ratio)
         base, head = _loops(longer, seconds), _loops(longer, seconds * ratio)
     turn_seconds = 2 * max(base, head * ratio) * seconds
-    # Enough time; enough calls to meet an occasional cost; enough turns for a steady median.
+    # Take the most turns that any of three needs asks for: enough time on each side, enough calls
+    # to meet an occasional cost, and enough turns for a steady median.
     wanted = max(
         _SIDE_SECONDS / turn_seconds,
         min(CALLS_IN_A_MEAN / (2 * min(base, head)), _SECONDS_FOR_CALLS / turn_seconds),

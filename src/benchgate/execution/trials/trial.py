@@ -1,115 +1,113 @@
-"""What has been measured of one case, on one side or on two, whatever runs its rounds."""
+"""A trial: the measuring of one case on each side, whether it is timed or counted."""
 
 import abc
-import contextlib
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
-from benchgate.analysis.rounds import summarize
 from benchgate.execution.processes.child import CaseError
-from benchgate.execution.processes.gpu_lock import lock_device
 from benchgate.execution.processes.supervisor import Supervisor
-from benchgate.execution.trials.schedule import Schedule
-from benchgate.execution.workspace import logs
-from benchgate.harness.workload import Plan
 from benchgate.records.case import Case
-from benchgate.records.environment import Environment, Gpu
-from benchgate.records.metric import METRICS, TIME, Metric
-from benchgate.records.result import Measurement, Result, Sample, Side
-
-_LOCK_SECONDS = 3600
+from benchgate.records.comparison import Verdict
+from benchgate.records.environment import Environment
+from benchgate.records.reasons import Reason
+from benchgate.records.result import Result, Side
 
 
 class Trial(abc.ABC):
-    profilable = True
-    """Whether its rounds are Python processes, which a regression's explanation needs."""
+    """A side that skips or fails gets an entry in ``errors``, and is measured no further."""
 
     def __init__(
-        self, supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
+        self,
+        supervisor: Supervisor,
+        case: Case,
+        environments: Mapping[Side, Environment],
+        base_case: Case | None = None,
     ) -> None:
-        self.case = case
-        self.plans: dict[Side, Plan] = {}
-        self.errors: dict[Side, CaseError] = {}
+        """``base_case`` is the case as base's own suite has it, if it does."""
+        self.supervisor, self.case, self.environments = supervisor, case, environments
+        self.cases = dict.fromkeys(environments, case)
+        """What each side runs. All begin with head's version, so that they do the same work."""
+        self.errors = {
+            side: CaseError(side, "skipped", reason)
+            for side, environment in environments.items()
+            if (reason := case.lacks(environment.labels))
+        }
         self.files: dict[Side, list[str]] = {}
-        """The project's files that each side imported."""
-        self.samples: dict[Side, dict[Metric, list[Sample]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
+        """The project's files that each side used."""
         self.warnings: list[str] = []
-        self.rounds = 0
-        self.rounds_alone = supervisor.suite.rounds
-        """How many rounds it gets when there is no other side."""
-        self.interleaved = False
-        self._supervisor = supervisor
-        self._environments = environments
+        self._base_case = base_case
+        self._fallback = ""
+        """The warning that base runs its own version of the case, if it does."""
 
     @property
     def sides(self) -> list[Side]:
-        """Those that can still be measured."""
-        return [side for side in self._environments if side not in self.errors]
-
-    def gates(self, metric: Metric) -> bool:
-        return metric.name in self._supervisor.suite.gated_metrics
+        """The sides that can still be measured."""
+        return [side for side in self.environments if side not in self.errors]
 
     @abc.abstractmethod
-    def pilot(self, base_case: Case | None = None) -> None:
-        """Make the plans. ``base_case`` is this case as base's own suite has it."""
+    def result(self, side: Side) -> Result: ...
 
-    @abc.abstractmethod
-    def run_round(self, schedule: Schedule, parent: int = 0) -> None:
-        """Add a round, unless a side fails in it."""
+    def log(self, side: Side, heading: str = "") -> Path:
+        """Return the side's log, after adding any heading for the process that will write next."""
+        log = self.supervisor.workspace.log(self.case.id, side)
+        if heading:
+            with log.open("a", encoding="utf-8") as file:
+                print(f"# {self.case.token}: {heading}", file=file)
+        return log
 
-    def result(self, side: Side) -> Result:
-        if error := self.errors.get(side):
-            return Result(self.case, error.status, side, error.reason)
-        plan = self.plans[side]
-        measurements = [
-            summarize(metric, self._method(side, metric), samples)
-            for metric, samples in self.samples[side].items()
-        ]
-        for time in [m for m in measurements if m.metric == TIME]:
-            measurements += [
-                Measurement(
-                    METRICS[name], time.method, amount / time.value, time.spread, time.rounds
-                )
-                for name, amount in plan.rates.items()
-            ]
-        details = {"warmup_calls": plan.warmup_calls, "warmup_seconds": plan.warmup_seconds}
-        details |= plan.details
-        warnings = (*plan.warnings, *self.warnings, *self._disturbances(side))
-        if logs.was_cut(self._supervisor.workspace.log(self.case.id, side)):
-            warnings += ("it printed so much that the middle of its log was cut",)
-        return Result(self.case, "ok", side, "", tuple(measurements), warnings, details)
+    def fall_back(self) -> bool:
+        """Switch base to its own version of the case if head's failed there, and say if it did.
 
-    def _skip_what_lacks_labels(self) -> None:
-        for side, environment in self._environments.items():
-            if reason := self.case.lacks(environment.labels):
-                self.errors[side] = CaseError(side, "skipped", reason)
+        Head's file may import one name that base lacks. Without this, every case in that file
+        would be called new, and none compared.
+        """
+        error, own = self.errors.get("base"), self._base_case
+        if not error or not own or self._fallback or "head" in self.errors:
+            return False
+        if error.status != "failed" or error.wrong_code or error.out_of_resources:
+            return False
+        if not (warning := self._fallback_warning(own, error)):
+            return False
+        del self.errors["base"]
+        self.cases["base"] = replace(own, counted=self.case.counted)
+        self._fallback = warning
+        return True
 
-    def _gpus_locked(self) -> contextlib.AbstractContextManager[None]:
-        return lock_gpus(self._environments["head"].gpus if self._uses_gpu() else ())
+    def all_warnings(self) -> list[str]:
+        """Return ``warnings``, and the one about falling back if that let base be measured."""
+        fell_back = self._fallback and "base" not in self.errors
+        return [*self.warnings, self._fallback] if fell_back else self.warnings
 
-    def _uses_gpu(self) -> bool:
-        return self.case.needs_gpu or any(plan.gpu for plan in self.plans.values())
+    def edit_warnings(self) -> list[str]:
+        """Return a warning if head edited the benchmark, and base ran the edited one."""
+        edited = self._base_case and self._base_case.source != self.case.source
+        if edited and not (self._fallback and "base" not in self.errors):
+            return ["the benchmark itself was edited, and both sides ran head's version"]
+        return []
 
-    def _method(self, side: Side, metric: Metric) -> str:
-        """Sides that share caches read slower than a case alone, so it is another method."""
-        shared = self.interleaved and metric.unit == TIME.unit
-        return self.methods[side][metric] + (", interleaved" if shared else "")
-
-    def _disturbances(self, side: Side) -> list[str]:
-        return [
-            f"most samples of {metric.name} were disturbed: it waited for a core, or was throttled"
-            for metric, samples in self.samples[side].items()
-            if 2 * sum(sample.disturbed for sample in samples) > len(samples)
-        ]
+    def _fallback_warning(self, own: Case, error: CaseError) -> str | None:
+        """Return what to warn of if base runs ``own``, or None if that would be no comparison."""
+        if own.source != self.case.source:
+            return None
+        return f"base ran its own benchmark file, as head's gave {error.reason}"
 
 
-@contextlib.contextmanager
-def lock_gpus(gpus: Sequence[Gpu]) -> Iterator[None]:
-    """In one order, or two runs could each wait for the other."""
-    with contextlib.ExitStack() as stack:
-        for _, gpu in sorted({gpu.uuid or gpu.vendor: gpu for gpu in gpus}.items()):
-            stack.enter_context(lock_device(gpu, _LOCK_SECONDS))
-        yield
+def missing_side_verdict(errors: Mapping[Side, CaseError], base_ran: bool) -> tuple[Verdict, str]:
+    """Return the verdict on a case that a side gave no result for, and its reason.
+
+    ``base_ran`` says that base got through the case at least once, so that it is not new.
+    """
+    base, head = errors.get("base"), errors.get("head")
+    if head and head.status == "skipped":
+        return "skipped", head.reason if base else Reason.ONLY_HEAD_SKIPS(why=head.reason)
+    if head:
+        return "failed", head.reason
+    assert base is not None
+    if base.wrong_code:
+        return "failed", Reason.WRONG_CODE_ON_BASE(why=base.reason)
+    if base.status == "skipped":
+        return "skipped", Reason.ONLY_BASE_SKIPS(why=base.reason)
+    if base.out_of_resources or base_ran:
+        return "inconclusive", Reason.BASE_UNFINISHED(why=base.reason)
+    return "new", Reason.BASE_CANNOT_RUN(why=base.reason)

@@ -1,6 +1,5 @@
 """Writing on a disk that may be full, in a process that may be killed."""
 
-import errno
 import os
 import secrets
 import shutil
@@ -10,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
+from benchgate.harness.serving.failures import DISK_FULL_ERRNOS
 
-FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 LEAST_ROOM = 1 << 20
 
 
@@ -44,10 +43,14 @@ def require_room(folder: Path) -> None:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(bytes(LEAST_ROOM))
     except OSError as error:
-        if error.errno in FULL:
+        if error.errno in DISK_FULL_ERRNOS:
             raise _refusal(folder, error) from None
 
 
 def _refusal(folder: Path, error: OSError) -> InfrastructureError:
-    advice = "free some space" if error.errno in FULL else "work in a folder that you can write to"
+    advice = (
+        "free some space"
+        if error.errno in DISK_FULL_ERRNOS
+        else "work in a folder that you can write to"
+    )
     return InfrastructureError(f"cannot write in {folder}: {error.strerror}; {advice}")

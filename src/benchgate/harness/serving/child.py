@@ -1,9 +1,10 @@
-"""The process that runs user code: it expands a suite or measures one case, as it is told."""
+"""The process that runs user code: it lists an entry's cases or measures one case, on request."""
 
 import contextlib
 import faulthandler
 import functools
 import gc
+import importlib
 import mmap
 import os
 import socket
@@ -11,7 +12,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -24,10 +25,12 @@ from benchgate.harness.serving.channel import Channel
 from benchgate.harness.timing import turns
 from benchgate.harness.timing.cpu_clock import pin
 from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
-from benchgate.harness.workload import Plan, Workload
-from benchgate.kinds import Countable, Prebuilt, load_kind, load_options
+from benchgate.harness.workload import Cases, Plan, Workload
+from benchgate.plugins import import_kind
 from benchgate.records.case import Case
-from benchgate.records.limits import MAX_CASES
+from benchgate.records.reasons import Reason, code_of
+
+Json = dict[str, Any]
 
 _PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
@@ -35,92 +38,92 @@ _RESERVE_BYTES = 16 << 20
 
 def serve(descriptor: int) -> None:
     channel = Channel(socket.socket(fileno=descriptor))
-    # A benchmark's own workers must not hold the socket open, or its crash would look like a hang.
+    # Close the socket in a benchmark's own workers. Held open, a crash would look like a hang.
     os.register_at_fork(after_in_child=channel.close)
-    log = os.dup(2)  # A benchmark may close or redirect standard error.
-    faulthandler.enable(log)
-    # Never touched. Under a limit on its size, a case can leave no room to say what happened.
-    reserve = mmap.mmap(-1, _RESERVE_BYTES, mmap.MAP_PRIVATE)
-    child = _Child(channel)
-    with contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            request = channel.receive()
-            try:
-                answer = {"value": getattr(child, request.pop("op"))(**request)}
-            except BaseException as error:
-                reserve.close()
-                answer = _without_value(error, log)
-            channel.send(answer)
-    os._exit(0)
-
-
-def _without_value(error: BaseException, log: int) -> dict[str, Any]:
-    if isinstance(error, Skipped | UncountableError):
-        return {
-            "status": "skipped",
-            "reason": failures.shorten(str(error)) or "no reason was given",
-        }
-    with contextlib.suppress(OSError, MemoryError):
-        os.write(log, traceback.format_exc().encode(errors="backslashreplace"))
-    return {
-        "status": "failed",
-        "reason": failures.describe(error),
-        "wrong_code": isinstance(error, imports.WrongCopyError),
-        "out_of_memory": failures.is_out_of_memory(error),
-    }
+    _Child(channel).serve()
 
 
 class _Child:
+    """Each public method but ``serve`` is a request that the supervisor can make.
+
+    A timing process gets ``set_up``; then ``pilot``, or ``warm`` and its samples; then
+    ``tear_down``. Any other process gets one request.
+    """
+
     _workload: Workload
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
+        self._log = os.dup(2)  # A copy, as a benchmark may close or redirect standard error.
+        faulthandler.enable(self._log)
+        # Address space to free on an error, so that a case that filled it can still be reported.
+        self._reserve = mmap.mmap(-1, _RESERVE_BYTES, mmap.MAP_PRIVATE)
+
+    def serve(self, first_answer: Json | None = None) -> None:
+        """Answer requests, and return at ``tear_down``. Exit once the supervisor has gone."""
+        try:
+            if first_answer:
+                self._channel.send(first_answer)
+            while (request := self._channel.receive())["op"] != "tear_down":
+                try:
+                    answer = {"value": getattr(self, request.pop("op"))(**request)}
+                except BaseException as error:
+                    answer = self._failure(error)
+                self._channel.send(answer)
+        except (EOFError, ConnectionError):
+            os._exit(0)
 
     def expand(
-        self,
-        code: dict[str, Any],
-        kind: str,
-        options: dict[str, Any],
-        folder: str,
-        most: int = MAX_CASES,
+        self, kind: Json, code: Json, options: Json, folder: str, most: int
     ) -> list[Case] | int:
-        """Give only their number, if the file declares more than ``most`` cases."""
-        imports.enter(imports.Code(**code))
-        module = load_kind(kind)
+        """Return an entry's cases, or only their number if it declares more than ``most``."""
+        module = self._enter(kind, code)
         seed_everything()
-        cases = module.expand(load_options(kind)(**options), Path(folder))
-        gc.disable()  # Collections would find nothing, and take a fifth of a long listing.
+        cases = module.expand(self._kind.options(**options), Path(folder))
         return declared if (declared := declared_cases()) > most else list(cases)
 
-    def prebuild(self, code: dict[str, Any], kind: str, cases: list[dict[str, Any]]) -> None:
-        imports.enter(imports.Code(**code))
-        module = load_kind(kind)
-        assert isinstance(module, Prebuilt)
-        module.prebuild([Case(**fields) for fields in cases])
+    def prebuild(self, kind: Json, code: Json, cases: list[Json]) -> None:
+        self._enter(kind, code).prebuild([*map(Case.from_json, cases)])
 
-    def pilot(self, case: dict[str, Any], code: dict[str, Any], cores: list[int]) -> Any:
-        known = set(sys.modules)
-        self._prepare(case, code)
+    def set_up(self, kind: Json, code: Json, case: Json, layout: int | None) -> None:
+        """Have the kind set the case up and hand over its workload.
+
+        The later requests are served from inside that call, so the kind may hold anything open
+        around it. This request is therefore answered there, and returning answers ``tear_down``.
+        ``layout`` seeds a shuffle of the heap.
+        """
+
+        def measure(workload: Workload) -> None:
+            if hasattr(self, "_workload"):
+                raise RuntimeError("the kind handed over a second workload for one case")
+            self._workload = workload
+            gc.freeze()
+            if layout is not None:
+                self._padding += shuffle_heap(layout + 1)
+            self.serve(first_answer={"value": None})
+
+        self._inherited = set(sys.modules)
+        self._padding = [] if layout is None else shuffle_heap(layout)
+        keep_freed_memory()
+        with self._running(kind, code, case) as (module, entered):
+            module.run(entered, measure)
+        if not hasattr(self, "_workload"):
+            raise RuntimeError("the kind handed over nothing to measure")
+
+    def pilot(self, cores: list[int]) -> Json:
         plan = self._workload.pilot(cores)
         wanted = {*_PRELOADED, *self._code.libraries}
+        imported = [name for name in list(sys.modules) if name not in self._inherited]
         return {
             "plan": plan,
-            "modules": [
-                n for n in list(sys.modules) if n not in known and n.split(".")[0] in wanted
-            ],
+            "modules": [name for name in imported if name.partition(".")[0] in wanted],
             "files": imports.check_origins(self._code),
         }
 
-    def warm(
-        self, case: dict[str, Any], code: dict[str, Any], plan: dict[str, Any], layout: int
-    ) -> None:
-        self._padding = shuffle_heap(layout)
-        # What the parent has imported since the pilot may include a copy of the project.
-        preloaded = not sys.modules.keys().isdisjoint(code["packages"])
-        self._prepare(case, code)
-        if preloaded:
+    def warm(self, plan: Json) -> None:
+        # Check the imports again if the fork server has since preloaded a copy of the project.
+        if not self._inherited.isdisjoint(self._code.packages):
             imports.check_origins(self._code)
-        self._padding += shuffle_heap(layout + 1)
         self._workload.warm(Plan(**plan))
 
     def pin(self, cores: list[int]) -> None:
@@ -144,39 +147,49 @@ class _Child:
         return self._workload.profile(loops)
 
     def find_launch(self, folder: str) -> Any:
-        temporary.leave()  # The launch has our variables, and outlives our folder.
+        temporary.leave()  # The launch copies our variables, and must not name our own TMPDIR.
         return counting.find_launch(folder)
 
-    def count(self, case: dict[str, Any], code: dict[str, Any], block_calls: int | None) -> Any:
+    def count(self, kind: Json, code: Json, case: Json, block_calls: int | None) -> Json:
         counter = counting.current_counter()
         if not isinstance(counter, BlockCounter):
             raise RuntimeError("the instruction counter that the probe found has gone")
         counter.block_calls = block_calls
-        with self._entered(case, code) as entered:
-            kind = load_kind(entered.kind)
-            assert isinstance(kind, Countable)
-            counts = dict(kind.count(entered, counter))
+        with self._running(kind, code, case) as (module, entered):
+            counts = dict(module.count(entered, counter))
         files = imports.check_origins(self._code)
         return {"source": counter.source, "counts": counts, "files": files}
 
-    def _prepare(self, case: dict[str, Any], code: dict[str, Any]) -> None:
-        keep_freed_memory()
-        with self._entered(case, code) as entered:
-            self._workload = load_kind(entered.kind).prepare(entered)
-        gc.freeze()
+    def _enter(self, kind: Json, code: Json) -> Cases:
+        """Put this side's code on the path, and return the kind's module of cases."""
+        self._code = imports.Code(**code)
+        self._kind = import_kind(**kind)
+        imports.enter(self._code)
+        return cast(Cases, importlib.import_module(self._kind.cases))
 
     @contextlib.contextmanager
-    def _entered(self, fields: dict[str, Any], code: dict[str, Any]) -> Iterator[Case]:
-        case = Case(**fields)
-        self._code = imports.Code(**code)
-        imports.enter(self._code)
+    def _running(self, kind: Json, code: Json, fields: Json) -> Iterator[tuple[Cases, Case]]:
+        """Enter a case. If it raises after importing the wrong copy, report that instead."""
+        module, case = self._enter(kind, code), Case.from_json(fields)
         torch.set_num_threads(case.threads)
         seed_everything()
         try:
-            yield case
+            yield module, case
         except MemoryError:
             raise
         except Exception:
-            # Another copy of the code may be why it raised, and that must not pass for "new".
             imports.check_origins(self._code)
             raise
+
+    def _failure(self, error: BaseException) -> Json:
+        """Return the answer to a request that raised."""
+        self._reserve.close()
+        if isinstance(error, Skipped | UncountableError):
+            status, reason = "skipped", failures.shorten(str(error)) or Reason.NOT_GIVEN()
+            code = code_of(error.args[0]) if error.args else None
+        else:
+            with contextlib.suppress(OSError, MemoryError):
+                os.write(self._log, traceback.format_exc().encode(errors="backslashreplace"))
+            status, reason = "failed", failures.describe(error)
+            code = code_of(reason)
+        return {"status": status, "reason": reason, "code": code and code.name}

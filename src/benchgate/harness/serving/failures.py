@@ -1,15 +1,21 @@
-"""Saying in a line why a case gave no result."""
+"""Turning an exception, or a program's last words, into the reason why a case gave no result."""
 
+import errno
+import os
 import re
 import sys
 import traceback
 from pathlib import Path
 
 from benchgate.errors import InputError
+from benchgate.harness.imports import WrongCopyError
+from benchgate.records.reasons import Reason
+
+DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _MOST_CHARACTERS = 1000
 _HERE = str(Path(__file__).parents[2])
-# As Python, torch, CUDA, HIP, their libraries, C++ and the C library say it.
+# The words of Python, torch, CUDA, HIP, their libraries, C++ and the C library.
 _OUT_OF_MEMORY = re.compile(
     r"MemoryError(?![\w'])|out of memory|can(not|'t) allocate memory"
     r"|bad_alloc\b|_ALLOC(ATION)?_FAILED",
@@ -17,32 +23,46 @@ _OUT_OF_MEMORY = re.compile(
 )
 
 
-def says_out_of_memory(text: str) -> bool:
-    return bool(_OUT_OF_MEMORY.search(text))
+def shortage_in(message: str) -> Reason | None:
+    """Return the code for what another program's message says that the machine ran out of.
 
-
-def is_out_of_memory(error: BaseException) -> bool:
-    return not isinstance(error, InputError) and (
-        isinstance(error, MemoryError) or says_out_of_memory(str(error))
-    )
+    Native code and other processes report this only in words, so here it becomes a code.
+    """
+    if _OUT_OF_MEMORY.search(message):
+        return Reason.OUT_OF_MEMORY
+    if any(os.strerror(number) in message for number in DISK_FULL_ERRNOS):
+        return Reason.DISK_FULL
+    return None
 
 
 def describe(error: BaseException) -> str:
-    """Give the error's first line, and the innermost place in the user's own code."""
-    text = str(error).strip()[: _MOST_CHARACTERS + 1]
+    """Return the error's first line, and the innermost place in the user's own code."""
+    text, code = str(error).strip()[: _MOST_CHARACTERS + 1], code_for(error)
     if not isinstance(error, InputError):
         text = f"{type(error).__name__}: {text}"
-    if is_out_of_memory(error):
-        text = f"ran out of memory: {text}"
+    if code:
+        text = code(what=text)
     text = shorten(text.partition("\n")[0].rstrip().removesuffix(":"))
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if not frame.filename.startswith((_HERE, "<", sys.prefix, sys.base_prefix)):
-            return f"{text} ({shorten(Path(frame.filename).name)}:{frame.lineno})"
-    return text
+            text += f" ({shorten(Path(frame.filename).name)}:{frame.lineno})"
+            break
+    return code.tag(text) if code else text
 
 
 def shorten(text: str) -> str:
-    """A reason goes into every report, and neither JSON nor Parquet can hold a lone surrogate."""
+    """Cut text to fit a report, and escape lone surrogates, which JSON and Parquet cannot hold."""
     if len(text) > _MOST_CHARACTERS:
         text = text[: _MOST_CHARACTERS - 1] + "…"
     return text.encode(errors="backslashreplace").decode()
+
+
+def code_for(error: BaseException) -> Reason | None:
+    """Return the code of an exception that the engine treats specially, or else None."""
+    if isinstance(error, WrongCopyError):
+        return Reason.WRONG_CODE
+    if isinstance(error, MemoryError):
+        return Reason.OUT_OF_MEMORY
+    code = shortage_in(str(error))
+    # Our own refusals may quote a user's text, but are never raised for lack of memory.
+    return None if isinstance(error, InputError) and code is Reason.OUT_OF_MEMORY else code

@@ -30,23 +30,23 @@ _ASK_NVML = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 def serve(descriptor: int) -> None:
     processes.adopt_orphans()
-    parent = _Parent(Channel(socket.socket(fileno=descriptor)))
-    parent.preload(["numpy.random"])  # Every child seeds it, and importing it takes 15 ms.
+    server = _ForkServer(Channel(socket.socket(fileno=descriptor)))
+    server.preload(["numpy.random"])  # Every child seeds it, and importing it takes 15 ms.
     try:
         # The socket closes when the supervisor ends, even by SIGKILL.
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
-                # Otherwise a child's first full collection would walk, and so copy, all of torch.
+                # Freeze, or a child's first full collection would walk, and so copy, all of torch.
                 gc.freeze()
-                request = parent.channel.receive()
-                parent.channel.send({"value": getattr(parent, request.pop("op"))(**request)})
+                request = server.channel.receive()
+                server.channel.send({"value": getattr(server, request.pop("op"))(**request)})
     finally:
-        for pid in list(parent.children):
-            parent.reap(pid)
+        for pid in list(server.children):
+            server.reap(pid)
     os._exit(0)
 
 
-class _Parent:
+class _ForkServer:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.children: dict[int, tempfile.TemporaryDirectory[str]] = {}
@@ -113,7 +113,7 @@ def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) ->
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)
-    # Only a fork can tell that its parent has asked the driver something.
+    # Only a fork can tell that the server has asked the driver something.
     if spawn or torch.cuda._is_in_bad_fork():
         os.set_inheritable(connection, True)
         boot = str(Path(__file__).with_name("boot.py"))

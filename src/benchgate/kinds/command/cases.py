@@ -12,8 +12,7 @@ from benchgate.kinds.command import google, template
 from benchgate.kinds.command.options import Options
 from benchgate.kinds.command.problems import expand_problems
 from benchgate.kinds.command.site import Site
-from benchgate.kinds.digests import digest
-from benchgate.records.case import Case
+from benchgate.records.case import Case, digest
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:

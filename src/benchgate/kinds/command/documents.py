@@ -31,10 +31,9 @@ _MISFILED = ("workgroupMappingValue", "numWGs")
 class ResultError(Exception):
     """A client's file gives no measurement."""
 
-    def __init__(self, reason: str, status: Status = "failed", out_of_memory: bool = False) -> None:
+    def __init__(self, reason: str, status: Status = "failed") -> None:
         super().__init__(reason)
-        self.status = status
-        self.out_of_memory = out_of_memory
+        self.reason, self.status = reason, status
 
 
 def flatten(document: Document, sections: Collection[str] = _SECTIONS) -> Document:

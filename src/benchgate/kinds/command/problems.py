@@ -17,8 +17,7 @@ from benchgate.kinds.command.constructors import construct
 from benchgate.kinds.command.fields import Roots, fields_of, portable
 from benchgate.kinds.command.loading import load_suite
 from benchgate.kinds.command.site import Site
-from benchgate.kinds.digests import digest
-from benchgate.records.case import Case
+from benchgate.records.case import Case, digest
 from benchgate.records.limits import MAX_PROBLEMS
 from benchgate.records.result import Side
 
@@ -42,7 +41,8 @@ def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterato
         if token not in printed and (problem := construct(token, _classes(module, indexes))):
             if problem not in cases:
                 cases[problem] = _case(problem, index := index + 1, site, roots, taken)
-            cases[problem].spec.setdefault("tokens", []).append(token)
+            made_from = (*cases[problem].made_from, token)
+            cases[problem] = dataclasses.replace(cases[problem], made_from=made_from)
 
     constants = {name: tuple(v) if isinstance(v, list) else v for name, v in rules.items()}
     _add_commands(cases, rrperf.RULES | getattr(module, "BACKCAST", {}) | constants, site, roots)

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from benchgate.errors import InputError
 from benchgate.kinds.compile_time.database import v3_record
-from benchgate.kinds.digests import digest
+from benchgate.records.case import digest
 from benchgate.records.expectation import csv_row
 from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS
 

@@ -1,10 +1,10 @@
 """Listing a script's benchmarks as cases, and setting one up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from benchgate.errors import InputError
-from benchgate.harness.workload import Count, Counter
+from benchgate.harness.workload import Count, Counter, Workload
 from benchgate.kinds.compile_time.base import BenchmarkBase
 from benchgate.kinds.compile_time.cold_compile import ColdCompile
 from benchgate.kinds.compile_time.gpu import select_device
@@ -25,8 +25,8 @@ def expand(options: Options, folder: Path) -> list[Case]:
     return cases
 
 
-def prepare(case: Case) -> ColdCompile:
-    return ColdCompile(case)
+def run(case: Case, measure: Callable[[Workload], None]) -> None:
+    measure(ColdCompile(case))
 
 
 def count(case: Case, counter: Counter) -> Mapping[str, Count]:
@@ -34,7 +34,7 @@ def count(case: Case, counter: Counter) -> Mapping[str, Count]:
         from benchgate.kinds.compile_time.measuring import count_iterations
 
         select_device(case, benchmark)
-        iterations = case.spec.get("iterations") or benchmark._num_iterations
+        iterations = case.settings.get("iterations") or benchmark._num_iterations
         return count_iterations(benchmark, case.counted, iterations, counter)
 
     return visit(case, action)

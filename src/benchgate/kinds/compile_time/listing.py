@@ -14,10 +14,8 @@ from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, na
 from benchgate.kinds.compile_time.gpu import labels_needed
 from benchgate.kinds.compile_time.loading import run_script
 from benchgate.kinds.compile_time.options import Options
-from benchgate.kinds.digests import digest
-from benchgate.kinds.specs import spec_of
-from benchgate.records.case import Case
-from benchgate.records.metric import TIME, WORK_INSTRUCTIONS
+from benchgate.records.case import Case, digest
+from benchgate.records.metric import COUNTED, TIME, WORK_INSTRUCTIONS
 
 _PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_fx")
 _SIGNS_OF_A_SCRIPT = (b"BenchmarkBase", b"collect_all", b"\0")
@@ -39,7 +37,11 @@ def list_script(path: Path, options: Options) -> list[Case]:
                 params=params,
                 requires=labels_needed(benchmark),
                 source=source,
-                spec=spec_of(path, metrics, iterations=options.iterations, preload=_PRELOAD),
+                path=str(path),
+                timed=TIME.name in metrics,
+                counted=tuple(name for name in COUNTED if name in metrics),
+                preload=_PRELOAD,
+                settings={"iterations": options.iterations},
             )
         )
 
@@ -76,7 +78,7 @@ def _default_metrics(benchmark: BenchmarkBase) -> list[str]:
 
 def _rest_of(path: Path) -> Case:
     """Stands for what a script did not reach. Running it fails or skips again, with the reason."""
-    return Case(kind="compile_time", group=path.stem, name=path.name, spec=spec_of(path))
+    return Case(kind="compile_time", group=path.stem, name=path.name, path=str(path))
 
 
 def _list_apart(path: Path, options: Options) -> list[Case]:
@@ -95,4 +97,4 @@ def _list_apart(path: Path, options: Options) -> list[Case]:
         os.waitpid(pid, 0)
         file.seek(0)
         text = file.read()
-    return [Case(**fields) for fields in json.loads(text)] if text else [_rest_of(path)]
+    return [Case.from_json(fields) for fields in json.loads(text)] if text else [_rest_of(path)]

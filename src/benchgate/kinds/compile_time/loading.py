@@ -49,7 +49,7 @@ def run_script(path: Path, meet: Callable[[BenchmarkBase, dict[str, int]], None]
 
 def visit(case: Case, action: Callable[[BenchmarkBase], T]) -> T:
     """Run the case's script as far as its benchmark, and give what ``action`` makes of that."""
-    path = Path(case.spec["path"])
+    path = Path(case.path)
     values: list[T] = []
     errors: list[BaseException] = []
 

@@ -15,14 +15,13 @@ from benchgate.harness import devices
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.timing.timed_call import TimedCall
-from benchgate.harness.workload import Count, Counter
-from benchgate.kinds.digests import digest
+from benchgate.harness.workload import Count, Counter, Workload
 from benchgate.kinds.function.loading import load_definitions
 from benchgate.kinds.function.options import Options
 from benchgate.kinds.parameters import named_values
-from benchgate.kinds.specs import spec_of
-from benchgate.records.case import Case
-from benchgate.records.metric import INSTRUCTIONS
+from benchgate.records.case import Case, digest
+from benchgate.records.metric import COUNTED, INSTRUCTIONS, TIME
+from benchgate.records.reasons import Reason
 
 _USES_DYNAMO = re.compile(r"\btorch\.(?:compile|_dynamo)\b|\boptim\.")
 """Under callgrind, importing it takes longer than counting. A miss costs only that time."""
@@ -37,7 +36,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     return _distinct_cases(definitions, path, options)
 
 
-def prepare(case: Case) -> TimedCall:
+def run(case: Case, measure: Callable[[Workload], None]) -> None:
     definition, arguments = _find(case)
     devices.select(case)
     memory = HostMemory()
@@ -48,7 +47,7 @@ def prepare(case: Case) -> TimedCall:
         if not 0 < amount < math.inf:
             raise InputError(f"{name} must be a positive number, not {amount}")
         rates[f"{name}_per_second"] = amount
-    return TimedCall(case, call, memory, rates, least_warmup=definition.warmup)
+    measure(TimedCall(case, call, memory, rates, least_warmup=definition.warmup))
 
 
 def count(case: Case, counter: Counter) -> dict[str, Count]:
@@ -60,7 +59,7 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
         raise InputError("the counted callable returned a coroutine or generator, which never ran")
     del returned
     if devices.gpu_in_use() and devices.has_device_time(case):
-        skip("it runs on a GPU, whose work is not counted")
+        skip(Reason.COUNT_ON_GPU())
     end = time.perf_counter() + definition.warmup
     while time.perf_counter() < end:
         call()
@@ -101,7 +100,7 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
     }
     text = _text_of(definition.function, path)
     source = digest(text)
-    spec = spec_of(path, metrics, preload=["torch._dynamo"] if _USES_DYNAMO.search(text) else [])
+    preload = ("torch._dynamo",) if _USES_DYNAMO.search(text) else ()
     for point in itertools.product(*axes.values()):
         params = dict(zip(axes, point, strict=True))
         yield Case(
@@ -114,7 +113,10 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
             timeout=definition.timeout,
             threshold=definition.threshold,
             source=source,
-            spec=spec,
+            path=str(path),
+            timed=TIME.name in metrics,
+            counted=tuple(name for name in COUNTED if name in metrics),
+            preload=preload,
         )
 
 
@@ -128,7 +130,7 @@ def _text_of(function: Callable[..., Any], path: Path) -> str:
 def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
     """Match by name, never by position: a grid may come from the code that differs by side."""
     wanted = {parameter: repr(value) for parameter, value in case.params.items()}
-    for definition in load_definitions(Path(case.spec["path"])):
+    for definition in load_definitions(Path(case.path)):
         if definition.function.__name__ != case.name or definition.grid.keys() != wanted.keys():
             continue
         arguments = {

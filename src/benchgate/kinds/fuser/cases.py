@@ -2,20 +2,19 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchgate.authoring import skip
 from benchgate.errors import InputError, unknown
 from benchgate.harness import devices
-from benchgate.kinds.digests import digest
+from benchgate.harness.workload import Workload
 from benchgate.kinds.fuser import ir
 from benchgate.kinds.fuser.fused_call import FusedCall
 from benchgate.kinds.fuser.graph import Graph, naming
 from benchgate.kinds.fuser.loading import find_graph, read_graphs
 from benchgate.kinds.fuser.options import Options
-from benchgate.kinds.specs import spec_of
-from benchgate.records.case import Case
+from benchgate.records.case import Case, digest
 
 _COPIES = 4
 """Of the inputs: those that are timed, and three while outputs are checked."""
@@ -39,13 +38,13 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
                 threads=options.threads,
                 requires=devices.labels_needed(params),
                 source=source,
-                spec=spec_of(path),
+                path=str(path),
             )
 
 
-def prepare(case: Case) -> FusedCall:
+def run(case: Case, measure: Callable[[Workload], None]) -> None:
     # Read again, not carried in the case: a module may make its graphs from this side's code.
-    path = Path(case.spec["path"])
+    path = Path(case.path)
     text = find_graph(path, case.name)
     devices.select(case)
     with naming(case.name, path):
@@ -56,7 +55,7 @@ def prepare(case: Case) -> FusedCall:
             f"its inputs and constants take {graph.input_bytes / 1e9:,.1f} GB, "
             f"which is too much for this machine's {memory / 1e9:,.1f} GB"
         )
-    return FusedCall(case, graph)
+    measure(FusedCall(case, graph))
 
 
 def _chosen(graphs: dict[str, str], names: Sequence[str] | None, path: Path) -> dict[str, str]:

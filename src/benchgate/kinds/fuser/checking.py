@@ -8,10 +8,11 @@ from typing import Any
 import torch
 
 from benchgate.errors import InputError
-from benchgate.harness.serving.failures import is_out_of_memory
+from benchgate.harness.serving.failures import code_for
 from benchgate.kinds.fuser import closeness
 from benchgate.kinds.fuser.graph import Function, Graph, cause
 from benchgate.kinds.fuser.inputs import Alteration
+from benchgate.records.reasons import Reason
 
 Values = dict[str, torch.Tensor]
 
@@ -34,7 +35,7 @@ class Reference:
         try:
             self._values = self._run(self._unfused, seed=0)
         except (RuntimeError, IndexError) as error:
-            if is_out_of_memory(error):
+            if code_for(error) is Reason.OUT_OF_MEMORY:
                 raise
             raise InputError(f"it fails even without a fuser: {cause(error)}") from None
         dtypes = [*graph.narrow_dtypes, *(value.dtype for value in self._values.values())]

@@ -39,7 +39,7 @@ class FusedCall(TimedCall):
             try:
                 self._compiled = compile_graph(graph, inputs)
             except (RuntimeError, IndexError) as error:
-                with naming(case.name, Path(case.spec["path"])):
+                with naming(case.name, Path(case.path)):
                     Reference(graph)  # Raises if it is the graph that is at fault.
                 raise RuntimeError(f"{fuser} fails on this graph: {cause(error)}") from error
             # Held for the life of the process: TorchScript may optimize again at any call.

@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
 
@@ -12,8 +12,7 @@ from benchgate.authoring import Skipped, skip
 from benchgate.errors import InputError, unknown
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
-from benchgate.harness.workload import Count, Counter
-from benchgate.kinds.digests import digest
+from benchgate.harness.workload import Count, Counter, Workload
 from benchgate.kinds.grouped.cpp.building import Builder
 from benchgate.kinds.grouped.cpp.families import save_family
 from benchgate.kinds.grouped.cpp.running import CppLoop
@@ -23,9 +22,8 @@ from benchgate.kinds.grouped.loop import Loop, TimedLoop
 from benchgate.kinds.grouped.options import Options
 from benchgate.kinds.grouped.python_loop import PythonLoop, save_scripted
 from benchgate.kinds.grouped.snippet import Snippet
-from benchgate.kinds.specs import spec_of
-from benchgate.records.case import Case
-from benchgate.records.metric import INSTRUCTIONS
+from benchgate.records.case import Case, digest
+from benchgate.records.metric import COUNTED, INSTRUCTIONS, TIME
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -50,13 +48,12 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
             params={name: value for name, value in params.items() if value},
             threads=threads,
             source=digest(*astuple(snippet)),
-            spec=spec_of(
-                path,
-                options.metrics,
-                snippet=asdict(snippet) | {"family": family},
-                prebuild=labels.language is Language.CPP,
-                preload=["torch._dynamo"] if compiled else [],
-            ),
+            path=str(path),
+            timed=TIME.name in options.metrics,
+            counted=tuple(name for name in COUNTED if name in options.metrics),
+            preload=("torch._dynamo",) if compiled else (),
+            prebuild=labels.language is Language.CPP,
+            spec={"snippet": asdict(snippet) | {"family": family}},
         )
 
 
@@ -66,8 +63,8 @@ def prebuild(cases: Sequence[Case]) -> None:
         Builder().build([Snippet(**case.spec["snippet"]) for case in cases])
 
 
-def prepare(case: Case) -> TimedLoop:
-    return TimedLoop(case, *_set_up(case))
+def run(case: Case, measure: Callable[[Workload], None]) -> None:
+    measure(TimedLoop(case, *_set_up(case)))
 
 
 def count(case: Case, counter: Counter) -> dict[str, Count]:
@@ -76,7 +73,7 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
 
 
 def _set_up(case: Case) -> tuple[Loop, HostMemory]:
-    path = Path(case.spec["path"])
+    path = Path(case.path)
     reach_siblings(path)
     if "snippet" not in case.spec:
         load_definitions(path)  # The file skipped as a whole, and says why again.

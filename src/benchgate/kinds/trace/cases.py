@@ -4,13 +4,13 @@ import contextlib
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError, unknown
-from benchgate.kinds.digests import digest
+from benchgate.harness.workload import Workload
 from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
 from benchgate.kinds.trace.loading import by_side, declared_backends, import_backend
 from benchgate.kinds.trace.options import BUILT_IN, Options
@@ -18,7 +18,7 @@ from benchgate.kinds.trace.session import Session, has_task
 from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
 from benchgate.kinds.trace.timed_load import TimedLoad
 from benchgate.kinds.trace.timed_task import TimedTask
-from benchgate.records.case import Case
+from benchgate.records.case import Case, digest
 
 
 class _Backend(NamedTuple):
@@ -48,13 +48,13 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
                 params=params,
                 threads=options.threads,
                 source=digest(content, backend.listed_as, backend.class_name),
+                prebuild=True,
                 spec={
                     "input": str(path),
                     "digest": content,
                     "file": backend.file,
                     "class": backend.class_name,
                     "gemm_names": list(options.gemm_names),
-                    "prebuild": True,
                 },
             )
 
@@ -66,9 +66,9 @@ def prebuild(cases: Sequence[Case]) -> None:
             open_trace(Path(path), content)
 
 
-def prepare(case: Case) -> TimedLoad | TimedTask:
+def run(case: Case, measure: Callable[[Workload], None]) -> None:
     session = Session(case)
-    return TimedLoad(session) if case.name == LOAD else TimedTask(session)
+    measure(TimedLoad(session) if case.name == LOAD else TimedTask(session))
 
 
 def _inputs(options: Options, folder: Path) -> dict[str, Path]:

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -26,7 +27,8 @@ def wait_until(condition):
 @pytest.mark.parametrize(("rest", "timeout", "code"), [("exit 7", 60, 7), ("sleep 300", 1, None)])
 def test_no_process_outlives_its_problem(tmp_path, rest, timeout, code):
     argv = ["sh", "-c", STRAY + rest]
-    ended = Launcher().run(argv, str(tmp_path), dict(os.environ), os.devnull, timeout)
+    with contextlib.closing(Launcher()) as launcher:
+        ended = launcher.run(argv, str(tmp_path), dict(os.environ), os.devnull, timeout)
     assert ended.code == code
     assert not survivors(tmp_path)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchgate.execution.workspace import logs
-from benchgate.harness.serving.failures import says_out_of_memory
+from benchgate.harness.serving.failures import shortage_in
 from benchgate.harness.workload import Reading
 from benchgate.kinds.command import rocprof, template
 from benchgate.kinds.command.documents import Document, ResultError
@@ -18,6 +18,7 @@ from benchgate.kinds.command.result_file import read_result_file
 from benchgate.kinds.command.results import mapped_keys, mapped_values, read_results
 from benchgate.kinds.command.running.launcher import Launcher
 from benchgate.records.metric import TIME
+from benchgate.records.reasons import Reason
 
 _NOT_SUPPORTED = 3
 
@@ -102,12 +103,13 @@ class Client:
             raise ResultError(f"not supported on this architecture (exit code 3){said}", "skipped")
         if ended.code == -signal.SIGKILL:
             reason = f"{who} was killed by signal SIGKILL, perhaps for lack of memory{said}"
-            raise ResultError(reason, out_of_memory=True)
+            raise ResultError(Reason.KILLED_BY_KERNEL.tag(reason))
         how = f"exited with code {ended.code}"
         if ended.code < 0:
             name = next((s.name for s in signal.Signals if s == -ended.code), -ended.code)
             how = f"crashed: killed by signal {name}"
-        raise ResultError(f"{who} {how}{said}", out_of_memory=says_out_of_memory(said))
+        reason, shortage = f"{who} {how}{said}", shortage_in(said)
+        raise ResultError(shortage.tag(reason) if shortage else reason)
 
     def _note(self, *lines: str) -> None:
         with self.log.open("a", encoding="utf-8", errors="backslashreplace") as file:

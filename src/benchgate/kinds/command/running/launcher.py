@@ -1,8 +1,8 @@
 """The small process that starts clients (this module, as a script), and the handle on it.
 
-Forking the supervisor or a parent would cost more than a quick client. The launcher ends all that
-a client started once the client exits, its time is up, or the socket closes, which also happens
-when benchgate is killed.
+Forking the supervisor or a fork server would cost more than a quick client. The launcher ends all
+that a client started once the client exits, its time is up, or the socket closes, which also
+happens when benchgate is killed.
 """
 
 import contextlib
@@ -15,7 +15,6 @@ import struct
 import subprocess
 import sys
 import time
-import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -39,13 +38,12 @@ class Launcher:
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         with theirs:
-            process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        self._close = weakref.finalize(self, _close, self._channel, process)
 
     def run(
         self, argv: Sequence[str], folder: str, env: Mapping[str, str], log: str, timeout: float
@@ -56,15 +54,14 @@ class Launcher:
             )
             return Exit(**self._channel.receive())
         except BaseException as error:
-            self._close()
+            self.close()
             if isinstance(error, EOFError | OSError):
                 raise InfrastructureError("the process that starts clients was killed") from None
             raise
 
-
-def _close(channel: Channel, process: "subprocess.Popen[bytes]") -> None:
-    channel.close()
-    process.wait()
+    def close(self) -> None:
+        self._channel.close()
+        self._process.wait()
 
 
 def _serve() -> None:

@@ -1,10 +1,10 @@
-"""The supervisor's part in expanding a ``command`` entry: where it runs, and on which sides."""
+"""Listing a ``command`` entry for each side, and holding what its trials share."""
 
 import contextlib
-import dataclasses
 import fnmatch
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,114 +13,145 @@ from benchgate.errors import InputError
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.runner import Runner
 from benchgate.kinds.command import rrperf
+from benchgate.kinds.command.exports.machine_specs import LOG_NAME, read_machine_specs
+from benchgate.kinds.command.running.launcher import Launcher
 from benchgate.kinds.command.running.places import own_path, own_variables
+from benchgate.kinds.command.running.trial import CommandTrial
 from benchgate.kinds.command.site import Site
 from benchgate.records.case import Case
+from benchgate.records.environment import Environment
 from benchgate.records.result import Side
 from benchgate.records.suite import Entry, Suite
 
 
-def list_problems(
-    supervisor: Supervisor, side: Side, suite: Suite, entry: Entry, timeout: float
-) -> list[Case]:
-    """Head's problems get a command for every side; base's own get only base's."""
-    options = entry.options
-    sides = list(supervisor.sides) if side == "head" else [side]
-    codes = {each: supervisor.code(each) for each in sides}
-    folder = _build_folder(options, suite, codes[side].root)
-    site = Site(
-        side,
-        {each: code.root for each, code in codes.items()},
-        {each: own_path(code, folder) for each, code in codes.items()},
-        str(supervisor.workspace.folder / "output"),
-        _generator(supervisor, entry) if options["path"] else "",
-        supervisor.workspace.job.selection.tokens if side == "head" else (),
-    )
-    Path(site.output).mkdir(exist_ok=True)
-    variables = client_variables(supervisor, side, bool(options["path"]))
-    # With no foreign copies to be redirected from, as backcast imports the other checkout's.
-    code = dataclasses.replace(codes[side], foreign=[], variables=variables)
-    log = supervisor.workspace.log("expand", side)
-    try:
-        with supervisor.children({side: log}, timeout) as (child,):
-            listed = child.ask(
-                "expand",
-                code=code,
-                kind=entry.kind,
-                options=options | {"site": site},
-                folder=str(suite.path.parent),
+class CommandRunner(Runner):
+    def __init__(self, supervisor: Supervisor) -> None:
+        super().__init__(supervisor)
+        self._launcher: Launcher | None = None
+        self._variables = {
+            uses_preset: {side: self._variables_of(side, uses_preset) for side in supervisor.sides}
+            for uses_preset in (False, True)
+        }
+        """Each side's environment, without rrperf's preset and with it."""
+
+    def list_cases(self, side: Side, suite: Suite, entry: Entry, most: int) -> list[Case] | int:
+        """Head's problems get a command for every side; base's own get only base's."""
+        return entry.grid_size if entry.grid_size > most else self._problems(side, suite, entry)
+
+    def match_to_head(self, base_cases: list[Case]) -> list[Case]:
+        """Replace each of base's problems by the one of head's that backcasts to it.
+
+        A new field changes the id of every problem, and each would be listed as removed and as new.
+        """
+        suite, todays = self.supervisor.suite, []
+        for entry in suite.entries:
+            if entry.kind == "command" and entry.options["path"]:
+                with contextlib.suppress(InputError):  # Expanding head's suite reports it.
+                    todays += self._problems("head", suite, entry)
+        sources = {case.source for case in base_cases}
+        invariants = {case.spec.get("invariant") for case in base_cases} - {None}
+        kept = [
+            case
+            for case in todays
+            if (identity := case.spec["commands"]["base"].get("identity"))
+            if identity in sources or case.spec.get("invariant") in invariants or case.made_from
+        ]
+        replaced: set[str | None] = {case.id for case in kept}
+        replaced |= {case.spec["commands"]["base"]["identity"] for case in kept}
+        replaced |= {case.spec.get("invariant") for case in kept} - {None}
+        # A problem with no rule to backcast it fails, and must not be listed as removed as well.
+        stuck = {case.name for case in todays if case.spec["commands"]["base"].get("wrong_code")}
+        return kept + [
+            case
+            for case in base_cases
+            if case.kind != "command"
+            or (
+                case.name not in stuck
+                and replaced.isdisjoint((case.id, case.source, case.spec.get("invariant")))
             )
-    except CaseError as error:
-        if error.status != "skipped":
-            raise InputError(f"{entry.where}: {error.reason}") from None
-        stem, skip = Path(options["path"]).stem, {"status": "skipped", "reason": error.reason}
-        spec = {"commands": dict.fromkeys(sides, skip)}
-        listed = [{"kind": entry.kind, "group": stem, "name": stem, "spec": spec}]
-    shared = {key: options[key] for key in ("metrics", "profiler")} | {
-        "folders": site.folders,
-        "preset": bool(options["path"]),
-        "rounds": _rounds(supervisor),
-    }
-    own = {"requires": tuple(map(str.lower, options["requires"])), "timeout": options["timeout"]}
-    return [Case(**fields | own | {"spec": fields["spec"] | shared}) for fields in listed]
+        ]
 
-
-def as_head_has_them(supervisor: Supervisor, cases: Sequence[Case], timeout: float) -> list[Case]:
-    """Give base's problems the ids of head's that backcast to them.
-
-    A new field changes the id of every problem, and each would be listed as removed and as new.
-    """
-    suite, todays = supervisor.suite, []
-    for entry in suite.entries:
-        if entry.kind == "command" and entry.options["path"]:
-            with contextlib.suppress(InputError):  # Expanding head's suite reports it.
-                todays += list_problems(supervisor, "head", suite, entry, timeout)
-    sources = {case.source for case in cases}
-    invariants = {case.spec.get("invariant") for case in cases} - {None}
-    kept = [
-        case
-        for case in todays
-        if (identity := case.spec["commands"]["base"].get("identity"))
-        if identity in sources or case.spec.get("invariant") in invariants or "tokens" in case.spec
-    ]
-    # What cannot be backcast for want of a rule is a failure, and must not pass for a removal too.
-    stuck = {case.name for case in todays if case.spec["commands"]["base"].get("wrong_code")}
-    replaced = {
-        key
-        for case in kept
-        for key in (case.id, case.spec["commands"]["base"]["identity"], case.spec.get("invariant"))
-        if key
-    }
-    return kept + [
-        case
-        for case in cases
-        if case.kind != "command"
-        or (
-            case.name not in stuck
-            and replaced.isdisjoint((case.id, case.source, case.spec.get("invariant")))
+    def open_trial(
+        self, case: Case, environments: Mapping[Side, Environment], base_case: Case | None = None
+    ) -> CommandTrial:
+        if self._launcher is None:
+            self._launcher = Launcher()
+            specs = read_machine_specs(environments["head"])
+            self.supervisor.workspace.log(LOG_NAME).write_text(specs, encoding="utf-8")
+        variables = self._variables[case.spec["preset"]]
+        return CommandTrial(
+            self.supervisor, case, environments, base_case, self._launcher, variables
         )
-    ]
 
+    def close(self) -> None:
+        if self._launcher:
+            self._launcher.close()
 
-def client_variables(supervisor: Supervisor, side: Side, preset: bool) -> dict[str, str]:
-    suite = supervisor.suite
-    variables = benchmark_variables(_with_preset(suite) if preset else suite)
-    variables = own_variables(code := supervisor.code(side), variables)
-    if code.foreign:
-        # A client written in Python would otherwise import an installed copy of the project.
-        paths = [*code.import_paths, variables.get("PYTHONPATH")]
-        variables["PYTHONPATH"] = ":".join(filter(None, paths))
-    # So that `python` in a command is the interpreter under test.
-    beside = Path(supervisor.sides[side].python).parent
-    path = f"{beside}:{variables.get('PATH', os.defpath)}"
-    return variables | {"PATH": path}
+    def _problems(self, side: Side, suite: Suite, entry: Entry) -> list[Case]:
+        supervisor, options, preset = self.supervisor, entry.options, bool(entry.options["path"])
+        sides = list(supervisor.sides) if side == "head" else [side]
+        codes = {each: supervisor.code(each) for each in sides}
+        folder = _build_folder(options, suite, codes[side].root)
+        site = Site(
+            side,
+            {each: code.root for each, code in codes.items()},
+            {each: own_path(code, folder) for each, code in codes.items()},
+            str(supervisor.workspace.folder / "output"),
+            self._generator(entry) if preset else "",
+            supervisor.workspace.job.selection.tokens if side == "head" else (),
+        )
+        Path(site.output).mkdir(exist_ok=True)
+        # Imports are not redirected to this side, since backcast needs the other checkout's.
+        code = replace(codes[side], foreign=[], variables=self._variables[preset][side])
+        try:
+            listed = self._expand(side, suite, entry, code=code, options=options | {"site": site})
+        except CaseError as error:
+            stem, skip = Path(options["path"]).stem, {"status": "skipped", "reason": error.reason}
+            listed = [Case(entry.kind, stem, stem, spec={"commands": dict.fromkeys(sides, skip)})]
+        assert isinstance(listed, list)
+        settings = {key: options[key] for key in ("metrics", "profiler")}
+        return [
+            replace(
+                case,
+                requires=tuple(map(str.lower, options["requires"])),
+                timeout=options["timeout"],
+                settings=settings | {"build_dir": site.folders},
+                spec=case.spec | {"preset": preset},
+            )
+            for case in listed
+        ]
+
+    def _variables_of(self, side: Side, uses_preset: bool) -> dict[str, str]:
+        suite, code = self.supervisor.suite, self.supervisor.code(side)
+        variables = benchmark_variables(_with_preset(suite) if uses_preset else suite)
+        variables = own_variables(code, variables)
+        if code.foreign:
+            # Put the checkout first, or a client in Python would import an installed copy of it.
+            paths = [*code.import_paths, variables.get("PYTHONPATH")]
+            variables["PYTHONPATH"] = ":".join(filter(None, paths))
+        # Make `python` in a command mean the interpreter under test.
+        beside = Path(self.supervisor.sides[side].python).parent
+        return variables | {"PATH": f"{beside}:{variables.get('PATH', os.defpath)}"}
+
+    def _generator(self, entry: Entry) -> str:
+        """Return the name of the function that yields the problems for this machine."""
+        choices = entry.options["suite"] or rrperf.DEFAULT_SUITE
+        if isinstance(choices, str):
+            return choices
+        labels = capture_environment(self.supervisor.software("head"), None).labels
+        for pattern, name in choices.items():
+            if fnmatch.filter(labels, pattern):
+                return str(name)
+        raise InputError(
+            f"{entry.where}: no pattern under suite matches this machine ({', '.join(labels)}); "
+            'add one, or "*"'
+        )
 
 
 def _with_preset(suite: Suite) -> Suite:
-    return dataclasses.replace(
-        suite, pass_env=(*suite.pass_env, *rrperf.PASS_ENV), env=rrperf.ENV | suite.env
-    )
+    return replace(suite, pass_env=(*suite.pass_env, *rrperf.PASS_ENV), env=rrperf.ENV | suite.env)
 
 
 def _build_folder(options: dict[str, Any], suite: Suite, root: str) -> str:
@@ -131,23 +162,3 @@ def _build_folder(options: dict[str, Any], suite: Suite, root: str) -> str:
         elif Path(root, "build").is_dir():
             folder = Path(root, "build")
     return os.path.normpath(folder)
-
-
-def _generator(supervisor: Supervisor, entry: Entry) -> str:
-    choices = entry.options["suite"] or rrperf.DEFAULT_SUITE
-    if isinstance(choices, str):
-        return choices
-    labels = capture_environment(supervisor.software("head"), None).labels
-    for pattern, name in choices.items():
-        if fnmatch.filter(labels, pattern):
-            return str(name)
-    raise InputError(
-        f"{entry.where}: no pattern under suite matches this machine ({', '.join(labels)}); "
-        'add one, or "*"'
-    )
-
-
-def _rounds(supervisor: Supervisor) -> int:
-    """Return 1 unless rounds were asked for, since a client repeats its own kernel."""
-    suite = supervisor.suite
-    return suite.rounds if supervisor.workspace.job.rounds or suite.has_rounds_key else 1

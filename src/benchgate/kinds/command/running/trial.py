@@ -1,8 +1,6 @@
-"""A problem's rounds: runs of its client, on one side or on two."""
+"""Timing a problem: each round runs its client on each side."""
 
-import functools
 import shlex
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,18 +10,17 @@ from typing import Any, TypeVar
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.schedule import Schedule
-from benchgate.execution.trials.trial import Trial
+from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.harness.workload import Plan, Reading
 from benchgate.kinds.command.documents import ResultError
-from benchgate.kinds.command.exports.machine_specs import LOG_NAME, read_machine_specs
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.running import places
 from benchgate.kinds.command.running.client import Client, ClientRun
 from benchgate.kinds.command.running.launcher import Launcher
-from benchgate.kinds.command.running.runner import client_variables
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.metric import TIME, Metric
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Result, Sample, Side
 
 T = TypeVar("T")
@@ -32,79 +29,64 @@ _ROUND_SECONDS = 0.2
 _MOST_TURNS = 8
 
 
-class _Shared:
-    """What would cost too much to make for every problem of a run."""
-
-    def __init__(self, supervisor: Supervisor, environment: Environment) -> None:
-        self.launcher = Launcher()
-        self.variables = {
-            (side, preset): client_variables(supervisor, side, preset)
-            for side in supervisor.sides
-            for preset in (False, True)
-        }
-        specs = read_machine_specs(environment)
-        supervisor.workspace.log(LOG_NAME).write_text(specs, encoding="utf-8")
-
-
-_SHARED: "weakref.WeakKeyDictionary[Supervisor, _Shared]" = weakref.WeakKeyDictionary()
-
-
-class ClientTrial(Trial):
-    profilable = False
-
+class CommandTrial(TimedTrial):
     def __init__(
-        self, supervisor: Supervisor, case: Case, environments: Mapping[Side, Environment]
+        self,
+        supervisor: Supervisor,
+        case: Case,
+        environments: Mapping[Side, Environment],
+        base_case: Case | None,
+        launcher: Launcher,
+        variables: Mapping[Side, Mapping[str, str]],
     ) -> None:
-        super().__init__(supervisor, case, environments)
-        self.rounds_alone = case.spec["rounds"]
-        self._mapping = {name: Mapped(**fields) for name, fields in case.spec["metrics"].items()}
+        super().__init__(supervisor, case, environments, base_case)
+        self._launcher, self._variables = launcher, variables
+        self._profiler = case.settings["profiler"]
+        self._mapping = {name: Mapped(**each) for name, each in case.settings["metrics"].items()}
         self._clients: dict[Side, Client] = {}
         self._runs: dict[Side, list[ClientRun]] = defaultdict(list)
-        if supervisor not in _SHARED:
-            _SHARED[supervisor] = _Shared(supervisor, environments["head"])
-        self._shared = _SHARED[supervisor]
 
     def gates(self, metric: Metric) -> bool:
         name = metric.name.partition("[")[0]
-        profiler = self.case.spec["profiler"]
-        counters = profiler["metrics"] if isinstance(profiler, dict) else {}
+        counters = self._profiler["metrics"] if isinstance(self._profiler, dict) else {}
         asked = [name for name, mapped in self._mapping.items() if mapped.gate]
         asked += [name for name, fields in counters.items() if fields["gate"]]
         if not asked and TIME not in self.methods["head"]:
-            asked = list(self._mapping)[:1]  # Or nothing could fail the gate.
+            asked = list(self._mapping)[:1]  # Gate the first metric, or nothing could fail.
         return name in asked or super().gates(replace(metric, name=name))
 
-    def pilot(self, base_case: Case | None = None) -> None:
-        """Only a comparison has a first run that does not count, to load both sides' files."""
-        self._skip_what_lacks_labels()
+    def pilot(self) -> None:
+        """Find each side's client. A comparison also runs each once, to fill the page cache."""
         for side in self.sides:
-            self._try(side, self._prepare, self.case)
-        if len(self._environments) == 1:
+            self._try(side, self._prepare)
+        if not self.supervisor.compares:
             return
         self._check_sides_differ()
         for side in self.sides:
             self._try(side, self._first_run)
-        if base_case and not self.case.spec["preset"] and base_case.source != self.case.source:
-            self._fall_back_to(base_case)
+        if self.fall_back():
+            self._try("base", self._prepare)
+            if "base" in self.sides:
+                self._try("base", self._first_run)
 
-    def run_round(self, schedule: Schedule, parent: int = 0) -> None:
+    def run_round(self, schedule: Schedule, server: int = 0) -> None:
         """Alone, a round is one run. Two sides take whole ABBA turns, more if they are quick."""
         order = sides = self.sides[:: -1 if self.rounds % 2 else 1]
-        if len(sides) == 2:
+        if len(sides) > 1:
             turn_seconds = 2 * sum(self.plans[side].seconds for side in sides)
             turns = min(_MOST_TURNS, max(1, round(_ROUND_SECONDS / turn_seconds)))
             order = (sides + sides[::-1]) * turns
-        taken: list[tuple[Side, list[Reading] | None]] = []
+        taken: dict[Side, list[Reading]] = {side: [] for side in sides}
         with self._gpus_locked():
             for side, step in (
                 *((side, self._run) for side in order),
-                *((side, self._profile) for side in sides if self.case.spec["profiler"]),
+                *((side, self._profile) for side in sides if self._profiler),
             ):
-                taken.append((side, self._try(side, step)))
+                taken[side] += self._try(side, step) or ()
                 if side in self.errors:
                     return
-        for side in sides:
-            self._try(side, self._record, [r for s, run in taken if s == side for r in run or ()])
+        for side, readings in taken.items():
+            self._try(side, self._record, readings)
         self.rounds += 1
 
     def result(self, side: Side) -> Result:
@@ -114,50 +96,64 @@ class ClientTrial(Trial):
         if invariant := self.case.spec.get("invariant"):
             details["invariant"] = invariant
         if side not in self.errors and self._runs[side]:
-            # The results of the median run, so that an export shows the time that is reported.
+            # Keep the median run's results, so that an export shows the time that is reported.
             runs = sorted(self._runs[side], key=lambda run: run.readings[0].value)
             details["results"] = runs[(len(runs) - 1) // 2].documents
         return replace(super().result(side), details=details)
 
+    def _rounds_alone(self) -> int:
+        """Return 1 unless rounds were asked for, since a client repeats its own kernel."""
+        suite = self.supervisor.suite
+        return suite.rounds if self.supervisor.workspace.job.rounds or suite.has_rounds_key else 1
+
+    def _fallback_warning(self, own: Case, error: CaseError) -> str | None:
+        """Let base run its own ``argv``, as its client may lack an option that head's passes."""
+        if self.case.spec["preset"] or own.source == self.case.source:
+            return None
+        return f"base ran its own command, as with head's {error.reason}"
+
+    def _uses_gpu(self) -> bool:
+        return True  # There is no telling, so any GPU that the machine has is locked.
+
     def _try(self, side: Side, step: Callable[..., T], *arguments: Any) -> T | None:
+        """Return what a step gives for a side, or record its error and return None."""
         try:
             return step(side, *arguments)
         except ResultError as error:
-            self.errors[side] = CaseError(
-                side, error.status, str(error), out_of_memory=error.out_of_memory
-            )
-        except CaseError as error:
-            self.errors[side] = error
-        return None
+            self.errors[side] = CaseError(side, error.status, error.reason)
+            return None
 
-    def _prepare(self, side: Side, case: Case) -> None:
-        command, code = case.spec["commands"][side], self._supervisor.code(side)
+    def _prepare(self, side: Side) -> None:
+        case, code = self.cases[side], self.supervisor.code(side)
+        command = case.spec["commands"][side]
+        if "wrong_code" in command:
+            raise ResultError(Reason.WRONG_CODE(what=command["reason"]))
         if "argv" not in command:
-            raise CaseError(side, command["status"], command["reason"], "wrong_code" in command)
+            raise ResultError(command["reason"], command["status"])
         if any("\0" in word for word in command["argv"]):
             raise ResultError("its command holds a NUL character, which no argument can")
         self._clients[side] = client = Client(
-            self._shared.launcher,
+            self._launcher,
             places.own_command(code, command["argv"]),
-            case.spec["folders"][side],
-            self._shared.variables[side, case.spec["preset"]],
+            case.settings["build_dir"][side],
+            self._variables[side],
             Path(case.spec["output"]),
-            self._supervisor.workspace.log(case.id, side),
-            case.timeout or self._supervisor.suite.timeout,
+            self.log(side),
+            case.timeout or self.supervisor.suite.timeout,
         )
         client.open_log(command.get("token", case.token))
         if lost := command.get("lost"):
             self.warnings.append(f"{side} ran an older problem, which has no {', '.join(lost)}")
-        if len(self._environments) == 1:
+        if not self.supervisor.compares:
             self.plans[side] = Plan(1.0, once=True)
         if not code.foreign:
             return
         if program := places.foreign_program(code, client.argv, client.folder, client.variables):
-            reason = (
+            what = (
                 f"it runs {program}, which is not this side's own; have the suite's build make "
                 "it, and name it by a relative path"
             )
-            raise CaseError(side, "failed", reason, wrong_code=True)
+            raise ResultError(Reason.WRONG_CODE(what=what))
         self.files[side] = places.own_files(code, client.argv, client.folder)
 
     def _program(self, side: Side) -> str | None:
@@ -165,45 +161,34 @@ class ClientTrial(Trial):
         return places.find_program(client.argv[0], client.folder, client.variables)
 
     def _check_sides_differ(self) -> None:
-        """The same program on both sides would give a confident, and empty, "unchanged"."""
-        if len(self.sides) < 2 or len({self._supervisor.code(s).root for s in self.sides}) < 2:
+        """Fail or warn if both sides run one program, which could only ever be "unchanged"."""
+        if len({self.supervisor.code(side).root for side in self.sides}) < 2:
             return  # Sides with the same files share a checkout, and the run warns of that.
         base, head = (self._clients[side] for side in self.sides)
         if self._program("base") != self._program("head"):
             if module := self.case.spec["commands"]["base"].get("module"):
                 self.files["base"].append(module)
         elif self._program("head") and not self.files["head"]:
-            doubt = f"both sides run {self._program('head')}, which is in neither checkout"
+            same = f"both sides run {self._program('head')}, which is in neither checkout"
             if base.folder == head.folder:
-                reason = f"{doubt}; have the suite's build make it, and set build_dir to its folder"
-                self.errors["base"] = CaseError("base", "failed", reason, wrong_code=True)
+                what = f"{same}; have the suite's build make it, and set build_dir to its folder"
+                self.errors["base"] = CaseError("base", "failed", Reason.WRONG_CODE(what=what))
             else:
-                self.warnings.append(doubt)
+                self.warnings.append(same)
 
     def _first_run(self, side: Side) -> None:
         with self._gpus_locked():
             self.plans[side] = Plan(self._clients[side].run(self._mapping).seconds, once=True)
-
-    def _fall_back_to(self, base_case: Case) -> None:
-        """Base's client may lack an option that head's argv passes."""
-        error = self.errors.get("base")
-        if not error or not error.may_be_incompatible or "head" in self.errors:
-            return
-        del self.errors["base"]
-        for step in (functools.partial(self._prepare, case=base_case), self._first_run):
-            if "base" not in self.errors:
-                self._try("base", step)
-        if "base" not in self.errors:
-            self.warnings.append(f"base ran its own command, as with head's {error.reason}")
 
     def _run(self, side: Side) -> list[Reading]:
         self._runs[side].append(run := self._clients[side].run(self._mapping))
         return run.readings
 
     def _profile(self, side: Side) -> list[Reading]:
-        return self._clients[side].profile(self.case.spec["profiler"])
+        return self._clients[side].profile(self._profiler)
 
     def _record(self, side: Side, readings: list[Reading]) -> None:
+        """Keep a round's readings. A metric that comes and goes is dropped, or fails if gated."""
         methods, now = self.methods[side], {r.metric: r.method for r in readings}
         if not self.rounds:
             methods.update(now)
@@ -217,6 +202,3 @@ class ClientTrial(Trial):
         for reading in readings:
             if reading.metric in methods:
                 self.samples[side][reading.metric].append(Sample(self.rounds, reading.value))
-
-    def _uses_gpu(self) -> bool:
-        return True  # There is no telling, so any GPU that the machine has is locked.

@@ -13,12 +13,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchgate.harness.cache import cache_folder, write_atomically
-from benchgate.kinds.digests import digest
 from benchgate.kinds.grouped.cpp import source
 from benchgate.kinds.grouped.cpp.families import CACHE, load_family
 from benchgate.kinds.grouped.cpp.statements import is_self_contained
 from benchgate.kinds.grouped.cpp.toolchain import CompileError, Toolchain
 from benchgate.kinds.grouped.snippet import Snippet
+from benchgate.records.case import digest
 
 _MOST_COMPILERS = 4
 """Each takes about 2 GB."""

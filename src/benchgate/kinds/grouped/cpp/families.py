@@ -10,8 +10,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from benchgate.harness.cache import cache_folder, write_atomically
-from benchgate.kinds.digests import digest
 from benchgate.kinds.grouped.snippet import Snippet
+from benchgate.records.case import digest
 
 CACHE = "cpp-snippets"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 from benchgate.authoring import skip
-from benchgate.kinds.digests import digest
+from benchgate.records.case import digest
 
 _FLAGS = (
     *("-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-shared", "-fvisibility-inlines-hidden"),

@@ -4,23 +4,27 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from benchgate.execution.trials.count_trial import CountTrial
-from benchgate.pipeline.count_verdicts import count_comparisons
 from benchgate.records.case import Case
 from benchgate.records.job import Job
 from benchgate.records.suite import Suite
 
-SPEC = {"timed": False, "counted": ["instructions"]}
 MACHINES = dict.fromkeys(["base", "head"], SimpleNamespace(labels=("cpu", "gpu")))
 
 
-def compare(base, head, job=None, **settings):
-    tally = CountTrial(Case("function", "ops", "add", spec=SPEC), MACHINES, {})
+def trial_of(case, job=None, **settings):
+    suite = Suite("suite", Path("suite.yaml"), (), **settings)
+    workspace = SimpleNamespace(job=job or Job())
+    supervisor = SimpleNamespace(suite=suite, workspace=workspace, compares=True)
+    return CountTrial(supervisor, case, MACHINES, None, {})
+
+
+def compare(base, head, **settings):
+    case = Case("function", "ops", "add", timed=False, counted=("instructions",))
+    trial = trial_of(case, **settings)
     for side, (source, instructions, allocator) in 2 * [("base", base), ("head", head)]:
         counts = {"instructions": {"instructions": instructions, "allocator": allocator}}
-        tally.add(side, {"source": source, "counts": counts, "files": []})
-    suite = Suite("suite", Path("suite.yaml"), (), **settings)
-    supervisor = SimpleNamespace(suite=suite, workspace=SimpleNamespace(job=job or Job()))
-    return list(count_comparisons(supervisor, tally))
+        trial.add(side, {"source": source, "counts": counts, "files": []})
+    return list(trial.comparisons())
 
 
 def test_counts_from_different_sources_have_no_ratio():
@@ -51,8 +55,8 @@ def test_a_count_of_nothing_is_a_failure_and_not_an_improvement():
 
 def test_a_call_on_a_gpu_is_not_counted_but_its_compilation_is():
     def errors(metric):
-        case = Case("function", "ops", "add", requires=("gpu",), spec={"counted": [metric]})
-        return CountTrial(case, MACHINES, {}).errors
+        case = Case("function", "ops", "add", requires=("gpu",), counted=(metric,))
+        return trial_of(case).errors
 
     assert "GPU" in errors("instructions")["head"].reason
     assert not errors("compile_time_instruction_count")

@@ -1,0 +1,154 @@
+"""The one way that cases are measured, for ``run``, ``pr``, ``doctor`` and ``bisect`` alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from benchgate.execution.processes.child import CaseError
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.count_trial import CountTrial
+from benchgate.execution.trials.counting import run_counts
+from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.execution.trials.trial import Trial
+from benchgate.execution.workspace.conditions import conditions
+from benchgate.execution.workspace.journal import Journal
+from benchgate.pipeline.expanding import Expansion
+from benchgate.records.case import Case
+from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.environment import Environment
+from benchgate.records.metric import DEVICE_TIME, TIME
+from benchgate.records.reasons import Reason, code_of
+from benchgate.records.result import Result, Side
+from benchgate.records.run import Progress
+
+if TYPE_CHECKING:
+    from benchgate.execution.trials.pair import Pair
+
+
+@dataclass
+class Measured:
+    """What ``measure`` found. Each mapping is by the id of a case."""
+
+    warnings: list[str]
+    results: dict[str, dict[Side, Result]] = field(default_factory=dict)
+    pairs: dict[str, "Pair"] = field(default_factory=dict)
+    """The timed cases, if two sides were compared."""
+    counts: dict[str, CountTrial] = field(default_factory=dict)
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [*(pair.trial for pair in self.pairs.values()), *self.counts.values()]
+
+    def comparisons(self) -> list[Comparison]:
+        """Return the verdicts on times, and then those on counts."""
+        counts = [each for trial in self.counts.values() for each in trial.comparisons()]
+        gated = {comparison.case.id for comparison in counts if comparison.gated}
+        # A pair knows nothing of counts, so it may wrongly say that its case has nothing gated.
+        times = [
+            comparison
+            for case_id, pair in self.pairs.items()
+            for comparison in pair.comparisons()
+            if case_id not in gated or code_of(comparison.reason) is not Reason.NOTHING_GATED
+        ]
+        return times + counts
+
+    def explain(self, comparisons: Sequence[Comparison]) -> tuple[Explanation, ...]:
+        """Profile the cases whose time regressed, and add the functions behind a grown count."""
+        regressed = [comparison for comparison in comparisons if comparison.verdict == "regressed"]
+        slower = {c.case.id: c.ratio for c in regressed if c.metric in (TIME, DEVICE_TIME)}
+        found = {
+            case_id: explanation
+            for case_id, ratio in slower.items()
+            if ratio and (explanation := self.pairs[case_id].trial.explain(ratio))
+        }
+        grown = {c.case.id: c.metric.name for c in regressed if c.metric.name in c.case.counted}
+        for case_id, metric in grown.items():
+            explanation = found.get(case_id, Explanation(case_id))
+            found[case_id] = self.counts[case_id].with_functions(explanation, metric)
+        return tuple(found.values())
+
+
+def measure(
+    supervisor: Supervisor,
+    environments: Mapping[Side, Environment],
+    expansion: Expansion,
+    progress: Progress,
+    least_rounds: int = 0,
+) -> Measured:
+    """Build what the cases share, time them, and then count them, on one side or on two.
+
+    One side's results go to the run's journal as they come, and what it has is not measured again.
+    Two sides' timed cases get at least ``least_rounds`` rounds.
+    """
+    cases, base_cases = expansion.cases, expansion.base_cases or {}
+    measured = Measured([*prebuild(supervisor, cases, progress)])
+    journal = None if supervisor.compares else _open_journal(supervisor, environments["head"])
+    for case in cases:
+        # A skip is found again, as the journal does not keep the code of its reason.
+        if journal and (result := journal.finished(case)) and result.status != "skipped":
+            measured.results[case.id] = {"head": result}
+
+    def open_trial(case: Case) -> TimedTrial:
+        return supervisor.runner(case.kind).open_trial(case, environments, base_cases.get(case.id))
+
+    def keep(trial: Trial) -> None:
+        lacking = (Reason.NEEDS_LABELS, Reason.NEEDS_GPU)
+        if any(code_of(error.reason) not in lacking for error in trial.errors.values()):
+            supervisor.workspace.require_room()  # If the disk is full, the case is not to blame.
+        measured.results[trial.case.id] = {side: trial.result(side) for side in environments}
+        if journal:
+            journal.add(measured.results[trial.case.id]["head"])
+
+    to_time = [case for case in cases if case.timed and case.id not in measured.results]
+    to_count = [case for case in cases if case.counted and not _is_counted(measured, case)]
+    if supervisor.compares:
+        from benchgate.execution.trials.comparing import compare_trials  # Imports scipy.
+
+        trials, budget = [*map(open_trial, to_time)], supervisor.suite.budget
+        for pair in compare_trials(trials, progress, budget, expansion.error_share, least_rounds):
+            measured.pairs[pair.trial.case.id] = pair
+            keep(pair.trial)
+    else:
+        for index, case in enumerate(to_time, len(measured.results)):
+            progress(case.label, index, len(cases))
+            trial = open_trial(replace(case, counted=()))  # Its result has no counts yet.
+            trial.pilot()
+            trial.run_alone()
+            keep(trial)
+
+    for case in to_count:
+        timings = measured.results.get(case.id, {})
+        measured.counts[case.id] = CountTrial(
+            supervisor, case, environments, base_cases.get(case.id), timings
+        )
+    for counted in run_counts(supervisor, [*measured.counts.values()], progress):
+        keep(counted)
+    return measured
+
+
+def prebuild(supervisor: Supervisor, cases: Sequence[Case], progress: Progress) -> Iterator[str]:
+    """Have each kind do the work that its cases share, and yield a warning where that failed.
+
+    The cases that a failure concerns then fail by themselves, each with its own reason.
+    """
+    wanted = [case for case in cases if case.prebuild]
+    for kind in dict.fromkeys(case.kind for case in wanted):
+        for side in supervisor.sides:
+            progress(f"building the {kind} cases", 0, len(cases))
+            try:
+                supervisor.runner(kind).prebuild(side, [c for c in wanted if c.kind == kind])
+            except CaseError as error:
+                yield f"Building {side}'s {kind} cases together did not finish: {error.reason}"
+
+
+def _open_journal(supervisor: Supervisor, environment: Environment) -> Journal:
+    state = conditions(environment, supervisor.suite, supervisor.code("head"))
+    return Journal(supervisor.workspace.journal, state)
+
+
+def _is_counted(measured: Measured, case: Case) -> bool:
+    """Return whether the journal's result for a case is one that came after counting it."""
+    result = measured.results.get(case.id, {}).get("head")
+    if result is None:
+        return False
+    return bool(result.case.counted) or any(m.metric.exact for m in result.measurements)

@@ -1,0 +1,102 @@
+"""The reasons that a result or a verdict can have: a code for each, and its wording.
+
+People read the wording, and it is what reports and the store keep. Code that has to tell reasons
+apart asks ``code_of``, and never looks at the text.
+"""
+
+import enum
+
+
+@enum.unique
+class Reason(enum.Enum):
+    """Call a member to word it: ``Reason.TIMED_OUT(seconds=5)`` is "timed out after 5 s"."""
+
+    def __call__(self, **values: object) -> str:
+        return self.tag(self.value.format(**values))
+
+    def tag(self, text: str) -> str:
+        """Attach this code to text that is worded already, such as an exception's message."""
+        tagged = _Tagged(text)
+        tagged.code = self
+        return tagged
+
+    # Why a case is skipped.
+    NEEDS_LABELS = "needs {missing}; this machine has: {labels}"
+    NEEDS_GPU = "needs a GPU{others}; this machine has: {labels}"
+    GPU_UNUSABLE = "needs a GPU, and torch {version} cannot use one here"
+    TOO_FEW_GPUS = "needs GPU {index}, and torch sees only {count}"
+    UNTIMED_DEVICE = "benchgate cannot time the device {device}"
+    COUNT_OF_THREADS = "it has {threads} threads, and only the calling thread's work can be counted"
+    COUNT_ON_GPU = "it runs on a GPU, whose work is not counted"
+    NOT_GIVEN = "no reason was given"
+    HEAD_REMOVED = "head removed it"
+
+    # Why a case failed.
+    WRONG_CODE = "{what}"
+    """It would have measured another copy of the project than its side's own."""
+    OUT_OF_MEMORY = "ran out of memory: {what}"
+    DISK_FULL = "ran out of space: {what}"
+    TIMED_OUT = "timed out after {seconds:g} s"
+    EXITED = "exited with code {code} before it gave a result"
+    KILLED = "killed by {signal} ({meaning})"
+    KILLED_BY_KERNEL = "killed by {signal} ({meaning}), most likely for lack of memory"
+    SERVER_KILLED = "its fork server was killed"
+    CLOSED_CHANNEL = "it closed the descriptor that its result goes to, or called exec"
+    METHOD_CHANGED = "the method of {metric} changed between rounds, to {method}"
+    NOTHING_COUNTED = "nothing was counted for {metric}"
+    WHILE_COUNTING = "while counting, {why}"
+    HEAD_SUITE_BROKEN = "head's suite cannot be expanded: {why}"
+
+    # Why a paired run has only one side of a case.
+    ONLY_HEAD_SKIPS = "only head skips it: {why}"
+    ONLY_BASE_SKIPS = "only base skips it: {why}"
+    WRONG_CODE_ON_BASE = "on base, {why}"
+    BASE_UNFINISHED = "base did not finish: {why}"
+    BASE_CANNOT_RUN = "base cannot run it: {why}"
+    CASE_ADDED = "only head's suite has it; on base's code, {why}"
+    CASE_REMOVED = "only base's suite has it"
+    METRIC_REMOVED = "only base's suite measures this metric"
+    NOTHING_GATED = "it has none of the gated metrics: {metrics}"
+
+    # Why two separate runs have only one side of a case.
+    CASE_ON_ONE_SIDE = "only {side} has this case"
+    METRIC_ON_ONE_SIDE = "only {side} has this metric"
+    FAILED_ON_BASE = "failed on base: {why}"
+    TIMED_OUT_ON_BASE = "timed out on base: {why}"
+    SKIPPED_ON_BASE = "skipped on base: {why}"
+
+    # What the two sides' values show. Thresholds are in percent.
+    PAST_THRESHOLD = "{change:.{digits}%} {direction}, past the threshold of {threshold:g}%"
+    WITHIN_THRESHOLD = "any change is within {threshold:g}%"
+    UNCERTAIN = "the change could be anywhere from {low:+.{digits}%} to {high:+.{digits}%}"
+    SUSPECTED = "looks like a change, but is not certain; {why}"
+    UNCONFIRMED = "a second fork server did not confirm it; {why}"
+    WITH_SLOW_CALLS = "{why}; some calls are much slower than the rest"
+    SLOW_CALLS_MOVED = "the typical call is unchanged, but occasional slow calls may have changed"
+    SMALL_MEMORY = "{why}, with sizes under 16 MiB taken as 16 MiB"
+    COARSE_CLOCK = (
+        "{why}; neither side varies, so check that this is not one tick of a coarse clock"
+    )
+    COUNTS_ZERO = "both sides count zero"
+    COUNTS_DISAGREE = "repeats of one side differ by {spread:.2%}, over half of {threshold:g}%"
+    HEAP_LAYOUT = "the allocator's count follows the heap's layout as well as the code"
+
+    # Why the values cannot be compared.
+    TOO_FEW_ROUNDS = "{rounds} of the {needed} rounds needed were run"
+    ONE_ROUND = "a side has one process, which says nothing of the noise"
+    ONE_COUNT = "a side has one process, which cannot show that it repeats"
+    METHODS_DIFFER = "base's method was {base} and head's was {head}"
+    COUNTERS_DIFFER = "base's source was {base} and head's {head}"
+    UNITS_DIFFER = "the sides' units or directions differ"
+    ZERO_ON_ONE_SIDE = "it is zero on one side, so there is no ratio"
+    NOT_FINITE = "a value is negative or not finite, so there is no ratio"
+    OUT_OF_RANGE = "a {what} is zero or out of range, so there is no ratio"
+
+
+class _Tagged(str):
+    code: Reason
+
+
+def code_of(reason: object) -> Reason | None:
+    """Return a reason's code. A user's own words have none, nor has text read from a file."""
+    return reason.code if isinstance(reason, _Tagged) else None
