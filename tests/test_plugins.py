@@ -47,7 +47,8 @@ CASES = """
     from benchgate.records.metric import Metric
 
     def expand(options, folder):
-        return [Case("expression", "calls", c, spec={"notes": options.notes}) for c in options.calls]
+        spec = {"notes": options.notes}
+        return [Case("expression", "calls", call, spec=spec) for call in options.calls]
 
     class WithAnswer(TimedCall):
         def finish(self):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchgate.analysis.rounds import summarize
-from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired
+from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired, have_a_case_in_common
 from benchgate.errors import InputError
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Software
@@ -187,7 +187,7 @@ def test_doubts_are_warned_of():
     (comparison,), warnings = compare_unpaired(base, head)
     assert "own code differs" in comparison.warnings[0]
     assert "does not name its CPU" in warnings[1]
-    assert "no case in common" in compare_unpaired(base, side(measured(QUIET, name="x")))[1][1]
+    assert not have_a_case_in_common(base, side(measured(QUIET, name="x")))
 
 
 def test_targets_are_compared_each_with_itself():

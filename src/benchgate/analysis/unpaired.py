@@ -51,8 +51,6 @@ def compare_unpaired(
     interpreter of its own, else ``BETWEEN_RUNS``.
     """
     pairs = _pairs(base, head)
-    if not any(pair.base and pair.head for pair in pairs):
-        raise InputError("the sides have no case in common, so there is nothing to compare")
     differences = list(dict.fromkeys(text for pair in pairs for text in _differences(pair)))
     if differences and not force:
         more = f"; and {len(differences) - 3} more" if len(differences) > 3 else ""
@@ -67,6 +65,10 @@ def compare_unpaired(
     if not all(e and e.host.cpu for p in pairs if _matched(p) for e in p.environments):
         warnings.append("a side does not name its CPU, so the hardware may differ")
     return comparisons, warnings
+
+
+def have_a_case_in_common(base: Sequence[Shard], head: Sequence[Shard]) -> bool:
+    return any(pair.base and pair.head for pair in _pairs(base, head))
 
 
 def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:

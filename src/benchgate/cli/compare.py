@@ -11,6 +11,7 @@ import typer
 
 from benchgate.cli import options
 from benchgate.cli.output import write_file
+from benchgate.errors import InputError
 from benchgate.records.run import Shard
 
 _SIDE = "A run's id (or a prefix, or `latest`), a pyperf JSON file, or an rrperf run folder."
@@ -32,7 +33,7 @@ def compare(
     from rich.console import Console
 
     from benchgate.analysis.gate import exit_code
-    from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired
+    from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired, have_a_case_in_common
     from benchgate.formats.pyperf import read_pyperf
     from benchgate.kinds.command.exports.run_folder import read_run_folder
     from benchgate.reports.json import comparisons_json
@@ -47,6 +48,8 @@ def compare(
         return (read_run_folder if os.path.isdir(side) else read_pyperf)(Path(side))  # noqa: PTH112
 
     before, after = read(base), read(head)
+    if not have_a_case_in_common(before, after):
+        raise InputError("the sides have no case in common, so there is nothing to compare")
     pyperf = all(_is_path(side) and not os.path.isdir(side) for side in (base, head))  # noqa: PTH112
     comparisons, warnings = compare_unpaired(
         before,
