@@ -1,0 +1,10 @@
+--format csv: file
+--format json: file
+--format markdown: file
+--format html: file
+--format instruction-counts: file
+--format compile-time: file
+--format oss-v3: file
+--format rrperf: folder
+--format hipblaslt: file
+--format userbenchmark: file

@@ -1,0 +1,6 @@
+from benchgate import benchmark
+
+
+@benchmark
+def add():
+    return int

@@ -1,0 +1,1 @@
+PRODUCTS = 1
