@@ -1,6 +1,6 @@
 import pytest
 
-from benchgate.analysis.symbols import short_name
+from benchgate.analysis.exact import short_name
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import time
 import pandas
 import pytest
 
+from benchgate.records.case import Case
+
 PROCESSOR = """
     import torch
 
@@ -167,7 +169,18 @@ STEPS = """
 """
 
 
-def test_a_run_killed_while_counting_resumes_with_its_times_and_finished_counts(project):
+def as_first_released(journal):
+    """Rewrite a journal as the first release wrote it, with `counted` inside a case's `spec`."""
+    conditions, *results = map(json.loads, journal.read_text().splitlines())
+    for result in results:
+        case = Case.from_json(result["case"])
+        spec = {"path": case.path, "timed": case.timed, "counted": case.counted}
+        result["case"] = case.stored_fields() | {"spec": spec}
+    journal.write_text("".join(json.dumps(line) + "\n" for line in (conditions, *results)))
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_run_killed_while_counting_resumes_with_its_times_and_finished_counts(project, upgraded):
     fake = write_suite(project, STEPS)
     with project.start("run", "suite.yaml", "--rounds", 1) as process:
         try:
@@ -181,6 +194,8 @@ def test_a_run_killed_while_counting_resumes_with_its_times_and_finished_counts(
                 time.sleep(0.05)
         finally:
             process.kill()
+    if upgraded:
+        as_first_released(*project.folder.glob(".benchgate/runs/*/journal.jsonl"))
     (fake / "set-ups").write_text("")
     (fake / "go").touch()
     done = project.run("run", "--resume", "latest", "--json")
@@ -225,3 +240,23 @@ def test_doctor_reports_on_counts(project):
     done = project.run("doctor", "suite.yaml", "-k", "first", "--json")
     (row,) = done.json["cases"]
     assert (row["metric"], row["noise"], row["detectable"]) == ("instructions", 0, 0.005)
+
+
+def test_a_base_that_lacks_an_import_of_heads_file_counts_its_own_file(project):
+    text = """
+        from sitecustomize import work
+        from mylib import {names}
+        from benchgate import benchmark
+
+        @benchmark(metrics="instructions")
+        def kept():
+            return lambda: work(SIZE)
+    """
+    write_suite(project, text.format(names="SIZE"))
+    project.write("mylib.py", "SIZE = 1000")
+    project.commit()
+    write_suite(project, text.format(names="SIZE, ADDED"))
+    project.write("mylib.py", "SIZE = ADDED = 1100")
+    (only,) = project.run("pr", "suite.yaml", "--base", "main", "--json").json["comparisons"]
+    assert (only["verdict"], only["ratio"]) == ("regressed", 1.1)
+    assert "base ran its own benchmark file" in " ".join(only["warnings"])

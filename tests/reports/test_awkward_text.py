@@ -22,11 +22,10 @@ from benchgate.github.comment import publish_to_github
 from benchgate.history.review import Review
 from benchgate.kinds.command.exports.run_folder import run_folder
 from benchgate.records.case import Case
-from benchgate.records.comparison import Explanation, FunctionChange, OperatorChange
+from benchgate.records.comparison import CaseNoise, Explanation, FunctionChange, OperatorChange
 from benchgate.records.environment import Gpu, Revision
 from benchgate.records.expectation import Check
 from benchgate.records.metric import COMPILE_INSTRUCTIONS, TIME, Metric
-from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.records.run import Attempt
 from benchgate.reports import terminal

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
+from benchgate.records.comparison import CaseNoise
 from benchgate.records.metric import TIME
-from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.reports import terminal
 from benchgate.reports.text import case_names

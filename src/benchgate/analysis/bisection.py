@@ -13,6 +13,7 @@ Standing = Literal["fast", "slow", "unclear", "skipped"]
 
 _TRIES = 2
 _MOST_OF_IT = 0.75
+"""A commit that explains less than this share of the slowdown gets a note about the rest."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,10 @@ def search(
     compare: Callable[[str, str], Comparison],
     probed: Callable[[Probe], None],
 ) -> Bisection:
-    """``commits`` run from base to head, and ``compare`` raises for one that cannot be measured."""
+    """Bisect ``commits``, which run from base to head, given the comparison of the two ends.
+
+    ``compare`` measures two commits, and raises if it cannot. ``probed`` is told of each probe.
+    """
     probes: list[Probe] = []
 
     def note(probe: Probe) -> Probe:
@@ -80,7 +84,7 @@ def search(
 
     passed_over: set[int] = set()
     while (middle := _next(fast, slow, passed_over)) is not None:
-        # Always against base: small steps would each vanish against a nearer commit.
+        # Compare with base, not with a nearer commit, against which small steps would vanish.
         probe = measure(0, middle)
         if probe.standing == "slow":
             slow, slow_probe = middle, probe
@@ -89,7 +93,7 @@ def search(
         else:
             passed_over.add(middle)
 
-    # One wrong answer on the way leads to an innocent commit, so the end is checked on its own.
+    # Check the last step by itself, since one wrong answer on the way leads to an innocent commit.
     last = measure(fast, slow) if fast else slow_probe
     found = Bisection(whole, tuple(probes), candidates=tuple(commits[fast + 1 : slow + 1]))
     if last.standing != "slow" or last.comparison is None:
@@ -106,10 +110,10 @@ def search(
         return replace(found, reason=reason)
     found = replace(found, commit=commits[slow], step=last.comparison)
     most = _MOST_OF_IT * _size(whole)
-    if _reach(last.comparison) >= most:
+    if _upper_bound(last.comparison) >= most:
         return found
-    # A commit can pass for fast with up to half of the slowdown, so the rest may lie earlier.
-    later = slow_probe.comparison and _reach(slow_probe.comparison) < most
+    # Say where the rest may lie. It can be earlier, as half of the slowdown passes for fast.
+    later = slow_probe.comparison and _upper_bound(slow_probe.comparison) < most
     rest = f"--base {commits[slow][:12]}" if later else f"--head {commits[fast][:12]}"
     return replace(found, notes=(f"It explains only a part; for the rest, bisect with {rest}.",))
 
@@ -121,16 +125,17 @@ def _standing(comparison: Comparison, whole: Comparison | None) -> Standing:
         return "fast"
     if comparison.verdict != "inconclusive" or comparison.ratio is None:
         return "skipped"
-    # A noisy machine seldom proves `unchanged`, but it can rule out the slowdown that is sought.
+    # Count it as fast if the interval rules out half of the slowdown that is sought. A noisy
+    # machine seldom proves `unchanged`.
     sought = _size(whole) if whole and whole.verdict == "regressed" else -math.inf
-    return "fast" if _reach(comparison) < sought / 2 else "unclear"
+    return "fast" if _upper_bound(comparison) < sought / 2 else "unclear"
 
 
 def _size(comparison: Comparison) -> float:
     return abs(math.log(comparison.ratio)) if comparison.ratio else math.inf
 
 
-def _reach(comparison: Comparison) -> float:
+def _upper_bound(comparison: Comparison) -> float:
     """The logarithm of the largest slowdown in the interval."""
     if not (comparison.low and comparison.high):
         return math.inf
@@ -139,7 +144,7 @@ def _reach(comparison: Comparison) -> float:
 
 
 def _next(fast: int, slow: int, passed_over: set[int]) -> int | None:
-    """The middle of the longest untried stretch: a broken commit's neighbours are often broken."""
+    """Return the middle of the longest untried stretch, far from the commits that are broken."""
     tried = sorted({fast, slow, *(index for index in passed_over if fast < index < slow)})
     start, stop = max(pairwise(tried), key=lambda stretch: stretch[1] - stretch[0])
     return (start + stop) // 2 if stop - start > 1 else None

@@ -1,6 +1,7 @@
 """The verdict on a count, which repeats, and so needs no statistics."""
 
 import math
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from benchgate.analysis.rounds import round_values
-from benchgate.analysis.symbols import short_name
 from benchgate.records.comparison import FunctionChange, Verdict
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
 from benchgate.records.reasons import Reason
@@ -36,7 +36,7 @@ def judge_exact(base: Measurement, head: Measurement, threshold: float, gated: b
     ruling = judge_counts(before, after, threshold)
     moved = ruling.verdict in ("regressed", "improved")
     if moved and head.metric == ALLOCATOR_INSTRUCTIONS and not gated:
-        # Its repeats may agree, but any edit lays the heap out anew, and that alone moves it.
+        # Call it inconclusive: any edit lays the heap out anew, and that alone moves this count.
         return replace(ruling, verdict="inconclusive", reason=Reason.HEAP_LAYOUT())
     return ruling
 
@@ -86,3 +86,23 @@ def _by_short_name(functions: Mapping[str, float]) -> dict[str, float]:
     for symbol, instructions in functions.items():
         merged[short_name(symbol)] += instructions
     return merged
+
+
+_ARGUMENTS = re.compile(r"\([^()]*\)(?: const\b)?")
+_SCOPES = re.compile(r"::\{lambda#\d+\}(?:::operator\b)?| \[clone [^]]*\]")
+_CALLBACK = re.compile(r"void c10::function_ref<[^<>]*>::callback_fn<(.*?) ?>")
+"""Matches the wrapper that every loop of a TensorIterator is called through."""
+
+
+def short_name(symbol: str) -> str:
+    """Shorten a C++ symbol, which in torch can run to thousands of characters.
+
+    Overloads and a function's lambdas get one name, so that renumbering them moves nothing.
+    """
+    name, found = symbol.replace("(anonymous namespace)::", ""), 1
+    if name.startswith("("):  # Code that has no symbol.
+        return name
+    while found:
+        name, found = _ARGUMENTS.subn("", name)
+    name = _SCOPES.sub("", name)
+    return inner[1] if (inner := _CALLBACK.fullmatch(name)) else name

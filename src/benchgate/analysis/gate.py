@@ -10,7 +10,7 @@ from benchgate.records.result import Result
 def exit_code(
     results: Sequence[Result], comparisons: Sequence[Comparison], strict: bool = False
 ) -> ExitCode:
-    """Base's failures do not count by themselves: they make a case new or inconclusive."""
+    """Return the exit code. A failure on base alone only makes its case new or inconclusive."""
     verdicts = {comparison.verdict for comparison in comparisons if comparison.gated}
     statuses = {result.status for result in results if result.side == "head"}
     if "failed" in verdicts or statuses & {"failed", "timeout"}:

@@ -10,19 +10,20 @@ Profile = Mapping[str, Sequence[float]]
 
 _SHOWN = 8
 _SHARE = 0.2
-"""An operator's time is shown when it moved by this much of the whole slowdown."""
+"""An operator is shown if its time moved by this share of the whole slowdown."""
 
 
 def explain(
     case_id: str, base: Sequence[Profile], head: Sequence[Profile], added_seconds: float
 ) -> Explanation:
-    """Compare profiles that the two sides took in turn."""
+    """Return the operators whose count or time moved, from profiles that the sides took in turn."""
     changes = []
     for name in {name for profile in (*base, *head) for name in profile}:
         (base_calls, base_times), (head_calls, head_times) = _read(base, name), _read(head, name)
         change = OperatorChange(name, base_calls, head_calls, min(base_times), min(head_times))
         moved = [ours - theirs for theirs, ours in zip(base_times, head_times, strict=True)]
-        # Only what moved in every turn: the profiler's times are far noisier than the verdict's.
+        # A time must have moved in every turn, as the profiler's are far noisier than the
+        # verdict's.
         least = _SHARE * abs(added_seconds)
         slower = min(moved) > least or max(moved) < -least
         if slower or abs(head_calls - base_calls) > 1e-3 * max(head_calls, base_calls):

@@ -30,9 +30,9 @@ class RoundRatio:
     """The logarithm of head over base in one round; NaN where a sample allows no ratio."""
 
     typical: float
-    """In the median turn, which bursts of noise do not move."""
+    """The ratio in the median turn, which bursts of noise do not move."""
     overall: float
-    """Over all calls, which includes costs that are paid only now and then."""
+    """The ratio over all calls, which includes costs that are paid only now and then."""
     server: int
     """The number of the fork server that the round came from."""
 
@@ -43,7 +43,7 @@ class Decision:
     reason: str
     estimate: Estimate | None = None
     suspect: bool = False
-    """Inconclusive so far, but it looks like a change."""
+    """Whether it is inconclusive so far, but looks like a change."""
 
 
 def server_for(number: int) -> int:
@@ -58,7 +58,7 @@ def round_ratio(base: Sequence[Sample], head: Sequence[Sample], server: int) -> 
     turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
     calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
     typical = statistics.median(_log_ratio(*turn) for turn in calm or turns)
-    # A rare long call is the likeliest to be disturbed, so the overall ratio leaves nothing out.
+    # The overall ratio keeps disturbed samples, since a rare long call is likeliest to be one.
     return RoundRatio(typical, _log_ratio(base, head), server)
 
 
@@ -110,7 +110,7 @@ def decide(
 
 
 def smallest_detectable(noise: float, rounds: int, threshold: float, error: float) -> float:
-    """Give the slowdown found nine times in ten, when a round's ratio has this much noise."""
+    """Return the slowdown found nine times in ten, when a round's ratio has this much noise."""
     kept = rounds - 2 * (rounds // 8)
     around_nothing = Estimate(0.0, noise / math.sqrt(kept), kept - 1)
     needed = max(1 + threshold, (1 + threshold / 2) * around_nothing.interval(error / _TESTS)[1])
@@ -127,8 +127,8 @@ def _widened(found: Estimate, deviation: float) -> Estimate:
 
 def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:
     before, after = mean_per_call(base), mean_per_call(head)
-    # A reading of zero, such as the device time of a call that launches nothing, has no logarithm.
-    # The floor follows the other side, or two small values in a user's own unit would be equal.
+    # Raise a zero, such as the device time of a call that launches nothing, to a small share of the
+    # other side's value. A fixed floor would make two tiny values in a user's own unit equal.
     floor = _LEAST_RATIO * max(before, after)
     return math.log(max(after, floor) / max(before, floor)) if floor else 0.0
 

@@ -9,7 +9,7 @@ from benchgate.records.metric import Metric
 from benchgate.records.result import Measurement, Sample
 
 CALLS_IN_A_MEAN = 100
-"""A cost that is paid once in this many calls still counts in full."""
+"""Samples are averaged over at least this many calls, so that a periodic cost counts in full."""
 
 _MAD_TO_DEVIATION = 1.4826
 
@@ -26,7 +26,10 @@ def mean_per_call(samples: Sequence[Sample]) -> float:
 
 
 def round_values(samples: Sequence[Sample]) -> dict[int, float]:
-    """Give each round's median of means: the median drops noise, the means keep periodic costs."""
+    """Return each round's value: the median of the means of groups of its samples.
+
+    The median drops bursts of noise, and the means keep costs that are paid now and then.
+    """
     return {number: _median_of_means(taken) for number, taken in by_round(samples).items()}
 
 

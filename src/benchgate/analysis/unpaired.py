@@ -45,7 +45,7 @@ def compare_unpaired(
     between_runs: float = 0.0,
     force: bool = False,
 ) -> tuple[list[Comparison], list[str]]:
-    """Compare two runs' own results, and give the verdicts and the warnings.
+    """Compare two runs' own results, and return the verdicts and the warnings.
 
     ``threshold`` is for cases without their own. ``between_runs`` is zero where every round is an
     interpreter of its own, else ``BETWEEN_RUNS``.
@@ -72,7 +72,7 @@ def have_a_case_in_common(base: Sequence[Shard], head: Sequence[Shard]) -> bool:
 
 
 def _pairs(base: Sequence[Shard], head: Sequence[Shard]) -> list[_Pair]:
-    # With one target a side its name does not matter: a local run pairs with an agent's.
+    # Pair by target only where a side has several, so that a local run pairs with an agent's.
     by_target = any(len({shard.attempt.target for shard in side}) > 1 for side in (base, head))
     renamed = _same_problems(base, head)
     before, after = (
@@ -147,7 +147,7 @@ def _hardware(environment: Environment) -> str:
     if host.memory_bytes:
         facts.append(f"{host.memory_bytes / 2**30:.0f} GiB")
     facts += [gpu.model for gpu in environment.gpus]
-    # A fingerprint may cover more than these facts, and the two sides must not read alike.
+    # Add the fingerprint: it covers more than these facts, and the sides must not read alike.
     if environment.fingerprint.isalnum():
         facts.append(f"fingerprint {environment.fingerprint}")
     return ", ".join(facts)
@@ -249,11 +249,11 @@ def _judged(
 def _welch(center: float, sides: list[list[float]], drift: float) -> Estimate:
     within = sum(statistics.variance(side) / len(side) for side in sides)
     if not within:
-        # Values that no process moved do not follow the machine's state either.
+        # Values that are the same in every process get no allowance for drift either.
         return Estimate(center, 0.0, math.inf)
     total = within + 2 * drift**2
-    # The smaller side's degrees of freedom. With Welch's estimate of them, a few rounds that agree
-    # by luck raise many times the allowed alarms.
+    # Use the smaller side's degrees of freedom. With Welch's estimate of them, a few rounds that
+    # agree by luck raise many times the allowed alarms.
     freedom = min(map(len, sides)) - 1
     # Satterthwaite's formula. The drift is given, not estimated, so it only adds freedom.
     return Estimate(center, math.sqrt(total), freedom * (total / within) ** 2)

@@ -29,7 +29,7 @@ class Estimate:
         return math.exp(self.center)
 
     def interval(self, error: float = REPORTED_ERROR) -> tuple[float, float]:
-        """Give the ratios between which the truth lies, but for a chance of ``error``."""
+        """Return the ratios between which the truth lies, but for a chance of ``error``."""
         half = min(50.0, -float(stdtrit(self.freedom, error / 2)) * self.standard_error)
         return math.exp(self.center - half), math.exp(self.center + half)
 
@@ -37,7 +37,7 @@ class Estimate:
 def judge(
     estimate: Estimate, threshold: float, better: Direction, error: float
 ) -> tuple[Verdict, str]:
-    """Give a verdict and its reason; ``error`` is this test's share of the false-alarm rate."""
+    """Return a verdict and its reason; ``error`` is this test's share of the false-alarm rate."""
     adjusted_low, adjusted_high = estimate.interval(error)
     low, high = estimate.interval()
     rose = estimate.ratio > 1 + threshold and adjusted_low > 1 + threshold / 2

@@ -12,7 +12,7 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 
 def cache_folder(name: str) -> Path:
-    """Both sides and all runs share it, so whatever is kept there is named by its content.
+    """Return a folder that both sides and all runs share, so name what is in it by its content.
 
     Each run prunes it at its end, so touch an entry whenever it is used.
     """
@@ -30,7 +30,7 @@ def prune(folder: Path) -> None:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Another process may be reading or writing the same file."""
+    """Write a file in one step, since another process may be reading or writing it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         Path(scratch, path.name).write_text(text, encoding="utf-8")

@@ -27,7 +27,7 @@ class Code:
     packages: dict[str, str] = field(default_factory=dict)
     """Each top-level name that this checkout defines, and the folder that holds it."""
     libraries: list[str] = field(default_factory=list)
-    """Installed packages that parents preload. They may import an installed copy of the project."""
+    """Installed packages that fork servers preload. They may import another copy of the project."""
     variables: dict[str, str] = field(default_factory=dict)
     """Environment variables that differ by side."""
 
@@ -37,14 +37,17 @@ class WrongCopyError(ImportError):
 
 
 class _Redirect:
-    """Benchmark files often put their own project on the path: make that this side's copy."""
+    """An import hook that turns paths into another copy of the project into this side's.
+
+    Benchmark files often put their own project on the path, and both sides run head's files.
+    """
 
     def __init__(self, code: Code) -> None:
         self.code = code
         self._from_file = importlib.util.spec_from_file_location
 
     def from_file(self, name: str, location: Any = None, **options: Any) -> Any:
-        """A module loaded by its path is not in ``sys.modules``, where a wrong copy would show."""
+        """Redirect a module that is loaded by its path, which ``check_origins`` would never see."""
         own = location and _own_copy(self.code, os.fsdecode(location))
         return self._from_file(name, own or location, **options)
 
@@ -54,6 +57,7 @@ class _Redirect:
 
 
 def enter(code: Code) -> None:
+    """Make this process run in a side's checkout, and import from it."""
     os.chdir(code.root)
     os.environ.update(code.variables)
     sys.path[:0] = code.import_paths
@@ -75,7 +79,8 @@ def run_file(path: Path) -> types.ModuleType:
             break
         packages.append(folder.name)
     module.__package__ = ".".join(reversed(packages))
-    # Last: a file of benchmarks is often named after the package that it measures.
+    # Put its folder last, as a file of benchmarks is often named after the package that it
+    # measures.
     sys.path.append(str(path.parent))
     sys.argv = [str(path)]
     sys.modules[module.__name__] = module
@@ -96,7 +101,7 @@ def note_use(file: str) -> None:
 
 
 def check_origins(code: Code) -> list[str]:
-    """Raise if a module came from another copy; give the files of the project that were used."""
+    """Raise if a module came from another copy; return the files of the project that were used."""
     if not code.foreign and not code.libraries:
         return []
     files = []
@@ -128,7 +133,7 @@ def check_origins(code: Code) -> list[str]:
 
 
 def _native_libraries() -> list[str]:
-    """``ctypes`` and ``torch.ops.load_library`` load code without importing it."""
+    """Return the native libraries in memory. ``ctypes`` and torch load some without an import."""
     if sys.platform != "linux":
         return []
     lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
@@ -137,13 +142,14 @@ def _native_libraries() -> list[str]:
 
 
 def _own_copy(code: Code, path: str) -> str | None:
-    """Give this side's counterpart of a path that lies in another copy of the project."""
+    """Return this side's counterpart of a path that lies in another copy of the project."""
     path = os.path.normpath(path)
     if _is_within(path, [code.root, *code.shared]):
         return None
     for root in code.foreign:
         if _is_within(path, [root]):
-            # Environments, and even interpreters, often lie inside the user's tree.
+            # Leave installed files alone: environments, even interpreters, often lie in the user's
+            # tree.
             prefixes = [p for p in (sys.prefix, sys.base_prefix) if p.startswith(root + os.sep)]
             inside = path[len(root) :]
             installed = _is_within(path, prefixes) or "site-packages" in Path(inside).parts

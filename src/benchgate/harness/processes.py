@@ -23,7 +23,7 @@ def die_with_parent() -> None:
 
 
 def die_first_without_memory() -> None:
-    """Have the kernel kill this process, or one that it starts, rather than benchgate's own."""
+    """Have the kernel, when out of memory, kill this process or its own before benchgate."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 
@@ -73,5 +73,5 @@ def has_children() -> bool:
 
 
 def _status(pid: int) -> list[bytes]:
-    """The fields that follow the name, which may itself hold spaces and brackets."""
+    """Return the fields of /proc/PID/stat after the name, which may hold spaces and brackets."""
     return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

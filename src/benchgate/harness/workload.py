@@ -63,10 +63,10 @@ class Workload(Protocol):
     def sample(self, loops: int) -> Sequence[Reading]: ...
 
     def finish(self) -> Sequence[Reading]:
-        """Give the readings that cover the whole process, such as peak memory."""
+        """Return the readings that cover the whole process, such as peak memory."""
 
     def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        """Give each operator's count and own seconds, for one call."""
+        """Return each operator's count and own seconds, for one call."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Count:
     """The instructions of one call."""
 
     instructions: int | float
-    """Without the allocator's, where the counter can tell them apart."""
+    """The count, without the allocator's share where the counter can tell them apart."""
     allocator: int | float | None = None
     functions: dict[str, float] = field(default_factory=dict)
     """Each function's own share, where the counter knows it."""
@@ -90,20 +90,20 @@ class Counter(Protocol):
     source: str
 
     def arm(self) -> None:
-        """Call this once set-up is done, and before ``start``: it may slow all that follows."""
+        """Get ready to count. Call it only after set-up, as it may slow all that follows."""
 
     def start(self) -> None: ...
 
     def stop(self) -> None: ...
 
     def take(self, calls: int = 1) -> Count:
-        """Give what was counted since the last take, divided among so many calls."""
+        """Return what was counted since the last take, divided among so many calls."""
 
     def count_calls(self, call: Callable[[], object]) -> Count:
-        """Do all of the above for a callable, after warming it up."""
+        """Warm a callable up, and return the count of one call."""
 
     def count_loop(self, run: Callable[[int], object]) -> Count:
-        """Likewise for code that repeats by itself, ``run(calls)``, less the cost of entry."""
+        """Return the count of one pass of ``run(passes)``, a loop, less the cost of entering it."""
 
 
 class Cases(Protocol):
@@ -144,17 +144,19 @@ DEVICE_TIME_METHODS = {
 
 
 def least_demanding(a: str, b: str) -> str:
-    """Give the technique that two sides can both use, given the one that each chose."""
+    """Return the technique that two sides can both use, given the one that each chose."""
     return min(a, b, key=list(DEVICE_TIME_METHODS).index)
 
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start an interpreter so that it can count instructions."""
+
     source: str
     """What does the counting. Counts from different sources are not comparable."""
     wrapper: list[str]
-    """The words that go before the interpreter."""
+    """The command that goes before the interpreter, such as valgrind's."""
     python: str
-    """The interpreter itself: valgrind would not follow a script that starts it."""
+    """The real interpreter, not a script that starts it, which valgrind would not follow."""
     variables: dict[str, str]
     """The whole environment."""

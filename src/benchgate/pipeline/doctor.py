@@ -8,9 +8,8 @@ from benchgate.analysis.paired import LOOKS, smallest_detectable
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline.expanding import expand
 from benchgate.pipeline.measuring import Measured, measure
-from benchgate.records.comparison import Comparison
+from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.environment import Environment
-from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Side
 from benchgate.records.run import Progress
 
@@ -32,7 +31,7 @@ def measure_noise(
 
 
 def _noise(measured: Measured, comparison: Comparison) -> tuple[float | None, float | None]:
-    """Give the noise, and the smallest slowdown that can be detected through it."""
+    """Return the noise, and the smallest slowdown that can be detected through it."""
     if comparison.low is None or comparison.high is None:
         return None, None
     if comparison.metric.exact:

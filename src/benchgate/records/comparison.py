@@ -32,7 +32,7 @@ class Comparison:
     reproduce: str = ""
     """The command that measures this case again."""
     escaped: bool = False
-    """Base has it, but head kept it from being compared, as by removing or skipping it."""
+    """Whether head kept a case of base's from being compared, as by removing or skipping it."""
 
 
 @dataclass(frozen=True)
@@ -64,3 +64,18 @@ class Explanation:
     note: str = ""
     """What to make of it, or why there are no changes to show."""
     functions: tuple[FunctionChange, ...] = ()
+
+
+@dataclass(frozen=True)
+class CaseNoise:
+    """What comparing a case with itself showed."""
+
+    case: Case
+    metric: Metric
+    value: float | None
+    noise: float | None
+    """The standard deviation of a round's ratio."""
+    detectable: float | None
+    """The smallest slowdown, as a fraction, that ``pr`` can detect here."""
+    verdict: Verdict
+    reason: str

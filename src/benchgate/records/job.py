@@ -28,7 +28,7 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Job:
-    """None leaves a setting to the suite, or to its default."""
+    """One run's request. A field that is None leaves the setting to the suite, or its default."""
 
     suite: str = "smoke"
     selection: Selection = field(default_factory=Selection)
@@ -45,7 +45,7 @@ class Job:
     """The pull request on GitHub to comment on."""
     attempt: Attempt = field(default_factory=Attempt)
     shards: int = 1
-    """How many the attempt's target has."""
+    """How many shards the attempt's target has."""
     targets: int = 1
     checkout: Checkout | None = None
     judged_by_base: bool = False

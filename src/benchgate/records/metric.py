@@ -12,7 +12,7 @@ class Metric:
     unit: str
     better: Direction = "lower"
     exact: bool = False
-    """An exact metric is a count that repeats; its values are integers of up to 64 bits."""
+    """Whether it is a count that repeats from process to process, and needs no statistics."""
 
 
 TIME = Metric("time", "s")

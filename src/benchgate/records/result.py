@@ -7,7 +7,7 @@ from benchgate.records.case import Case
 from benchgate.records.metric import Metric
 
 Side = Literal["base", "head"]
-"""A run that compares nothing has only a head."""
+"""One of the two versions under test. A run that compares nothing has only a head."""
 
 Status = Literal["ok", "skipped", "failed", "timeout"]
 

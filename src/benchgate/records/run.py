@@ -68,7 +68,7 @@ class Run:
 
     @property
     def results(self) -> list[Result]:
-        """Target by target, in the order of expansion, however the cases were sharded."""
+        """All results, target by target in the suite's order, however the cases were sharded."""
         targets = list(dict.fromkeys(shard.attempt.target for shard in self.shards))
         placed = [
             ((targets.index(shard.attempt.target), shard.positions.get(r.case.id, math.inf)), r)

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from benchgate.records.case import Case
-from benchgate.records.comparison import Comparison
-from benchgate.records.noise import CaseNoise
+from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run, Shard
 from benchgate.reports.shards import host

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from benchgate.records.comparison import Comparison
+from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.metric import BANDWIDTH, FLOPS, ITEM_RATE
-from benchgate.records.noise import CaseNoise
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import shards, summary, units

@@ -57,7 +57,8 @@ def resolve_sides(root: Path, base: str, head: str | None) -> tuple[str, str | N
 
 def _commit(git: Git, ref: str) -> str:
     with contextlib.suppress(GitError):
-        # Two steps, since a suffix would become part of the pattern in a ref like ":/fix".
+        # Resolve the ref before adding ^{commit}, which a ref like ":/fix" would take as its
+        # pattern.
         found = git("rev-parse", "--verify", "--end-of-options", ref)
         if not found.startswith("^"):
             return git("rev-parse", "--verify", f"{found}^{{commit}}")
@@ -117,8 +118,8 @@ def _create(
             git = tree.git.using(GIT_INDEX_FILE=scratch / f"index-{number}", GIT_WORK_TREE=target)
             git("read-tree", tree.id)
             git("checkout-index", "--all", "--force", f"--prefix={target}/")
-        # An empty repository stops a build's git from climbing up to the user's, whose HEAD
-        # would be the wrong commit. One folder serves every commit with these files.
+        # Make it an empty repository, so that a build's git does not climb up to the user's, whose
+        # HEAD would be the wrong commit. One folder serves every commit with these files.
         Git(folder)("init", "--quiet", "--template=")
         if build is not None:
             build(folder)
@@ -129,7 +130,7 @@ def _create(
 
 
 def _marker(folder: Path) -> Path:
-    """Exists once the folder is whole and built; its date is that of the last use."""
+    """Return the file that exists once the folder is whole and built, dated at its last use."""
     return folder.with_suffix(".ready")
 
 
@@ -145,9 +146,10 @@ def _last_used(folder: Path) -> float:
 
 
 def _prune(cache: Path) -> None:
+    """Delete the least recently used checkouts, beyond those that are kept."""
     folders = [path for path in cache.iterdir() if _KEY.fullmatch(path.name)]
     for folder in sorted(folders, key=_last_used, reverse=True)[KEPT_CHECKOUTS:]:
-        # A folder that is being built, or that will not go, must not fail this run.
+        # Pass over a folder that is being built or cannot be deleted; it must not fail this run.
         with contextlib.suppress(Timeout, OSError), _lock(folder, timeout=0):
             if time.time() - _last_used(folder) > KEPT_SECONDS:
                 _remove(folder)
@@ -157,7 +159,7 @@ def _remove(folder: Path) -> None:
     _marker(folder).unlink(missing_ok=True)
     if not folder.exists():
         return
-    # Some builds leave read-only folders, whose files cannot be deleted.
+    # Make the folders writable first, as some builds leave read-only ones.
     for parent, children, _ in os.walk(folder):
         for child in children:
             if not Path(parent, child).is_symlink():

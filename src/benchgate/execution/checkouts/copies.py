@@ -34,6 +34,7 @@ class Copy:
         return load_suite(path) if path.is_file() else None
 
     def built(self, suite: Suite, python: str, log: Path) -> "Copy":
+        """Return this copy after the suite's build, which has a cached folder of its own."""
         if not suite.build:
             return self
         key = _build_key(suite, python)
@@ -45,13 +46,16 @@ class Copy:
 
 def build(suite: Suite, folder: Path, python: str, log: Path) -> None:
     variables = benchmark_variables(suite)
-    # So that `python` in the command is the interpreter under test.
+    # Make `python` in the command mean the interpreter under test.
     variables["PATH"] = f"{Path(python).parent}:{variables.get('PATH', '')}"
     run_build(suite.build, folder, variables, log, _BUILD_SECONDS)
 
 
 def _build_key(suite: Suite, python: str) -> str:
-    """A base built with other flags or another torch than head's would pass for a change."""
+    """Return all that a cached build depends on, apart from the files.
+
+    A base that was built with other flags or another torch than head would look like a change.
+    """
     variables = benchmark_variables(suite).items()
     lasting = sorted(item for item in variables if not item[0].startswith(_PER_JOB))
     asked = [python, "-I", "-c", "import importlib.metadata as m; print(m.version('torch'))"]

@@ -25,6 +25,7 @@ class GitTree:
 
 
 def commit_trees(git: Git, commit: str, prefix: Path) -> Iterator[GitTree]:
+    """Yield a commit's tree, and those of its submodules at their pinned commits."""
     try:
         tree = git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
     except GitError:
@@ -45,7 +46,7 @@ def _gitlinks(git: Git, tree: str) -> Iterator[tuple[str, str]]:
 def _submodule(git: Git, tree: str, path: str) -> Git | None:
     if (git.folder / path / ".git").exists():
         return Git(git.folder / path)
-    # One that has since been moved or removed still has its objects, filed under its name.
+    # A submodule that has been moved or removed still has its objects, filed under its name.
     with contextlib.suppress(GitError):
         for record in git.records("config", "--blob", f"{tree}:.gitmodules", "--list"):
             if named := re.fullmatch(rf"submodule\.(.+)\.path\n{re.escape(path)}", record):
@@ -56,6 +57,7 @@ def _submodule(git: Git, tree: str, path: str) -> Git | None:
 
 
 def working_trees(git: Git, prefix: Path, cache: Path, scratch: Path) -> Iterator[GitTree]:
+    """Yield trees of the working files, edits and untracked ones included, written to scratch."""
     git = _with_scratch_storage(git, Path(tempfile.mkdtemp(dir=scratch)))
     _reveal_hidden_edits(git)
     git("add", "--update")
@@ -86,13 +88,13 @@ def _with_scratch_storage(git: Git, scratch: Path) -> Git:
     alternates.parent.mkdir(parents=True)
     alternates.write_bytes(os.fsencode(git.path("objects")))
     if (index := git.path("index")).exists():
-        # The copy keeps its date: git needs that to notice edits made as the index was written.
+        # Copy the index with its date, which git needs to notice edits made as it was written.
         shutil.copy2(index, scratch / "index")
     return git.using(GIT_INDEX_FILE=scratch / "index", GIT_OBJECT_DIRECTORY=scratch / "objects")
 
 
 def _reveal_hidden_edits(git: Git) -> None:
-    """Git overlooks edits to files marked assume-unchanged or skip-worktree; Python would not."""
+    """Clear the marks assume-unchanged and skip-worktree, under which git overlooks edits."""
     marked = [(line[0], line[2:]) for line in git.records("ls-files", "-v") if line[0] != "H"]
     if assumed := [path for mark, path in marked if mark in "hs"]:
         git("update-index", "--no-assume-unchanged", "-z", "--stdin", paths=assumed)

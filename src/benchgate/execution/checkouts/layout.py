@@ -13,7 +13,7 @@ _BENCHMARK_FOLDER = re.compile(r"bench|benches|benchmarks?|benchmarking|perf", r
 
 
 def import_paths(root: Path, declared: Sequence[str]) -> list[str]:
-    """The declared folders come first; flat and ``src`` layouts need none."""
+    """Return the folders to import from: the declared ones, then ``src`` and the root."""
     folders = dict.fromkeys(root / name for name in (*declared, "src", "."))
     return [str(folder) for folder in folders if folder.is_dir()]
 
@@ -28,7 +28,9 @@ def top_level_names(
     """
     found = list(_packages(root, depth))
     files = {root / file for file in benchmarks}
-    for folder in {file.parent for file in files if not _is_apart(file.relative_to(root))}:
+    for folder in {
+        file.parent for file in files if not _in_benchmark_folder(file.relative_to(root))
+    }:
         if not (folder / "__init__.py").exists():
             found += set(folder.glob("*.py")) - files
     for folder in map(Path, paths):
@@ -36,7 +38,7 @@ def top_level_names(
     return {
         path.stem: str(path.parent.relative_to(root))
         for path in found
-        # What shares a name with the standard library is no copy of it.
+        # Leave out names of the standard library, whose modules are no copies of the project.
         if path.stem not in {*sys.stdlib_module_names, "__main__"}
     }
 
@@ -47,7 +49,7 @@ def benchmark_files(suite: Suite) -> list[Path]:
 
 
 def shared_paths(suite: Suite, roots: Sequence[Path]) -> list[str]:
-    """Give the files that count as head's benchmarks, and so run on both sides.
+    """Return the files that count as head's benchmarks, and so run on both sides.
 
     A sibling of a benchmark file may be the code under test, which each side must take from its
     own checkout. Only in a folder named for benchmarks, and not declared as an import path, are
@@ -56,7 +58,11 @@ def shared_paths(suite: Suite, roots: Sequence[Path]) -> list[str]:
     shared = []
     for file in benchmark_files(suite):
         inside = relative_to_any(file, roots)
-        apart = inside and _is_apart(inside) and inside.parent not in map(Path, suite.import_paths)
+        apart = (
+            inside
+            and _in_benchmark_folder(inside)
+            and inside.parent not in map(Path, suite.import_paths)
+        )
         shared.append(str(file.parent if apart else file))
     return shared
 
@@ -65,13 +71,14 @@ def relative_to_any(file: Path, roots: Sequence[Path]) -> Path | None:
     return next((file.relative_to(root) for root in roots if file.is_relative_to(root)), None)
 
 
-def _is_apart(file: Path) -> bool:
+def _in_benchmark_folder(file: Path) -> bool:
+    """Return whether the file is under a folder that is named for benchmarks."""
     return any(_BENCHMARK_FOLDER.fullmatch(name) for name in file.parent.parts)
 
 
 def _packages(folder: Path, depth: int) -> Iterator[Path]:
     for child in folder.glob("*/"):
-        # A folder may be another user's, as a container's volume often is.
+        # Skip a folder that we cannot enter, as is common with a container's volume.
         if os.access(child, os.X_OK) and not _NOT_THE_PROJECT.fullmatch(child.name):
             if (child / "__init__.py").exists():
                 yield child

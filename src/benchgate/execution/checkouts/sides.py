@@ -30,7 +30,7 @@ class SideSetup:
     code: Code
     revision: Revision | None
     suite: Suite | None
-    """Base has None if it has no suite of its own."""
+    """None for a base that has no suite of its own."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -44,7 +44,7 @@ class SideSetup:
 
 
 def find_interpreter(name: str | None) -> str:
-    """Keep symbolic links: a virtual environment's interpreter is one."""
+    """Return the interpreter's absolute path, with links kept: a virtual environment's is one."""
     found = shutil.which(name or sys.executable) or shutil.which(f"{name}/bin/python")
     if found is None:
         raise InputError(f'there is no interpreter "{name}"; give a path such as .venv/bin/python')
@@ -52,6 +52,7 @@ def find_interpreter(name: str | None) -> str:
 
 
 def prepare_sides(workspace: Workspace) -> dict[Side, SideSetup]:
+    """Check out and build what the job asks for. With no commits named, use the files in place."""
     job = workspace.job
     pythons: dict[Side, str] = {"head": find_interpreter(job.python)}
     if job.sides:
@@ -84,7 +85,7 @@ def is_shipped(path: Path) -> bool:
 
 
 def suite_argument(path: Path, start: str | None = None) -> str:
-    """The SUITE that names this file in a command typed in ``start``, by default here."""
+    """Return the SUITE that names this file in a command typed in ``start``, by default here."""
     if is_shipped(path):
         return path.stem
     relative = os.path.relpath(path, start)
@@ -102,7 +103,7 @@ def _check_out_head(workspace: Workspace, checkout: Checkout, python: str) -> Si
     suite = copy.own_suite(given) or load_suite(given)
     copy = copy.built(suite, python, workspace.log("build", "head"))
     suite = copy.own_suite(given) or suite
-    # An agent may have the project installed, and that copy must not pass for the commit.
+    # Treat the clone as another copy, which turns on the check for imports from an installed one.
     code = _code(copy.folder, [copy.folder, clone], suite.import_paths, suite)
     revision = read_revision(clone, checkout.commit)
     return SideSetup(python, code, revision and replace(revision, branch=checkout.branch), suite)
@@ -128,11 +129,12 @@ def _check_out_sides(
         base_suite = None
         warnings = (f"Removed cases are not listed, as base's suite cannot be read: {error}",)
 
-    # A change to the build is a change to the code, so base is built as its own suite says.
+    # Build base as its own suite says, since a change to the build is a change to the code.
     recipe = base_suite if base_suite and base_suite.build else head_suite
     base = base.built(recipe, pythons["base"], workspace.log("build", "base"))
     head = head.built(head_suite, pythons["head"], workspace.log("build", "head"))
-    # A suite's paths are relative to its file, and a built copy is in another folder.
+    # Read the suites again: their paths are relative to them, and a built copy is in another
+    # folder.
     base_suite = base_suite and base.own_suite(given)
     head_suite = head.own_suite(given) or head_suite
 
@@ -163,6 +165,7 @@ def _code(own: Path, copies: Sequence[Path], declared: Sequence[str], suite: Sui
 
 
 def _libraries(suite: Suite, packages: Collection[str]) -> list[str]:
+    """Return the suite's ``preload``, refusing the project's own packages."""
     for name in suite.preload:
         if name in packages:
             raise InputError(

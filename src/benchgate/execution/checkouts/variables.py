@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from benchgate.records.suite import Suite
 
 ALLOWED_VARIABLE = "BENCHGATE_AGENT_PASS_ENV"
-"""An agent sets it to the patterns that a suite, which may be a stranger's, can ask for."""
+"""The variable in which an agent limits what a suite, perhaps a stranger's, may inherit."""
 
 _INHERITED = (
     # The system and Python.
@@ -35,7 +35,7 @@ _URL_WITH_PASSWORD = re.compile(r"(://|^[^/\s:]+:)[^/\s]*@")
 
 
 def benchmark_variables(suite: Suite) -> dict[str, str]:
-    """What looks like a secret never passes, whatever a suite asks for."""
+    """Return the environment for benchmarks and builds. No secret is inherited, even on request."""
     allowed = os.environ.get(ALLOWED_VARIABLE, "*").split()
     inherited = {
         name: value
@@ -47,7 +47,7 @@ def benchmark_variables(suite: Suite) -> dict[str, str]:
         and not _SECRET.search(name)
         and not _URL_WITH_PASSWORD.search(value)
     }
-    # So that torch numbers the GPUs as the environment's record does.
+    # Have torch number the GPUs as the record of the environment does.
     return inherited | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | suite.env
 
 

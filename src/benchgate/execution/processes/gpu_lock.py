@@ -27,7 +27,7 @@ def lock_gpus(gpus: Sequence[Gpu]) -> Iterator[None]:
 @contextmanager
 def lock_device(gpu: Gpu, timeout: float) -> Iterator[None]:
     """Hold the GPU against every user's runs. The system frees it if the holder is killed."""
-    # An index depends on which devices a process can see, so cards with no UUID share a lock.
+    # Name the lock by UUID, or else by vendor: an index depends on what a process can see.
     path = LOCK_FOLDER / f"{quote(gpu.uuid or gpu.vendor, safe='')}.lock"
     lock = FileLock(path, mode=0o666)
     try:

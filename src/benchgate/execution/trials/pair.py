@@ -110,7 +110,7 @@ class Pair:
         """Guess how much longer head's call takes, to give the sides slices of equal length."""
         if TIME in self.trial.methods["head"]:
             return math.exp(statistics.median(r.typical for r in self.ratios(TIME)[:3]))
-        # Pilots are not interleaved, so only a large difference between them is believed.
+        # Before any round, believe only a large difference, as pilots are not interleaved.
         ratio = self.trial.plans["head"].seconds / self.trial.plans["base"].seconds
         return 1 if 0.5 < ratio < 2 else ratio
 

@@ -14,7 +14,7 @@ from benchgate.records.suite import Suite
 
 
 def conditions(environment: Environment, suite: Suite, code: Code) -> dict[str, str]:
-    """Give each one's state, under the name that a refusal would call it by."""
+    """Return the state of each thing that must not change, by its name in a refusal to resume."""
     software, revision = environment.software, environment.revision
     found = {
         "the hardware": environment.fingerprint,
@@ -32,12 +32,12 @@ def conditions(environment: Environment, suite: Suite, code: Code) -> dict[str, 
 
 
 def _sources(suite: Suite, code: Code) -> list[Path]:
-    """Git knows nothing of an untracked file, and a project need not be in git at all."""
+    """Return the suite's and the project's source files, which git need not be tracking."""
     paths = {suite.path}
     for file in benchmark_files(suite):
         paths |= {file, *file.parent.glob("*.py")}
     for name, folder in code.packages.items():
-        # Beside data.py, the folder data may hold millions of files, and no code.
+        # Walk only real packages: a folder data, beside data.py, may hold millions of files.
         package = Path(code.root, folder, name)
         is_package = os.access(package / "__init__.py", os.F_OK)
         paths.add(package if is_package else package.with_name(f"{name}.py"))

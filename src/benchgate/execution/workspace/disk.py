@@ -15,7 +15,7 @@ LEAST_ROOM = 1 << 20
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Leave the old file or the new one, never a part."""
+    """Write a file in one step, so that a kill leaves the old file or the new one, never a part."""
     draft = path.with_name(f".{secrets.token_hex(8)}.draft")
     try:
         with draft.open("xb") as file:
@@ -31,6 +31,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
+    """Turn an OSError in the block into an error that names the folder and says what to do."""
     try:
         yield
     except OSError as error:
@@ -38,7 +39,7 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 def require_room(folder: Path) -> None:
-    """It really writes, since the free space that a disk reports knows nothing of quotas."""
+    """Raise if the folder has no room. It tries a write, as free space says nothing of quotas."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(bytes(LEAST_ROOM))

@@ -1,4 +1,4 @@
-"""What has been measured, on disk before anything else is done with it."""
+"""A run's results, written to disk as they come so that a killed run can be resumed."""
 
 import json
 import os
@@ -19,12 +19,15 @@ class Journal:
     """JSON lines: the conditions of a run, and then a result for each case."""
 
     def __init__(self, path: Path, conditions: Mapping[str, str]) -> None:
-        """A run is stored under one environment, which must be true of every case in it."""
+        """Open or start a journal. Refuse one that was begun under other ``conditions``.
+
+        A run is stored under one environment, which must be true of every case in it.
+        """
         self._path = path
         self._results: dict[str, Result] = {}
         with writing(path.parent):
             path.touch()
-            # A kill can leave half a line, which the next one must not be appended to.
+            # Cut off any half line that a kill left, or the next one would be appended to it.
             whole, newline, _ = path.read_bytes().rpartition(b"\n")
             first, *lines = whole.split(b"\n")
             os.truncate(path, len(whole + newline) if lines else 0)
@@ -54,7 +57,7 @@ class Journal:
         return result
 
     def add(self, result: Result) -> None:
-        """It replaces any earlier result of the case, as when counts join its times."""
+        """Record a result. It replaces the case's earlier one, as when counts join its times."""
         self._append(result)
         self._results[result.case.id] = result
 
@@ -66,7 +69,7 @@ class Journal:
 
 
 def keep_verdicts(path: Path, shard: Shard) -> None:
-    """A comparison goes round its cases, so none is finished until they all are."""
+    """Save a comparison's outcome. It has no journal, since all its cases finish together."""
     with writing(path.parent):
         write_whole(path, _encoded(shard))
 
@@ -79,5 +82,5 @@ def kept_verdicts(path: Path) -> Shard:
 
 
 def _encoded(record: object) -> bytes:
-    # Not pydantic's JSON, which turns infinity into null and refuses a lone surrogate.
+    # Use the json module: pydantic's turns infinity into null, and refuses a lone surrogate.
     return json.dumps(record, default=vars).encode()

@@ -13,22 +13,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 KEPT_BYTES = 512 << 10
-"""Of each end."""
+"""How much of a log's start is kept, and how much of its end."""
 
 _CUT = b"\n# benchgate cut the middle of this log, which grew past 1 MiB\n"
 _SLACK_BYTES = 32 << 20
-"""Freeing space holds up the writer, so a process that prints less than this is left alone."""
+"""A log may grow to this size while it is written, since freeing space holds up the writer."""
 _LOOK_SECONDS = 0.05
 _TAIL_BYTES = 8192
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
 
 _editing = threading.Lock()
-"""Two processes that count one case share its log."""
+"""Held while a log is edited, as two processes that count one case share its log."""
 
 
 @contextlib.contextmanager
 def bounded(log: Path) -> Iterator[None]:
-    """Enclose the whole life of the processes that append to ``log``."""
+    """Keep ``log`` small during the block, which must enclose the life of those who write to it."""
     ended = threading.Event()
 
     def watch() -> None:
@@ -46,7 +46,7 @@ def bounded(log: Path) -> Iterator[None]:
 
 
 def cut(log: Path) -> None:
-    # A log that was deleted, or a disk that is full, must not cost the result.
+    # Ignore a deleted log or a full disk, which must not cost the result.
     with _editing, contextlib.suppress(OSError), log.open("r+b") as file:
         if file.seek(0, os.SEEK_END) > 2 * KEPT_BYTES + len(_CUT):
             file.seek(-KEPT_BYTES, os.SEEK_END)
@@ -64,7 +64,7 @@ def was_cut(log: Path) -> bool:
 
 
 def last_lines(log: Path, start: int = 0) -> list[str]:
-    """Give the last few kilobytes, but nothing before the offset ``start``, which a cut moves."""
+    """Return the last few kilobytes, but nothing before the offset ``start``, which a cut moves."""
     with contextlib.suppress(OSError), log.open("rb") as file:
         file.seek(max(start, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
         return file.read(_TAIL_BYTES).decode(errors="replace").strip().splitlines()
@@ -72,7 +72,10 @@ def last_lines(log: Path, start: int = 0) -> list[str]:
 
 
 def _free_middle(log: Path) -> None:
-    """A hole gives the space back and moves nothing, so it cannot lose what is being appended."""
+    """Free the disk space of a large log's middle.
+
+    It punches a hole, which moves nothing and so cannot lose what is being appended.
+    """
     with _editing, contextlib.suppress(OSError):
         status = log.stat()
         if sys.platform == "linux" and status.st_blocks * 512 > _SLACK_BYTES:

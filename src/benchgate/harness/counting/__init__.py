@@ -8,11 +8,11 @@ from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.workload import Counter, Launch
 
 CHOICE = "BENCHGATE_COUNTER"
-"""Set to ``callgrind``, it passes over the hardware counters."""
+"""The variable that, set to ``callgrind``, uses that even where hardware counters work."""
 
 
 def current_counter() -> Counter | None:
-    """Give the counter that this process can use as it is. Without one, see ``find_launch``."""
+    """Return the counter that this process can use as it is. Without one, see ``find_launch``."""
     if callgrind.is_running():
         return callgrind.CallgrindCounter()
     if os.environ.get(CHOICE) != callgrind.SOURCE and hardware.probe():

@@ -23,10 +23,10 @@ _INSTALL = "install valgrind and a C compiler, as with `apt install valgrind gcc
 
 
 def command(folder: str) -> list[str]:
-    """Nothing is instrumented until a counter is armed, which makes importing torch bearable."""
+    """Return valgrind's command line. It instruments nothing until armed, so imports stay quick."""
     return [
         _valgrind(),
-        "--command-line-only=yes",  # A .valgrindrc could change what is counted, or the format.
+        "--command-line-only=yes",  # Ignore any .valgrindrc, which could change the counts.
         "--tool=callgrind",
         "--quiet",
         "--vgdb=no",
@@ -38,18 +38,23 @@ def command(folder: str) -> list[str]:
 
 
 def variables(folder: str) -> dict[str, str]:
-    # A script that runs by itself has no cache.
+    """Return the environment variables that a process under callgrind needs."""
+    # Build into the cache, or into ``folder`` for a script that runs by itself and has none.
     shelf = cache.cache_folder("callgrind") if cache.VARIABLE in os.environ else Path(folder)
     return {
         _LIBRARY: str(_build_requests(shelf)),
         _FOLDER: folder,
-        # The compiler runs natively, so -march=native would emit AVX-512, which valgrind lacks.
+        # Turn off -march=native. The compiler runs natively, and would emit AVX-512, which valgrind
+        # lacks.
         "TORCHINDUCTOR_CPP_MARCH": "",
     }
 
 
 def is_running() -> bool:
-    """A program that a counted one starts inherits the variables, but runs natively."""
+    """Return whether this very process runs under callgrind.
+
+    The variable alone cannot tell: a program that a counted one starts inherits it.
+    """
     return _LIBRARY in os.environ and bool(_requests().running())
 
 
@@ -67,7 +72,7 @@ class CallgrindCounter(BlockCounter):
             self._armed = True
 
     def start(self) -> None:
-        # Callgrind has only a toggle: a second start would silently count all but the work.
+        # Refuse a second start. Callgrind has only a toggle, and would count all but the work.
         if self._counting or not self._armed:
             raise RuntimeError("the counter must be armed and stopped before it starts")
         self._counting = True
@@ -102,13 +107,14 @@ def _valgrind() -> str:
 
 
 def _build_requests(shelf: Path) -> Path:
-    # Conda's and a home-built valgrind keep their headers where the compiler does not look.
+    """Compile requests.c, through which we control callgrind, and return the library's path."""
+    # Also look beside valgrind for its headers, where conda and home builds keep them.
     headers = Path(_valgrind()).resolve().parent.parent / "include"
     source = Path(__file__).with_name("requests.c")
     digest = hashlib.sha256(source.read_bytes()).hexdigest()[:16]
     library = shelf / f"{digest}-{platform.machine()}.so"
     if library.exists():
-        library.touch()  # Or it would be pruned.
+        library.touch()  # Mark it as used, or it would be pruned.
         return library
     draft = library.with_suffix(f".{os.getpid()}")
     compiler = shlex.split(os.environ.get("CC") or "cc")

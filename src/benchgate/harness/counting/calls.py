@@ -11,12 +11,12 @@ from collections.abc import Callable
 from benchgate.harness.workload import Count
 
 _WARMUP_CALLS = 3
-"""TorchScript profiles its first calls, and optimizes after them."""
+"""Calls before any are counted. TorchScript profiles its first calls, and then optimizes."""
 _BLOCKS = 3
 _BLOCK_SIZES = ((100, 1_000_000), (10, 30_000_000))
-"""The calls in a block, for a call of up to so many instructions; above that, one.
+"""Pairs of a block's calls and the most instructions a call for it. Larger calls go singly.
 
-Never chosen by the clock: counts drift from call to call, so every run must take the same calls.
+The clock has no say in this: counts drift from call to call, so every run must take the same calls.
 """
 _OTHERS_SHARE = 0.02
 _OTHERS_SECONDS = 0.001
@@ -27,7 +27,7 @@ class UncountableError(Exception):
 
 
 class BlockCounter(abc.ABC):
-    """What both counters share."""
+    """What callgrind and the hardware counters share: warming up, and counting blocks of calls."""
 
     block_calls: int | None = None
     """Set where another process has chosen the size of a block, which this one must match."""
@@ -75,7 +75,7 @@ class BlockCounter(abc.ABC):
         )
 
     def _least_block(self, block: Callable[[int], None]) -> Count:
-        """Take the least of a few, as the first also pays for caches that fill."""
+        """Count a few blocks and return the smallest, since the first also pays to fill caches."""
         gc.collect()
         gc.freeze()  # As for a time: a collection must not walk what set-up made.
         self.arm()

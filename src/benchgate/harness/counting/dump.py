@@ -8,15 +8,18 @@ _ALLOCATOR = re.compile(
     r"(?:malloc|calloc|realloc|c?free|memalign|posix_memalign|aligned_alloc)(?:@.*)?"
     r"|_?Py(?:Object|Mem)_(?:Malloc|Calloc|Realloc|Free)|pymalloc_\w+"
 )
-# This runs under callgrind, fifty times slower, so the lines that do not matter never reach Python.
+# Matches only the lines that matter. This runs under callgrind, where Python is 50 times slower.
 _LINE = re.compile(r"\n(?:(c?ob|c?fn)=\((\d+)\) ?(.*)|calls=.*\n.*|[-+*\d]\S* (\d+)|totals: (\d+))")
 
 _Function = tuple[str, str]
-"""The numbers of its object file and of its name."""
+"""A function, as the numbers that callgrind gives its object file and its name."""
 
 
 def read_dump(text: str) -> tuple[dict[str, int], int]:
-    """The allocator's work depends on all that the process did before, so it is kept apart."""
+    """Return each function's own instructions, and apart from them the allocator's total.
+
+    The allocator's work depends on all that the process did before, so it does not repeat.
+    """
     objects: dict[str, str] = {}
     names: dict[str, str] = {}
     costs: dict[_Function, int] = defaultdict(int)
@@ -45,7 +48,7 @@ def read_dump(text: str) -> tuple[dict[str, int], int]:
     own: dict[str, int] = defaultdict(int)
     for function in costs.keys() - allocator:
         name = names[function[1]]
-        if name.startswith("0x"):  # An address would differ between two builds of the same code.
+        if name.startswith("0x"):  # Name it by its file, as an address differs between builds.
             name = f"(unnamed in {objects[function[0]].rpartition('/')[2]})"
         own[name] += costs[function]
     return dict(own), sum(costs[function] for function in allocator)
@@ -54,7 +57,7 @@ def read_dump(text: str) -> tuple[dict[str, int], int]:
 def _with_helpers(
     entries: set[_Function], callers: dict[_Function, set[_Function]]
 ) -> set[_Function]:
-    """Add what only the allocator calls: those names vary by version, or have been stripped."""
+    """Add the functions that only the allocator calls. Their names vary, or have been stripped."""
     found = set(entries)
     while more := {f for f, by in callers.items() if by <= found} - found:
         found |= more

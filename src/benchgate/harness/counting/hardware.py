@@ -14,9 +14,10 @@ SOURCE = "hardware counters"
 
 
 def probe() -> bool:
+    """Return whether this machine's hardware counters work."""
     counter, stderr = HardwareCounter(), os.dup(2)
     try:
-        # Torch prints "Failed to open", which reads as an error where callgrind will do.
+        # Silence torch's "Failed to open", which would read as an error where callgrind will do.
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
         counter.start()
@@ -36,7 +37,7 @@ class HardwareCounter(BlockCounter):
         self._total = 0
 
     def arm(self) -> None:
-        """The counters cost nothing to have ready."""
+        """Do nothing: hardware counters need no preparation."""
 
     def start(self) -> None:
         self._handle = torch._C._instruction_counter.start()
@@ -45,7 +46,7 @@ class HardwareCounter(BlockCounter):
 
     def stop(self) -> None:
         counted = torch._C._instruction_counter.end(self._handle)
-        # A failed read is 2**64 - 1, and a counter that a virtual machine only pretends to have, 0.
+        # Torch gives 2**64 - 1 for a failed read, and 0 where a virtual machine fakes the counter.
         if not 0 < counted < 2**63:
             raise RuntimeError(f"the hardware counter gave {counted}, which is no count")
         self._total += counted

@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Channel:
-    """Each end sends one message and then waits for one."""
+    """One end of a connection. The two ends take turns, a message at a time."""
 
     def __init__(self, connection: socket.socket) -> None:
         connection.set_inheritable(False)

@@ -55,8 +55,8 @@ class _ForkServer:
         return describe_software()
 
     def preload(self, modules: list[str]) -> None:
-        # Some, such as torch.utils.cpp_extension, ask whether there is a GPU. If torch asked the
-        # driver, no fork could use one afterwards.
+        # Have torch ask NVML, not the driver, whether there is a GPU. Some imports ask, such as
+        # torch.utils.cpp_extension, and once the driver has been asked no fork can use a GPU.
         before = os.environ.get(_ASK_NVML)
         os.environ[_ASK_NVML] = "1"
         for name in modules:
@@ -69,7 +69,7 @@ class _ForkServer:
             os.environ[_ASK_NVML] = before
 
     def start(self, spawn: bool, wrapper: list[str]) -> tuple[int, str]:
-        """Give the child's process id and its temporary folder."""
+        """Return the child's process id and its temporary folder."""
         connection, log = self.channel.descriptors
         spawn = spawn or not _can_fork()
         folder = tempfile.TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True)
@@ -81,7 +81,7 @@ class _ForkServer:
             except BaseException:
                 traceback.print_exc()
             os._exit(1)
-        # Here too, so that the group exists by the time anyone signals it.
+        # Make the child's process group here as well, so that it exists before anyone signals it.
         with contextlib.suppress(OSError):
             os.setpgid(pid, pid)
         os.close(connection)
@@ -113,7 +113,7 @@ def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) ->
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)
-    # Only a fork can tell that the server has asked the driver something.
+    # Start a new interpreter if this fork cannot use the GPU, which only a fork can find out.
     if spawn or torch.cuda._is_in_bad_fork():
         os.set_inheritable(connection, True)
         boot = str(Path(__file__).with_name("boot.py"))
@@ -124,7 +124,7 @@ def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) ->
 
 def describe_software() -> Software:
     packages: dict[str, str] = {}
-    # The folders' names say it all; parsing each package's metadata takes a good part of a second.
+    # Read names and versions from the folders' names; parsing the metadata takes most of a second.
     for folder in sys.path:
         for metadata in Path(folder).glob("*-*.dist-info"):
             name, _, version = metadata.stem.partition("-")

@@ -1,4 +1,4 @@
-"""A temporary folder for each child, which ends without running any clean-up of its own."""
+"""A temporary folder for each child. The fork server deletes it, as a child is killed."""
 
 import contextlib
 import getpass
@@ -13,11 +13,11 @@ _CLANG = re.compile("clang|icpx|hipcc")
 
 def enter(folder: str) -> None:
     """Have this process, and those that it starts, keep their temporary files in ``folder``."""
-    # Inductor's cache stays where it was, or every round would compile afresh.
+    # Keep Inductor's cache where it was, or every round would compile afresh.
     cache = Path(folder).with_name(f"torchinductor_{_user()}")
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache))
-    # Its precompiled headers ignore the variable, and are found through a link. Clang would record
-    # the link's path in them, and fail in every later process, the user's own included.
+    # Link to it too, as its precompiled headers ignore the variable. Not for Clang, which would
+    # record the link's path in them and fail in every later process, the user's own included.
     if sys.platform == "linux" and not _CLANG.search(os.environ.get("CXX", "")):
         with contextlib.suppress(OSError):
             cache.mkdir(exist_ok=True)
@@ -26,11 +26,12 @@ def enter(folder: str) -> None:
 
 
 def leave() -> None:
+    """Go back to the temporary folder that this process had before ``enter``."""
     os.environ["TMPDIR"] = tempfile.tempdir = str(Path(tempfile.gettempdir()).parent)
 
 
 def _user() -> str:
-    """As Inductor spells it."""
+    """Return the user's name, as Inductor spells it in its cache's path."""
     try:
         return re.sub(r'[\\/:*?"<>|]', "_", getpass.getuser())
     except (KeyError, OSError):

@@ -1,4 +1,4 @@
-"""Timing a block of calls on the CPU."""
+"""Timing a block of calls on the CPU, pinned to its cores, and noticing when it lost them."""
 
 import contextlib
 import itertools
@@ -13,12 +13,12 @@ from benchgate.harness.workload import Reading
 from benchgate.records.metric import TIME
 
 _DISTURBED = 0.03
-"""The share of a block that it may have spent waiting for its core."""
+"""A block is disturbed if it spent more than this share of its time waiting for a core."""
 
 
 class CpuClock:
     def __init__(self, call: Callable[[], object], background: bool = False) -> None:
-        """A case that works in the background may be waiting for itself, which is a real cost."""
+        """With ``background``, no block is disturbed: the case may wait for its own threads."""
         self._call = call
         self._tolerance = math.inf if background else _DISTURBED
         self._queue = RunQueue()
@@ -38,7 +38,7 @@ class CpuClock:
 
 
 def pin(cores: Sequence[int]) -> None:
-    """Pin every thread: set-up may already have started some."""
+    """Pin every thread of this process, including those that set-up has started."""
     if sys.platform == "linux":
         for thread in Path("/proc/self/task").iterdir():
             with contextlib.suppress(ProcessLookupError):

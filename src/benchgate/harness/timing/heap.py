@@ -8,10 +8,10 @@ import random
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _LARGEST_HEAP_BLOCK = 32 << 20
-"""The most that glibc accepts."""
+"""The highest threshold that glibc accepts. Larger blocks are always mapped afresh."""
 _SLIVER_SIZES = range(24, 136, 16)
 _BIN_ENTRIES = 16
-"""Seven in glibc 2.36, with room for a version that keeps more."""
+"""How many slivers to park in each bin. glibc 2.36 keeps seven, and a later one may keep more."""
 _OWN_SETTINGS = (
     "MALLOC_TRIM_THRESHOLD_",
     "MALLOC_MMAP_THRESHOLD_",
@@ -55,7 +55,7 @@ def release_freed_memory() -> None:
 def shuffle_heap(seed: int) -> list[bytes]:
     """Allocate blocks of random sizes, to be kept while the case runs.
 
-    Children of one parent would otherwise put every object at the same address, and an unlucky
+    Children of one fork server would otherwise put every object at the same address, and an unlucky
     alignment would count as a property of the code instead of as noise between rounds.
     """
     draw = random.Random(seed)

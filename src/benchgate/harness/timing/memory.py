@@ -30,13 +30,13 @@ class HostMemory:
 
 
 class TreeMemory(HostMemory):
-    """The same, with the processes that the case has running, such as a query engine's server.
+    """Like ``HostMemory``, but with the case's own processes too, such as a database server.
 
     Their peaks are added up, whether or not they came at the same moment.
     """
 
     def __init__(self) -> None:
-        # Memory that set-up freed but still holds would be reused without being counted.
+        # Hand back what set-up freed, or the case could reuse it without being counted.
         release_freed_memory()
         _reset_peaks(_descendants())
         self._others = _peak_of_descendants()
@@ -44,7 +44,7 @@ class TreeMemory(HostMemory):
         super().__init__()
 
     def forget_peak(self) -> None:
-        """Count from what is resident now, still above what was there at the start."""
+        """Reset the peak to what is resident now. Readings stay relative to the start."""
         release_freed_memory()
         _reset_peaks([*_descendants(), Path("/proc/self")])
         self._ended = _faults_of_ended_children()
@@ -61,7 +61,7 @@ class TreeMemory(HostMemory):
 
 
 def _peak_without_files(process: Path = Path("/proc/self")) -> int:
-    """Leave out mapped files: a child maps torch's code afresh, page by page, as it runs it."""
+    """Return peak resident bytes, less mapped files: a child pages torch's code in as it runs."""
     sizes = _sizes(process / "status")
     return sizes["VmHWM"] - sizes["RssFile"]
 
@@ -85,7 +85,7 @@ def _peak_of_descendants() -> int:
     total = 0
     for process in _descendants():
         with contextlib.suppress(OSError, KeyError):
-            # A fork's pages are ours too, until one of us writes to them.
+            # Subtract the pages that a fork still shares with us, or they would be counted twice.
             inherited = _sizes(process / "smaps_rollup")["Shared_Dirty"]
             total += max(0, _peak_without_files(process) - inherited)
     return total
@@ -98,5 +98,8 @@ def _reset_peaks(processes: list[Path]) -> None:
 
 
 def _faults_of_ended_children() -> int:
-    """Their own peaks cannot be used: the kernel starts each from the size of its parent."""
+    """Return the page faults of ended children, as a sign that there were any.
+
+    Their own peaks are of no use: the kernel starts each at the size of the process that forked it.
+    """
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt

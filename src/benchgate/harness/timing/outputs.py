@@ -14,7 +14,7 @@ _DEPTH = 6
 
 
 def summarize(value: object) -> list[Any] | None:
-    """Give ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
+    """Return ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
     try:
         return list(itertools.islice(_leaves(value, _DEPTH), _LEAVES)) or None
     except Exception:  # An unusual tensor or array has no summary, but can still be timed.
@@ -37,7 +37,7 @@ def _leaves(value: object, depth: int) -> Iterator[list[Any]]:
 
 
 def _tensor(tensor: torch.Tensor) -> list[Any]:
-    """The norm of evenly spaced elements, then a projection of them that depends on their order."""
+    """Summarize a tensor by evenly spaced elements: their norm, and a sum that shows order."""
     flat = tensor.detach().reshape(-1)
     picked = flat[:: flat.numel() // _ELEMENTS | 1].cpu()
     values = (picked.abs() if picked.is_complex() else picked).double()

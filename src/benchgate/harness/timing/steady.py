@@ -20,7 +20,7 @@ class Block:
     seconds: float
     """For one call."""
     pace: float = 1.0
-    """What a fixed piece of work took beside the block: the machine's own speed just then."""
+    """The time of a fixed piece of work beside the block, which shows the machine's speed then."""
 
 
 @dataclass(frozen=True)
@@ -50,17 +50,17 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
         alike = sorted(around, key=lambda other: abs(other.pace - block.pace))[:_NEIGHBOURS]
         return math.log(block.seconds / statistics.median(other.seconds for other in alike))
 
-    # Capped, so that one window, however slow or fast, does not decide where warm-up ends.
+    # Each window votes on being slow. Votes are capped, so that no one window decides.
     votes = [
         max(-_TOLERANCE, min(_TOLERANCE, statistics.median(map(slowness, window)) - _TOLERANCE))
         for window in windows[:late_from]
     ]
     totals = [0.0, *itertools.accumulate(votes)]
     slow = totals.index(max(totals))
-    # The window after a longer slow stretch may still begin slowly.
+    # After a longer slow stretch, add one more window, which may still begin slowly.
     warmup = list(itertools.chain(*windows[: slow + 1 if slow > 1 else slow]))
     seconds = statistics.median(block.seconds for block in itertools.chain(*windows[slow:]))
-    # Compilers that specialize on a second or third call leave spikes that medians hide.
+    # Also warm up past any spike in the first calls, as when a compiler specializes on the third.
     spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > seconds * _SPIKE]
     return Steady(
         seconds=seconds,

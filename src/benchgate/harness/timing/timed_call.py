@@ -77,7 +77,7 @@ class TimedCall:
     def warm(self, plan: Plan) -> None:
         fill_small_bins()
         self._call()
-        fill_small_bins()  # What a first call sets up for good drains them.
+        fill_small_bins()  # Again, as the first call's lasting allocations drain the bins.
         self._clock = GpuClock(self._call) if plan.gpu else self._cpu_clock(plan.background)
         self._run(calls=0, seconds=self._least_warmup)
         self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
@@ -102,11 +102,11 @@ class TimedCall:
         return profile_operators(lambda: self._clock.wall(loops), loops, gpu)
 
     def _cpu_clock(self, background: bool = False) -> CpuClock:
-        """A kind whose loop is not a Python one times it with a clock of its own."""
+        """Return the clock. A kind whose loop is not in Python overrides this."""
         return CpuClock(self._call, background)
 
     def _run(self, calls: int, seconds: float) -> None:
-        """Wait for both: some things settle after so many calls, others after so long."""
+        """Run for at least so many calls and so many seconds: warm-up can depend on either."""
         end = time.perf_counter() + seconds
         loops = 1
         while calls > 0 or time.perf_counter() < end:
@@ -131,6 +131,7 @@ class TimedCall:
 
 
 def _pace() -> float:
+    """Time a fixed piece of work, which shows how fast the machine is just now."""
     start = time.perf_counter()
     for _ in range(1000):
         pass
@@ -138,13 +139,14 @@ def _pace() -> float:
 
 
 def _next_loops(loops: int, seconds: float) -> int:
+    """Return the calls for the next block: about half a millisecond's, growing fourfold at most."""
     return max(1, min(4 * loops, round(_BLOCK_SECONDS / max(seconds, 1e-9))))
 
 
 def profile_operators(
     block: Callable[[], object], loops: int, gpu: bool
 ) -> dict[str, tuple[float, float]]:
-    """Give each operator's and kernel's count and own seconds, for one call."""
+    """Return each operator's and kernel's count and own seconds, for one call."""
     activities = [ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if gpu else [])]
     with profile(activities=activities) as profiler:
         block()

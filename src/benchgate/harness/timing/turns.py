@@ -28,7 +28,7 @@ class PeerGoneError(Exception):
 
 class Baton:
     def __init__(self, connection: socket.socket, peer_to_stop: int | None) -> None:
-        """A peer that works in the background is stopped while we hold the baton."""
+        """``peer_to_stop`` is the other side's process id, to stop its threads during our turns."""
         self._connection, self._peer = connection, peer_to_stop
 
     def wait(self) -> None:

@@ -11,13 +11,13 @@ from benchgate.harness.workload import DEVICE_TIME_METHODS, Reading
 from benchgate.records.metric import DEVICE_TIME, PEAK_DEVICE_MEMORY, TIME
 
 _SHORT_CALL = 50e-6
-"""Below this device time, a pair of events for each call would be much of the reading."""
+"""Shorter calls are timed in a graph: a pair of events each would be much of the reading."""
 _SHORTEST_KERNEL = 0.2e-6
 _SLOWEST_CAPTURED_CALL = 1e-3
 _PROBE_SECONDS = 0.02
 _MAX_PROBE_CALLS = 20
 _OWN_LAUNCHES = 50e-6
-"""Host time for the hold, the flush and the events around one step."""
+"""The host's time to launch the blocking kernel, the flush and the events around a step."""
 _MIN_MARGIN = 1.5
 _MAX_MARGIN = 8.0
 _MAX_LEAD = 1.0
@@ -34,7 +34,8 @@ class GpuClock:
         self._launch_seconds = 0.0
         self._peak_bytes = 0
         self._own_bytes = 0
-        # What a first call needs to compile and autotune depends on the state of disk caches.
+        # Start the peak afresh: what a first call takes to compile and autotune depends on the
+        # state of disk caches.
         self._device.reset_peak()
         with self._own_memory():
             self._device.prepare()
@@ -53,11 +54,15 @@ class GpuClock:
         return Reading(TIME, "synchronized wall clock", self._wall_seconds, loops, throttled)
 
     def choose_technique(self) -> str:
-        """Try the call out. Do this last: a failed capture can leave its tensors unwritten."""
+        """Return the most exact way to take device time that the call allows.
+
+        Call this last, since a failed capture can leave the case's tensors unwritten.
+        """
         calls = min(max(1, int(_PROBE_SECONDS / self.wall(1).value)), _MAX_PROBE_CALLS)
         if calls > 1:
             self.wall(calls)
-        # A busy host is late now and then; a call that synchronizes is late with any lead.
+        # Try longer leads. A busy host is late now and then, but a call that synchronizes is late
+        # with any lead.
         for margin in (2.0, 4.0, _MAX_MARGIN):
             lead = _lead(self._launch_seconds, margin)
             spans = time_steps(self._device, self._call, calls, lead=lead, flush=True)
@@ -66,7 +71,7 @@ class GpuClock:
         return "events"
 
     def use_technique(self, name: str) -> None:
-        """Raises CaptureError if the call no longer allows the graph that the pilot made."""
+        """Adopt the pilot's technique. Raise CaptureError if its graph can no longer be made."""
         self._technique = name
         with self._own_memory():
             self._graph = capture_graph(self._device, self._call) if name == "graph" else None
@@ -85,7 +90,7 @@ class GpuClock:
         late = held and spans.late
         self._margin = min(max(self._margin * (2 if late else 0.9), _MIN_MARGIN), _MAX_MARGIN)
         calls = steps * (graph.calls if graph else 1)
-        # The mean of every step: a median, or dropping late steps, would hide an occasional cost.
+        # Take the mean of all steps: a median, or dropping late ones, would hide a rare cost.
         seconds = sum(spans.seconds) / calls
         disturbed = late or bool(self._device.throttled())
         return [
@@ -105,7 +110,7 @@ class GpuClock:
                 graph = capture_graph(self._device, self._call)
         except CaptureError:
             return False
-        # Work that escapes the capture leaves an empty graph, which replays in no time.
+        # Refuse a graph that replays in no time, which means that the work escaped the capture.
         return graph.seconds / graph.calls >= _SHORTEST_KERNEL
 
     def _peak(self) -> int:
@@ -124,4 +129,5 @@ class GpuClock:
 
 
 def _lead(launch_seconds: float, margin: float) -> float:
+    """Return how long to hold the device up, so that the host can queue a whole step first."""
     return min(margin * (launch_seconds + _OWN_LAUNCHES), _MAX_LEAD)

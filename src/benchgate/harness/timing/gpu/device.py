@@ -12,7 +12,7 @@ from benchgate.harness.timing.gpu.throttle import ThrottleSensor
 Event = torch.cuda.Event
 
 _CALIBRATION_CYCLES = 1_000_000
-# Behind the L2 that an AMD card reports lies a last-level cache of up to this size.
+# The largest last-level cache of an AMD card. It lies behind the L2 that the card reports.
 _AMD_LAST_LEVEL_BYTES = 256 * 2**20
 
 
@@ -36,7 +36,7 @@ class Device:
     def prepare(self) -> None:
         """Make ``flush`` and ``block`` ready; a kernel's first launch may synchronize."""
         cache_bytes = _AMD_LAST_LEVEL_BYTES if torch.version.hip else self._properties.L2_cache_size
-        # Eviction is not strictly oldest first, so a buffer of the cache's own size leaves lines.
+        # Flush with twice the cache's size, since eviction is not strictly oldest first.
         self._flush_buffer = torch.empty(2 * cache_bytes // 4, dtype=torch.int32, device="cuda")
         self.flush()
         self._cuda._sleep(_CALIBRATION_CYCLES)
@@ -76,14 +76,15 @@ class Device:
     def capture(self, call: Callable[[], object], calls: int) -> Callable[[], object]:
         """Record consecutive calls in a graph, and return the function that replays it."""
         self.synchronize()
-        # torch.cuda.graph() would leave its stream current after a failure.
+        # Manage the stream here, as torch.cuda.graph() leaves its own current after a failure.
         with self._cuda.stream(self._cuda.Stream()):
             try:
                 call()  # Libraries set up a workspace for each stream, which a capture forbids.
                 self.synchronize()
                 return self._capture(call, calls)
             except Exception as error:
-                # Random generators stay in capture mode until some capture ends well.
+                # Make one capture that succeeds: until then, random generators stay in capture
+                # mode.
                 with suppress(RuntimeError):
                     self._capture(self.flush, 1)
                 raise CaptureError(f"the call cannot be captured in a graph: {error}") from error
@@ -93,7 +94,7 @@ class Device:
         mode = self._cuda.get_sync_debug_mode()
         graph.capture_begin(capture_error_mode="thread_local")
         try:
-            # Torch then refuses to synchronize before the driver can invalidate the capture.
+            # Have torch raise on a synchronization, before the driver can invalidate the capture.
             self._cuda.set_sync_debug_mode("error")
             for _ in range(calls):
                 call()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from benchgate.harness.timing.gpu.device import Device
 from benchgate.harness.timing.gpu.spans import time_steps
 
-# A replay runs no Python. Whole hundreds of real calls give work that is launched only every
-# second, tenth or hundredth call its true share.
+# Calls are captured in whole hundreds. A replay runs no Python, and this gives its true share to
+# work that is launched only on every second, tenth or hundredth call.
 _BATCH = 100
 _MAX_BATCHES = 10
 _REPLAY_SECONDS = 2e-3

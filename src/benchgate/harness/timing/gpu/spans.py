@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchgate.harness.timing.gpu.device import Device
 
-# The first step has no slack left over from earlier ones, and the host is cold.
+# An extra hold before the first step, which has no slack from earlier ones and a cold host.
 _HEAD_START = 200e-6
 
 
@@ -13,7 +13,7 @@ _HEAD_START = 200e-6
 class Spans:
     seconds: list[float]
     late: bool
-    """The device began some step before the host had queued all of it, and may have waited."""
+    """Whether the device began a step before the host had queued all of it, and may have idled."""
 
 
 def time_steps(

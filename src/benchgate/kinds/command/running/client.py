@@ -32,7 +32,7 @@ class ClientRun:
 
 @dataclass(frozen=True)
 class Client:
-    """Its methods raise ResultError for whatever ends the problem."""
+    """A problem's command on one side. Its methods raise ResultError for what ends the problem."""
 
     launcher: Launcher
     argv: Sequence[str]
@@ -82,7 +82,7 @@ class Client:
         return [Reading(metric, method, value) for metric, value in values.items()]
 
     def _launch(self, argv: Sequence[str], who: str) -> float:
-        # What an earlier run left must not pass for this one's result.
+        # Empty the output folder, so that an earlier run's file is not taken for this one's.
         shutil.rmtree(self.output.parent, ignore_errors=True)
         self.output.with_name("profile").mkdir(parents=True, exist_ok=True)
         before = self.log.stat().st_size

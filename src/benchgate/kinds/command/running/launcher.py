@@ -85,7 +85,7 @@ def _run(
     def before_exec() -> None:
         processes.die_with_parent()
         processes.die_first_without_memory()
-        # Here, so that a client that is timed as a whole does not pay for our fork.
+        # Start the clock after the fork, so that a client that is timed whole does not pay for it.
         struct.pack_into("d", started, 0, time.monotonic())
 
     log = os.open(where["log"], os.O_WRONLY | os.O_APPEND)

@@ -13,13 +13,14 @@ _IN_SCRIPT = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'";&|()=]+""")
 
 
 def own_path(code: Code, path: str) -> str:
-    """Give this side's counterpart of a path in the other checkout or in the user's tree."""
+    """Return this side's counterpart of a path in the other checkout or in the user's tree."""
     if not code.foreign or not path.startswith("/"):
         return path
     given = Path(os.path.normpath(path))
     for root in () if given.is_relative_to(code.root) else code.foreign:
         if given.is_relative_to(root):
-            # The user's tree also holds our own files, and often a virtual environment.
+            # Leave alone what is in our own folder or a virtual environment, inside the user's
+            # tree.
             inside = [folder for folder in given.parents if folder.is_relative_to(root)]
             if home() in inside or any(os.path.exists(f / "pyvenv.cfg") for f in inside):  # noqa: PTH110
                 return path
@@ -40,7 +41,7 @@ def own_variables(code: Code, variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def find_program(word: str, folder: str, variables: Mapping[str, str]) -> str | None:
-    """Give the file that would be run, with its links followed."""
+    """Return the file that would be run, with its links followed."""
     found = shutil.which(Path(folder, word) if "/" in word else word, path=variables.get("PATH"))
     return os.path.realpath(found) if found else None
 
@@ -55,13 +56,13 @@ def foreign_program(
 
 
 def own_files(code: Code, argv: Sequence[str], folder: str) -> list[str]:
-    """The files of this side's checkout that a command names."""
+    """Return the files of this side's checkout that a command names."""
     paths = (os.path.realpath(Path(folder, word.rpartition("=")[2])) for word in argv)
     # os.path answers False where Path raises, for an argument too long to be a name.
     return [p for p in paths if Path(p).is_relative_to(code.root) and os.path.isfile(p)]  # noqa: PTH113
 
 
 def _if_there(code: Code, path: str) -> str:
-    """Data that git ignores is in no checkout, and is the same for both sides."""
+    """Return this side's counterpart of a path if it exists: ignored data is in no checkout."""
     own = own_path(code, path)
     return own if own != path and os.path.exists(own) else path  # noqa: PTH110
