@@ -17,7 +17,7 @@ _CHECKSUM_SIZE = 4
 
 
 def build_table(schema: pa.Schema, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
-    """Return the rows as a table. A column that a row lacks is null there.
+    """Return the rows as a table with the columns of ``schema``. One that a row lacks is null.
 
     Lone surrogates, which a benchmark's output may hold and UTF-8 cannot, are written as escapes.
     """
