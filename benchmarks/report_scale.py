@@ -8,12 +8,13 @@ import io
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
+from pkgutil import resolve_name
 
 import numpy as np
 from rich.console import Console
 from targets import report
 
-from benchgate.cli.export import FILE_FORMATS
+from benchgate.cli.export import formats
 from benchgate.history.records import History, Origin, Series, StoredRun, SuiteBranch
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
@@ -96,12 +97,13 @@ def outputs(count):
     """By name, a function that makes the output and gives its size."""
     pr, plain = make_runs(count)
     history = make_history(count)
+    writers = {name: resolve_name(each.write) for name, each in formats() if not each.is_folder}
     return {
         "terminal, pr": lambda: len(printed(print_run, pr)),
         "terminal, run": lambda: len(printed(print_run, plain)),
         "GitHub comment": lambda: len(run_markdown(pr, 65_536)),
-        **{f"export {name}": lambda w=write: len(w(pr)) for name, write in FILE_FORMATS.items()},
-        "export html, run": lambda: len(FILE_FORMATS["html"](plain)),
+        **{f"export {name}": lambda w=write: len(w(pr)) for name, write in writers.items()},
+        "export html, run": lambda: len(writers["html"](plain)),
         "terminal, history": lambda: len(printed(print_history, history)),
         "site": lambda: sum(len(content) for _, content in site_files(history)),
     }

@@ -19,7 +19,7 @@ PYPROJECT = """
 DECLARATION = """
     from dataclasses import dataclass
 
-    from benchgate.plugins import Export, Kind
+    from benchgate.plugins import Export, Kind, RunFolder
 
     @dataclass(frozen=True)
     class Options:
@@ -31,7 +31,16 @@ DECLARATION = """
         cases="benchgate_expression.cases",
         metrics=lambda options: ["answer"],
         exports={"names": Export("benchgate_expression:names")},
+        run_folder=RunFolder("benchgate_expression:read", (".answer",)),
     )
+
+    def read(folder):
+        from benchgate.records.case import Case
+        from benchgate.records.result import Result
+        from benchgate.records.run import Attempt, Shard
+
+        cases = [Case("expression", "calls", path.stem) for path in folder.iterdir()]
+        return [Shard(Attempt(), {}, tuple(Result(case, "skipped") for case in cases))]
 
     def names(run):
         return " ".join(result.case.name for result in run.results)
@@ -134,6 +143,21 @@ def test_a_failed_teardown_or_no_workload_fails_the_case(ran, name, reason):
 def test_export_offers_its_format(installed, ran):
     done = installed.run("export", ran[2], "--format", "names")
     assert done.stdout == "mylib:work mylib:untidy mylib:forgotten"
+
+
+def test_its_run_is_exported_and_compared_once_it_is_uninstalled(installed, ran):
+    for name in ("json", "oss-v3", "html", "markdown", "csv"):
+        done = installed.run("export", ran[2], "--format", name, env={"PYTHONPATH": ""})
+        assert (done.returncode, "mylib:work" in done.stdout) == (0, True), done.stderr
+    done = installed.run("compare", ran[2], ran[2], "--json", env={"PYTHONPATH": ""})
+    assert "mylib:work" in {each["name"] for each in done.json["comparisons"]}
+
+
+def test_compare_reads_its_folders_though_another_kind_is_broken(installed):
+    for side in ("before", "after"):
+        installed.write(f"../{side}/sum.answer", "")
+    done = installed.run("compare", "../before", "../after", "--json")
+    assert [each["name"] for each in done.json["comparisons"]] == ["sum"]
 
 
 def test_pr_finds_its_slowdown_and_can_gate_its_metric(installed):

@@ -14,7 +14,7 @@ import functools
 import importlib.util
 import pkgutil
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +39,31 @@ class Export:
     """Names a function that takes a ``Run`` and returns the file's text."""
     names_targets: bool = False
     """Whether a reader of the file can tell which target measured what."""
+    is_folder: bool = False
+    """If so, the function also takes the ``Store``, and returns each file's text by its path."""
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """Another tool's folder of results, which ``benchgate compare`` can take as a side."""
+
+    read: str
+    """Names a function that takes the folder's ``Path`` and returns a sequence of ``Shard``."""
+    suffixes: tuple[str, ...]
+    """Those of its result files, in lower case. A folder that has such a file is read this way."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Says that the values of one parameter are implementations, to report as speed-ups."""
+
+    parameter: str
+    value: str
+    """The implementation that the others are compared with."""
+    row: str = "benchmark"
+    """The noun for what they all run, which is a row of the table."""
+    flag: str | None = None
+    """A field of a result's details, such as "fused". Where it is false, the table says so."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +83,15 @@ class Kind:
     counts_any_case: bool = False
     """Whether gating ``instructions`` has all its cases counted, even those that did not ask."""
     exports: Mapping[str, Export] = field(default_factory=dict)
-    """By the name that ``--format`` takes."""
+    """By the name that ``--format`` takes. Of two formats with one name, the earlier is used."""
+    run_folder: RunFolder | None = None
+    baseline: Baseline | None = None
+    expected_by_name: bool = False
+    """Whether an expectations file lists its cases by name alone, without their parameters."""
+    v3_record: str | None = None
+    """Names a function of a ``Result`` and a ``Measurement`` that makes its ``oss-v3`` record."""
+    scribe_entries: str | None = None
+    """Names a function of a ``Result`` that yields more to log, as a ``Struct`` and its fields."""
 
 
 @functools.cache
@@ -74,16 +107,36 @@ def registered_kinds() -> dict[str, str]:
 def load_kind(name: str) -> Kind:
     """Import a registered kind. One whose package is broken is an ``InputError``."""
     reference = registered_kinds()[name]
-    try:
-        kind = pkgutil.resolve_name(reference)
-    except Exception as error:
-        raise InputError(
-            f'the kind "{name}" cannot be loaded from {reference}: {error!r}; '
-            "mend or uninstall its package"
-        ) from None
-    if not isinstance(kind, Kind):
+    if not isinstance(kind := load_part(reference, f'the kind "{name}"'), Kind):
         raise InputError(f'the kind "{name}" must be a benchgate.plugins.Kind; {reference} is not')
     return kind
+
+
+@functools.cache
+def find_kind(name: str) -> Kind | None:
+    """Return the kind of a stored case, or None if it is unknown or its package is broken.
+
+    A stored run outlives the kinds that made it. Lost shards and pyperf files never had one.
+    """
+    try:
+        return load_kind(name) if name in registered_kinds() else None
+    except InputError:
+        return None
+
+
+def usable_kinds() -> Iterator[Kind]:
+    """Import and yield the kinds one at a time, the built-in ones first. Skip any broken one."""
+    return filter(None, map(find_kind, registered_kinds()))
+
+
+def load_part(reference: str, what: str) -> Any:
+    """Import what ``"module:name"`` names. If that fails, raise an InputError about ``what``."""
+    try:
+        return pkgutil.resolve_name(reference)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"{what} cannot be loaded from {reference}: {error!r}; mend or uninstall its package"
+        ) from None
 
 
 def locate_kind(name: str) -> dict[str, Any]:

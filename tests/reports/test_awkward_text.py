@@ -1,7 +1,7 @@
 """One set of awkward texts, in every field that a user fills, through every output.
 
 An output passes if it has the shape that it has for tame text. A new export format is found in
-``FORMATS``; a new function that prints a run belongs in ``PRINTERS``.
+``formats``; a new function that prints a run belongs in ``PRINTERS``.
 """
 
 import csv
@@ -16,7 +16,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from benchgate.analysis.bisection import Bisection, Probe
-from benchgate.cli.export import FILE_FORMATS, FORMATS, export
+from benchgate.cli.export import export, formats
 from benchgate.errors import ExitCode, InputError
 from benchgate.github.comment import publish_to_github
 from benchgate.history.review import Review
@@ -158,13 +158,13 @@ def exported(run, folder):
     """By format, the shape of its file or the number of files in its folder."""
     store = stored(run, folder)
     shapes = {}
-    for name in FORMATS:
+    for name, _ in formats():
         export(run.info.id, name, path := folder / "out" / name, store=store)
         shapes[name] = (
             shape(path.read_bytes().decode()) if path.is_file() else len([*path.glob("*")])
         )
     assert {path.name for path in folder.iterdir()} == {"store", "staged", "out"}
-    assert {path.name for path in (folder / "out").iterdir()} == set(FORMATS)
+    assert {path.name for path in (folder / "out").iterdir()} == set(dict(formats()))
     return shapes
 
 
@@ -194,7 +194,7 @@ def test_csv_on_a_terminal_has_its_control_codes_spelled_out(
     assert r"\x1b[2J" in shown
 
 
-@pytest.mark.parametrize("name", FILE_FORMATS)
+@pytest.mark.parametrize("name", [name for name, each in formats() if not each.is_folder])
 def test_no_file_mixes_two_targets_without_naming_them(records, name, tmp_path):
     store = stored(records.on_two_targets(next(saying(records, "tame"))), tmp_path)
     export("latest", name, tmp_path / "one", target="mi300", store=store)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchgate.plugins import Baseline, Kind
 from benchgate.records.case import Case
 from benchgate.records.metric import TIME
 from benchgate.records.result import Measurement, Result, Sample
@@ -94,3 +95,23 @@ def test_a_large_slowdown_is_not_rounded_to_zero(records):
 
 def test_a_device_on_which_no_fuser_was_measured_has_no_table(records):
     assert not speedup_tables(records.run([fused("a", "no_fuser"), fused("a", "fuser3")]))
+
+
+def test_any_kind_that_declares_a_baseline_gets_the_table_in_its_own_words(records, monkeypatch):
+    kind = Kind(object, "unused", baseline=Baseline("impl", "torch", row="size"))
+    monkeypatch.setattr("benchgate.reports.speedups.find_kind", {"sorts": kind}.get)
+    results = [
+        Result(
+            Case(name, "ops", "sort", {"impl": impl, "n": 8}),
+            "ok",
+            measurements=(Measurement(TIME, "wall", seconds),),
+        )
+        for name in ("sorts", "uninstalled")
+        for impl, seconds in (("torch", 6e-3), ("ours", 2e-3))
+    ]
+    (table,) = speedup_tables(run := records.run(results))
+    assert (table.title, table.heading) == ("Speed-up over torch", "size")
+    assert table.columns == {"torch": ["6.00 ms", ""], "ours": ["3.00×", "3.00×"]}
+    (row,) = run_json(run)["speedups"]
+    assert row["impl"] == "ours"
+    assert row["sizes"] == {"sort(n=8)": {"status": "ok", "speedup": 3, "noise": 1.25}}

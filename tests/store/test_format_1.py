@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import benchgate
-from benchgate.cli.export import FILE_FORMATS
+from benchgate.cli.export import formats
 from benchgate.errors import InputError
 from benchgate.fleet.agents import Agent, Machine
 from benchgate.fleet.orders import read_order
@@ -105,7 +105,7 @@ def test_a_run_has_its_samples_and_a_case_would_get_the_same_id_today(store):
 
 def test_it_is_exported_in_every_format(folder, command, tmp_path):
     texts = {}
-    for name in FILE_FORMATS:
+    for name in (name for name, each in formats() if not each.is_folder):
         code, texts[name], said = command("export", FIRST, "--format", name)
         assert code == 0, said
     assert float(next(csv.DictReader(io.StringIO(texts["csv"])))["value"]) == TIMES[0]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from benchgate.plugins import find_kind
 from benchgate.records.case import Case
 from benchgate.records.expectation import Check, Expectation, Finding
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
@@ -30,7 +31,8 @@ def counts_of(result: Result) -> Counts:
 
 def row_name(case: Case) -> str:
     """A script's benchmarks go by their names alone, as they do when it runs by itself."""
-    return (case.name if case.kind == "compile_time" else case.label).strip()
+    kind = find_kind(case.kind)
+    return (case.name if kind and kind.expected_by_name else case.label).strip()
 
 
 def spelled_as(

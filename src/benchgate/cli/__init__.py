@@ -8,7 +8,7 @@ from benchgate.cli.bisect import bisect
 from benchgate.cli.check import check
 from benchgate.cli.compare import compare
 from benchgate.cli.doctor import doctor
-from benchgate.cli.export import export
+from benchgate.cli.export import ExportCommand, export
 from benchgate.cli.fleet import agent, agents, control, deploy
 from benchgate.cli.history import history
 from benchgate.cli.init import init
@@ -47,7 +47,7 @@ for command in (
     agent,
     agents,
 ):
-    app.command()(command)
+    app.command(cls=ExportCommand if command is export else None)(command)
 
 
 def main() -> None:

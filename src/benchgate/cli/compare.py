@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +12,10 @@ import typer
 from benchgate.cli import options
 from benchgate.cli.output import write_file
 from benchgate.errors import InputError
+from benchgate.plugins import RunFolder, load_part, usable_kinds
 from benchgate.records.run import Shard
 
-_SIDE = "A run's id (or a prefix, or `latest`), a pyperf JSON file, or an rrperf run folder."
+_SIDE = "A run's id (or a prefix, or `latest`), a pyperf JSON file, or a run folder like rrperf's."
 
 
 def compare(
@@ -29,25 +30,16 @@ def compare(
     as_json: options.Json = False,
     markdown: options.Markdown = None,
 ) -> None:
-    """Compare two stored runs, two pyperf files, or two rrperf run folders."""
+    """Compare two stored runs, two pyperf files, or two run folders like rrperf's."""
     from rich.console import Console
 
     from benchgate.analysis.gate import exit_code
     from benchgate.analysis.unpaired import BETWEEN_RUNS, compare_unpaired, have_a_case_in_common
-    from benchgate.formats.pyperf import read_pyperf
-    from benchgate.kinds.command.exports.run_folder import read_run_folder
     from benchgate.reports.json import comparisons_json
     from benchgate.reports.markdown import comparisons_markdown
     from benchgate.reports.terminal import print_comparisons
-    from benchgate.store.location import open_store
-    from benchgate.store.runs import read_run
 
-    def read(side: str) -> Sequence[Shard]:
-        if not _is_path(side):
-            return read_run(open_store(store), side).shards
-        return (read_run_folder if os.path.isdir(side) else read_pyperf)(Path(side))  # noqa: PTH112
-
-    before, after = read(base), read(head)
+    before, after = _read(base, store), _read(head, store)
     if not have_a_case_in_common(before, after):
         raise InputError("the sides have no case in common, so there is nothing to compare")
     pyperf = all(_is_path(side) and not os.path.isdir(side) for side in (base, head))  # noqa: PTH112
@@ -71,10 +63,35 @@ def compare(
     raise typer.Exit(exit_code(results, comparisons, strict))
 
 
-def _is_path(side: str) -> bool:
-    """What cannot be a run's id is a path, so that a mistyped one is reported as a missing file."""
-    from benchgate.kinds.command.exports.run_folder import is_run_folder
+def _read(side: str, store: str | None) -> Sequence[Shard]:
+    from benchgate.formats.pyperf import read_pyperf
+    from benchgate.store.location import open_store
+    from benchgate.store.runs import read_run
 
+    if not _is_path(side):
+        return read_run(open_store(store), side).shards
+    if not os.path.isdir(side):  # noqa: PTH112
+        return read_pyperf(Path(side))
+    # If no reader knows the folder, the first one's error says what it should hold.
+    reader = _reader_of(Path(side)) or next(_readers())
+    shards: Sequence[Shard] = load_part(reader.read, f"the reader of {side}")(Path(side))
+    return shards
+
+
+def _is_path(side: str) -> bool:
+    """Return whether a side names a file or folder, and not a stored run.
+
+    Anything that cannot be a run's id is a path, so a mistyped path is reported as missing.
+    """
     if not re.fullmatch(r"[A-Za-z0-9-]{0,255}", side):
         return True
-    return Path(side).is_file() or (bool(side) and is_run_folder(Path(side)))
+    return Path(side).is_file() or bool(side and Path(side).is_dir() and _reader_of(Path(side)))
+
+
+def _reader_of(folder: Path) -> RunFolder | None:
+    suffixes = {path.suffix.lower() for path in folder.glob("[!.]*")}
+    return next((each for each in _readers() if suffixes.intersection(each.suffixes)), None)
+
+
+def _readers() -> Iterator[RunFolder]:
+    return (kind.run_folder for kind in usable_kinds() if kind.run_folder)

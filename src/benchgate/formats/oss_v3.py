@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchgate.analysis.expectations import row_name
-from benchgate.kinds.compile_time.database import v3_record
+from benchgate.plugins import find_kind, load_part
 from benchgate.records.environment import Environment
 from benchgate.records.result import Measurement, Result
 from benchgate.records.run import Run, RunInfo, Shard
@@ -41,8 +41,8 @@ def _records(info: RunInfo, shard: Shard) -> Iterator[Record]:
 
 def _record(info: RunInfo, result: Result, found: Measurement) -> Record:
     case = result.case
-    if case.kind == "compile_time":
-        return v3_record(case.name, result.details, found.metric.name, found.value)
+    if (kind := find_kind(case.kind)) and kind.v3_record:
+        return dict(load_part(kind.v3_record, f'the v3 record of "{case.kind}"')(result, found))
     params = {name: str(value) for name, value in case.params.items()}
     return {
         "benchmark": {

@@ -9,10 +9,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from benchgate.analysis.rounds import summarize
 from benchgate.errors import InputError
-from benchgate.kinds.unzipping import read_unzipped
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Software
-from benchgate.records.limits import MAX_PYPERF_BYTES
+from benchgate.records.limits import MAX_PYPERF_BYTES, read_unzipped
 from benchgate.records.metric import PEAK_MEMORY, TIME, Metric
 from benchgate.records.result import Result, Sample
 from benchgate.records.run import Attempt, Shard

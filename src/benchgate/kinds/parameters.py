@@ -51,9 +51,7 @@ def named_values(parameter: str, values: Iterable[Any]) -> list[tuple[Any, Any]]
     seen: dict[str, tuple[Any, Any]] = {}
     for value in values:
         name = to_json(value)
-        # As in a case's id, the order of a mapping's keys makes no difference.
-        key = canonical_json(name) if isinstance(name, list | dict) else repr(name)
-        _, first = seen.setdefault(key, (name, value))
+        _, first = seen.setdefault(canonical_json(name), (name, value))
         if first is not value and not _is_repeat(first, value):
             raise InputError(
                 f"two values of the parameter {parameter!r} are both called {name!r}; {_ADVICE}"

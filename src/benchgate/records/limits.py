@@ -1,5 +1,9 @@
 """How much input benchgate takes. More is refused at once, with a message that names the limit."""
 
+import gzip
+import zlib
+from pathlib import Path
+
 MIB = 1024 * 1024
 
 MAX_CASES = 1_000_000
@@ -39,3 +43,25 @@ MAX_GRAPH_FILE_BYTES = 512 * MIB
 MAX_GRAPH_CHARACTERS = 4_000_000
 MAX_GRAPH_DEPTH = 100
 """Levels of nesting in a graph. Torch's parser recurses, so more could overflow its stack."""
+_GZIP = b"\x1f\x8b"
+_CHUNK_BYTES = 1 << 20
+
+
+def read_unzipped(path: Path, limit: int) -> bytearray:
+    """Go by the content: browsers and artifact stores unzip and zip files without renaming them.
+
+    A ValueError's message is written to follow the file's name.
+    """
+    data = bytearray()
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+        too_large = path.stat().st_size > limit and stream is file
+        try:
+            while not too_large and (chunk := stream.read(_CHUNK_BYTES)):
+                data += chunk
+                too_large = len(data) > limit
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"is truncated or damaged ({error})") from None
+    if too_large:
+        raise ValueError(f"is over the limit of {limit:,} bytes, unzipped")
+    return data

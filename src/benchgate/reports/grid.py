@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 
 from rich.cells import cell_len
+from rich.console import Console
+from rich.segment import Segment, Segments
 from rich.text import Text
 
 from benchgate.reports.text import one_line
@@ -76,3 +78,15 @@ def _fitting(widths: dict[str, int], room: int) -> list[list[str]]:
         groups[-1].append(title)
         used += width + _GAP
     return groups
+
+
+def print_lines(console: Console, *lines: Text) -> None:
+    """Never wraps, which would spoil what gets copied and take most of a large report's time."""
+
+    def segments() -> Iterator[Segment]:
+        for line in lines:
+            style = console.get_style(line.style) if line.style else None
+            yield from Segment.apply_style(line.render(console), style)
+            yield Segment.line()
+
+    console.print(Segments(segments()), crop=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Measurement, Result, Side
 from benchgate.records.run import Run
-from benchgate.reports import shards, summary
+from benchgate.reports import summary
 from benchgate.reports.columns import (
     comparison_cells,
     comparison_columns,
@@ -18,8 +18,7 @@ from benchgate.reports.columns import (
 )
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.pages import render_page
-from benchgate.reports.plots import RatioAxis
-from benchgate.reports.rounds import Rounds, rounds_of
+from benchgate.reports.plots import RatioAxis, Rounds, rounds_of
 from benchgate.reports.speedups import speedup_tables
 from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed
@@ -55,7 +54,7 @@ def run_html(run: Run) -> str:
         info=run.info,
         outcome=summary.run_outcome(run),
         names=names,
-        distributed=shards.is_distributed(run),
+        distributed=summary.is_distributed(run),
         targets={
             name: view(part, names) | _target_view(part)
             for name, part in summary.by_target(run).items()
@@ -67,7 +66,7 @@ def run_html(run: Run) -> str:
 
 def _target_view(run: Run) -> dict[str, object]:
     return {
-        "placement": shards.placement(run),
+        "placement": summary.placement(run),
         "checks": [checks_table(run.checks)] if run.checks else [],
         "speedups": speedup_tables(run),
         "broken": _by_reason(filter(summary.is_broken, run.results)),

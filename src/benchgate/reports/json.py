@@ -1,5 +1,6 @@
 """What ``--json`` prints. A number that is not finite becomes null, as JSON has none."""
 
+import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -9,12 +10,12 @@ from benchgate.records.case import Case
 from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run, Shard
-from benchgate.reports.shards import host
 from benchgate.reports.speedups import Speedups, speedups
 from benchgate.reports.summary import (
     by_target,
     comparisons_outcome,
     distinct,
+    host,
     run_outcome,
     severity,
 )
@@ -64,12 +65,16 @@ def run_json(run: Run) -> Json:
         for check in shard.checks
     ]
     document["speedups"] = [
-        _speedups(found, fuser) | {"target": target}
+        _speedups(found, column) | {"target": target}
         for target, part in by_target(run).items()
         for found in speedups(part)
-        for fuser in found.fusers
+        for column in found.columns
     ]
     return _finite_fields(document | {"warnings": distinct(run.warnings)})
+
+
+def export(run: Run) -> str:
+    return json.dumps(run_json(run), indent=2) + "\n"
 
 
 def comparisons_json(comparisons: Sequence[Comparison], warnings: Iterable[str]) -> Json:
@@ -102,13 +107,21 @@ def _place(shard: Shard) -> Json:
     return {"target": shard.attempt.target, "shard": shard.attempt.shard, "host": host(shard)}
 
 
-def _speedups(found: Speedups, fuser: str) -> Json:
+def _speedups(found: Speedups, column: str) -> Json:
+    """Return one implementation's speed-ups, in fields that are named in its kind's words."""
+    baseline = found.baseline
+    rows = {
+        row: {"status": each.status}
+        | ({baseline.flag: each.flag} if baseline.flag else {})
+        | {"speedup": each.speedup, "noise": each.noise}
+        for row, each in found.columns[column].items()
+    }
     return {
         "device": found.device,
-        "fuser": fuser,
-        "graphs": {graph: asdict(speedup) for graph, speedup in found.fusers[fuser].items()},
-        "geometric_mean": found.mean(fuser),
-        "covers": list(found.covered(fuser)),
+        baseline.parameter: column,
+        f"{baseline.row}s": rows,
+        "geometric_mean": found.mean(column),
+        "covers": list(found.covered(column)),
     }
 
 

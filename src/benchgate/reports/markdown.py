@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run
-from benchgate.reports import shards, summary
+from benchgate.reports import summary
 from benchgate.reports.columns import (
     comparison_cells,
     comparison_notes,
@@ -63,9 +63,9 @@ def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES) -> str:
         for table in [*speedup_tables(part), *own]:
             tables.append(_table(prose(table.title + where), table))
     placed = [
-        f"- Target {code(target)}: {prose(shards.placement(part))}"
+        f"- Target {code(target)}: {prose(summary.placement(part))}"
         for target, part in targets.items()
-        if shards.is_distributed(run)
+        if summary.is_distributed(run)
     ]
     if run.info.mode == "pr":
         verdicts, *rest = _comparison_sections(comparisons, run.warnings, profiles)
@@ -83,6 +83,10 @@ def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES) -> str:
     )
     whole = f"benchgate export {run.info.id} --format markdown"
     return document(heading, [*sections, environment.folded("Environment")], limit, whole)
+
+
+def export(run: Run) -> str:
+    return run_markdown(run, limit=None)
 
 
 def comparisons_markdown(comparisons: Sequence[Comparison], warnings: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from benchgate.reports import units
+from benchgate.reports.summary import is_lost_shard
 from benchgate.reports.text import visible
 
 
@@ -23,7 +24,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["units"] = units
+    environment.globals.update(units=units, is_lost_shard=is_lost_shard)
     return environment
 
 

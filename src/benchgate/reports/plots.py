@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
+from benchgate.analysis.rounds import round_values
 from benchgate.records.comparison import Comparison
+from benchgate.records.result import Measurement, Side
 from benchgate.records.suite import Suite
 from benchgate.reports.units import known
 
@@ -62,9 +64,30 @@ class RatioAxis:
         )
 
 
-def linear_position(value: float, smallest: float, largest: float) -> float:
-    return _percent((value - smallest) / (largest - smallest) if largest > smallest else 0.5)
-
-
 def _percent(fraction: float) -> float:
     return round(_MARGIN + fraction * (100 - 2 * _MARGIN), 2)
+
+
+@dataclass(frozen=True)
+class Rounds:
+    sides: dict[Side, dict[int, float]]
+    """Each side's values, by round."""
+    numbers: list[int]
+    smallest: float
+    largest: float
+
+    def position(self, value: float) -> float:
+        span = self.largest - self.smallest
+        return _percent((value - self.smallest) / span if span > 0 else 0.5)
+
+
+def rounds_of(measurements: dict[Side, Measurement]) -> Rounds | None:
+    sides = {
+        side: round_values([sample for sample in measurement.samples if known(sample.value)])
+        for side, measurement in sorted(measurements.items())
+    }
+    values = [value for found in sides.values() for value in found.values()]
+    if not values:
+        return None
+    numbers = sorted({number for found in sides.values() for number in found})
+    return Rounds(sides, numbers, min(values), max(values))

@@ -1,23 +1,22 @@
 """Progress, drawn only when it is reported: a refresh thread would disturb the measurements."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from benchgate.records.run import Progress
 from benchgate.reports.text import one_line
-
-Report = Callable[[str, int, int], None]
 
 _SECONDS_BETWEEN_LINES = 5.0
 _BAR_WIDTH = 20
 
 
 @contextmanager
-def progress_display(console: Console) -> Iterator[Report]:
+def progress_display(console: Console) -> Iterator[Progress]:
     """Yields ``report(text, done, total)``."""
     if not console.is_interactive:
         yield _line_reporter(console)
@@ -49,7 +48,7 @@ def _line(text: str, done: int, total: int) -> str:
     return f"[{done}/{total}] {one_line(text)}" if total > 0 else one_line(text)
 
 
-def _line_reporter(console: Console) -> Report:
+def _line_reporter(console: Console) -> Progress:
     printed_at = -math.inf
 
     def report(text: str, done: int, total: int) -> None:

@@ -1,11 +1,11 @@
-"""What each fuser gained on each graph, over running the graph unfused."""
+"""Each implementation's speed-up over a baseline, for the kinds that declare a ``Baseline``."""
 
-import json
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
+from benchgate.plugins import Baseline, find_kind
 from benchgate.records.metric import TIME
 from benchgate.records.result import Measurement, Result, Status
 from benchgate.records.run import Run
@@ -13,13 +13,11 @@ from benchgate.reports import units
 from benchgate.reports.tables import Table
 from benchgate.reports.text import case_names, listed, one_line
 
-BASELINE = "no_fuser"
-
 _DRIFT = 1.25
-"""How far apart two timings of the same code can be when they do not take turns."""
+"""The factor by which two timings of the same code can differ when they do not take turns."""
 _SPREADS = 3
 _NOISE = (
-    f"Fusers are timed one after another. ~ marks what may be only noise: within {_DRIFT}× of no "
+    f"are timed one after another. ~ marks what may be only noise: within {_DRIFT}× of no "
     f"change or {_SPREADS} times the spread between rounds, or timed on a busy machine."
 )
 
@@ -27,34 +25,36 @@ _NOISE = (
 @dataclass(frozen=True)
 class Speedup:
     status: Status
-    fused: bool | None
-    """None where the result does not say."""
+    flag: bool | None
+    """The value of the detail that ``Baseline.flag`` names, if the result has it."""
     speedup: float | None
-    """The unfused time over this one; None unless both were measured, and measured alike."""
+    """The baseline's time over this one; None unless both were measured in the same way."""
     noise: float | None
-    """The factor, either way, that drift alone could give; infinite on a busy machine."""
+    """The factor, either way, that noise alone could give; infinite on a busy machine."""
 
 
 @dataclass(frozen=True)
 class Speedups:
-    """Those of one device, since a mean over two would describe neither."""
+    """The speed-ups on one device. A mean over two devices would describe neither."""
 
+    baseline: Baseline
     device: str
-    baselines: dict[str, float | None]
-    """By graph, in seconds."""
-    fusers: dict[str, dict[str, Speedup]]
-    """By fuser, then by graph."""
+    seconds: dict[str, float | None]
+    """The baseline's time, by row."""
+    columns: dict[str, dict[str, Speedup]]
+    """By implementation, then by row."""
 
-    def covered(self, fuser: str) -> dict[str, float]:
-        return {graph: s.speedup for graph, s in self.fusers[fuser].items() if s.speedup}
+    def covered(self, column: str) -> dict[str, float]:
+        """Return an implementation's speed-ups, for the rows that have one."""
+        return {row: s.speedup for row, s in self.columns[column].items() if s.speedup}
 
-    def mean(self, fuser: str) -> float | None:
-        covered = self.covered(fuser)
+    def mean(self, column: str) -> float | None:
+        covered = self.covered(column)
         return geometric_mean(covered.values()) if covered else None
 
-    def noise_of_mean(self, fuser: str) -> float | None:
-        """It does not shrink with more graphs, since one slow spell can cover many cases."""
-        noises = [each.noise for each in self.fusers[fuser].values() if each.noise]
+    def noise_of_mean(self, column: str) -> float | None:
+        """Return the rows' mean noise. More rows do not shrink it: one slow spell can hit many."""
+        noises = [each.noise for each in self.columns[column].values() if each.noise]
         return geometric_mean(noises) if noises else None
 
 
@@ -68,33 +68,24 @@ class _Timed:
 
 
 def speedups(target: Run) -> list[Speedups]:
-    """From head's results on one target."""
-    devices: dict[str, list[_Timed]] = defaultdict(list)
+    """Return the speed-ups in head's results on one target, for each baseline and device."""
+    groups: dict[tuple[Baseline, str], list[_Timed]] = defaultdict(list)
     for shard in target.shards:
         hardware = shard.environments["head"].fingerprint if "head" in shard.environments else ""
         for result in shard.results:
-            case = result.case
-            if case.kind == "fuser" and result.side == "head" and "fuser" in case.params:
-                devices[str(case.params.get("device", ""))].append(_timed(result, hardware))
-    found = (_on_device(device, rows) for device, rows in devices.items())
-    return [device for device in found if device.fusers]
+            kind, params = find_kind(result.case.kind), result.case.params
+            baseline = kind.baseline if kind else None
+            if baseline and baseline.parameter in params and result.side == "head":
+                groups[baseline, str(params.get("device", ""))].append(_timed(result, hardware))
+    found = (_compare(baseline, device, times) for (baseline, device), times in groups.items())
+    return [each for each in found if each.columns]
 
 
 def speedup_tables(target: Run) -> list[Table]:
-    side = ", head" if target.info.mode == "pr" else ""
     return [
-        Table(
-            one_line(f"Speed-up over {BASELINE} on {found.device}{side}"),
-            "graph",
-            [*found.baselines, "geometric mean"],
-            {
-                BASELINE: [*(units.quantity(t, "s") for t in found.baselines.values()), ""],
-                **{one_line(fuser): _column(found, fuser) for fuser in found.fusers},
-            },
-            (_NOISE, *(_coverage(found, fuser) for fuser in found.fusers if found.covered(fuser))),
-        )
+        _table(found, ", head" if target.info.mode == "pr" else "")
         for found in speedups(target)
-        if any(each.status == "ok" for column in found.fusers.values() for each in column.values())
+        if any(each.status == "ok" for column in found.columns.values() for each in column.values())
     ]
 
 
@@ -112,64 +103,72 @@ def _spread(time: Measurement) -> float:
     return time.spread if units.known(time.spread) else 0.0
 
 
-def _on_device(device: str, rows: list[_Timed]) -> Speedups:
-    graphs = []
-    for row in rows:
-        case = row.result.case
-        params = {k: v for k, v in case.params.items() if k not in ("fuser", "device")}
-        # Through JSON, so that the order of the parameters does not split a graph in two.
-        graphs.append(replace(case, id="", params=json.loads(json.dumps(params, sort_keys=True))))
-    names = case_names(graphs)
-    fusers: dict[str, dict[str, _Timed]] = defaultdict(dict)
-    for graph, row in zip(graphs, rows, strict=True):
-        fusers[str(row.result.case.params["fuser"])][names[graph.id]] = row
-    unfused = fusers.pop(BASELINE, {})
+def _compare(baseline: Baseline, device: str, times: list[_Timed]) -> Speedups:
+    rows = []
+    for case in (each.result.case for each in times):
+        others = sorted(case.params.keys() - {baseline.parameter, "device"})
+        rows.append(replace(case, id="", params={name: case.params[name] for name in others}))
+    names = case_names(rows)
+    columns: dict[str, dict[str, _Timed]] = defaultdict(dict)
+    for row, each in zip(rows, times, strict=True):
+        columns[str(each.result.case.params[baseline.parameter])][names[row.id]] = each
+    base = columns.pop(baseline.value, {})
     return Speedups(
+        baseline,
         device,
-        {graph: unfused[graph].seconds if graph in unfused else None for graph in names.values()},
+        {row: base[row].seconds if row in base else None for row in names.values()},
         {
-            fuser: {graph: _speedup(unfused.get(graph), row) for graph, row in found.items()}
-            for fuser, found in fusers.items()
+            column: {row: _speedup(base.get(row), t, baseline.flag) for row, t in found.items()}
+            for column, found in columns.items()
         },
     )
 
 
-def _speedup(baseline: _Timed | None, row: _Timed) -> Speedup:
+def _speedup(base: _Timed | None, timed: _Timed, flag: str | None) -> Speedup:
     ratio = noise = None
-    if baseline and baseline.seconds and row.seconds and baseline.conditions == row.conditions:
-        ratio = baseline.seconds / row.seconds
-        noise = max(_DRIFT, 1 + _SPREADS * math.hypot(baseline.spread, row.spread))
-    return Speedup(row.result.status, row.result.details.get("fused"), ratio, noise)
+    if base and base.seconds and timed.seconds and base.conditions == timed.conditions:
+        ratio = base.seconds / timed.seconds
+        noise = max(_DRIFT, 1 + _SPREADS * math.hypot(base.spread, timed.spread))
+    return Speedup(timed.result.status, timed.result.details.get(flag or ""), ratio, noise)
 
 
-def _column(found: Speedups, fuser: str) -> list[str]:
-    cells = [_cell(found.fusers[fuser].get(graph)) for graph in found.baselines]
-    return [*cells, _times(found.mean(fuser), found.noise_of_mean(fuser))]
+def _table(found: Speedups, side: str) -> Table:
+    baseline, place = found.baseline, f" on {found.device}" if found.device else ""
+    columns = {baseline.value: [*(units.quantity(t, "s") for t in found.seconds.values()), ""]}
+    notes = [f"{baseline.parameter.capitalize()}s {_NOISE}"]
+    for column, rows in found.columns.items():
+        cells = [_cell(rows.get(row), baseline.flag) for row in found.seconds]
+        mean = _times(found.mean(column), found.noise_of_mean(column))
+        columns[one_line(column)] = [*cells, mean]
+        if found.covered(column):
+            notes.append(_coverage(found, column))
+    title = one_line(f"Speed-up over {baseline.value}{place}{side}")
+    return Table(title, baseline.row, [*found.seconds, "geometric mean"], columns, tuple(notes))
 
 
-def _cell(found: Speedup | None) -> str:
+def _cell(found: Speedup | None, flag: str | None) -> str:
     if found is None:
         return units.ABSENT
     if found.status != "ok":
         return found.status
     shown = _times(found.speedup, found.noise) if found.speedup else "no baseline"
-    return f"(not fused) {shown}" if found.fused is False else shown
+    return f"(not {flag}) {shown}" if found.flag is False else shown
 
 
 def _times(speedup: float | None, noise: float | None) -> str:
     if not speedup or not noise:
         return units.ABSENT
-    # Two decimals would show a fuser that is 300 times slower as zero.
+    # Below 0.1, keep two significant digits, or 300 times slower would show as 0.00.
     digits = f"{speedup:,.2f}" if speedup >= 0.1 else f"{speedup:#.2g}"
     return f"~{digits}×" if 1 / noise <= speedup <= noise else f"{digits}×"
 
 
-def _coverage(found: Speedups, fuser: str) -> str:
-    covered = found.covered(fuser)
-    graphs = units.counted(len(found.baselines), "graph")
-    note = f"The mean of {one_line(fuser)} covers {len(covered):,} of {graphs}"
-    if unfused := sum(found.fusers[fuser][graph].fused is False for graph in covered):
-        note += f", {unfused:,} of them not fused"
-    if left_out := [graph for graph in found.baselines if graph not in covered]:
+def _coverage(found: Speedups, column: str) -> str:
+    covered = found.covered(column)
+    rows = units.counted(len(found.seconds), found.baseline.row)
+    note = f"The mean of {one_line(column)} covers {len(covered):,} of {rows}"
+    if flagged := sum(found.columns[column][row].flag is False for row in covered):
+        note += f", {flagged:,} of them not {found.baseline.flag}"
+    if left_out := [row for row in found.seconds if row not in covered]:
         note += f"; it leaves out {listed(left_out)}"
     return f"{note}."

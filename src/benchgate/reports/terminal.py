@@ -11,7 +11,7 @@ from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.metric import BANDWIDTH, FLOPS, ITEM_RATE
 from benchgate.records.result import Result
 from benchgate.records.run import Run
-from benchgate.reports import shards, summary, units
+from benchgate.reports import summary, units
 from benchgate.reports.columns import (
     comparison_columns,
     comparison_notes,
@@ -19,8 +19,7 @@ from benchgate.reports.columns import (
     other_metrics,
     result_columns,
 )
-from benchgate.reports.grid import Columns, grids, wrapped
-from benchgate.reports.printing import print_lines
+from benchgate.reports.grid import Columns, grids, print_lines, wrapped
 from benchgate.reports.speedups import speedup_tables
 from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed, one_line, shortened, visible
@@ -51,8 +50,8 @@ _RATES = (FLOPS, BANDWIDTH, ITEM_RATE)
 def print_run(console: Console, run: Run) -> None:
     """A run in either mode, target by target."""
     for target, part in summary.by_target(run).items():
-        if shards.is_distributed(run):
-            _print_wrapped(console, f"Target {target}: {shards.placement(part)}", "bold underline")
+        if summary.is_distributed(run):
+            _print_wrapped(console, f"Target {target}: {summary.placement(part)}", "bold underline")
         if run.info.mode == "pr":
             _print_verdicts(console, part.comparisons)
             _print_unmeasured(console, summary.unjudged_failures(part))
@@ -61,7 +60,7 @@ def print_run(console: Console, run: Run) -> None:
         for table in [*speedup_tables(part), checks_table(part.checks)]:
             if table.names:
                 _print_titled(console, table.title, table)
-        if shards.is_distributed(run):
+        if summary.is_distributed(run):
             console.print()
     _print_warnings(console, run.warnings)
     _print_outcome(console, summary.run_outcome(run))
@@ -78,7 +77,7 @@ def print_comparisons(
 def print_explanations(console: Console, run: Run) -> None:
     names = case_names(comparison.case for comparison in run.comparisons)
     for target, part in summary.by_target(run).items():
-        where = f" on {target}" if shards.is_distributed(run) else ""
+        where = f" on {target}" if summary.is_distributed(run) else ""
         for explanation in part.explanations:
             name = names.get(explanation.case_id, explanation.case_id)
             for table in explanation_tables(explanation):

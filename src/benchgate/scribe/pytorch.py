@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from benchgate.kinds.compile_time.scribe import LOGGER, SOURCE
+from benchgate.plugins import find_kind, load_part
 from benchgate.records.environment import Environment
-from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS
 from benchgate.records.run import RunInfo, Shard
 from benchgate.scribe.checks import SIGNPOST, signpost
 from benchgate.scribe.context import github_fields
 from benchgate.scribe.spool import Struct
-
-_COMPILE_TIME = Struct(LOGGER, SOURCE)
 
 
 def pytorch_entries(info: RunInfo, shard: Shard) -> Iterator[tuple[Struct, dict[str, Any]]]:
@@ -20,10 +17,9 @@ def pytorch_entries(info: RunInfo, shard: Shard) -> Iterator[tuple[Struct, dict[
     if environment := shard.environments.get("head"):
         context |= _commit(environment) | github_fields(environment.ci)
     for result in shard.results:
-        for found in result.measurements:
-            if result.side == "head" and found.metric in (WORK_INSTRUCTIONS, COMPILE_INSTRUCTIONS):
-                count = {"name": result.case.name, "instruction_count": round(found.value)}
-                yield _COMPILE_TIME, context | count
+        if result.side == "head" and (kind := find_kind(result.case.kind)) and kind.scribe_entries:
+            entries = load_part(kind.scribe_entries, f'the logger of "{result.case.kind}"')
+            yield from ((struct, context | fields) for struct, fields in entries(result))
     job = context.pop("github_job", None)
     for check in shard.checks:
         yield SIGNPOST, context | signpost(check, job)

@@ -141,3 +141,8 @@ def test_without_hardware_counters_it_counts_under_callgrind(project):
     rows = [row.split(",") for row in (project.folder / "out/results.csv").read_text().split()]
     assert [row[0] for row in rows] == ["earlier", "loop_10000", "loop_20000"]
     assert int(rows[2][2]) / int(rows[1][2]) == pytest.approx(2, rel=0.03)
+
+
+def test_a_script_can_set_torch_s_variables_after_importing_the_base_class():
+    code = "import sys; from benchgate import BenchmarkBase; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -9,8 +9,8 @@ import benchgate.configs
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
 from benchgate.kinds.grouped import api, cases
-from benchgate.kinds.grouped.labels import label_of
 from benchgate.kinds.grouped.options import Options
+from benchgate.kinds.grouped.parsing import label_of
 from benchgate.records.case import Case
 
 EVERYTHING = """

@@ -10,7 +10,6 @@ from typing import Any
 
 from benchgate.kinds.command import rrperf
 from benchgate.kinds.command.fields import default_of
-from benchgate.kinds.command.loading import load_classes
 
 
 class MissingClassError(Exception):
@@ -57,7 +56,7 @@ class Checkout:
                 origin = Path(getattr(module, "__dict__", {}).get("__file__") or "")
                 if self._moved(origin) != origin and not name.startswith("benchgate."):
                     del sys.modules[name]
-        return load_classes(file)
+        return rrperf.load_classes(file)
 
 
 def rebuild(new: Any, old_module: ModuleType, rules: Mapping[str, Any]) -> tuple[Any, list[str]]:

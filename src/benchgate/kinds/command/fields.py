@@ -12,7 +12,6 @@ Roots = tuple[str, ...]
 
 _MOST_SHOWN = 12
 """A class with more fields shows only those that were set; rocRoller's GEMM has over forty."""
-_ALREADY_PLAIN = frozenset((int, bool, str))
 
 
 def default_of(field: "dataclasses.Field[Any]") -> Any:
@@ -27,14 +26,14 @@ def fields_of(problem: Any, brief: bool = False) -> dict[str, Any]:
     for name, default, shown in fields:
         value = getattr(problem, name)
         if (in_full and shown) or value != default:
-            found[name] = value if type(value) in _ALREADY_PLAIN else _plain(value, brief)
+            found[name] = _plain(value, brief)
     return found
 
 
 def portable(value: Any, roots: Roots) -> tuple[str, bool]:
     """Give its JSON with the checkouts' folders cut out, and whether it named one."""
     text = whole = json.dumps(value)
-    for root in roots if "/" in text else ():
+    for root in roots:
         text = text.replace(json.dumps(root)[1:-1], "")
     return text, text != whole
 

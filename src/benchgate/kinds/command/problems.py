@@ -15,7 +15,6 @@ from benchgate.errors import InputError, unknown
 from benchgate.kinds.command import backcast, rrperf
 from benchgate.kinds.command.constructors import construct
 from benchgate.kinds.command.fields import Roots, fields_of, portable
-from benchgate.kinds.command.loading import load_suite
 from benchgate.kinds.command.site import Site
 from benchgate.records.case import Case, digest
 from benchgate.records.limits import MAX_PROBLEMS
@@ -26,7 +25,7 @@ _PLAIN_ID = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 
 
 def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterator[Case]:
-    module = load_suite(path, site.folders[site.side])
+    module = rrperf.load_suite(path, site.folders[site.side])
     # Longest first: the checkouts may lie inside one another.
     roots = tuple(sorted((f"{root}/" for root in site.roots.values()), key=len, reverse=True))
     indexes = _distinct(_generator(module, path, site.generator))
@@ -35,7 +34,7 @@ def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterato
     for problem, index in indexes.items():
         cases[problem] = _case(problem, index, site, roots, taken)
 
-    printed = {text for case in cases.values() for text in (case.token, case.label) if site.tokens}
+    printed = {text for case in cases.values() for text in (case.token, case.label)}
     index = max(indexes.values(), default=-1)
     for token in site.tokens:
         if token not in printed and (problem := construct(token, _classes(module, indexes))):
@@ -109,9 +108,7 @@ def _case(problem: Any, index: int, site: Site, roots: Roots, taken: set[str]) -
         case_id = digest(case_id)
     # Problems that differ only in what their id leaves out must both be run.
     taken.add(case_id := identity if case_id in taken else case_id)
-    params = fields_of(problem, brief=True)
-    if has_path:
-        params = json.loads(portable(params, roots)[0])
+    params = json.loads(portable(fields_of(problem, brief=True), roots)[0])
     return Case(
         kind="command",
         group=group,

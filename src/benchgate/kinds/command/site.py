@@ -1,6 +1,5 @@
 """What an entry's expansion is told about the run, and what it gives for each problem."""
 
-import functools
 import re
 from dataclasses import dataclass
 
@@ -21,11 +20,7 @@ class Site:
     tokens: tuple[str, ...] = ()
 
     def result_file(self, group: str, index: int) -> str:
-        return f"{self.output}/{_stem(group)}-{index:06d}.yaml"
-
-
-@functools.cache
-def _stem(group: str) -> str:
-    """A file's name holds 255 bytes, and a profiler adds to this one."""
-    safe = re.sub(r"[^\w.-]", "_", group).lstrip(".-")
-    return safe.encode()[:200].decode(errors="ignore") or "problem"
+        safe = re.sub(r"[^\w.-]", "_", group).lstrip(".-")
+        # Cut it short: a file's name holds 255 bytes, and a profiler adds to this one.
+        stem = safe.encode()[:200].decode(errors="ignore") or "problem"
+        return f"{self.output}/{stem}-{index:06d}.yaml"

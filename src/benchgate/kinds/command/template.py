@@ -20,10 +20,7 @@ def garbled(argv: Sequence[str], name: str) -> str | None:
 
 def fill(argv: Sequence[str], values: Mapping[str, Any]) -> list[str]:
     """A value stays inside its argument, and is not searched for placeholders itself."""
-    return [
-        _PLACEHOLDER.sub(lambda m: m[1] or _text(values[m[2]]), word) if "{" in word else word
-        for word in argv
-    ]
+    return [_PLACEHOLDER.sub(lambda m: m[1] or _text(values[m[2]]), word) for word in argv]
 
 
 def _text(value: Any) -> str:

@@ -7,4 +7,7 @@ KIND = Kind(
     Options,
     cases=f"{__name__}.cases",
     exports={"compile-time": Export(f"{__name__}.export:export")},
+    expected_by_name=True,  # As a script writes them when it runs by itself.
+    v3_record=f"{__name__}.dashboards:stored_v3_record",
+    scribe_entries=f"{__name__}.dashboards:scribe_entries",
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchgate.errors import InputError
 from benchgate.harness.workload import Count, Counter, Workload
-from benchgate.kinds.compile_time.base import BenchmarkBase
+from benchgate.kinds.compile_time.benchmark import Benchmark
 from benchgate.kinds.compile_time.cold_compile import ColdCompile
 from benchgate.kinds.compile_time.gpu import select_device
 from benchgate.kinds.compile_time.listing import list_folder, list_script
@@ -30,7 +30,8 @@ def run(case: Case, measure: Callable[[Workload], None]) -> None:
 
 
 def count(case: Case, counter: Counter) -> Mapping[str, Count]:
-    def action(benchmark: BenchmarkBase) -> dict[str, Count]:
+    def action(benchmark: Benchmark) -> dict[str, Count]:
+        # Imported only now, because it imports Dynamo, which takes seconds.
         from benchgate.kinds.compile_time.measuring import count_iterations
 
         select_device(case, benchmark)

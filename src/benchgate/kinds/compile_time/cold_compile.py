@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from benchgate.harness import devices
 from benchgate.harness.workload import Plan, Reading
-from benchgate.kinds.compile_time.base import BenchmarkBase, describe
+from benchgate.kinds.compile_time.benchmark import Benchmark, describe
 from benchgate.kinds.compile_time.gpu import select_device
 from benchgate.kinds.compile_time.loading import visit
 from benchgate.records.case import Case
@@ -19,7 +19,7 @@ class ColdCompile:
     def pilot(self, cores: Sequence[int]) -> Plan:
         """Compile in earnest: that shows what is imported, and reads it into the page cache."""
 
-        def action(benchmark: BenchmarkBase) -> Plan:
+        def action(benchmark: Benchmark) -> Plan:
             seconds = self._time(benchmark).value
             gpu, details = devices.gpu_in_use(), describe(benchmark)
             return Plan(seconds, once=True, cold=True, gpu=gpu, details=details)
@@ -39,7 +39,8 @@ class ColdCompile:
         """Operators explain no compile; the counts' functions do."""
         return {}
 
-    def _time(self, benchmark: BenchmarkBase) -> Reading:
+    def _time(self, benchmark: Benchmark) -> Reading:
+        # Imported only now, because it imports Dynamo, which takes seconds.
         from benchgate.kinds.compile_time.measuring import time_cold
 
         select_device(self._case, benchmark)

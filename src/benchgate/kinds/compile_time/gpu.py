@@ -6,15 +6,15 @@ import traceback
 from collections.abc import Iterator
 
 from benchgate.harness import devices
-from benchgate.kinds.compile_time.base import BenchmarkBase, text_of
+from benchgate.kinds.compile_time.benchmark import Benchmark, text_of
 from benchgate.records.case import Case
 
 
-def labels_needed(benchmark: BenchmarkBase) -> tuple[str, ...]:
+def labels_needed(benchmark: Benchmark) -> tuple[str, ...]:
     return devices.labels_needed(_params(benchmark))
 
 
-def select_device(case: Case, benchmark: BenchmarkBase) -> None:
+def select_device(case: Case, benchmark: Benchmark) -> None:
     devices.select(dataclasses.replace(case, params=_params(benchmark)))
 
 
@@ -29,7 +29,7 @@ def skipping_without_gpu() -> Iterator[None]:
         raise
 
 
-def _params(benchmark: BenchmarkBase) -> dict[str, str]:
+def _params(benchmark: Benchmark) -> dict[str, str]:
     return {"device": text_of(benchmark, "device")}
 
 

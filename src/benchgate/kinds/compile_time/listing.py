@@ -10,7 +10,7 @@ import traceback
 from pathlib import Path
 
 from benchgate.authoring import Skipped
-from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, name_of
+from benchgate.kinds.compile_time.benchmark import Benchmark, enabled_metrics, name_of
 from benchgate.kinds.compile_time.gpu import labels_needed
 from benchgate.kinds.compile_time.loading import run_script
 from benchgate.kinds.compile_time.options import Options
@@ -27,7 +27,7 @@ def list_script(path: Path, options: Options) -> list[Case]:
     # Counts drift as a process warms, so with other iterations it is another benchmark.
     source = digest(path.read_text(encoding="utf-8-sig", errors="replace"), options.iterations)
 
-    def meet(benchmark: BenchmarkBase, params: dict[str, int]) -> None:
+    def add_case(benchmark: Benchmark, params: dict[str, int]) -> None:
         metrics = options.metrics or _default_metrics(benchmark)
         cases.append(
             Case(
@@ -46,14 +46,14 @@ def list_script(path: Path, options: Options) -> list[Case]:
         )
 
     try:
-        run_script(path, meet)
+        run_script(path, add_case)
     except Skipped:
-        cases.append(_rest_of(path))
+        cases.append(_placeholder(path))
     except Exception:
         if not cases:
             raise
         traceback.print_exc()
-        cases.append(_rest_of(path))
+        cases.append(_placeholder(path))
     return cases
 
 
@@ -66,22 +66,22 @@ def list_folder(folder: Path, options: Options) -> list[Case]:
         if path.name != "benchmark_base.py" and not path.name.startswith(("_", "."))
         if path.is_file()
         if any(word in path.read_bytes() for word in _SIGNS_OF_A_SCRIPT)
-        for case in _list_apart(path, options)
+        for case in _list_in_a_fork(path, options)
     ]
 
 
-def _default_metrics(benchmark: BenchmarkBase) -> list[str]:
+def _default_metrics(benchmark: Benchmark) -> list[str]:
     """One that counts only ``_work`` need not compile, and one cold call would say little of it."""
     enabled = enabled_metrics(benchmark)
     return enabled if enabled == [WORK_INSTRUCTIONS.name] else [*enabled, TIME.name]
 
 
-def _rest_of(path: Path) -> Case:
+def _placeholder(path: Path) -> Case:
     """Stands for what a script did not reach. Running it fails or skips again, with the reason."""
     return Case(kind="compile_time", group=path.stem, name=path.name, path=str(path))
 
 
-def _list_apart(path: Path, options: Options) -> list[Case]:
+def _list_in_a_fork(path: Path, options: Options) -> list[Case]:
     """A script expects a process of its own: it may start a process group, or change settings."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
         sys.stdout.flush()
@@ -97,4 +97,4 @@ def _list_apart(path: Path, options: Options) -> list[Case]:
         os.waitpid(pid, 0)
         file.seek(0)
         text = file.read()
-    return [Case.from_json(fields) for fields in json.loads(text)] if text else [_rest_of(path)]
+    return [Case.from_json(fields) for fields in json.loads(text)] if text else [_placeholder(path)]

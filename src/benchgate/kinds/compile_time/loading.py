@@ -1,4 +1,4 @@
-"""Running a script as ``__main__``, and meeting each benchmark where it is collected.
+"""Running a script as ``__main__``, and on_collecting each benchmark where it is collected.
 
 A benchmark is measured at that very place, inside whatever ``main()`` has set up around it.
 """
@@ -13,7 +13,8 @@ from typing import TypeVar
 
 from benchgate.errors import InputError
 from benchgate.kinds import aliases
-from benchgate.kinds.compile_time.base import BenchmarkBase, hosted, name_of
+from benchgate.kinds.compile_time.base import BenchmarkBase, intercepted
+from benchgate.kinds.compile_time.benchmark import Benchmark, name_of
 from benchgate.kinds.compile_time.gpu import skipping_without_gpu
 from benchgate.records.case import Case
 
@@ -24,14 +25,17 @@ class _Reached(BaseException):
     """Unwinds ``main()``. Not an Exception, which the script's own handlers might swallow."""
 
 
-def run_script(path: Path, meet: Callable[[BenchmarkBase, dict[str, int]], None]) -> None:
-    """``meet`` also gets the parameters that tell a benchmark from earlier ones of its name."""
+def run_script(path: Path, on_collect: Callable[[Benchmark, dict[str, int]], None]) -> None:
+    """Run a script, and pass each benchmark that it collects to ``on_collect``.
+
+    The second argument is the case's parameters: ``{"instance": 2}`` for the second of one name.
+    """
     seen: Counter[str] = Counter()
 
-    def host(benchmark: BenchmarkBase) -> None:
+    def number(benchmark: Benchmark) -> None:
         name = name_of(benchmark)
         seen[name] += 1
-        meet(benchmark, {"instance": seen[name]} if seen[name] > 1 else {})
+        on_collect(benchmark, {"instance": seen[name]} if seen[name] > 1 else {})
 
     aliases.provide("benchmark_base", {"BenchmarkBase": BenchmarkBase})
     # Last: a script is often named after the package that it measures.
@@ -40,20 +44,20 @@ def run_script(path: Path, meet: Callable[[BenchmarkBase, dict[str, int]], None]
         (results := Path(folder, "results.csv")).touch()
         sys.argv = [str(path), str(results)]
         try:
-            with hosted(host), skipping_without_gpu():
+            with intercepted(number), skipping_without_gpu():
                 runpy.run_path(str(path), run_name="__main__")
         except SystemExit as stop:
             if stop.code:
                 raise RuntimeError(f"{path.name} exited with: {stop.code}") from stop
 
 
-def visit(case: Case, action: Callable[[BenchmarkBase], T]) -> T:
+def visit(case: Case, action: Callable[[Benchmark], T]) -> T:
     """Run the case's script as far as its benchmark, and give what ``action`` makes of that."""
     path = Path(case.path)
     values: list[T] = []
     errors: list[BaseException] = []
 
-    def meet(benchmark: BenchmarkBase, params: dict[str, int]) -> None:
+    def on_collect(benchmark: Benchmark, params: dict[str, int]) -> None:
         if (name_of(benchmark), params) == (case.name, case.params):
             try:
                 with skipping_without_gpu():
@@ -63,7 +67,7 @@ def visit(case: Case, action: Callable[[BenchmarkBase], T]) -> T:
             raise _Reached
 
     try:
-        run_script(path, meet)
+        run_script(path, on_collect)
     except BaseException:
         # Cutting main() short may break its clean-up, which says nothing about the benchmark.
         if not (values or errors):

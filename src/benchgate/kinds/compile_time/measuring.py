@@ -18,14 +18,14 @@ from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.devices import gpu_in_use
 from benchgate.harness.timing.cpu_clock import CpuClock
 from benchgate.harness.workload import Count, Counter, Reading
-from benchgate.kinds.compile_time.base import BenchmarkBase, describe, name_of
+from benchgate.kinds.compile_time.benchmark import Benchmark, describe, name_of
 from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS
 
 _FLAG = "record_compile_time_instruction_count"
 _HOOK = "_instruction_counter"
 
 
-def time_cold(benchmark: BenchmarkBase) -> Reading:
+def time_cold(benchmark: Benchmark) -> Reading:
     def work() -> None:
         benchmark._work()
         _synchronize()
@@ -42,7 +42,7 @@ def time_cold(benchmark: BenchmarkBase) -> Reading:
 
 
 def count_iterations(
-    benchmark: BenchmarkBase, metrics: Collection[str], iterations: int, counter: Counter
+    benchmark: Benchmark, metrics: Collection[str], iterations: int, counter: Counter
 ) -> dict[str, Count]:
     """Counts drift as a process warms, so the compile step's are taken first, as when alone."""
     steps = {COMPILE_INSTRUCTIONS.name: _count_compile_step, WORK_INSTRUCTIONS.name: _count_work}
@@ -60,7 +60,7 @@ def count_iterations(
     return {metric: dataclasses.replace(counts[metric], details=details) for metric in metrics}
 
 
-def _count_work(benchmark: BenchmarkBase, counter: Counter) -> Count:
+def _count_work(benchmark: Benchmark, counter: Counter) -> Count:
     # When the collector next runs must not depend on what came before this iteration.
     gc.collect()
     gc.enable()
@@ -77,7 +77,7 @@ def _count_work(benchmark: BenchmarkBase, counter: Counter) -> Count:
     return count
 
 
-def _count_compile_step(benchmark: BenchmarkBase, counter: Counter) -> Count:
+def _count_compile_step(benchmark: Benchmark, counter: Counter) -> Count:
     gc.disable()
     benchmark._prepare()
     gc.collect()

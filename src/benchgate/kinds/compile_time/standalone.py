@@ -7,19 +7,19 @@ import tempfile
 from pathlib import Path
 from typing import NoReturn
 
-from benchgate import make_scribe_logger
 from benchgate.authoring import Skipped, skip
 from benchgate.harness import counting, devices
 from benchgate.harness.counting.calls import UncountableError
-from benchgate.kinds.compile_time import scribe
-from benchgate.kinds.compile_time.base import BenchmarkBase, enabled_metrics, name_of
+from benchgate.kinds.compile_time.benchmark import Benchmark, enabled_metrics, name_of
+from benchgate.kinds.compile_time.dashboards import LOGGER
 from benchgate.kinds.compile_time.gpu import labels_needed, skipping_without_gpu
+from benchgate.scribe.logger import make_scribe_logger
 
 _RESTARTED = "BENCHGATE_RESTARTED_PID"
 _CLEAN_UP = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1])"
 
 
-def collect(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
+def collect(benchmark: Benchmark, first_folder: Path) -> dict[str, int]:
     try:
         if labels_needed(benchmark):
             devices.require_gpu()
@@ -28,18 +28,19 @@ def collect(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
     except Skipped as skipped:
         print(f"benchgate: {name_of(benchmark)} skipped: {skipped}", file=sys.stderr)
         return {}
-    log = make_scribe_logger(scribe.LOGGER, scribe.SOURCE)
+    log = make_scribe_logger(LOGGER.name, LOGGER.source)
     for count in counts.values():
         log(name=name_of(benchmark), instruction_count=count)
     return counts
 
 
-def _count(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
+def _count(benchmark: Benchmark, first_folder: Path) -> dict[str, int]:
     metrics = enabled_metrics(benchmark)
     if not metrics:
         benchmark._prepare_once()
         return {}
-    counter = counting.current_counter() or _start_again(benchmark, first_folder)
+    counter = counting.current_counter() or _restart(benchmark, first_folder)
+    # Imported only now, because it imports Dynamo, which takes seconds.
     from benchgate.kinds.compile_time.measuring import count_iterations
 
     print(f"benchgate: counting {name_of(benchmark)} with {counter.source}", file=sys.stderr)
@@ -50,7 +51,7 @@ def _count(benchmark: BenchmarkBase, first_folder: Path) -> dict[str, int]:
     return {metric: round(count.instructions) for metric, count in counts.items()}
 
 
-def _start_again(benchmark: BenchmarkBase, first_folder: Path) -> NoReturn:
+def _restart(benchmark: Benchmark, first_folder: Path) -> NoReturn:
     """Become the same command under callgrind, which cannot attach to a running process."""
     if not _is_script() or os.environ.get(_RESTARTED) == str(os.getpid()):
         raise UncountableError(
@@ -73,7 +74,7 @@ def _is_script() -> bool:
     main = vars(sys.modules["__main__"])
     if sys.argv[0] != "-c" and not Path(main.get("__file__", "")).is_file():
         return False
-    return any(isinstance(v, type) and issubclass(v, BenchmarkBase) for v in main.values())
+    return any(isinstance(v, type) and issubclass(v, Benchmark) for v in main.values())
 
 
 def _folder_until_exit() -> str:

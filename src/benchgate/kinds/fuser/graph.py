@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -141,3 +142,12 @@ def _parse_error(error: Exception) -> str:
     lines = str(error).strip().splitlines()
     marked = [lines[at - 1].strip() for at, line in enumerate(lines) if line.endswith("<--- HERE")]
     return " ".join([cause(error), *marked[:1]])
+
+
+@dataclass(frozen=True)
+class Compiled:
+    function: Function
+    fused: bool
+    """Whether two or more of the graph's operators run as one kernel."""
+    bypassed: Callable[[], bool] = lambda: False
+    """Tells whether calls go around the fused kernels. It profiles, so only a pilot asks."""

@@ -12,8 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._triton import has_triton
 
 from benchgate.authoring import skip
-from benchgate.kinds.fuser.compiled import Compiled
-from benchgate.kinds.fuser.graph import Graph
+from benchgate.kinds.fuser.graph import Compiled, Graph
 
 _GENERATED = re.compile(r"^ +((?:cpp|triton)_\w+)(?:\.run)?\(", re.MULTILINE)
 _EXTERNAL = re.compile(r"^ +(?:\w+ = )?(?:extern_kernels|torch\.ops|aten)\.[\w.]+\(", re.MULTILINE)

@@ -8,8 +8,7 @@ import torch
 from torch.jit import _fuser
 
 from benchgate.authoring import skip
-from benchgate.kinds.fuser.compiled import Compiled
-from benchgate.kinds.fuser.graph import Graph, cause, jit, walk
+from benchgate.kinds.fuser.graph import Compiled, Graph, cause, jit, walk
 
 _PROFILING_CALLS = 4
 """The executor watches the first calls, and only then optimizes."""

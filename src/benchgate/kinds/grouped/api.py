@@ -6,11 +6,14 @@ from dataclasses import dataclass, fields
 
 from torch.utils.benchmark.utils.timer import Language
 
-from benchgate.kinds.grouped.errors import DefinitionError
-from benchgate.kinds.grouped.labels import Label
-from benchgate.kinds.grouped.signature import Signature
-from benchgate.kinds.grouped.snippet import dedented
-from benchgate.kinds.grouped.variants import Block, pair_lines
+from benchgate.kinds.grouped.parsing import (
+    Block,
+    DefinitionError,
+    Label,
+    Signature,
+    dedented,
+    pair_lines,
+)
 from benchgate.kinds.validation import check_threads
 
 Threads = int | tuple[int, ...]

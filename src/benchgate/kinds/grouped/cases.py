@@ -13,15 +13,13 @@ from benchgate.errors import InputError, unknown
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.workload import Count, Counter, Workload
-from benchgate.kinds.grouped.cpp.building import Builder
-from benchgate.kinds.grouped.cpp.families import save_family
+from benchgate.kinds.grouped.cpp.building import Builder, save_family
 from benchgate.kinds.grouped.cpp.running import CppLoop
-from benchgate.kinds.grouped.labels import name_of
 from benchgate.kinds.grouped.loading import load_definitions, reach_siblings
-from benchgate.kinds.grouped.loop import Loop, TimedLoop
 from benchgate.kinds.grouped.options import Options
+from benchgate.kinds.grouped.parsing import name_of
 from benchgate.kinds.grouped.python_loop import PythonLoop, save_scripted
-from benchgate.kinds.grouped.snippet import Snippet
+from benchgate.kinds.grouped.snippet import Loop, Snippet, TimedLoop
 from benchgate.records.case import Case, digest
 from benchgate.records.metric import COUNTED, INSTRUCTIONS, TIME
 

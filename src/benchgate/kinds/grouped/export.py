@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from benchgate.errors import InputError
-from benchgate.kinds.grouped.labels import label_of
+from benchgate.kinds.grouped.parsing import label_of
 from benchgate.records.case import Case
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, INSTRUCTIONS, TIME, Metric
 from benchgate.records.result import Result

@@ -44,12 +44,12 @@ def reach_siblings(path: Path) -> None:
 @contextlib.contextmanager
 def _core() -> Iterator[None]:
     """Only while the file loads: the code that it measures may have a ``core`` of its own."""
-    from benchgate.kinds.grouped import api, nesting, tables
+    from benchgate.kinds.grouped import api, nesting, parsing
 
     hidden = aliases.withdraw("core")
     aliases.provide_package("core")
     aliases.provide("core.api", vars(api))
-    aliases.provide("core.utils", {"flatten": nesting.flatten, "parse_stmts": tables.parse_stmts})
+    aliases.provide("core.utils", {"flatten": nesting.flatten, "parse_stmts": parsing.parse_stmts})
     aliases.provide("core.types", {name: getattr(nesting, name) for name in _TYPES})
     try:
         yield

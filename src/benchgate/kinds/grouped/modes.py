@@ -13,8 +13,8 @@ from benchgate.kinds.grouped.api import (
     RuntimeMode,
     TimerArgs,
 )
-from benchgate.kinds.grouped.signature import Signature
-from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet, dedented
+from benchgate.kinds.grouped.parsing import Signature, dedented
+from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet
 
 _WARMUP_CALLS = 3
 """TorchScript profiles a model's first calls, and only then optimizes it."""

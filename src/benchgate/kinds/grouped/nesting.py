@@ -6,7 +6,7 @@ from typing import Any
 
 from benchgate.errors import InputError
 from benchgate.kinds.grouped.api import AutoLabels, GroupedBenchmark, TimerArgs
-from benchgate.kinds.grouped.labels import Label
+from benchgate.kinds.grouped.parsing import Label
 from benchgate.records.limits import MAX_DEFINITION_KEYS, MAX_DEPTH
 
 Definition = Mapping[Label | str | None, Any]

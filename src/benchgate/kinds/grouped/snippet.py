@@ -1,7 +1,12 @@
-"""All the code of one case."""
+"""A snippet, which is all the code of one case, and the timing of its statement in a loop."""
 
-import textwrap
 from dataclasses import dataclass
+from typing import Protocol
+
+from benchgate.harness.timing.cpu_clock import CpuClock
+from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.timed_call import TimedCall
+from benchgate.records.case import Case
 
 MODEL_PATH = "benchgate_model_path"
 """In a setup, the variable that says where the scripted model was saved."""
@@ -20,6 +25,31 @@ class Snippet:
     """For C++ that is counted, the name of the snippets that it is always built with."""
 
 
-def dedented(code: str) -> str:
-    """Lines then end with a line feed only. ``splitlines`` would also cut a string at U+2028."""
-    return textwrap.dedent(code.replace("\r\n", "\n").replace("\r", "\n"))
+class Loop(Protocol):
+    """A snippet that has been set up."""
+
+    def run(self, calls: int) -> object:
+        """Run the statement so many times; give its result, where that can be had."""
+
+    def seconds(self, calls: int) -> float:
+        """Run the statement so many times, and time only that."""
+
+
+class TimedLoop(TimedCall):
+    """A call for each statement would cost more than the cheapest statements do."""
+
+    def __init__(self, case: Case, loop: Loop, memory: HostMemory) -> None:
+        super().__init__(case, lambda: loop.run(1), memory, rates={})
+        self._loop = loop
+
+    def _cpu_clock(self, background: bool = False) -> CpuClock:
+        return _LoopClock(self._loop, background)
+
+
+class _LoopClock(CpuClock):
+    def __init__(self, loop: Loop, background: bool) -> None:
+        super().__init__(lambda: loop.run(1), background)
+        self._loop = loop
+
+    def _elapsed(self, loops: int) -> float:
+        return self._loop.seconds(loops)

@@ -10,8 +10,7 @@ from typing import Any
 from benchgate.errors import InputError
 from benchgate.harness.cache import cache_folder, write_atomically
 from benchgate.kinds.trace.tasks import KERNEL_CATEGORIES, Answers
-from benchgate.kinds.unzipping import read_unzipped
-from benchgate.records.limits import MAX_TRACE_BYTES
+from benchgate.records.limits import MAX_TRACE_BYTES, read_unzipped
 
 _CACHE = "traces-1"
 """Raise the number when the checks or the answers change."""

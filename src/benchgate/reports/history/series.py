@@ -12,7 +12,7 @@ from rich.text import Text
 from benchgate.history.announcement import announcement
 from benchgate.history.records import History, Regression, Series, SeriesChange, SuiteBranch
 from benchgate.reports import units
-from benchgate.reports.printing import print_lines
+from benchgate.reports.grid import print_lines
 from benchgate.reports.text import one_line, shortened
 
 _BARS = "▁▂▃▄▅▆▇█"

@@ -11,7 +11,7 @@ import yaml
 
 from benchgate.analysis.rounds import summarize
 from benchgate.errors import InputError
-from benchgate.kinds.command import google
+from benchgate.kinds.command import google, rrperf
 from benchgate.kinds.command.documents import Document, ResultError, identity
 from benchgate.kinds.command.exports.machine_specs import LOG_NAME
 from benchgate.kinds.command.result_file import read_result_file
@@ -25,7 +25,6 @@ from benchgate.store.location import Store
 from benchgate.store.runs import read_logs
 from benchgate.suite.yaml_builder import Builder
 
-_SUFFIXES = (".yaml", ".yml")
 _SPECS = "machine-specs.txt"
 _SPECS_LOG = f"{LOG_NAME}.log"
 _SPECS_BYTES = 4096
@@ -66,7 +65,9 @@ def read_run_folder(folder: Path) -> tuple[Shard, ...]:
     """Each file is a process, and so one round of each problem that it has a result for."""
     problems: dict[str, list[list[Document]]] = defaultdict(list)
     stems, with_results = set(), set()
-    for path in _files(folder, ".log", *_SUFFIXES):
+    for path in sorted(folder.glob("[!.]*")):  # Not hidden files, which macOS adds to archives.
+        if path.suffix.lower() not in (".log", *rrperf.RESULT_SUFFIXES):
+            continue
         stems.add(path.stem)
         for key, documents in _by_problem(path).items() if path.suffix.lower() != ".log" else ():
             problems[key].append(documents)
@@ -80,16 +81,6 @@ def read_run_folder(folder: Path) -> tuple[Shard, ...]:
     environment = _environment(folder / _SPECS)
     warnings = _without_results(folder, sorted(stems - with_results))
     return (Shard(Attempt(), {"head": environment}, results, warnings=warnings),)
-
-
-def is_run_folder(folder: Path) -> bool:
-    return bool(_files(folder, *_SUFFIXES))
-
-
-def _files(folder: Path, *suffixes: str) -> list[Path]:
-    """Hidden ones are not results: macOS adds a ``._`` twin of each file to an archive."""
-    paths = sorted(folder.glob("[!.]*"))
-    return [path for path in paths if path.suffix.lower() in suffixes]
 
 
 def _by_problem(path: Path) -> dict[str, list[Document]]:

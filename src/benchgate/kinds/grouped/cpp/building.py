@@ -14,7 +14,6 @@ from pathlib import Path
 
 from benchgate.harness.cache import cache_folder, write_atomically
 from benchgate.kinds.grouped.cpp import source
-from benchgate.kinds.grouped.cpp.families import CACHE, load_family
 from benchgate.kinds.grouped.cpp.statements import is_self_contained
 from benchgate.kinds.grouped.cpp.toolchain import CompileError, Toolchain
 from benchgate.kinds.grouped.snippet import Snippet
@@ -22,6 +21,7 @@ from benchgate.records.case import digest
 
 _MOST_COMPILERS = 4
 """Each takes about 2 GB."""
+_CACHE = "cpp-snippets"
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Built:
 class Builder:
     def __init__(self) -> None:
         self._toolchain = Toolchain.find()
-        self._folder = cache_folder(CACHE)
+        self._folder = cache_folder(_CACHE)
 
     def build(self, snippets: Sequence[Snippet]) -> None:
         """Build those that the cache lacks. Failures are tried again: a header may have come."""
         batches: dict[object, dict[str, Snippet]] = {_batch(snippet): {} for snippet in snippets}
         families = {snippet.family for snippet in snippets if snippet.family}
-        for snippet in itertools.chain(*map(load_family, families), snippets):
+        for snippet in itertools.chain(*map(_load_family, families), snippets):
             if (batch := _batch(snippet)) in batches:
                 batches[batch][self._key(snippet)] = snippet
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_COMPILERS)) as pool:
@@ -120,9 +120,25 @@ class Builder:
 
 def _batch(snippet: Snippet) -> object:
     """Global setups may define the same names, macros or operators, so none are mixed."""
-    sociable = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
-    return (snippet.family, snippet.global_setup) if sociable else snippet
+    can_share = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
+    return (snippet.family, snippet.global_setup) if can_share else snippet
 
 
 def _file_digest(path: str) -> str:
     return digest(Path(path).read_text(encoding="latin-1")) if Path(path).is_file() else ""
+
+
+def save_family(snippets: Sequence[Snippet]) -> str:
+    """Give its name. With the whole list in each case, a listing would grow as its square."""
+    members = [asdict(snippet) for snippet in snippets]
+    write_atomically(_family_file(name := digest(members)), json.dumps(members))
+    return name
+
+
+def _load_family(name: str) -> list[Snippet]:
+    members = json.loads(_family_file(name).read_text())
+    return [replace(Snippet(**member), family=name) for member in members]
+
+
+def _family_file(name: str) -> Path:
+    return cache_folder(_CACHE) / f"{name}.family"

@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 
 from benchgate.errors import InputError
 from benchgate.kinds.grouped.api import GroupedStmts, GroupedVariants
-from benchgate.kinds.grouped.labels import label_of, name_of
 from benchgate.kinds.grouped.nesting import flatten
-from benchgate.kinds.grouped.signature import Signature
-from benchgate.kinds.grouped.tables import parse_stmts
+from benchgate.kinds.grouped.parsing import Signature, label_of, name_of, parse_stmts
 
 quick = settings(derandomize=True, deadline=None, max_examples=100)
 names = st.text("abx_", min_size=1, max_size=4).filter(lambda name: not keyword.iskeyword(name))

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from benchgate.errors import InputError
-from benchgate.formats import load_export
-from benchgate.kinds.compile_time.scribe import SOURCE
+from benchgate.formats import oss_v3
+from benchgate.kinds.compile_time.dashboards import LOGGER
+from benchgate.kinds.compile_time.export import export
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Revision, Software
 from benchgate.records.expectation import Check
@@ -20,7 +21,7 @@ from benchgate.scribe.checks import SIGNPOST
 from benchgate.scribe.delivery import deliver
 from benchgate.scribe.results import spool_results
 
-SAMPLE = Path(__file__).parents[3] / "shared/data/compile_time/add_loop_eager.json"
+SAMPLE = Path(__file__).parents[4] / "shared/data/compile_time/add_loop_eager.json"
 COUNT = 3086359081
 ABOUT = {"category": "add_loop", "device": "cpu", "backend": "eager", "mode": "inference"}
 LOOP = Result(
@@ -55,7 +56,7 @@ RUN = Run(RunInfo("run-1", "nightly", datetime.fromtimestamp(1000, UTC), "pr"), 
 
 
 def test_the_csv_has_head_s_counts_as_whole_numbers():
-    assert load_export("compile-time")(RUN).splitlines() == [
+    assert export(RUN).splitlines() == [
         f"add_loop_eager,compile_time_instruction_count,{COUNT}",
         f"add_loop_eager,instruction_count,{COUNT + 1}",
     ]
@@ -63,17 +64,17 @@ def test_the_csv_has_head_s_counts_as_whole_numbers():
 
 def test_a_run_with_no_counts_is_not_exported_as_an_empty_file():
     with pytest.raises(InputError, match="no instruction counts"):
-        load_export("compile-time")(replace(RUN, shards=(replace(SHARD, results=(ADD,)),)))
+        export(replace(RUN, shards=(replace(SHARD, results=(ADD,)),)))
 
 
 def test_rows_that_check_could_not_tell_apart_are_refused():
     twin = replace(LOOP, case=replace(LOOP.case, group="other", id=""))
     with pytest.raises(InputError, match="several cases named add_loop_eager"):
-        load_export("compile-time")(replace(RUN, shards=(replace(SHARD, results=(LOOP, twin)),)))
+        export(replace(RUN, shards=(replace(SHARD, results=(LOOP, twin)),)))
 
 
 def test_v3_has_a_record_for_each_of_head_s_metrics_of_any_kind():
-    loop, _, _, add = json.loads(load_export("oss-v3")(RUN))
+    loop, _, _, add = json.loads(oss_v3.export(RUN))
     assert (loop["benchmark"]["mode"], loop["metric"]["target_value"]) == ("inference", 3 * 10**9)
     assert (add["benchmark"]["name"], add["benchmark"]["dtype"]) == ("nightly", "float16")
     assert add["model"]["name"] == "add(dtype='float16')"
@@ -86,7 +87,7 @@ def test_v3_has_a_record_for_each_of_head_s_metrics_of_any_kind():
 
 @pytest.mark.skipif(not SAMPLE.exists(), reason="the shared data is absent")
 def test_v3_holds_all_that_pytorch_s_own_record_does():
-    ours = json.loads(load_export("oss-v3")(RUN))[0]
+    ours = json.loads(oss_v3.export(RUN))[0]
     for part, fields in json.loads(SAMPLE.read_text())[0].items():
         assert ours[part].items() >= fields.items()
 
@@ -97,7 +98,7 @@ def test_each_of_head_s_counts_and_checks_reaches_scribe_once(
     monkeypatch.delenv("BENCHGATE_SCRIBE_FORMAT", raising=False)
     for name, value in scribe_endpoint.environ.items():
         monkeypatch.setenv(name, value)
-    scribe_endpoint.define(SOURCE)
+    scribe_endpoint.define(LOGGER.source)
     scribe_endpoint.define(SIGNPOST.source)
     for _ in range(2):
         spool_results(RUN, tmp_path)
@@ -117,3 +118,9 @@ def test_each_of_head_s_counts_and_checks_reaches_scribe_once(
     }
     assert second["instruction_count"] == COUNT + 1
     assert (check["name"], check["job_name"], check["commit_sha"]) == ("pass", "compile", "abc123")
+
+
+def test_a_repeated_benchmark_keeps_the_name_that_its_script_writes():
+    second = replace(LOOP, case=replace(LOOP.case, params={"instance": 2}))
+    text = export(replace(RUN, shards=(replace(SHARD, results=(second,)),)))
+    assert text.startswith("add_loop_eager,")
