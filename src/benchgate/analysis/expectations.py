@@ -1,4 +1,4 @@
-"""Holding counts against expected values and their noise margins."""
+"""Checks counts against expected values and their noise margins."""
 
 import unicodedata
 from collections import defaultdict
@@ -16,12 +16,12 @@ Counts = Mapping[tuple[str, str], int]
 """By name and metric."""
 
 _DRIFT = Fraction(1, 5)
-"""The part of its margin that a value must move by to be refreshed."""
+"""The fraction of its margin that a value must move by to be refreshed."""
 _DIGITS = 4
 
 
 def counts_of(result: Result) -> Counts:
-    """The allocator's instructions are left out: they jump with the heap's layout."""
+    """Return a result's exact counts, but not the allocator's, which follow the heap's layout."""
     return {
         (row_name(result.case), found.metric.name): round(found.value)
         for found in result.measurements
@@ -30,7 +30,7 @@ def counts_of(result: Result) -> Counts:
 
 
 def row_name(case: Case) -> str:
-    """A script's benchmarks go by their names alone, as they do when it runs by itself."""
+    """Return a case's name in an expectations file: its label, unless its kind says otherwise."""
     kind = find_kind(case.kind)
     return (case.name if kind and kind.expected_by_name else case.label).strip()
 
@@ -38,7 +38,10 @@ def row_name(case: Case) -> str:
 def spelled_as(
     keys: Collection[tuple[str, str]], expectations: Sequence[Expectation]
 ) -> list[Expectation]:
-    """A row of no key takes the one key that has no row and differs only in case or spacing."""
+    """Return the rows, renaming each that differs from a key only in letter case or spaces.
+
+    A row is renamed only if it matches no key as it is, and exactly one key that has no row.
+    """
     covered = {(row.name, row.metric) for row in expectations}
     uncovered = defaultdict(list)
     for key in keys:
@@ -60,7 +63,7 @@ def _folded(*texts: str) -> tuple[str, ...]:
 
 
 def check_all(expectations: Sequence[Expectation], counts: Counts) -> list[Check]:
-    """Give a check for each expectation, and then for each count that has none."""
+    """Return a check for each expectation, and then for each count that has none."""
     covered = {(row.name, row.metric) for row in expectations}
     return [check_one(row, counts.get((row.name, row.metric))) for row in expectations] + [
         Check(name, metric, "MISSING REGRESSION TEST", actual)
@@ -79,7 +82,7 @@ def check_one(row: Expectation, actual: int | None) -> Check:
 
 
 def refresh(expectations: Sequence[Expectation], counts: Counts) -> list[Expectation]:
-    """Leave small moves alone, so that a change's diff shows only what the change did."""
+    """Return the rows with new values. Small moves are ignored, to keep a change's diff short."""
     return [_refreshed(row, counts.get((row.name, row.metric), row.value)) for row in expectations]
 
 
@@ -92,7 +95,7 @@ def _refreshed(row: Expectation, actual: int) -> Expectation:
 
 
 def loosenings(before: Sequence[Expectation], after: Sequence[Expectation]) -> Iterator[str]:
-    """Say what each edit does that lets a count pass which failed before."""
+    """Describe each edit that lets a count pass which would have failed before."""
     keys = {(row.name, row.metric) for row in before}
     now = {(row.name, row.metric): row for row in spelled_as(keys, after)}
     for old in before:
@@ -109,4 +112,5 @@ def loosenings(before: Sequence[Expectation], after: Sequence[Expectation]) -> I
 
 
 def _band(row: Expectation) -> Fraction:
+    """Return how far a count may be from the expected value, either way."""
     return row.value * Fraction(row.margin)

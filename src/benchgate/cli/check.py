@@ -19,7 +19,7 @@ def check(
         Path | None, typer.Argument(help="Where to write EXPECTED with the values that moved.")
     ] = None,
 ) -> None:
-    """Hold counts against expected values and their noise margins."""
+    """Check counts against expected values and their noise margins."""
     from benchgate.analysis.expectations import check_all, refresh, spelled_as
     from benchgate.pipeline.publishing import deliver_spool
     from benchgate.reports.text import one_line

@@ -16,7 +16,7 @@ _NUMBERS = {"workflow_id": "GITHUB_RUN_ID", "run_attempt": "GITHUB_RUN_ATTEMPT",
 
 
 def export(run: Run) -> str:
-    """A record a line: indenting a large run's takes json's slow encoder, and gigabytes."""
+    """Return a JSON list with one record on each line."""
     lines = (json.dumps(record) for shard in run.shards for record in _records(run.info, shard))
     return "[\n" + ",\n".join(lines) + "\n]\n"
 
@@ -62,7 +62,7 @@ def _record(info: RunInfo, result: Result, found: Measurement) -> Record:
 
 
 def _upload_fields(info: RunInfo, target: str, environment: Environment) -> Record:
-    """Every key is there, empty or zero where unknown, as the database's columns are."""
+    """Return the fields that say where it ran. The database needs all, so unknowns are "" or 0."""
     ci, revision, host = environment.ci, environment.revision, environment.host
     runner = {
         "name": ci.get("RUNNER_NAME") or host.hostname,

@@ -24,7 +24,7 @@ _METRICS = {"second": TIME, "byte": PEAK_MEMORY, "integer": Metric("count", "cou
 class _Process(BaseModel):
     metadata: dict[str, Any] = {}
     values: list[_Value] = Field([], fail_fast=True)
-    """A call's cost. Warm-ups have a field of their own, and calibration runs have only those."""
+    """The cost of one call in each sample. A calibration run has none, only warm-ups."""
 
 
 class _Benchmark(BaseModel):
@@ -39,7 +39,7 @@ class _File(BaseModel):
 
 
 class _Metadata(BaseModel):
-    """What holds for a process: its own metadata, over its benchmark's, over the file's."""
+    """A process's metadata. Its own overrides its benchmark's, which overrides the file's."""
 
     name: str = Field(min_length=1)
     unit: Literal["second", "byte", "integer"] = "second"
@@ -51,7 +51,7 @@ class _Metadata(BaseModel):
 
 
 def read_pyperf(path: Path) -> tuple[Shard, ...]:
-    """A shard for each machine in the file, which is usually one."""
+    """Return a shard for each machine in the file. There is usually one."""
     try:
         file = _File.model_validate(_load(path))
         benchmarks = [_benchmark(path, file, benchmark) for benchmark in file.benchmarks]
@@ -90,7 +90,7 @@ def _load(path: Path) -> object:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Two files merged by hand would lose the first one's runs."""
+    """Make a dict, refusing a repeated key. Two files merged by hand would lose the first."""
     if len(found := dict(pairs)) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"an object has the key {key!r:.60} twice")

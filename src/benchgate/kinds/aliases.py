@@ -1,6 +1,6 @@
-"""The import paths that files had in the projects that they were written for.
+"""Makes up modules, so that a file written for another project can keep that project's imports.
 
-An entry in ``sys.modules`` wins over any copy on the path.
+They go into ``sys.modules``, which wins over any copy on the path.
 """
 
 import importlib.machinery
@@ -12,7 +12,7 @@ from types import ModuleType
 
 
 def provide(name: str, contents: Mapping[str, object]) -> None:
-    """Make a module of these names. Provide its package first."""
+    """Make a module that has these contents. If it is in a package, provide that first."""
     module = ModuleType(name)
     vars(module).update({key: each for key, each in contents.items() if not key.startswith("__")})
     _register(module)
@@ -26,7 +26,7 @@ def provide_package(name: str, *folders: Path) -> None:
 
 
 def withdraw(package: str) -> dict[str, ModuleType]:
-    """Forget a package and its modules, and give them."""
+    """Remove a package and its modules from ``sys.modules``, and return them."""
     names = [name for name in sys.modules if f"{name}.".startswith(f"{package}.")]
     return {name: sys.modules.pop(name) for name in names}
 

@@ -15,14 +15,14 @@ _ADVICE = "list names in params, and look the objects up in the function"
 
 
 def to_json(value: Any, depth: int = 0) -> Any:
-    """Name a value for ids, tokens and reports. The benchmark still gets the value itself."""
+    """Return the form of a value that ids and reports use. The benchmark gets the value itself."""
     if depth > MAX_DEPTH:
         raise InputError(f"a parameter's value is nested more than {MAX_DEPTH} deep; {_ADVICE}")
     if isinstance(value, enum.Enum):
         return value.name or str(value)  # An empty Flag has no name.
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
         return to_json(value.tolist(), depth + 1)
-    # A subclass, such as torch's version, prints otherwise than what JSON makes of it.
+    # Convert a subclass, such as torch's version, to its base: it would print unlike its JSON.
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
     if value is None or isinstance(value, bool):
@@ -41,6 +41,7 @@ def to_json(value: Any, depth: int = 0) -> Any:
 
 
 def _lasting(name: str) -> str:
+    """Return the name, or refuse it if it holds a memory address, which differs in each process."""
     if _ADDRESS.search(name):
         raise InputError(f"the parameter value {name} has no lasting name; {_ADVICE}")
     return name
@@ -60,7 +61,7 @@ def named_values(parameter: str, values: Iterable[Any]) -> list[tuple[Any, Any]]
 
 
 def _is_repeat(first: Any, value: Any) -> bool:
-    """Printing alike is not enough: large tensors, and modules with other weights, do that too."""
+    """Return whether two values that print alike are equal. Large tensors, for one, may not be."""
     if isinstance(first, list | tuple) and type(first) is type(value):
         return all(map(_is_repeat, first, value))
     if isinstance(first, Mapping) and type(first) is type(value):

@@ -48,9 +48,10 @@ _CHUNK_BYTES = 1 << 20
 
 
 def read_unzipped(path: Path, limit: int) -> bytearray:
-    """Go by the content: browsers and artifact stores unzip and zip files without renaming them.
+    """Return a file's bytes, unzipped if need be, or raise a ValueError past ``limit`` bytes.
 
-    A ValueError's message is written to follow the file's name.
+    Gzip is recognised by the content, because browsers and artifact stores zip and unzip files
+    without renaming them. The error's message is written to follow the file's name.
     """
     data = bytearray()
     with path.open("rb") as file:

@@ -11,7 +11,7 @@ from benchgate.reports.tables import Table
 from benchgate.reports.text import one_line
 
 _MOST_COLUMNS = 8
-"""Of users' metrics. One client may report thousands, each of which only its own case has."""
+"""The most columns for users' metrics. A suite may have thousands, each in only one case."""
 _MEDIANS = (
     "≈ marks values that do not divide to the ratio. Each is one side's own median, which noise "
     "moves and rare slow calls do not. The verdict follows the ratio; benchgate pr takes that "
@@ -28,7 +28,7 @@ _TITLES = {
 
 
 def result_columns(results: Sequence[Result]) -> dict[str, list[str]]:
-    """By title, a cell for each result. The spread is that of the first column's metric."""
+    """Return the columns by title, with a cell for each result. "spread" is the first metric's."""
     measured = [{m.metric.name: m for m in result.measurements} for result in results]
     names = [name for name in METRICS if any(name in found for found in measured)]
     if len(own := _users_metrics(results)) <= _MOST_COLUMNS:
@@ -47,7 +47,7 @@ def result_columns(results: Sequence[Result]) -> dict[str, list[str]]:
 
 
 def other_metrics(results: Sequence[Result], names: Mapping[str, str]) -> list[Table]:
-    """A row for each of the users' metrics, if they are too many for ``result_columns``."""
+    """Return a table with a row for each user's metric, if they are too many for columns."""
     if len(_users_metrics(results)) <= _MOST_COLUMNS:
         return []
     rows = [(r, m) for r in results for m in r.measurements if m.metric.name not in METRICS]
@@ -78,12 +78,12 @@ def comparison_columns(comparisons: Sequence[Comparison]) -> dict[str, list[str]
 
 
 def comparison_notes(comparisons: Iterable[Comparison]) -> tuple[str, ...]:
-    """What a table of these comparisons needs said beside it."""
+    """Return the note that explains the mark ≈, if any of these comparisons has it."""
     return (_MEDIANS,) if any(units.disagree(c.base, c.head, c.ratio) for c in comparisons) else ()
 
 
 def metric_suffix(name: str) -> str:
-    """What follows a case's name in a row; wall time goes without saying."""
+    """Return what follows a case's name in a row: the metric's name, or nothing for ``time``."""
     return "" if name == TIME.name else f" {one_line(name)}"
 
 
@@ -97,7 +97,7 @@ def _spread(found: Measurement | None) -> str:
 
 
 def _title(metric: str) -> str:
-    """A user's metric must not share a column with one of ours."""
+    """Return a metric's column title. A user's is quoted if it would clash with one of ours."""
     if metric in ("spread", *_TITLES.values()):
         return f'"{metric}"'
     return _TITLES.get(metric, one_line(metric))

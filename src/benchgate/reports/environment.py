@@ -6,7 +6,7 @@ from benchgate.reports.units import quantity
 
 
 def environment_facts(run: Run) -> list[tuple[str, str]]:
-    """A fact that the sides share is given once; the others name their side."""
+    """Return labelled facts. One that the sides share appears once; the others name their side."""
     several = len({shard.attempt.target for shard in run.shards}) > 1
     facts: list[tuple[str, str]] = []
     for shard in run.shards:

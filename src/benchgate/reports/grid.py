@@ -11,7 +11,7 @@ from rich.text import Text
 from benchgate.reports.text import one_line
 
 WORD_COLUMNS = ("verdict", "finding")
-"""These are aligned left, and numbers right."""
+"""The columns that are aligned left. The others hold numbers, and are aligned right."""
 
 _NAME_WIDTH = 20
 _GAP = 2
@@ -22,13 +22,16 @@ Columns = dict[str, list[str]]
 def grids(
     heading: str, names: list[str], columns: Columns, width: int, styles: Mapping[str, str]
 ) -> Iterator[list[Text]]:
-    """Columns that do not fit go to a further grid; a long name gets a line of its own."""
+    """Yield a table's lines, in several grids if the columns do not fit in one.
+
+    A name that is too long for its column gets a line of its own.
+    """
     if not names:
         return
     columns = {title: list(map(one_line, cells)) for title, cells in columns.items()}
     widths = {title: max(map(cell_len, [title, *cells])) for title, cells in columns.items()}
     longest = max(map(cell_len, [heading, *names]))
-    # One grid with its names on lines of their own reads better than a verdict in a second.
+    # Try one grid first, even if that puts names on their own lines: it keeps the verdicts in it.
     groups = _fitting(widths, width - cell_len(heading))
     if len(groups) > 1:
         groups = _fitting(widths, width - min(_NAME_WIDTH, longest))
@@ -57,7 +60,7 @@ def grids(
 
 
 def wrapped(text: str, width: int, indent: str = "") -> list[str]:
-    """A word longer than the line is left whole, so that it can be copied and searched for."""
+    """Wrap text into lines. A long word is left whole, so that it can be copied."""
     return textwrap.wrap(
         text,
         max(width, 1),
@@ -69,6 +72,7 @@ def wrapped(text: str, width: int, indent: str = "") -> list[str]:
 
 
 def _fitting(widths: dict[str, int], room: int) -> list[list[str]]:
+    """Split the columns' titles into groups that each fit in ``room``."""
     groups: list[list[str]] = [[]]
     used = 0
     for title, width in widths.items():
@@ -81,7 +85,7 @@ def _fitting(widths: dict[str, int], room: int) -> list[list[str]]:
 
 
 def print_lines(console: Console, *lines: Text) -> None:
-    """Never wraps, which would spoil what gets copied and take most of a large report's time."""
+    """Print lines without wrapping or cropping them, so that they can be copied."""
 
     def segments() -> Iterator[Segment]:
         for line in lines:

@@ -24,7 +24,7 @@ from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed
 
 _DETAILED_ROWS = 2000
-"""Of a target. Each takes 2.5 kB, so the rest are plain rows or no browser could open the page."""
+"""How many of a target's rows get plots and details. At 2.5 kB each, more would stall browsers."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _target_view(run: Run) -> dict[str, object]:
 
 
 def _by_reason(results: Iterable[Result]) -> list[list[Result]]:
-    """A broken import fails thousands of cases with one traceback, which is given once."""
+    """Group results by their reason, so that a traceback that many cases share is shown once."""
     groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
     for result in results:
         alone = result.case.id if summary.is_lost_shard(result) else ""  # It has no token.
@@ -83,7 +83,7 @@ def _by_reason(results: Iterable[Result]) -> list[list[Result]]:
 
 
 def _explanations(run: Run, gated: list[Comparison]) -> dict[int, list[Table]]:
-    """By row: functions go with a case's worst count, and operators with its worst time."""
+    """Return the tables under each row: functions under a count, and operators under a time."""
     rows: dict[str, list[int]] = defaultdict(list)
     for row, comparison in enumerate(gated):
         rows[comparison.case.id].append(row)

@@ -30,7 +30,7 @@ from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed
 
 _STEP_SUMMARY_BYTES = 1024 * 1024
-"""GitHub Actions discards the whole of a larger one."""
+"""The limit of a step's summary in GitHub Actions, which discards a larger one whole."""
 _SIGNS = {"good": "✅", "unsure": "⚠️", "bad": "❌"}
 _COMPARISON_TITLES = ("Case", "Base", "Head", "Head / base", "95% interval", "Verdict")
 
@@ -38,7 +38,7 @@ Named = tuple[str, Comparison]
 
 
 def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES) -> str:
-    """Past ``limit`` bytes the least important rows are dropped, and the text says so."""
+    """Return a run's report. Past ``limit`` bytes, the least important rows are dropped."""
     targets = summary.by_target(run)
     names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
     results: list[tuple[str, Result]] = []

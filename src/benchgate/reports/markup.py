@@ -9,13 +9,14 @@ from benchgate.reports.units import counted
 
 _TEXT_LIMIT = 500
 _SYNTAX = re.compile(r"[\\`*_\[\]|~$]|^[-+=#]|(?<=\d)[.)](?= |$)")
-# GitHub finds mentions, references, emoji and links after it has undone the escapes.
+# Mentions, references, emoji and links. GitHub finds even escaped ones, so they get a word joiner.
 _AUTOMATIC = re.compile(r"@|#(?=\d)|\bGH-(?=\d)|:(?=\S)|www(?=\.)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def prose(text: str) -> str:
+    """Return text as one escaped line, from which GitHub makes no markup, mention or link."""
     line = _AUTOMATIC.sub(rf"\g<0>{_WORD_JOINER}", shortened(one_line(text), _TEXT_LIMIT))
     return _SYNTAX.sub(r"\\\g<0>", line).translate(_ENTITIES)
 
@@ -25,14 +26,14 @@ def code(text: str) -> str:
 
 
 def command(text: str) -> str:
-    """Code that is never shortened, since it is there to be copied."""
+    """Return text as a code span. Unlike ``code`` it never shortens, so it can be copied."""
     line = one_line(text) or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
 
 
 def code_cell(text: str) -> str:
-    """In a table a bar ends the cell, even inside code."""
+    """Return a code span for a table. Its bars are escaped, or they would end the cell."""
     return code(text).replace("|", r"\|")
 
 
@@ -47,7 +48,7 @@ def table_head(*titles: str, numbers: range) -> str:
 
 @dataclass(frozen=True)
 class Section:
-    """Left out when it has no rows."""
+    """A part of a document. One with no rows is left out."""
 
     opening: str
     rows: Sequence[str]
@@ -62,9 +63,9 @@ class Section:
 
 
 def document(heading: str, sections: Sequence[Section], limit: int | None, whole: str) -> str:
-    """Sections and their rows come most important first; those past ``limit`` bytes are dropped.
+    """Join the sections, which come most important first, dropping rows past ``limit`` bytes.
 
-    ``whole`` is the command that gives them all.
+    If any are dropped, a last line says so and names ``whole``, the command that shows them all.
     """
     text = f"{heading}\n\n"
     everything = text + "".join(map(str, sections))

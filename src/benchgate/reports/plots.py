@@ -19,20 +19,23 @@ class IntervalPlot:
     band: tuple[float, float]
     interval: tuple[float, float] | None
     estimate: float | None
-    """None past the axis, where a dot would show a wrong ratio."""
+    """None if the ratio is off the axis, where a dot at the edge would show a wrong one."""
     beyond_left: bool
     beyond_right: bool
 
 
 @dataclass(frozen=True)
 class RatioAxis:
-    """Logarithmic and centred on 1, so that twice as slow mirrors twice as fast."""
+    """A logarithmic axis centred on 1, so that twice as slow mirrors twice as fast."""
 
     largest: float
 
     @classmethod
     def covering(cls, comparisons: Iterable[Comparison]) -> "RatioAxis":
-        """Ends at ten typical thresholds, or one large change would hide every band."""
+        """Return an axis that shows these intervals, out to about ten thresholds.
+
+        With no such limit, one large change would shrink every threshold's band to nothing.
+        """
         compared = [c for c in comparisons if known(c.ratio)]
         bands = [math.log1p(c.threshold) for c in compared if c.threshold > 0]
         bands = bands or [math.log1p(Suite.threshold)]
@@ -70,6 +73,8 @@ def _percent(fraction: float) -> float:
 
 @dataclass(frozen=True)
 class Rounds:
+    """The rounds behind a value, with both sides on one scale."""
+
     sides: dict[Side, dict[int, float]]
     """Each side's values, by round."""
     numbers: list[int]

@@ -17,11 +17,11 @@ _BAR_WIDTH = 20
 
 @contextmanager
 def progress_display(console: Console) -> Iterator[Progress]:
-    """Yields ``report(text, done, total)``."""
+    """Yield a function that shows progress: as a bar in a terminal, and as lines in a log."""
     if not console.is_interactive:
         yield _line_reporter(console)
         return
-    # Redirecting would send a --json document to this console's stream.
+    # Do not redirect: that would send a --json document to this console's stream.
     with Live(
         console=console,
         auto_refresh=False,

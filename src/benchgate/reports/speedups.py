@@ -97,7 +97,10 @@ def _timed(result: Result, hardware: str) -> _Timed:
 
 
 def _spread(time: Measurement) -> float:
-    """Rounds that all waited for a core can agree with each other, and be far off."""
+    """Return the spread between rounds, or infinity if most samples had to wait for a core.
+
+    Such rounds can agree with each other, and all be far off.
+    """
     if 2 * sum(sample.disturbed for sample in time.samples) > len(time.samples):
         return math.inf
     return time.spread if units.known(time.spread) else 0.0

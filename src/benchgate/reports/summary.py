@@ -1,4 +1,4 @@
-"""What every report agrees on: what comes first, and the outcome in one line."""
+"""What all reports share: the order of verdicts, the one-line outcome, and where shards ran."""
 
 import math
 from collections import Counter, defaultdict
@@ -39,7 +39,7 @@ class Outcome:
     headline: str
     counts: str
     uncompared: str = ""
-    """Names the first few cases in which a change would have gone unseen. It is users' text."""
+    """The first few cases in which a change would have gone unseen. Users' text, so escape it."""
 
     def __str__(self) -> str:
         named = f"; not compared: {self.uncompared}" if self.uncompared else ""
@@ -62,12 +62,12 @@ def is_broken(result: Result) -> bool:
 
 
 def is_lost_shard(result: Result) -> bool:
-    """The row that stands in for all the cases of a shard that gave none."""
+    """Return whether this is no real case, but the row for a shard that gave no results."""
     return result.case.kind == "shard"
 
 
 def unjudged_failures(run: Run) -> list[Result]:
-    """Head's failures that no verdict covers, such as the row left by a lost shard."""
+    """Return head's failures that have no verdict, such as the row of a lost shard."""
     judged = {
         (shard.attempt.target, comparison.case.id)
         for shard in run.shards
@@ -141,13 +141,13 @@ def _worsened(outcome: Outcome, headline: str, count: str) -> Outcome:
 
 
 def failed_results(run: Run) -> list[Result]:
-    """Head's cases that failed or timed out, each once, however many targets it failed on."""
+    """Return head's cases that failed or timed out, each once, even if on several targets."""
     broken = (r for r in run.results if is_broken(r) and r.side == "head" and not is_lost_shard(r))
     return list({result.case.id: result for result in broken}.values())
 
 
 def by_target(run: Run) -> dict[str, Run]:
-    """Each target's part of the run; a case appears once in each."""
+    """Return each target's part of the run. A case appears at most once a side in each."""
     names = dict.fromkeys(shard.attempt.target for shard in run.shards)
     return {
         name: Run(run.info, tuple(shard for shard in run.shards if shard.attempt.target == name))
@@ -156,7 +156,7 @@ def by_target(run: Run) -> dict[str, Run]:
 
 
 def shared_warnings(named: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """From pairs of a case's name and a warning: each warning once, with the cases that have it."""
+    """Turn pairs of a case's name and a warning into the names that have each warning."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, warning in dict.fromkeys(named):
         names[warning].append(name)
@@ -168,17 +168,17 @@ def distinct(texts: Iterable[str]) -> list[str]:
 
 
 def is_distributed(run: Run) -> bool:
-    """Whether reports have to say where each part ran."""
+    """Return whether the run had several shards or ran on an agent, so reports must say where."""
     return len(run.shards) > 1 or any(s.attempt.target != LOCAL_TARGET for s in run.shards)
 
 
 def host(shard: Shard) -> str | None:
-    """None for a shard that was lost."""
+    """Return the name of a shard's machine, or None if the shard was lost."""
     return next((found.host.hostname for found in shard.environments.values()), None)
 
 
 def placement(target: Run) -> str:
-    """``shard 1 on ci-7, shard 2 lost``: people count from one, and the records from zero."""
+    """Return text such as ``shard 1 on ci-7, shard 2 lost``, counting from 1 as people do."""
     return ", ".join(
         f"shard {shard.attempt.shard + 1} "
         + (f"on {host(shard)}" if shard.environments else "lost")

@@ -22,14 +22,14 @@ _FINDINGS = {
 class Table:
     title: str
     heading: str
-    """Of the first column, which holds ``names``."""
+    """The title of the first column, which holds ``names``."""
     names: list[str]
     columns: dict[str, list[str]]
     notes: tuple[str, ...] = ()
 
 
 def explanation_tables(explanation: Explanation) -> list[Table]:
-    """Operators explain a time and functions a count. With neither, there is only the note."""
+    """Return a table of operators, of functions, or both. With neither, one holds just the note."""
     notes = (explanation.note,) if explanation.note else ()
     operators, functions = explanation.changes, explanation.functions
     tables = []
@@ -54,7 +54,7 @@ def explanation_tables(explanation: Explanation) -> list[Table]:
 
 
 def checks_table(checks: Sequence[Check]) -> Table:
-    """Every row, those that failed first."""
+    """Return a table of all the checks, the failed ones first."""
     rows = sorted(checks, key=lambda check: (not check.failed, check.finding == "PASS"))
     found = {check.finding for check in rows}
     columns = {

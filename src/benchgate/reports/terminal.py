@@ -43,12 +43,12 @@ _STYLES = {
 _REASON_LIMIT = 2000
 _NAMED = 10
 _MOST_FAILURES = 50
-# These are the time over again, so they move whenever it does.
+# Changes in these get no line of their own: they follow from the time.
 _RATES = (FLOPS, BANDWIDTH, ITEM_RATE)
 
 
 def print_run(console: Console, run: Run) -> None:
-    """A run in either mode, target by target."""
+    """Print a run or a comparison, target by target."""
     for target, part in summary.by_target(run).items():
         if summary.is_distributed(run):
             _print_wrapped(console, f"Target {target}: {summary.placement(part)}", "bold underline")
@@ -187,7 +187,7 @@ def _print_table(console: Console, heading: str, names: list[str], columns: Colu
 
 
 def _print_reasons(console: Console, rows: Iterable[tuple[str, str, str, str]]) -> None:
-    """Takes a status, a name, a reason and a line to copy. Cases that share a reason share it."""
+    """Print rows of a status, a name, a reason and a line to copy, grouped by status and reason."""
     groups: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for word, name, reason, line in rows:
         groups[word, reason].append((name, line))

@@ -1,4 +1,4 @@
-"""Users' text, made fit to show."""
+"""Makes users' text safe to show, and gives cases names that tell them apart."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _NAMINGS: tuple[Callable[[Case], str], ...] = (
 
 
 def visible(text: str) -> str:
-    """The text with its lines kept and its control codes spelled out."""
+    """Return the text with its control codes spelled out. Newlines and tabs stay."""
     return _UNSHOWABLE.sub(_spelled_out, text.replace("\r\n", "\n"))
 
 
@@ -36,7 +36,7 @@ def one_line(text: str) -> str:
 
 
 def shortened(text: str, limit: int) -> str:
-    """Cuts the middle, since a traceback says what went wrong at its end."""
+    """Shorten text to ``limit`` by cutting its middle: a traceback's end says what went wrong."""
     if len(text) <= limit:
         return text
     start = limit // 2
@@ -49,12 +49,12 @@ def listed(names: Sequence[str], limit: int = 10) -> str:
 
 
 def command_line(words: Iterable[str]) -> str:
-    """For a shell. It has nothing that a report would spell out or join, and so spoil."""
+    """Join words into a shell command that a report can print unchanged, on one line."""
     return " ".join(map(_quoted, words))
 
 
 def case_names(cases: Iterable[Case]) -> dict[str, str]:
-    """By id: the label, with as much more as it takes to tell two cases apart."""
+    """Return a name for each case's id: its label, or something longer if two would be alike."""
     alike = {case.id: case for case in cases}
     names = dict.fromkeys(alike, "")
     for naming in _NAMINGS:

@@ -20,7 +20,7 @@ def known(value: float | None) -> TypeGuard[float]:
 
 
 def quantity(value: float | None, unit: str) -> str:
-    """``12.3 µs``, ``1.50 MiB``, ``4.20 GFLOP/s``; a count keeps every digit."""
+    """Format a value as ``12.3 µs``, ``1.50 MiB`` or ``4.20 GFLOP/s``. An int keeps every digit."""
     if not known(value):
         return ABSENT
     if unit == "s":
@@ -38,7 +38,7 @@ def quantity(value: float | None, unit: str) -> str:
 
 
 def amount(value: float | None, metric: Metric) -> str:
-    """A value that stands beside its metric's name. An exact one is never scaled or rounded."""
+    """Format a metric's value. An exact one is never scaled, and "instructions" is left off."""
     if not known(value) or not (metric.exact or metric.unit == INSTRUCTIONS.unit):
         return quantity(value, metric.unit)
     unit = "" if metric.unit == INSTRUCTIONS.unit else metric.unit
@@ -47,7 +47,7 @@ def amount(value: float | None, metric: Metric) -> str:
 
 
 def change(fraction: float | None) -> str:
-    """``+0.52%``."""
+    """Format a fraction with its sign, as ``+0.52%``."""
     if not known(fraction):
         return ABSENT
     return ("−" if fraction < 0 else "+") + percent(abs(fraction))
@@ -60,19 +60,19 @@ def percent(fraction: float | None) -> str:
 
 
 def ratio(value: float | None, exact: bool = False) -> str:
-    """Counts are gated at 0.5%, so their ratios get a further digit."""
+    """Format a ratio as ``1.050×``. An exact one gets another digit, as its threshold is 0.5%."""
     return f"{_factor(value, exact)}×" if known(value) else ABSENT
 
 
 def disagree(base: float | None, head: float | None, estimate: float | None) -> bool:
-    """Whether a reader who divides head by base gets something other than the estimated ratio."""
+    """Return whether dividing head by base gives something other than the estimated ratio."""
     if not (known(base) and known(head) and known(estimate)):
         return False
     return not math.isclose(head, base * estimate, rel_tol=_ROUNDING)
 
 
 def levels(base: float | None, head: float | None, estimate: float | None, metric: Metric) -> str:
-    """``20.0 µs → 21.0 µs``, for a line that also gives the estimated ratio."""
+    """Format both sides as ``20.0 µs → 21.0 µs``, with a note if they do not give the ratio."""
     note = " (each side's own median)" if disagree(base, head, estimate) else ""
     return f"{amount(base, metric)} → {amount(head, metric)}{note}"
 
@@ -84,7 +84,7 @@ def interval(low: float | None, high: float | None, exact: bool = False) -> str:
 
 
 def calls(count: float) -> str:
-    """Calls or instructions for one call of a case, which need not be whole."""
+    """Format a number of calls or instructions for one call of a case. It need not be whole."""
     if not known(count):
         return ABSENT
     return f"{count:,.0f}" if count == round(count) else _digits(count)
@@ -109,7 +109,7 @@ def _scaled(value: float, steps: tuple[tuple[float, str], ...]) -> str:
 
 
 def _digits(value: float) -> str:
-    """Three significant digits, or all of those before the point."""
+    """Format with three significant digits, or with all those before the point."""
     if value == 0:
         return "0"
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e15 else f"{value:#.3g}"

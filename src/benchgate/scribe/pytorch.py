@@ -12,7 +12,7 @@ from benchgate.scribe.spool import Struct
 
 
 def pytorch_entries(info: RunInfo, shard: Shard) -> Iterator[tuple[Struct, dict[str, Any]]]:
-    """Only head's counts: these entries have no field for a side."""
+    """Yield the kinds' own entries and the checks'. Base is left out: no field names a side."""
     context: dict[str, Any] = {"time": int(info.started_at.timestamp()), "weight": 1}
     if environment := shard.environments.get("head"):
         context |= _commit(environment) | github_fields(environment.ci)

@@ -1,4 +1,4 @@
-"""``kind: command``: benchmark programs, which are called clients."""
+"""``kind: command``: external benchmark programs. The code calls such a program a client."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

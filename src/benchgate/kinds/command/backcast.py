@@ -1,4 +1,4 @@
-"""Rebuilding today's problems from the classes of an older checkout."""
+"""Backcasting: rebuilding today's problems from the classes of an older checkout."""
 
 import dataclasses
 import enum
@@ -21,10 +21,13 @@ class MissingRuleError(Exception):
 
 
 class Checkout:
-    """Loading its classes unloads today's modules, so today's commands must be taken first."""
+    """One side's checkout, from which its own versions of the problem classes are loaded.
+
+    Loading them unloads today's modules, so take today's commands first.
+    """
 
     def __init__(self, root: Path, build: str, today: Path, files: Mapping[str, Path]) -> None:
-        """``files`` has the file of each module that defines one of today's problems."""
+        """``files`` maps each module that defines one of today's problems to its file."""
         self._root, self._today = root, today
         self.files: dict[str, Path] = {}
         """This checkout's own version of each of those, where it has one."""
@@ -46,6 +49,7 @@ class Checkout:
         return module
 
     def _moved(self, path: Path) -> Path:
+        """Return this checkout's counterpart of a path in today's. Other paths stay as they are."""
         inside = path.is_relative_to(self._today) and "site-packages" not in path.parts
         return self._root / path.relative_to(self._today) if inside else path
 
@@ -60,7 +64,7 @@ class Checkout:
 
 
 def rebuild(new: Any, old_module: ModuleType, rules: Mapping[str, Any]) -> tuple[Any, list[str]]:
-    """Give the older problem, and the fields that were set but that it lacks."""
+    """Return the problem as the older class, and the names of the set fields that it lacks."""
     name = type(new).__name__
     old_class = getattr(old_module, name, None)
     if not (isinstance(old_class, type) and dataclasses.is_dataclass(old_class)):
@@ -68,7 +72,7 @@ def rebuild(new: Any, old_module: ModuleType, rules: Mapping[str, Any]) -> tuple
     given, lost = {}, list[str]()
 
     def carried(value: Any) -> Any:
-        """Today's classes would give the older client today's options, and equal none of its."""
+        """Convert nested enums and dataclasses too: today's would equal none of the older ones."""
         if type(value) is tuple:
             return tuple(map(carried, value))
         if not hasattr(old_module, type(value).__name__):

@@ -20,7 +20,10 @@ class TokenError(InputError):
 
 
 def construct(token: str, classes: Mapping[str, type]) -> Any:
-    """Give None if the token names none of the classes, as it may be another entry's."""
+    """Return the token's problem, or None if it names none of these classes.
+
+    None is not an error, because the token may belong to another entry of the suite.
+    """
     match = _CALL.fullmatch(token[: MAX_LENGTH + 1])
     candidates = [classes.get(match[2]), classes.get(f"{match[2]}Run")] if match else []
     runnable = next((each for each in candidates if hasattr(each, "command")), None)

@@ -1,4 +1,4 @@
-"""The results in a client's file, whichever way they are laid out."""
+"""Reads fields from a client's result, whether it is flat or has sections."""
 
 import contextlib
 import re
@@ -14,8 +14,11 @@ MEASURED = (
     *("kernelExecute", "kernelGenerate", "kernelAssemble", "checked", "correct", "benchmark"),
     *("benchmarks", "real_time", "cpu_time"),
 )
-"""The keys that a result may have only once. Of any other the last counts: rocRoller's flat
-results have some twice, and so do Google Benchmark's when a counter is called ``threads``."""
+"""The keys that a result may have only once.
+
+For any other repeated key, the last value counts. rocRoller's flat results repeat some, and so do
+Google Benchmark's when a counter is called ``threads``.
+"""
 
 _SECTIONS = ("problem", "solution", "benchmark")
 _OF_THE_RUN = {
@@ -25,7 +28,7 @@ _OF_THE_RUN = {
 }
 _DECIMAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 _MISFILED = ("workgroupMappingValue", "numWGs")
-"""rocRoller writes these under ``benchmark``, though they tell its problems apart."""
+"""Fields that tell rocRoller's problems apart, though it writes them under ``benchmark``."""
 
 
 class ResultError(Exception):
@@ -37,7 +40,7 @@ class ResultError(Exception):
 
 
 def flatten(document: Document, sections: Collection[str] = _SECTIONS) -> Document:
-    """Later sections win, and so do their ``types``."""
+    """Merge a result's sections, and each one's ``types``, into one dict. Later ones win."""
     flat: Document = {}
     for part in (document, *(document.get(name) for name in sections)):
         if isinstance(part, dict):
@@ -47,20 +50,21 @@ def flatten(document: Document, sections: Collection[str] = _SECTIONS) -> Docume
 
 
 def identity(document: Document) -> Document:
-    """The fields of the problem and its solution, which are the same in every run of it."""
+    """Return the fields that say which problem a result is for, and not how its run went."""
     whole = flatten(document)
     fields = flatten(document, _SECTIONS[:2]) | {k: whole[k] for k in _MISFILED if k in whole}
     return {name: _as_number(value) for name, value in fields.items() if name not in _OF_THE_RUN}
 
 
 def _as_number(value: Any) -> Any:
-    """Versions of one client write 2, 2.0 and "2"."""
+    """Return 2 for each of 2, 2.0 and "2", which different versions of one client write."""
     if isinstance(value, str) and _DECIMAL.fullmatch(value):
         value = float(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def find(document: Document, field: str) -> Any:
+    """Return a field's value. Dots in its name lead into nested mappings."""
     value: Any = flatten(document)
     if field in value:
         return value[field]
@@ -75,13 +79,13 @@ def find(document: Document, field: str) -> Any:
 
 
 def gemm_sizes(fields: Document) -> tuple[int, ...]:
-    """M, N and K, or nothing unless a flat result has all three."""
+    """Return M, N and K from a flat result, or () unless it has all three."""
     sizes = [str(_as_number(fields.get(name))) for name in "MNK"]
     return tuple(map(int, sizes)) if all(s.isdecimal() and len(s) < 20 for s in sizes) else ()
 
 
 def number(value: Any, field: str) -> float:
-    """A list stands for its mean. Text is converted too, as some programs quote every value."""
+    """Return a field's value as a number from 0 up. Text is converted, and a list averaged."""
     if isinstance(value, list) and value:
         return statistics.fmean(number(item, field) for item in value)
     if not isinstance(value, bool):

@@ -8,7 +8,7 @@ from typing import Any
 from benchgate.kinds.parameters import to_json
 
 Roots = tuple[str, ...]
-"""The checkouts' folders, each with its last slash."""
+"""The checkouts' folders, each ending in a slash."""
 
 _MOST_SHOWN = 12
 """A class with more fields shows only those that were set; rocRoller's GEMM has over forty."""
@@ -19,6 +19,7 @@ def default_of(field: "dataclasses.Field[Any]") -> Any:
 
 
 def fields_of(problem: Any, brief: bool = False) -> dict[str, Any]:
+    """Return a problem's fields. With ``brief``, a large class omits those at their default."""
     found = {}
     cls: type = type(problem)
     fields = _fields(cls)
@@ -31,7 +32,7 @@ def fields_of(problem: Any, brief: bool = False) -> dict[str, Any]:
 
 
 def portable(value: Any, roots: Roots) -> tuple[str, bool]:
-    """Give its JSON with the checkouts' folders cut out, and whether it named one."""
+    """Return a value's JSON with the checkouts' folders cut out, and whether it had any."""
     text = whole = json.dumps(value)
     for root in roots:
         text = text.replace(json.dumps(root)[1:-1], "")
@@ -40,7 +41,8 @@ def portable(value: Any, roots: Roots) -> tuple[str, bool]:
 
 @functools.cache
 def _fields(cls: type) -> list[tuple[str, Any, bool]]:
-    # `output` is where set_output keeps the result file, which is no part of the problem.
+    """Return each field's name and default, and whether ``repr`` shows it."""
+    # Leave out `output`, where set_output keeps the result file: it is no part of the problem.
     return [
         (field.name, default_of(field), field.repr)
         for field in dataclasses.fields(cls)

@@ -1,4 +1,4 @@
-"""Google Benchmark: a problem for each benchmark of a program, and its JSON."""
+"""Lists a Google Benchmark program's benchmarks as problems, and reads its JSON."""
 
 import functools
 import mmap
@@ -27,27 +27,27 @@ _LINKED = (b"libbenchmark.so", b"libbenchmark.1.dylib", b"--benchmark_list_tests
 _LISTING_SECONDS = 60
 _LISTING_BYTES = 64 << 20
 _SPECIAL = re.compile(r"[.[\\()*+?{|^$]")
-"""Its filters are POSIX extended expressions, in which escaping anything else is an error."""
+"""What to escape in a filter. In a POSIX extended expression, escaping more is an error."""
 
 
 def split(argv: Sequence[str], folder: str, output: str, name: str) -> list[tuple[str, list[str]]]:
-    """Give each benchmark's name and command. Any other program is one problem, called ``name``."""
+    """Return each benchmark's name and command. Any other program is one problem, ``name``."""
     if not (any(map(_FLAG.match, argv)) or _is_linked(argv[0], folder)):
         return [(name, list(argv))]
-    # The last of a repeated flag counts.
+    # These flags go last, so that they override the user's.
     flags = [f"--benchmark_out={output}", "--benchmark_out_format=json"]
     problems = [
         (each, [*argv, "--benchmark_filter=^{}$".format(_SPECIAL.sub(r"\\\g<0>", each)), *flags])
         for each in _listed([*argv, *flags], folder)
     ]
-    # It must still write a result: its whole process lasts as long as its flags say, however slow
-    # the code is, and a filter that matches nothing exits 0.
+    # If it lists nothing, run it whole and still ask for a result file. Timing the process would
+    # be wrong: it lasts as long as its flags say, and exits 0 if its filter matches nothing.
     has_output = any(output in word for word in argv)
     return problems or [(name, [*argv] if has_output else [*argv, *flags])]
 
 
 def benchmarks(reports: Sequence[Document]) -> dict[str, list[Document]]:
-    """Give each benchmark's repetitions, or its median or mean where only those were written."""
+    """Return each benchmark's repetitions, or its median or mean where only those were written."""
     if not all(map(is_report, reports)):
         raise ResultError("the result file mixes Google Benchmark's results with others")
     found: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
@@ -75,7 +75,7 @@ def values(row: Document) -> dict[Metric, float]:
 
 
 def in_own_unit(row: Document, mapping: Mapping[str, Mapped]) -> dict[str, Mapped]:
-    """Each benchmark chooses the unit of its times, so no one unit in a mapping can be right."""
+    """Return the mapping with its times in this row's ``time_unit``, which varies by benchmark."""
     return {
         name: replace(mapped, unit=_time_unit(row))
         if (mapped.field or name) in ("real_time", "cpu_time") and mapped.unit in SECONDS
@@ -89,7 +89,7 @@ def is_report(document: Document) -> bool:
 
 
 def by_benchmark(report: Document) -> dict[str, Document]:
-    """Give each a report of its own, but not the fitted complexities, which have no time."""
+    """Split a report into one for each benchmark. Fitted complexities are not times, and go."""
     parts: dict[str, Document] = defaultdict(lambda: {"context": {}, "benchmarks": []})
     for row in report["benchmarks"]:
         if not isinstance(row, dict):
@@ -113,7 +113,7 @@ def _listed(argv: Sequence[str], folder: str) -> list[str]:
     listing = [*argv, "--benchmark_list_tests=true", "--benchmark_format=console"]
     try:
         lines = _printed(listing, folder, check=True)
-        # What it prints with nothing to list is its own main's, such as the name of a device.
+        # List nothing too, to learn which lines its own main() prints, such as a device's name.
         others = set(_printed([*listing, "--benchmark_filter=^$"], folder, check=False))
     except (OSError, ValueError, subprocess.SubprocessError):
         return []  # Running it as one problem will say what is wrong.
@@ -121,7 +121,7 @@ def _listed(argv: Sequence[str], folder: str) -> list[str]:
 
 
 def _printed(argv: Sequence[str], folder: str, check: bool) -> list[str]:
-    """Not through a pipe, which a program that prints without end would fill our memory from."""
+    """Run a program, and return its output's lines. A size limit stops one that never ends."""
     with tempfile.TemporaryFile("w+", errors="replace") as file:
         subprocess.run(
             argv,
@@ -138,7 +138,7 @@ def _printed(argv: Sequence[str], folder: str, check: bool) -> list[str]:
 
 @functools.cache
 def _is_linked(program: str, folder: str) -> bool:
-    """Look inside the file: asking another program with a flag could run its whole benchmark."""
+    """Return whether the program's file mentions the library. Asking it could run a benchmark."""
     found = shutil.which(Path(folder, program) if "/" in program else program)
     try:
         with (

@@ -24,6 +24,8 @@ _UNITS = {
 
 @dataclass(frozen=True)
 class Mapped:
+    """One item of an entry's ``metrics``."""
+
     field: str | None = None
     """By default the metric's name. Dots lead into nested mappings."""
     unit: str | None = None
@@ -32,7 +34,7 @@ class Mapped:
 
     @property
     def is_read(self) -> bool:
-        """If not, it only gates a metric that needs no mapping."""
+        """Whether it names a field to read. If not, it only gates a metric that is read anyway."""
         return self.field is not None or self.unit is not None
 
     @property
@@ -53,7 +55,7 @@ class Mapped:
                 f'the metric "{name}" needs a unit ({units or known.unit}), '
                 f"and {known.better} is better; say so, or give it another name"
             )
-        # A guess would call a fall in "gflops" an improvement.
+        # Never guess the direction: that would call a fall in "gflops" an improvement.
         if not (self.better or name in METRICS or unit in ("s", "B") or unit.endswith("/s")):
             raise InputError(f'the metric "{name}" needs better: lower, or better: higher')
         return metric

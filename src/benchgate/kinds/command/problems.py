@@ -56,7 +56,7 @@ def _generator(module: ModuleType, path: Path, name: str) -> Any:
 
 
 def _distinct(generator: Any) -> dict[Any, int]:
-    """Give each problem's first position, as rrperf numbers its files."""
+    """Return each distinct problem with its first position, by which rrperf numbers its files."""
     indexes: dict[Any, int] = {}
     if not isinstance(problems := generator(), Iterable):
         raise InputError(f"the suite returns {problems!r:.80}; yield its problems")
@@ -74,7 +74,7 @@ def _distinct(generator: Any) -> dict[Any, int]:
                 f"the suite yields {problem!r:.80}; a problem is a hashable dataclass "
                 "with group, command() and set_output(path)"
             )
-        # A generator may go on to change the object, and yield it again.
+        # Copy it: a generator may go on to change the object, and yield it again.
         indexes.setdefault(copy.copy(problem), index)
     return indexes
 
@@ -90,7 +90,7 @@ def _classes(module: ModuleType, problems: Mapping[Any, int]) -> dict[str, type]
 
 
 def _identity(problem: Any, roots: Roots) -> tuple[str, bool]:
-    """Also say whether a field is a path in a checkout, as a Tensile problem's ``config`` is."""
+    """Return a digest of a problem's class and fields, and whether any is a path in a checkout."""
     text, has_path = portable(fields_of(problem), roots)
     return digest(type(problem).__name__, str(problem.group), text), has_path
 
@@ -101,12 +101,12 @@ def _case(problem: Any, index: int, site: Site, roots: Roots, taken: set[str]) -
     spec: dict[str, Any] = {"output": site.result_file(group, index), "commands": {}}
     if (invariant := _attribute(problem, "run_invariant_token")) is not None:
         spec["invariant"] = digest(name, group, portable(str(invariant), roots)[0])
-    # An id made from an absolute path would differ between the sides, and between agents.
+    # Ignore its own id if a field is an absolute path, which differs between sides and agents.
     own = None if has_path else _attribute(problem, "id")
     case_id = spec.get("invariant", identity) if own is None else str(own)
     if not _PLAIN_ID.fullmatch(case_id):  # Ids name files, and follow --id in commands.
         case_id = digest(case_id)
-    # Problems that differ only in what their id leaves out must both be run.
+    # If another problem has this id, use the digest of the fields, so that both are run.
     taken.add(case_id := identity if case_id in taken else case_id)
     params = json.loads(portable(fields_of(problem, brief=True), roots)[0])
     return Case(
@@ -128,6 +128,7 @@ def _attribute(problem: Any, name: str) -> Any:
 def _add_commands(
     cases: Mapping[Any, Case], rules: Mapping[str, Any], site: Site, roots: Roots
 ) -> None:
+    """Put each side's command into each case's spec. Today's go first: see ``Checkout``."""
     names = {type(problem).__module__ for problem in cases}
     files = {name: Path(str(sys.modules[name].__file__)) for name in names}
     today = Path(site.roots[site.side])
@@ -161,7 +162,7 @@ def _older_command(
     except backcast.MissingClassError as error:
         return {"status": "failed", "reason": str(error)}
     except Exception as error:
-        # Not "new": the older checkout has this problem, and a regression would go unseen.
+        # Fail, and do not call it "new": base has this problem, and a regression would be missed.
         reason = error if isinstance(error, backcast.MissingRuleError) else repr(error)
         return {"status": "failed", "reason": f"backcast failed: {reason}", "wrong_code": True}
 

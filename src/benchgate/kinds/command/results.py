@@ -35,13 +35,14 @@ _YES = ("true", "1", "1.0", "yes", "y", "on")
 
 
 def read_results(documents: Sequence[Document], mapping: Mapping[str, Mapped]) -> list[Reading]:
-    """Results of one problem are repeats. Different ones get metrics such as ``time[2]``.
+    """Return the readings in a file, the main one first: ``time``, or else the first mapped one.
 
-    The first is the main one: ``time``, or else the first that is mapped.
+    Results of one problem are repeats, and are averaged. If the file has several problems, each
+    gets metrics of its own, such as ``time[2]``.
     """
     mapping = {name: mapped for name, mapped in mapping.items() if mapped.is_read}
     if any(map(google.is_report, documents)):
-        # The median, so that it is the same whether or not the repetitions are written.
+        # Take the median, which is the same whether repetitions or only aggregates are written.
         parts = {
             name: _combine([_google(row, mapping) for row in rows], _median)
             for name, rows in google.benchmarks(documents).items()
@@ -55,7 +56,8 @@ def read_results(documents: Sequence[Document], mapping: Mapping[str, Mapped]) -
         raise ResultError("the result file holds no result")
     if len(parts) == 1:
         return [Reading(m, _REPORTED, value) for p in parts.values() for m, value in p.items()]
-    # Once a result is added or dropped, a position may be another problem's.
+    # Results known only by position get their count in the method, so that they are not compared
+    # once one is added or dropped.
     method = f"{_REPORTED}, one of {len(parts)} results" if "1" in parts else _REPORTED
     readings = [
         Reading(Metric(f"{metric.name}[{name}]", metric.unit, metric.better), method, value)
@@ -69,7 +71,7 @@ def read_results(documents: Sequence[Document], mapping: Mapping[str, Mapped]) -
 
 
 def mapped_keys(mapping: Mapping[str, Mapped]) -> set[str]:
-    """The keys that lead to the mapped fields."""
+    """Return the mapped fields' names, and each part of a dotted one."""
     fields = [mapped.field or name for name, mapped in mapping.items()]
     return {*fields, *(key for field in fields for key in field.split("."))}
 
@@ -151,7 +153,7 @@ def _combine(
 
 
 def _mean(metric: Metric, values: list[float]) -> float:
-    """A rate's mean is harmonic, so that it agrees with the mean time."""
+    """Return the mean. For a rate it is the harmonic mean, which agrees with the mean time."""
     is_rate = metric.unit.endswith("/s")
     return float(statistics.harmonic_mean(values) if is_rate else statistics.fmean(values))
 

@@ -19,7 +19,7 @@ def wrapper(stem: Path) -> list[str]:
 
 
 def read_counters(stem: Path) -> dict[Metric, float]:
-    """Sum over every kernel launch, and over the cache's channels, which have a record each."""
+    """Return the L2 hits and misses, summed over kernel launches and channels, and the hit rate."""
     path = stem.with_name(f"{stem.name}_results.json")
     totals: dict[str, float] = defaultdict(float)
     try:

@@ -26,6 +26,7 @@ RULES: dict[str, Any] = {
     "streamKTwoTile": lambda new: new.streamK == "TwoTile",
     "streamKTwoTileDPFirst": lambda new: new.streamK == "TwoTileDPFirst",
 }
+"""For each field that only older checkouts have: its value, or a function of today's problem."""
 
 
 def package_beside(build: str) -> Path:
@@ -38,16 +39,16 @@ def load_suite(path: Path, build: str) -> ModuleType:
 
 
 def load_classes(path: Path) -> ModuleType:
-    """Give an older checkout's version of a module that defines problems."""
+    """Return an older checkout's version of a module that defines problems."""
     _provide_rrperf([path.parent, path.parent / "rrperf"])
     is_rrperfs = path.parts[-2:] == ("rrperf", "problems.py")
     return sys.modules[PROBLEMS] if is_rrperfs else run_file(path)
 
 
 def _provide_rrperf(near: Sequence[Path]) -> None:
-    """Make ``rrperf`` a bare package, as its ``__init__`` imports scipy and pandas.
+    """Make ``rrperf`` importable without its ``__init__``, which imports scipy and pandas.
 
-    It is the first of these folders that has the problems, or else the one on the path.
+    It comes from the first of these folders that has ``problems.py``, or else from the path.
     """
     aliases.withdraw("rrperf")
     for folder in (*near, *(Path(entry, "rrperf") for entry in sys.path)):

@@ -1,4 +1,4 @@
-"""What an entry's expansion is told about the run, and what it gives for each problem."""
+"""What listing a ``command`` entry needs to know about the run: its sides and its folders."""
 
 import re
 from dataclasses import dataclass

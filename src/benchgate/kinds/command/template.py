@@ -1,4 +1,4 @@
-"""``{name}`` in a command's arguments. Any other brace is text, as in a script for ``sh -c``."""
+"""Fills ``{name}`` in a command's arguments. Other braces stay, as a ``sh -c`` script needs."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,14 +12,14 @@ def placeholders(argv: Sequence[str]) -> set[str]:
 
 
 def garbled(argv: Sequence[str], name: str) -> str | None:
-    """Find what was meant for a placeholder but is text, such as ``{m:04d}`` or ``{ m }``."""
-    attempt = re.compile(rf"\{{\s*{re.escape(name)}\s*([:!][^{{}}\s]{{0,20}})?\}}")
-    found = (attempt.search(_PLACEHOLDER.sub("", word)) for word in argv)
+    """Return a miswritten placeholder, such as ``{m:04d}`` or ``{ m }``, if there is one."""
+    near_miss = re.compile(rf"\{{\s*{re.escape(name)}\s*([:!][^{{}}\s]{{0,20}})?\}}")
+    found = (near_miss.search(_PLACEHOLDER.sub("", word)) for word in argv)
     return next((match[0] for match in found if match), None)
 
 
 def fill(argv: Sequence[str], values: Mapping[str, Any]) -> list[str]:
-    """A value stays inside its argument, and is not searched for placeholders itself."""
+    """Replace the placeholders. A value is never split, or searched for placeholders itself."""
     return [_PLACEHOLDER.sub(lambda m: m[1] or _text(values[m[2]]), word) for word in argv]
 
 

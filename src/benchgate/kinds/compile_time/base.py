@@ -19,7 +19,7 @@ _FIRST_FOLDER = Path.cwd()
 """Where the script was started, and so where a restart begins: ``main()`` may change folder."""
 
 _LONGEST_STEM = 230
-"""In bytes, of the 255 that a file's name may have."""
+"""The most bytes in the stem of a results file, of the 255 that a file's name may have."""
 
 _handlers: list[Callable[[Benchmark], None]] = []
 
@@ -44,9 +44,10 @@ class BenchmarkBase(Benchmark):
         return self
 
     def collect_all(self) -> Self:
+        """Count the enabled metrics into ``results``. In a suite, hand over to benchgate."""
         if _handlers:
             _handlers[-1](self)
-            # Not a number, so that a main() that uses its results goes on, but records no count.
+            # Fill in NaN, so that a main() that reads its results goes on, but records no count.
             self.results = [(name_of(self), name, math.nan) for name in enabled_metrics(self)]
         else:
             # Not at the top: it imports torch, and a script may set torch's variables before that.
@@ -76,7 +77,7 @@ class BenchmarkBase(Benchmark):
 
 @contextlib.contextmanager
 def intercepted(handler: Callable[[Benchmark], None]) -> Iterator[None]:
-    """Hand each benchmark that is collected to ``host``, and have none record anything."""
+    """Make ``collect_all`` call ``handler`` instead of counting, and let nothing be written."""
     _handlers.append(handler)
     try:
         yield
@@ -85,7 +86,7 @@ def intercepted(handler: Callable[[Benchmark], None]) -> Iterator[None]:
 
 
 def _file_stem(name: str) -> str:
-    """Whatever the name, its file can be written, stays in its folder and replaces no other's."""
+    """Return a safe file name for a benchmark. An altered name gets a digest, to stay unique."""
     printable = "".join(each if each.isprintable() and each != "/" else "_" for each in name)
     stem = printable.encode()[:_LONGEST_STEM].decode(errors="ignore")
     return name if stem == name else f"{stem}-{digest(name)}"

@@ -10,7 +10,7 @@ from benchgate.records.metric import COMPILE_INSTRUCTIONS, WORK_INSTRUCTIONS
 class Benchmark(abc.ABC):
     """The part of ``BenchmarkBase`` that a script overrides, and that measuring reads."""
 
-    # Older scripts never call the constructor.
+    # These are class attributes, because older scripts never call the constructor.
     _category = _device = _backend = _mode = ""
     _dynamic: bool | None = None
     _num_iterations = 5
@@ -24,7 +24,7 @@ class Benchmark(abc.ABC):
         mode: str = "",
         dynamic: bool | None = None,
     ) -> None:
-        # Those that call it with no arguments have set what they need, and expect to keep it.
+        # With no arguments, change nothing: such a script has set these attributes itself.
         if category or device or backend or mode or dynamic is not None:
             self._category, self._device, self._backend = category, device, backend
             self._mode, self._dynamic = mode, dynamic
@@ -75,6 +75,7 @@ def enabled_metrics(benchmark: Benchmark) -> list[str]:
 
 
 def describe(benchmark: Benchmark) -> dict[str, Any]:
+    """Return what a benchmark says about itself, for its result's details."""
     texts = ("category", "device", "backend", "mode", "description")
     dynamic = _read(benchmark, "is_dynamic")
     return {
@@ -84,13 +85,13 @@ def describe(benchmark: Benchmark) -> dict[str, Any]:
 
 
 def text_of(benchmark: Benchmark, accessor: str) -> str:
-    """A backend may be a function, whose text would hold its address."""
+    """Return an accessor's value as text. For a function, such as a backend, that is its name."""
     value = _read(benchmark, accessor)
     return "" if value is None else str(getattr(value, "__name__", value))
 
 
 def _read(benchmark: Benchmark, accessor: str) -> object:
-    """Older scripts overwrite an accessor with its value."""
+    """Call an accessor; or return it as it is, since older scripts replace it with its value."""
     value = getattr(benchmark, accessor)
     is_accessor = accessor not in vars(benchmark) and inspect.isroutine(value)
     return value() if is_accessor else value

@@ -11,13 +11,13 @@ from benchgate.records.case import Case
 
 
 class ColdCompile:
-    """A process compiles once: a second compile in it would be several times quicker."""
+    """Times one compile in each process. A second compile would be several times quicker."""
 
     def __init__(self, case: Case) -> None:
         self._case = case
 
     def pilot(self, cores: Sequence[int]) -> Plan:
-        """Compile in earnest: that shows what is imported, and reads it into the page cache."""
+        """Compile once, unrecorded, so that every round finds the same files in the page cache."""
 
         def action(benchmark: Benchmark) -> Plan:
             seconds = self._time(benchmark).value
@@ -27,7 +27,7 @@ class ColdCompile:
         return visit(self._case, action)
 
     def warm(self, plan: Plan) -> None:
-        """Nothing may run before the sample."""
+        """Do nothing, so that the sample is the process's first compile."""
 
     def sample(self, loops: int) -> list[Reading]:
         return [visit(self._case, self._time)]
@@ -36,7 +36,7 @@ class ColdCompile:
         return []
 
     def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        """Operators explain no compile; the counts' functions do."""
+        """Return no operators: they do not explain a compile's time."""
         return {}
 
     def _time(self, benchmark: Benchmark) -> Reading:

@@ -40,7 +40,7 @@ def stored_v3_record(result: Result, found: Measurement) -> dict[str, Any]:
 
 
 def v3_record(name: str, about: Mapping[str, Any], metric: str, value: float) -> dict[str, Any]:
-    """``about`` is what ``describe`` gives, which a run keeps in its result's details."""
+    """Return one metric's record. ``about`` comes from ``describe``, or a result's details."""
     return {
         "benchmark": {
             "name": "pr_time_benchmarks",

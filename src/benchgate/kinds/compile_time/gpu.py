@@ -1,4 +1,4 @@
-"""Skipping what needs a GPU that is not there, even if it never said so."""
+"""Finds out whether a benchmark needs a GPU, and skips it if there is none."""
 
 import contextlib
 import dataclasses
@@ -20,7 +20,7 @@ def select_device(case: Case, benchmark: Benchmark) -> None:
 
 @contextlib.contextmanager
 def skipping_without_gpu() -> Iterator[None]:
-    """Older scripts name no device, and show that they want one only by asking torch for it."""
+    """Turn a failure to start CUDA into a skip. Older scripts use it without naming a device."""
     try:
         yield
     except Exception as error:

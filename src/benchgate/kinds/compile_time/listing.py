@@ -19,12 +19,12 @@ from benchgate.records.metric import COUNTED, TIME, WORK_INSTRUCTIONS
 
 _PRELOAD = ("benchgate.kinds.compile_time.measuring", "torch._inductor.compile_fx")
 _SIGNS_OF_A_SCRIPT = (b"BenchmarkBase", b"collect_all", b"\0")
-"""One that was saved as UTF-16 has NULs, and must fail instead of being passed over."""
+"""A file with any of these is run. NUL is here so that a UTF-16 script fails visibly."""
 
 
 def list_script(path: Path, options: Options) -> list[Case]:
     cases: list[Case] = []
-    # Counts drift as a process warms, so with other iterations it is another benchmark.
+    # The digest includes the iterations, because counts drift as a process warms.
     source = digest(path.read_text(encoding="utf-8-sig", errors="replace"), options.iterations)
 
     def add_case(benchmark: Benchmark, params: dict[str, int]) -> None:
@@ -58,7 +58,7 @@ def list_script(path: Path, options: Options) -> list[Case]:
 
 
 def list_folder(folder: Path, options: Options) -> list[Case]:
-    """Other files are not run: the folder may also hold tools, with a main() of their own."""
+    """List the cases of a folder's scripts. Its other files may be tools, and are not run."""
     importlib.import_module("torch._dynamo")  # Once, instead of in every script.
     return [
         case
@@ -71,18 +71,21 @@ def list_folder(folder: Path, options: Options) -> list[Case]:
 
 
 def _default_metrics(benchmark: Benchmark) -> list[str]:
-    """One that counts only ``_work`` need not compile, and one cold call would say little of it."""
+    """Return the enabled counts, and ``time`` unless only ``_work`` is counted.
+
+    Such a benchmark may compile nothing, and then one cold call would say little about it.
+    """
     enabled = enabled_metrics(benchmark)
     return enabled if enabled == [WORK_INSTRUCTIONS.name] else [*enabled, TIME.name]
 
 
 def _placeholder(path: Path) -> Case:
-    """Stands for what a script did not reach. Running it fails or skips again, with the reason."""
+    """Return a case for the part of a script that was not reached. Running it shows the reason."""
     return Case(kind="compile_time", group=path.stem, name=path.name, path=str(path))
 
 
 def _list_in_a_fork(path: Path, options: Options) -> list[Case]:
-    """A script expects a process of its own: it may start a process group, or change settings."""
+    """List a script in a process of its own, as it may start a process group or change settings."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
         sys.stdout.flush()
         if (pid := os.fork()) == 0:

@@ -1,6 +1,6 @@
-"""Running a script as ``__main__``, and on_collecting each benchmark where it is collected.
+"""Runs a script as ``__main__``, and takes over wherever it calls ``collect_all``.
 
-A benchmark is measured at that very place, inside whatever ``main()`` has set up around it.
+A benchmark is measured inside that call, so whatever ``main()`` has set up around it applies.
 """
 
 import runpy
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class _Reached(BaseException):
-    """Unwinds ``main()``. Not an Exception, which the script's own handlers might swallow."""
+    """Stops the script after its benchmark. It is no Exception, which the script might catch."""
 
 
 def run_script(path: Path, on_collect: Callable[[Benchmark, dict[str, int]], None]) -> None:
@@ -38,7 +38,7 @@ def run_script(path: Path, on_collect: Callable[[Benchmark, dict[str, int]], Non
         on_collect(benchmark, {"instance": seen[name]} if seen[name] > 1 else {})
 
     aliases.provide("benchmark_base", {"BenchmarkBase": BenchmarkBase})
-    # Last: a script is often named after the package that it measures.
+    # Put its folder last: a script is often named after the package that it measures.
     sys.path.append(str(path.parent))
     with tempfile.TemporaryDirectory(prefix="benchgate-") as folder:
         (results := Path(folder, "results.csv")).touch()
@@ -52,7 +52,7 @@ def run_script(path: Path, on_collect: Callable[[Benchmark, dict[str, int]], Non
 
 
 def visit(case: Case, action: Callable[[Benchmark], T]) -> T:
-    """Run the case's script as far as its benchmark, and give what ``action`` makes of that."""
+    """Run the case's script as far as its benchmark, and return ``action(benchmark)``."""
     path = Path(case.path)
     values: list[T] = []
     errors: list[BaseException] = []
@@ -69,7 +69,7 @@ def visit(case: Case, action: Callable[[Benchmark], T]) -> T:
     try:
         run_script(path, on_collect)
     except BaseException:
-        # Cutting main() short may break its clean-up, which says nothing about the benchmark.
+        # Ignore an error after the benchmark: stopping main() early may break its clean-up.
         if not (values or errors):
             raise
     if errors:

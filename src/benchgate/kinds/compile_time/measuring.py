@@ -26,6 +26,8 @@ _HOOK = "_instruction_counter"
 
 
 def time_cold(benchmark: Benchmark) -> Reading:
+    """Time one call of ``_work``, with the compiler's caches empty."""
+
     def work() -> None:
         benchmark._work()
         _synchronize()
@@ -36,7 +38,7 @@ def time_cold(benchmark: Benchmark) -> Reading:
             benchmark._prepare()
             _synchronize()
             gc.collect()
-            # Waiting for a core is no disturbance here: its own compilers are what hold it.
+            # Do not mark waiting for a core as a disturbance: its own compilers are using it.
             reading = CpuClock(work, background=True).wall(1)
     return dataclasses.replace(reading, method="wall, cold caches")
 
@@ -44,10 +46,14 @@ def time_cold(benchmark: Benchmark) -> Reading:
 def count_iterations(
     benchmark: Benchmark, metrics: Collection[str], iterations: int, counter: Counter
 ) -> dict[str, Count]:
-    """Counts drift as a process warms, so the compile step's are taken first, as when alone."""
+    """Return each metric's least count over the iterations.
+
+    The compile step is counted first. Counts drift as a process warms, and this way it reads the
+    same whether or not ``_work`` is counted too.
+    """
     steps = {COMPILE_INSTRUCTIONS.name: _count_compile_step, WORK_INSTRUCTIONS.name: _count_work}
     counts = {}
-    # A first compile imports this, which takes ten times longer once callgrind has been armed.
+    # Import what a first compile needs now. Once callgrind is armed, that takes ten times longer.
     importlib.import_module("torch._inductor.compile_fx")
     with _empty_caches(), _one_thread():
         benchmark._prepare_once()
@@ -61,7 +67,7 @@ def count_iterations(
 
 
 def _count_work(benchmark: Benchmark, counter: Counter) -> Count:
-    # When the collector next runs must not depend on what came before this iteration.
+    # Collect first, so that when the collector next runs does not depend on earlier iterations.
     gc.collect()
     gc.enable()
     benchmark._prepare()
@@ -130,9 +136,9 @@ class _DynamoHook:
 
 @contextlib.contextmanager
 def _empty_caches() -> Iterator[None]:
-    """Inductor's folder also holds the autograd cache, Triton's and Dynamo's shape profiles."""
+    """Give Inductor an empty cache folder, which autograd, Triton and Dynamo use too."""
     with (
-        # Torch keeps its own folder after an error.
+        # Use our own folder, because torch leaves its own behind after an error.
         tempfile.TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True) as folder,
         torch._inductor.utils.fresh_inductor_cache(dir=folder, delete=False),
         torch._inductor.config.patch(fx_graph_remote_cache=False, autotune_remote_cache=False),
@@ -143,7 +149,7 @@ def _empty_caches() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _one_thread() -> Iterator[None]:
-    """With more, a count would hold a share of an operator's work, and the waiting for the rest."""
+    """Give torch one thread. With more, a count would miss their work and include waiting."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -154,7 +160,7 @@ def _one_thread() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _frozen_heap() -> Iterator[None]:
-    """Under callgrind, each collection would spend seconds walking all that torch has imported."""
+    """Hide existing objects from the collector. Under callgrind, walking them takes seconds."""
     was_enabled = gc.isenabled()
     gc.collect()
     gc.freeze()

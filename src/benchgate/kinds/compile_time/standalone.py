@@ -20,6 +20,7 @@ _CLEAN_UP = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1])"
 
 
 def collect(benchmark: Benchmark, first_folder: Path) -> dict[str, int]:
+    """Count a benchmark's enabled metrics, and log them to scribe. A skipped one has no counts."""
     try:
         if labels_needed(benchmark):
             devices.require_gpu()
@@ -52,7 +53,7 @@ def _count(benchmark: Benchmark, first_folder: Path) -> dict[str, int]:
 
 
 def _restart(benchmark: Benchmark, first_folder: Path) -> NoReturn:
-    """Become the same command under callgrind, which cannot attach to a running process."""
+    """Replace this process with the same command under callgrind, which cannot attach to it."""
     if not _is_script() or os.environ.get(_RESTARTED) == str(os.getpid()):
         raise UncountableError(
             "there are no hardware counters, and only a script can be started again under "
@@ -70,7 +71,7 @@ def _restart(benchmark: Benchmark, first_folder: Path) -> NoReturn:
 
 
 def _is_script() -> bool:
-    """A test runner or a notebook must not be replaced, with all that it holds."""
+    """Return whether ``__main__`` is a benchmark script. A notebook or pytest must not restart."""
     main = vars(sys.modules["__main__"])
     if sys.argv[0] != "-c" and not Path(main.get("__file__", "")).is_file():
         return False
@@ -78,7 +79,10 @@ def _is_script() -> bool:
 
 
 def _folder_until_exit() -> str:
-    """Callgrind writes there after Python has ended, so another process has to delete it."""
+    """Make a folder for callgrind, and start a process that deletes it when this one exits.
+
+    Python cannot delete it itself, because callgrind writes there after Python has shut down.
+    """
     folder = tempfile.mkdtemp(prefix="benchgate-")
     closed_at_exit, kept_open = os.pipe()
     os.set_inheritable(kept_open, True)

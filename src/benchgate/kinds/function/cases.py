@@ -24,7 +24,7 @@ from benchgate.records.metric import COUNTED, INSTRUCTIONS, TIME
 from benchgate.records.reasons import Reason
 
 _USES_DYNAMO = re.compile(r"\btorch\.(?:compile|_dynamo)\b|\boptim\.")
-"""Under callgrind, importing it takes longer than counting. A miss costs only that time."""
+"""Finds code that will import Dynamo, to preload it: under callgrind that import is slow."""
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -32,7 +32,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     definitions = load_definitions(path)
     if not definitions:
         raise InputError(f"{path.name} has no @benchmark function")
-    # The file has run by now, so one that is too large can be refused before it is listed.
+    # Return a generator, so that the caller can stop at its limit on the number of cases.
     return _distinct_cases(definitions, path, options)
 
 
@@ -80,7 +80,7 @@ def _set_up(definition: Definition, arguments: dict[str, Any]) -> Callable[[], o
 def _distinct_cases(
     definitions: Sequence[Definition], path: Path, options: Options
 ) -> Iterator[Case]:
-    # Functions made in a loop, or by one decorator, have the same source but do different things.
+    # Tell functions apart by identity: those made in a loop or by a decorator share their source.
     owners: dict[str, object] = {}
     for definition in definitions:
         for case in _cases(definition, path, definition.metrics or options.metrics):
@@ -123,12 +123,12 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
 def _text_of(function: Callable[..., Any], path: Path) -> str:
     try:
         return inspect.getsource(function)
-    except (OSError, TypeError):  # It was made by exec, or is an object; the file stands for it.
+    except (OSError, TypeError):  # It was made by exec, or is an object; use its file's text.
         return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
-    """Match by name, never by position: a grid may come from the code that differs by side."""
+    """Return a case's definition and arguments, by their names: the sides' grids may differ."""
     wanted = {parameter: repr(value) for parameter, value in case.params.items()}
     for definition in load_definitions(Path(case.path)):
         if definition.function.__name__ != case.name or definition.grid.keys() != wanted.keys():
@@ -147,7 +147,7 @@ def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
 
 
 def _call_with(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    """Pass only the parameters that the function takes."""
+    """Call the function with only the arguments that it takes."""
     accepted = inspect.signature(function).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         return function(**arguments)

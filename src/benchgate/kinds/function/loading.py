@@ -11,7 +11,7 @@ from benchgate.harness.imports import run_file
 
 
 def load_definitions(path: Path) -> list[Definition]:
-    """Give what the file defines or imports by name, even if an earlier file imported it too."""
+    """Return the benchmarks that a file defines, or imports by name from another file."""
     start = len(authoring.definitions)
     module = run_file(path)
     visible = {id(value) for value in vars(module).values()}
@@ -25,7 +25,7 @@ def load_definitions(path: Path) -> list[Definition]:
 
 
 def _with_outer_decorators(definition: Definition, module: ModuleType) -> Definition:
-    """A decorator above ``@benchmark`` must take effect, as one below it does."""
+    """Return the definition, with any decorators written above ``@benchmark`` applied too."""
     inner = definition.function
     outer = vars(module).get(inner.__name__)
     if callable(outer) and inspect.unwrap(outer, stop=lambda layer: layer is inner) is inner:

@@ -17,7 +17,7 @@ from benchgate.kinds.fuser.options import Options
 from benchgate.records.case import Case, digest
 
 _COPIES = 4
-"""Of the inputs: those that are timed, and three while outputs are checked."""
+"""How many copies of the inputs exist at once: the timed one, and three for checking outputs."""
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -43,7 +43,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
 
 
 def run(case: Case, measure: Callable[[Workload], None]) -> None:
-    # Read again, not carried in the case: a module may make its graphs from this side's code.
+    # Read the graph again here, because a module may make its graphs from this side's code.
     path = Path(case.path)
     text = find_graph(path, case.name)
     devices.select(case)
@@ -66,7 +66,7 @@ def _chosen(graphs: dict[str, str], names: Sequence[str] | None, path: Path) -> 
 
 
 def _require_a_usable_graph(graphs: dict[str, str], path: Path) -> None:
-    """One bad graph fails only its own cases; a source with no good one is bad input."""
+    """Raise if no graph can be parsed. Otherwise a bad graph fails only its own cases."""
     errors = []
     for name, text in graphs.items():
         try:

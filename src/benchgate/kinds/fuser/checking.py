@@ -19,11 +19,11 @@ Values = dict[str, torch.Tensor]
 _NUDGED_RUNS = 16
 _SEEDS = 16
 _DRAWS = 3
-"""A rare draw, such as dropping a whole sample, can look wrong once."""
+"""Tries for a random graph. A rare draw, such as dropping a whole sample, can look wrong once."""
 
 
 class WrongOutputError(Exception):
-    """The time of a wrong answer is not a result."""
+    """A fuser's output differs from the unfused run's, so its time is not reported."""
 
 
 class Reference:
@@ -61,14 +61,17 @@ class Reference:
             yield "it writes to its inputs, so each call sees what the one before left"
 
     def _run(self, function: Function, seed: int, alter: Alteration | None = None) -> Values:
-        """Give the outputs, and the inputs as the call left them."""
+        """Return the outputs, and the inputs as the call left them."""
         inputs = self._graph.inputs(alter)
         torch.manual_seed(seed)
         outputs = function(*inputs)
         return dict([*_named("output", outputs), *_named("input", inputs)])
 
     def _moments_of_random_values(self) -> Values:
-        """Fusers draw their own random numbers, so only the distributions can be compared."""
+        """Return the moments, under each seed, of the values that vary with the seed.
+
+        Fusers draw their own random numbers, so only the distributions can be compared.
+        """
         moments: dict[str, list[torch.Tensor]] = {name: [] for name in self._values}
         varies = set()
         for seed in range(_SEEDS):
@@ -79,6 +82,7 @@ class Reference:
         return {name: torch.stack(moments[name]) for name in varies}
 
     def _fault(self, actual: Values) -> str:
+        """Return how these values differ from the unfused run's, or "" if they agree."""
         if actual.keys() != self._values.keys():
             return "it returns another number of outputs than the unfused run"
         wrong = {}
@@ -108,9 +112,9 @@ class Reference:
         return ""
 
     def _other_right_answers(self) -> Iterator[Values]:
-        """Run unfused in more precision, and then with inputs moved by a rounding error.
+        """Yield unfused runs in more precision, and then with inputs moved by a rounding error.
 
-        A fuser rounds differently, and near a pole or a threshold no tolerance covers that.
+        A fuser rounds differently, and near a pole or a threshold no fixed tolerance covers that.
         """
         with contextlib.suppress(RuntimeError):  # The graph's constants or casts may forbid it.
             yield self._run(self._unfused, 0, closeness.widen)

@@ -18,9 +18,12 @@ _WIDER = {
 }
 _SAMPLE = 65_536
 _SENSITIVITY = 4
-"""How much further than another right answer a fuser may be from the unfused one."""
+"""A fuser's error may be this many times the difference between two right answers."""
 _DEVIATIONS = 10
-"""For Student's t with 15 degrees of freedom, a chance of about one in ten million."""
+"""The standard deviations by which a moment may be off.
+
+By Student's t with 15 degrees of freedom, chance exceeds that about once in ten million.
+"""
 
 
 def tolerance(dtype: torch.dtype) -> float:
@@ -32,7 +35,7 @@ def identical(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
 
 
 def close(actual: torch.Tensor, expected: torch.Tensor, relative: float) -> torch.Tensor:
-    """Tell for each element. Integers must be equal, and so must NaN and the infinities."""
+    """Return a mask of the elements that agree. Integers, NaN and infinities must be equal."""
     if not tolerance(expected.dtype):
         return actual == expected
     # A value near zero is often the difference of larger ones, and inherits their error. Their
@@ -45,7 +48,7 @@ def close(actual: torch.Tensor, expected: torch.Tensor, relative: float) -> torc
 def explained(
     actual: torch.Tensor, expected: torch.Tensor, other: torch.Tensor, relative: float
 ) -> torch.Tensor:
-    """Tell for each element whether ``other``, which is also right, accounts for its error."""
+    """Return a mask of the elements whose error ``other``, another right answer, accounts for."""
     other = other.to(expected.dtype)
     if not tolerance(expected.dtype):
         return actual == other
@@ -54,7 +57,7 @@ def explained(
 
 
 def moments(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    """Give the mean, mean size and mean square, in units of ``like``, and the finite share.
+    """Return the mean, mean size and mean square, in units of ``like``, and the finite share.
 
     Values are clamped to the bulk of ``like``, so that a heavy tail cannot decide.
     """

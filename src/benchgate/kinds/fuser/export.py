@@ -9,7 +9,7 @@ from benchgate.records.run import Run
 
 
 def export(run: Run) -> str:
-    """Only what head measured is written: the format has no way to say "skipped"."""
+    """Return head's times in milliseconds. Skipped cases are left out: the format has no status."""
     found: dict[str, list[tuple[dict[str, object], float]]] = defaultdict(list)
     commits = set()
     for shard in run.shards:
@@ -37,9 +37,9 @@ def export(run: Run) -> str:
             f"the run {run.info.id} used {len(commits)} builds of torch, and userbenchmark names "
             "only one; try --format csv"
         )
-    # Once a trait is needed it goes on every key, or a bare key could be a CPU's time for one
-    # fuser and a GPU's for the next.
-    telling = {
+    # Find the traits that tell any two times of one key apart, and add them to every key. Otherwise
+    # a bare key could be a CPU's time for one fuser and a GPU's for the next.
+    varying = {
         trait
         for times in found.values()
         for traits, _ in times
@@ -48,7 +48,7 @@ def export(run: Run) -> str:
     }
     metrics = {
         key
-        + "".join(f"[{name}={value}]" for name, value in traits.items() if name in telling): time
+        + "".join(f"[{name}={value}]" for name, value in traits.items() if name in varying): time
         for key, times in found.items()
         for traits, time in times
     }

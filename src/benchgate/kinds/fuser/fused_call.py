@@ -19,14 +19,14 @@ _WARMUP_CALLS = 10
 
 
 class FusedCall(TimedCall):
-    """The pilot checks the outputs. Rounds do not, as that would count towards peak memory."""
+    """Times a compiled graph. Only the pilot checks outputs, as that raises peak memory."""
 
     def __init__(self, case: Case, graph: Graph) -> None:
         self._graph = graph
         fuser, device = case.params["fuser"], case.params["device"]
         with contextlib.ExitStack() as settings:
             if fuser == "inductor":
-                # Importing it takes seconds, which no other fuser's case should wait for.
+                # Imported only now: it takes seconds, which other fusers' cases need not spend.
                 from benchgate.kinds.fuser import inductor
 
                 inductor.require(device)
@@ -42,7 +42,7 @@ class FusedCall(TimedCall):
                 with naming(case.name, Path(case.path)):
                     Reference(graph)  # Raises if it is the graph that is at fault.
                 raise RuntimeError(f"{fuser} fails on this graph: {cause(error)}") from error
-            # Held for the life of the process: TorchScript may optimize again at any call.
+            # Keep the settings until the process ends: TorchScript may optimize again at any call.
             self._settings = settings.pop_all()
         call = functools.partial(self._compiled.function, *inputs)
         for _ in range(_WARMUP_CALLS):

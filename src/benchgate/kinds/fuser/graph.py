@@ -30,13 +30,13 @@ class Graph:
         """Raise InputError for text that cannot be run."""
         text = ir.tidy(text)
         ir.check(text)
-        # Only the forward pass is timed, and no fuser should be charged for recording a backward.
+        # Turn off requires_grad: only the forward pass is timed, not recording for a backward.
         self._text = ir.without_grad(ir.on_device(text, device))
         code = ir.without_strings(text)
         self._indexes = bool(_INDEXING.search(code))
         self._elided = ir.elided_constants(text)
         try:
-            # Parsing fills a written constant, which may not fit in memory; it leaves these empty.
+            # Parse with constants as <Tensor>, which stay empty. Filled, they may not fit memory.
             parsed = jit.parse_ir(ir.elide_constants(self._text), parse_tensor_constants=True)
             self._inputs = [declare(value, at, device) for at, value in enumerate(parsed.inputs())]
         except (RuntimeError, IndexError, ValueError) as error:
@@ -53,7 +53,7 @@ class Graph:
         self.operators = {node.kind() for node in walk(parsed)}
         self.is_random = any(node.isNondeterministic() for node in walk(parsed))
         self.narrow_dtypes = [dtype for name, dtype in _NARROW_DTYPES.items() if f"{name}(" in code]
-        """Those that it uses anywhere, even if only between its inputs and its outputs."""
+        """The 16-bit dtypes that it uses anywhere, even if only for intermediate values."""
 
     @property
     def input_bytes(self) -> int:
@@ -61,14 +61,14 @@ class Graph:
         return sum(tensor.bytes for tensor in (*tensors, *self._constants))
 
     def inputs(self, alter: Alteration | None = None) -> list[Any]:
-        """``alter`` changes the storage of each floating-point tensor."""
+        """Make the inputs anew. ``alter`` changes the storage of each floating-point tensor."""
         return [
             each.make(position, self._indexes, alter) if isinstance(each, TensorInput) else each
             for position, each in enumerate(self._inputs)
         ]
 
     def function(self, constant_scalars: bool = False) -> Function:
-        """A function keeps the plan of its first runs, so each fuser needs a fresh one."""
+        """Return a new TorchScript function. An old one would keep the plan of its first runs."""
         parsed = jit.parse_ir(self._text, parse_tensor_constants=True)
         self._fill_constants(parsed)
         if constant_scalars:
@@ -79,7 +79,7 @@ class Graph:
         return function
 
     def unfused(self) -> Function:
-        """Give a function that runs operator by operator, whichever fuser is on."""
+        """Return a function that runs operator by operator, whichever fuser is on."""
         function = self.function()
 
         def run(*inputs: Any) -> Any:
@@ -95,7 +95,7 @@ class Graph:
                     value.replaceAllUsesWith(parsed.insertConstant(given))
 
     def _fill_constants(self, parsed: Any) -> None:
-        """IR text elides a large constant as ``<Tensor>``, which torch leaves uninitialized."""
+        """Fill the constants that the text shortens to ``<Tensor>``. Torch leaves them empty."""
         for index, node in enumerate(_tensor_constants(parsed)):
             if self._elided[index]:
                 node.t_("value", _like(node).make(len(self._inputs) + index, self._indexes))
@@ -103,6 +103,7 @@ class Graph:
 
 @contextlib.contextmanager
 def naming(name: str, path: Path) -> Iterator[None]:
+    """Put the graph's name and file in front of any InputError."""
     try:
         yield
     except InputError as error:
@@ -110,7 +111,7 @@ def naming(name: str, path: Path) -> Iterator[None]:
 
 
 def walk(block: Any) -> Iterator[Any]:
-    """Give the nodes of a graph, with those in its branches and loops."""
+    """Yield the nodes of a graph, with those in its branches and loops."""
     for node in block.nodes():
         yield node
         for inner in node.blocks():
@@ -118,7 +119,7 @@ def walk(block: Any) -> Iterator[Any]:
 
 
 def cause(error: BaseException) -> str:
-    """TorchScript puts a traceback of its own above the line that says what went wrong."""
+    """Return the line of an error that says what went wrong, without TorchScript's traceback."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     causes = [line for line in lines if line.startswith("RuntimeError: ")]
     return (causes or lines or [type(error).__name__])[0].removeprefix("RuntimeError: ")
@@ -136,7 +137,7 @@ def _like(node: Any) -> TensorInput:
 
 
 def _parse_error(error: Exception) -> str:
-    """Give torch's complaint and the line that it points at, as one line."""
+    """Return torch's complaint and the line that it points at, as one line."""
     if re.match(r"(sizes|strides|dtype|device) INTERNAL ASSERT", str(error)):
         return "a tensor constant needs its whole type, as in Float(8, strides=[1], device=cpu)"
     lines = str(error).strip().splitlines()
@@ -146,8 +147,10 @@ def _parse_error(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class Compiled:
+    """What a fuser made of a graph."""
+
     function: Function
     fused: bool
     """Whether two or more of the graph's operators run as one kernel."""
     bypassed: Callable[[], bool] = lambda: False
-    """Tells whether calls go around the fused kernels. It profiles, so only a pilot asks."""
+    """Returns whether calls go around the fused kernels. It profiles, so only a pilot calls it."""

@@ -1,4 +1,4 @@
-"""Taking a graph to Inductor, and reading what it generated."""
+"""Compiles a graph with Inductor, and reads from the generated code whether it fused."""
 
 import os
 import re
@@ -34,11 +34,11 @@ def require(device: str) -> None:
 
 
 def compile_graph(graph: Graph, inputs: Sequence[Any]) -> Compiled:
-    # Dynamo cannot see into a TorchScript function, and would run it as it is, with no error.
+    # Trace it to FX first. Dynamo cannot see into TorchScript, and would run it uncompiled.
     traced = make_fx(graph.unfused(), _error_on_data_dependent_ops=False)(*inputs)
     if any(torch.Tag.data_dependent_output in operator.tags for operator in _operators(traced)):
         skip("it reads a tensor's value, which tracing for Inductor would turn into a constant")
-    # One thread, or a pool of compile workers would start up while the case is being timed.
+    # Compile on one thread, or a pool of workers would start up while the case is being timed.
     function = torch.compile(traced, fullgraph=True, dynamic=False, options={"compile_threads": 1})
     _, modules = run_and_get_code(function, *inputs)
     traced.graph.eliminate_dead_code()  # Dropping an operator is not fusing it.
@@ -48,7 +48,7 @@ def compile_graph(graph: Graph, inputs: Sequence[Any]) -> Compiled:
 
 
 def shows_fusion(code: str, operators: Sequence[str]) -> bool:
-    """Tell from generated code whether two of the graph's operators share a kernel."""
+    """Return whether the generated code has two of the graph's operators in one kernel."""
     calls = code.partition("def call(")[2].partition("\ndef ")[0]
     if calls.count("extern_kernels.addmm(") > operators.count("addmm"):
         return True  # It gave a product and its bias to the library as one call.

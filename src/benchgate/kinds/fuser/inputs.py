@@ -33,18 +33,18 @@ class TensorInput:
 
     @property
     def span(self) -> int:
-        """The elements of storage that it reaches: strides may leave gaps, or overlap."""
+        """The number of storage elements that it needs. Strides may leave gaps, or overlap."""
         if 0 in self.sizes:
             return 0
         return 1 + sum((n - 1) * step for n, step in zip(self.sizes, self.strides, strict=True))
 
     @property
     def bytes(self) -> int:
-        """One that repeats its elements counts in full, as what is computed from it does."""
+        """Its size, counting repeated elements in full, as the tensors computed from it will."""
         return max(self.span, math.prod(self.sizes)) * self.dtype.itemsize
 
     def make(self, seed: int, indices: bool, alter: Alteration | None = None) -> torch.Tensor:
-        """Fill the storage and then view it, as a tensor with a zero stride cannot be written."""
+        """Return a view of random storage. A tensor with a zero stride cannot be filled itself."""
         generator = torch.Generator().manual_seed(seed)
         storage = torch.empty(self.span, dtype=self.dtype)
         if self.dtype in _INEXACT:
@@ -58,7 +58,7 @@ class TensorInput:
 
 
 def declare(value: Any, position: int, device: str) -> object:
-    """Give a ``TensorInput`` for a graph's value, or else the scalar to pass for it."""
+    """Return a ``TensorInput`` for a graph's value, or else the scalar to pass for it."""
     declared = value.type()
     if scalar := _SCALARS.get(declared.kind()):
         return scalar(random.Random(position))

@@ -85,7 +85,7 @@ def without_grad(text: str) -> str:
 
 
 def elided_constants(text: str) -> list[bool]:
-    """Tell for each tensor constant whether it is ``<Tensor>``, and not written as in ``{2}``."""
+    """Return for each tensor constant whether it is ``<Tensor>``, and not a value like ``{2}``."""
     return [found[2] == "<" for found in _CONSTANT.finditer(text) if found[1]]
 
 

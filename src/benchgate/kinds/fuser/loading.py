@@ -10,7 +10,7 @@ from benchgate.records.limits import MAX_GRAPH_CHARACTERS, MAX_GRAPH_FILE_BYTES,
 
 
 def read_graphs(path: Path) -> dict[str, str]:
-    """Give each graph's text by its name. A damaged graph is kept, to fail by itself."""
+    """Return each graph's text by its name. A damaged graph is kept, to fail by itself."""
     graphs: dict[str, str] = {}
     for name, text in _named_graphs(path):
         if graphs.setdefault(name, text) != text:
@@ -26,7 +26,7 @@ def read_graphs(path: Path) -> dict[str, str]:
 
 
 def find_graph(path: Path, name: str) -> str:
-    """Read no more than it takes, as each of a case's processes does this."""
+    """Return one graph's text. Every round calls this, so it reads no further than it must."""
     for source in [f for f in _ir_files(path) if f.stem == name] if path.is_dir() else [path]:
         for found, text in _named_graphs(source):
             if found == name:
@@ -48,7 +48,7 @@ def _named_graphs(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _ir_files(folder: Path) -> list[Path]:
-    """Hidden files are an editor's locks, or what macOS leaves in an archive."""
+    """Return a folder's ``.ir`` files, but not hidden ones, which editors and macOS leave."""
     files = sorted(folder.glob("[!.]*.[iI][rR]"))
     return [file for file in files if not file.is_dir()]
 

@@ -12,7 +12,7 @@ _MAX_PREFIX = 1000
 
 
 def exported_graphs(lines: Iterable[str]) -> Iterator[str]:
-    """Give what lies between a log's markers, without the logger's prefix."""
+    """Yield what lies between a log's markers, without the logger's prefix."""
     body: io.StringIO | None = None
     prefix, cut_short = re.compile(""), False
     for number, line in enumerate(lines, 1):
@@ -42,9 +42,9 @@ def exported_graphs(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _prefix_like(text: str) -> re.Pattern[str]:
-    """Digits may differ from line to line: CI services put the time before each."""
+    """Return a pattern for this prefix with any digits, as CI puts the time before each line."""
     text = text[:_MAX_PREFIX]
     words = text.rstrip()
     pattern = "[0-9]++".join(map(re.escape, re.split("[0-9]+", words)))
-    # An editor takes the last space off a line that has only the prefix.
+    # Also match the prefix without its last space, which an editor strips from an empty line.
     return re.compile(f"{pattern}(?:{re.escape(text[len(words) :])}|$)")

@@ -11,7 +11,7 @@ from benchgate.authoring import skip
 from benchgate.kinds.fuser.graph import Compiled, Graph, cause, jit, walk
 
 _PROFILING_CALLS = 4
-"""The executor watches the first calls, and only then optimizes."""
+"""Calls to make before looking for fusion. The executor optimizes only after watching some."""
 _TORCH_NAMES = {
     "no_fuser": "none",
     "nnc-static": "fuser1",
@@ -24,14 +24,14 @@ _FUSERS = {
     "fuser2": ("nvFuser", "prim::CudaFusionGroup"),
     "fuser3": ("oneDNN Graph", "prim::oneDNNFusionGroup"),
 }
-"""What each is called, and how the kind of its fusion groups begins."""
+"""Each fuser's name in messages, and the prefix of the nodes that hold what it fused."""
 _PROBE = """graph(%x : Float(32, 32, device=cpu), %y : Float(32, 32, device=cpu)):
   %a : Tensor = aten::mul(%x, %y)
   %b : Tensor = aten::mul(%a, %x)
   %c : Tensor = aten::relu(%b)
   return (%c)
 """
-"""Every fuser that works fuses this."""
+"""A graph that every working fuser fuses."""
 
 
 @contextlib.contextmanager
@@ -41,7 +41,7 @@ def turned_on(fuser: str, device: str) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(_fuser.fuser(name))
         if name == "fuser0":
-            # Under the default executor it never learns the shapes that it needs.
+            # Use the legacy executor. Under the default, this fuser never learns the shapes.
             for switch in (jit._jit_set_profiling_executor, jit._jit_set_profiling_mode):
                 stack.callback(switch, switch(False))
         if name == "fuser1":
@@ -49,7 +49,7 @@ def turned_on(fuser: str, device: str) -> Iterator[None]:
             before = jit._jit_set_fusion_strategy([(shapes, 10)])
             stack.callback(jit._jit_set_fusion_strategy, before)
         if name == "fuser3":
-            # Torch leaves NNC on, which would fuse the rest under oneDNN's name.
+            # Turn NNC off. Torch leaves it on, and its work would be credited to oneDNN.
             jit._jit_set_texpr_fuser_enabled(False)
         if name in _FUSERS:
             _require(fuser, _FUSERS[name][0], device)
@@ -57,8 +57,8 @@ def turned_on(fuser: str, device: str) -> Iterator[None]:
 
 
 def compile_graph(graph: Graph, inputs: Sequence[Any], fuser: str) -> Compiled:
-    """Call this while the fuser is turned on."""
-    # oneDNN takes a scalar input into its group, and then raises because it is no tensor.
+    """Run a graph until it is optimized, and see whether it fused. Call it inside ``turned_on``."""
+    # Make scalar inputs constants for oneDNN, which raises on a group's input that is no tensor.
     function = graph.function(constant_scalars=fuser == "fuser3")
     for _ in range(_PROFILING_CALLS):
         function(*inputs)
@@ -70,7 +70,7 @@ def compile_graph(graph: Graph, inputs: Sequence[Any], fuser: str) -> Compiled:
         for node in walk(jit._last_executed_optimized_graph())
         if node.kind().startswith(_FUSERS[name][1]) and node.hasAttribute("Subgraph")
     ]
-    # oneDNN also makes a group of a lone operator, which is another kernel but no fusion.
+    # Require two operators in a group, because oneDNN also makes groups of one.
     # It splits a lone ``add`` that has an alpha into two, with a ``mul`` that the graph never had.
     made_up = set() if graph.operators & {"aten::mul", "aten::mul_"} else {"aten::mul"}
     fused = any(sum(kind not in made_up for kind in _operators(group)) > 1 for group in groups)
@@ -78,7 +78,7 @@ def compile_graph(graph: Graph, inputs: Sequence[Any], fuser: str) -> Compiled:
 
 
 def _require(fuser: str, title: str, device: str) -> None:
-    """Torch accepts the name of a fuser that it lacks, and runs unfused."""
+    """Skip unless the fuser fuses the probe. Torch silently ignores a fuser that it lacks."""
     probe = Graph(_PROBE, device)
     lacks = f"torch {torch.__version__} lacks {title} on {device}"
     try:
@@ -98,7 +98,7 @@ def _operators(group: Any) -> Iterator[str]:
 
 
 def _fallbacks(function: Any, inputs: Sequence[Any]) -> int:
-    """Count the groups whose guard turns these inputs away: the graph still shows them."""
+    """Count the fusion groups that a call goes around, because their guard rejects its inputs."""
     with torch.autograd.profiler.profile() as profile:
         function(*inputs)
     return sum(event.name == "fallback_function" for event in profile.function_events)

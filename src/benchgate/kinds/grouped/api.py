@@ -57,7 +57,7 @@ class AutoLabels:
 
 @dataclass(frozen=True)
 class TimerArgs:
-    """One case, spelled out."""
+    """One case with its code written out, which is not varied by language or runtime."""
 
     stmt: str
     setup: str = "pass"

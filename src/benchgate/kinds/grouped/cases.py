@@ -25,7 +25,7 @@ from benchgate.records.metric import COUNTED, INSTRUCTIONS, TIME
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
-    # These import torch.utils.benchmark, which is slow, and which no round needs.
+    # Imported only now: these import torch.utils.benchmark, which is slow, and no round needs it.
     from torch.utils.benchmark.utils.timer import Language
 
     from benchgate.kinds.grouped.api import RuntimeMode
@@ -56,7 +56,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
 
 
 def prebuild(cases: Sequence[Case]) -> None:
-    # With no compiler, each case says so itself.
+    # With no compiler, build nothing: each case will then skip itself, and say why.
     with contextlib.suppress(Skipped):
         Builder().build([Snippet(**case.spec["snippet"]) for case in cases])
 
@@ -80,8 +80,8 @@ def _set_up(case: Case) -> tuple[Loop, HostMemory]:
     built = Builder().find(snippet) if case.params["language"] == "C++" else None
     with tempfile.TemporaryDirectory() as scratch:
         model_path = str(Path(scratch, "model.pt"))
-        # Never cached: the model may import this side's code. The seed makes its weights the same
-        # in both languages, and on both sides.
+        # Script the model in every process, as it may import this side's code. The seed makes
+        # its weights the same in both languages, and on both sides.
         if snippet.script:
             save_scripted(snippet.script, model_path)
         memory = HostMemory()

@@ -17,7 +17,7 @@ _TYPES = ("Label", "Definition", "FlatIntermediateDefinition", "FlatDefinition")
 
 
 def load_definitions(path: Path) -> "FlatIntermediateDefinition":
-    # It imports torch.utils.benchmark, which is slow, and which no round needs.
+    # Imported only now: it imports torch.utils.benchmark, which is slow, and no round needs it.
     from benchgate.kinds.grouped.nesting import flatten
 
     reach_siblings(path)
@@ -34,7 +34,7 @@ def load_definitions(path: Path) -> "FlatIntermediateDefinition":
 
 
 def reach_siblings(path: Path) -> None:
-    """A file imports its siblings by its folder's name, which need not have an ``__init__.py``."""
+    """Let a file import its siblings by its folder's name, even with no ``__init__.py`` there."""
     package = path.parent
     while (package.parent / "__init__.py").exists() and package != package.parent:
         package = package.parent
@@ -43,7 +43,7 @@ def reach_siblings(path: Path) -> None:
 
 @contextlib.contextmanager
 def _core() -> Iterator[None]:
-    """Only while the file loads: the code that it measures may have a ``core`` of its own."""
+    """Provide ``core`` while a file loads. Afterwards, the project may import its own ``core``."""
     from benchgate.kinds.grouped import api, nesting, parsing
 
     hidden = aliases.withdraw("core")

@@ -17,13 +17,13 @@ from benchgate.kinds.grouped.parsing import Signature, dedented
 from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet
 
 _WARMUP_CALLS = 3
-"""TorchScript profiles a model's first calls, and only then optimizes it."""
+"""Calls of a model in its setup. TorchScript optimizes only after profiling the first few."""
 
 
 def snippets(
     definition: GroupedBenchmark | TimerArgs, backend: str | None
 ) -> Iterator[tuple[AutoLabels, int, Snippet]]:
-    """Give each case's labels, threads and code, in the order that the export's MD5 depends on."""
+    """Yield each case's labels, threads and code, in the order that the export's MD5 depends on."""
     if isinstance(definition, TimerArgs):
         labels = AutoLabels(RuntimeMode.EXPLICIT, AutogradMode.EXPLICIT, definition.language)
         yield labels, definition.num_threads, _explicit(definition)

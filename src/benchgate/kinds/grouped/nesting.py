@@ -17,7 +17,7 @@ FlatDefinition = tuple[tuple[Label, AutoLabels, TimerArgs], ...]
 def flatten(schema: Definition) -> FlatIntermediateDefinition:
     """Join each definition's keys into its label; the key ``None`` adds nothing."""
     flat: FlatIntermediateDefinition = {}
-    # One dict may lie in many others, so a few lines can describe more keys than could be walked.
+    # Count the keys as they are walked. By reusing dicts, a few lines can describe billions.
     visited = itertools.count(1)
 
     def add(nested: Definition, outer: Label, depth: int) -> None:

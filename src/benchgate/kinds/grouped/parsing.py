@@ -16,21 +16,22 @@ _RESERVED = ("SETUP", "GLOBAL_SETUP")
 
 
 class DefinitionError(InputError, ValueError):
-    """PyTorch raises ValueError, which a file that generates its definitions may catch."""
+    """A definition cannot be used. It is a ValueError, as in PyTorch, so a file may catch it."""
 
 
 def name_of(label: Label) -> str:
-    """A slash inside a part is escaped, or two labels could share a name."""
+    """Join a label's parts with slashes. A part's own are escaped, so that names stay distinct."""
     return "/".join(re.sub(r"[\\/]", r"\\\g<0>", part) for part in label)
 
 
 def label_of(name: str) -> Label:
+    """Undo ``name_of``."""
     parts = re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/", re.DOTALL)
     return tuple(re.sub(r"\\([\\/])", r"\1", part) for part in parts)
 
 
 def dedented(code: str) -> str:
-    """Lines then end with a line feed only. ``splitlines`` would also cut a string at U+2028."""
+    """Dedent code, and end each line with a line feed. ``splitlines`` would also cut at U+2028."""
     return textwrap.dedent(code.replace("\r\n", "\n").replace("\r", "\n"))
 
 
@@ -47,7 +48,7 @@ def parse_stmts(stmts: str) -> tuple[str, str]:
         )
     rows = lines[2:]
     for number, row in enumerate(rows, 3):
-        # By position, as either language may have a bar of its own.
+        # Split by position, as either language may have a bar of its own.
         if row and row[_WIDTH : _WIDTH + 3] not in (" | ", " |"):
             advice = "; write spaces for its tabs" if "\t" in row else ""
             raise DefinitionError(
@@ -60,6 +61,8 @@ def parse_stmts(stmts: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Signature:
+    """A definition's signature, such as ``f(a, b) -> c``."""
+
     arguments: tuple[str, ...]
     result: str | None
 
@@ -91,6 +94,8 @@ class Signature:
 
 @dataclass(frozen=True)
 class Block:
+    """One language's half of ``GroupedVariants``: a statement on each line, under labels."""
+
     setup: str
     global_setup: str
     sections: dict[str, list[str]]
@@ -98,7 +103,7 @@ class Block:
 
     @classmethod
     def parse(cls, text: str, comment: str) -> "Block":
-        """Take dedented text."""
+        """Split dedented text into sections, at comments such as ``# @Label``."""
         sections: dict[str, list[str]] = {}
         label = ""
         for line in text.strip().split("\n"):

@@ -13,7 +13,8 @@ import torch
 
 from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet
 
-# A generator, so that the setup runs once, yet its variables are the statement's locals.
+# The function that a snippet runs in. As a generator, it runs the setup once and keeps its
+# variables as the statement's locals.
 _FRAME = """
 def benchgate_frame():
     benchgate_turns = yield
@@ -49,7 +50,7 @@ def save_scripted(source: str, destination: str) -> None:
 
 
 def _module(name: str, source: str) -> tuple[ModuleType, str]:
-    """TorchScript and tracebacks read source by way of ``linecache``, so it needs no real file."""
+    """Return an empty module, and a made-up path where TorchScript can read ``source``."""
     path = f"benchgate-generated/{name}.py"
     # With no time of change, the entry is never checked against a file.
     linecache.cache[path] = (len(source), None, io.StringIO(source).readlines(), path)
@@ -60,13 +61,16 @@ def _module(name: str, source: str) -> tuple[ModuleType, str]:
 
 
 def _function(snippet: Snippet, path: str) -> ast.Module:
-    """Join trees, not text: indenting would change strings of several lines, and line numbers."""
+    """Put the setup and the statement into ``_FRAME``.
+
+    It joins syntax trees, because indenting text would change multi-line strings and line numbers.
+    """
     offset = "\n" * (snippet.setup.count("\n") + 1)
     setup, stmt = ast.parse(snippet.setup, path), ast.parse(offset + snippet.stmt, path)
     for part in (setup, stmt):
-        # A break, return or yield would leave our loop early, and read as a very fast statement.
+        # Compile each alone, to refuse a break, return or yield: it would leave our loop early.
         compile(part, path, "exec", dont_inherit=True)
-    # Nothing else reads an eager, forward case's result, so its signature may name it wrongly.
+    # Yield the result only if the statement names it. In PyTorch, a wrong name goes unnoticed.
     named = {node.id for node in ast.walk(stmt) if isinstance(node, ast.Name)}
     tree = ast.parse(_FRAME.format(result=snippet.result if snippet.result in named else None))
     function = next(node for node in tree.body if isinstance(node, ast.FunctionDef))

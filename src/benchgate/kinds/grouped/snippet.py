@@ -22,21 +22,21 @@ class Snippet:
     result: str | None = None
     """The variable that the statement leaves its result in."""
     family: str = ""
-    """For C++ that is counted, the name of the snippets that it is always built with."""
+    """For counted C++, the name of the snippets that it is built with: see ``save_family``."""
 
 
 class Loop(Protocol):
     """A snippet that has been set up."""
 
     def run(self, calls: int) -> object:
-        """Run the statement so many times; give its result, where that can be had."""
+        """Run the statement ``calls`` times, and return its result if that is available."""
 
     def seconds(self, calls: int) -> float:
-        """Run the statement so many times, and time only that."""
+        """Run the statement ``calls`` times, and return how long that took."""
 
 
 class TimedLoop(TimedCall):
-    """A call for each statement would cost more than the cheapest statements do."""
+    """Times the statement in its own loop. Calling it from Python could cost more than it does."""
 
     def __init__(self, case: Case, loop: Loop, memory: HostMemory) -> None:
         super().__init__(case, lambda: loop.run(1), memory, rates={})

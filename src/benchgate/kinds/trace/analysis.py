@@ -32,7 +32,7 @@ class TraceAnalysis:
         raise NotImplementedError(f"{type(self).__name__} does not implement load")
 
     def run(self, task: str) -> Callable[[], object]:
-        """Give the callable to time."""
+        """Return the callable to time."""
         method: Callable[[], object] | None = getattr(self, task, None)
         if not callable(method):
             raise NotImplementedError(f'{type(self).__name__} has no task "{task}"')

@@ -72,7 +72,10 @@ def run(case: Case, measure: Callable[[Workload], None]) -> None:
 
 
 def _inputs(options: Options, folder: Path) -> dict[str, Path]:
-    """Name each by its stem, so that its history survives a move or gzip; else as it is written."""
+    """Return each input's file by its name: its stem, or as written if two share a stem.
+
+    With the stem, a trace keeps its history when it is moved or zipped.
+    """
     written = {find_input(name, folder, options.data_dir): name for name in options.inputs}
     stems = {
         path: re.sub(r"(?i)(\.json)?(\.gz)?$", "", Path(name).name)

@@ -9,7 +9,7 @@ from benchgate.kinds.trace.analysis import TraceAnalysis
 from benchgate.kinds.trace.tasks import FIRST_KERNELS, KERNEL_CATEGORIES
 
 _LEAST_OBJECT_BYTES = 1 << 24
-# A table, since a view would parse the file again in every task. Ids mix numbers and text.
+# Load into a table, as a view would parse the file in every task. Ids may be numbers or text.
 _LOAD = """
     CREATE OR REPLACE TABLE events AS
     SELECT unnest(traceEvents, recursive := true)
@@ -27,7 +27,7 @@ class DuckDBAnalysis(TraceAnalysis):
     name = "duckdb"
 
     def __init__(self, args: Namespace) -> None:
-        # Not at the top: parents preload our modules, and must start no thread before they fork.
+        # Imported only now: a fork server preloads our modules, and must start no thread.
         import duckdb
 
         super().__init__(args)
@@ -42,11 +42,11 @@ class DuckDBAnalysis(TraceAnalysis):
             }
         )
         self._database.execute("SET enable_progress_bar = false")
-        # The first parameters make it import pandas, which is no part of loading a trace.
+        # Run a query with parameters now. The first imports pandas, which must not be timed.
         self._rows("SELECT ?, ?, ?", ["", 1, [""]])
 
     def load(self, input_file_path: str) -> None:
-        # The whole trace is one object, and the buffers are sized to the limit.
+        # Set the limit just above the file's size: it is one object, and buffers grow to the limit.
         size = max(_LEAST_OBJECT_BYTES, Path(input_file_path).stat().st_size + 1024)
         self._database.execute(_LOAD, {"path": glob.escape(input_file_path), "size": size})
 

@@ -11,11 +11,11 @@ from benchgate.records.metric import METRICS, Metric
 
 FIRST_CALL = Metric("first_call_time", "s")
 TOTALS = ("kernels", "kernel_names", "kernel_microseconds")
-"""What a built-in backend found."""
+"""The metrics in which a built-in backend reports what it found in the trace."""
 
 
 def choose(reported: Mapping[Any, Any]) -> tuple[list[str], list[str]]:
-    """Give the names that every round must report, and a warning for each of the others."""
+    """Return the names that every round must report, and a warning for each of the others."""
     usable, warnings = [], []
     for name, value in reported.items():
         if not isinstance(name, str) or name in ("", *METRICS, FIRST_CALL.name):
@@ -40,7 +40,7 @@ def read(reported: Mapping[str, Any], names: Sequence[str]) -> list[Reading]:
 
 
 def _has_ratios(value: Any) -> bool:
-    """A comparison would call any two negative numbers equal."""
+    """Return whether a value is a finite number from 0 up. Negative ones cannot be compared."""
     return isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
 
 

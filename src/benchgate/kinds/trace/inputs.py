@@ -13,7 +13,7 @@ from benchgate.kinds.trace.tasks import KERNEL_CATEGORIES, Answers
 from benchgate.records.limits import MAX_TRACE_BYTES, read_unzipped
 
 _CACHE = "traces-1"
-"""Raise the number when the checks or the answers change."""
+"""The cache's folder. Raise its number when the checks or the answers change."""
 _FIELDS = {"name": "text", "cat": "text", "ph": "text", "ts": "a number", "dur": "a number"}
 
 
@@ -79,7 +79,7 @@ def _read(path: Path) -> str:
         data = read_unzipped(path, MAX_TRACE_BYTES)
     except ValueError as error:
         raise BadTraceError(f"{error}; copy it again, or profile fewer steps") from None
-    # Kineto copies names from drivers as they are, and some are not UTF-8.
+    # Replace bad bytes: Kineto copies names from drivers as they are, and some are not UTF-8.
     return data.decode(json.detect_encoding(data), errors="replace")
 
 

@@ -16,14 +16,13 @@ from benchgate.kinds.trace.tasks import LOAD, TASKS
 
 
 def declared_backends(path: Path) -> list[tuple[str, str]]:
-    """Give each backend's name and class.
+    """Return each backend's name and class name, without running the file.
 
-    They are read from the text, since a machine that lacks the file's library must still list the
-    same cases.
+    A machine that lacks the file's library must still list the same cases.
     """
     classes = [n for n in ast.parse(path.read_bytes(), path).body if isinstance(n, ast.ClassDef)]
-    # A base from another file can only be guessed at. Beside a class that is plainly a backend,
-    # one that has just a ``load`` is more likely its reader or its cache.
+    # Guess from its methods whether a class with a base from another file is a backend. ``load``
+    # alone is enough, unless the file has a plain backend too: then it is more likely a reader.
     direct = any("TraceAnalysis" in _bases(node) for node in classes)
     signs = set(TASKS) if direct else {LOAD, *TASKS}
     found: dict[str, ast.ClassDef] = {}
@@ -42,10 +41,10 @@ def declared_backends(path: Path) -> list[tuple[str, str]]:
 
 
 def by_side(path: Path) -> Path:
-    """Make a file of the project relative to its root, which is each side's current folder.
+    """Return a project file's path relative to the checkout, so that each side runs its own copy.
 
-    The tasks are the benchmark, and a backend is what they measure: with head's copy on both
-    sides, a change that slows it down would be called unchanged.
+    A backend is the code under test. With head's copy on both sides, a change that slows it down
+    would be called unchanged.
     """
     spec = importlib.util.spec_from_file_location(path.stem, path)  # Redirected to this side's.
     own = Path(spec.origin) if spec and spec.origin else path
@@ -53,11 +52,14 @@ def by_side(path: Path) -> Path:
 
 
 def import_backend(file: Path, class_name: str) -> type[analysis.TraceAnalysis]:
-    """Run the file in a package of ours. Its real ``__init__`` would import every backend."""
+    """Return a backend's class, running its file inside a made-up package.
+
+    The real package's ``__init__`` would import every backend.
+    """
     path = file.absolute()
     if not path.is_file():
         raise InputError(f"this side has no {file}")
-    # Modules named after benchgate are not checked for being this side's own.
+    # Give a project's file a package that is not benchgate's, so that its origin is checked.
     outer = "benchgate_trace" if file.is_absolute() else "traced_project"
     package = f"{outer}.backends"
     aliases.withdraw(package)
@@ -80,7 +82,10 @@ def import_backend(file: Path, class_name: str) -> type[analysis.TraceAnalysis]:
 
 
 class _PastNamesakes:
-    """A backend's file is named after its library, and so is Kineto's folder ``perfetto``."""
+    """Finds a library past a file or folder of the same name, which would otherwise hide it.
+
+    A backend's file is often named after its library, and so is Kineto's folder ``perfetto``.
+    """
 
     def __init__(self, backend: Path) -> None:
         self._backend = backend

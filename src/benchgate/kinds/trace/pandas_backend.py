@@ -21,17 +21,17 @@ class PandasAnalysis(TraceAnalysis):
     name = "pandas"
 
     def __init__(self, args: Namespace) -> None:
-        # Not at the top: parents preload our modules, and every other case would inherit pandas.
+        # Imported only now: a fork server preloads our modules, and other cases would inherit it.
         import pandas
 
         super().__init__(args)
         self._pandas = pandas
         self._gemm_names = args.gemm_names
-        # The first frame imports more of the library, which is no part of loading a trace.
+        # Make a frame now. The first imports more of the library, which must not be timed.
         self._events = self._frame([{"ph": "M", "pid": 0}])
 
     def load(self, input_file_path: str) -> None:
-        # JSON has no cycles, and collections would walk the growing heap again and again.
+        # Pause the collector: JSON has no cycles, and it would walk the growing heap many times.
         gc.disable()
         try:
             self._events = self._frame(

@@ -26,11 +26,11 @@ WARMUP_CALLS = 10
 _ITERATIONS = 20
 _BUILT_IN = {backend.name: backend for backend in (PandasAnalysis, DuckDBAnalysis)}
 _EVALUATORS = ("fetchall", "collect", "compute")
-"""Of a database's cursor, Polars' or Spark's lazy frame, and Dask's."""
+"""Methods that evaluate a lazy answer: a database cursor's, Polars' or Spark's, and Dask's."""
 
 
 def has_task(backend: type[TraceAnalysis] | TraceAnalysis, task: str) -> bool:
-    """A backend with a ``run`` of its own may take any name."""
+    """Return whether a backend has a method for the task, or a ``run`` that may take any name."""
     its_class = backend if isinstance(backend, type) else type(backend)
     method = callable(getattr(backend, task, None)) and not hasattr(TraceAnalysis, task)
     return method or its_class.run is not TraceAnalysis.run
@@ -52,7 +52,7 @@ class Session:
             skip(f'the backend {name} has no task "{case.name}"')
 
     def another(self) -> "Session":
-        """Give a new instance of the backend, with its modules already imported."""
+        """Return a new instance of the backend, with its modules already imported."""
         other = copy.copy(self)
         other._construct(type(self._backend))
         return other
@@ -67,13 +67,13 @@ class Session:
         return reading
 
     def task(self, name: str) -> Callable[[], Any]:
-        """Give the call to time, which leaves no work undone."""
+        """Return the call to time. It also evaluates a lazy answer."""
         with self.skipping_without_library():
             call = self._backend.run(name)
         return lambda: _evaluate(call())
 
     def check(self, task: str, answer: Any) -> None:
-        """Users' backends answer in forms of their own, so only ours can be checked."""
+        """Raise if a built-in backend's answer is wrong. A user's may answer in any form."""
         if self.built_in:
             self.trace.answers.check(task, answer, self.case.spec["gemm_names"])
 
@@ -84,7 +84,7 @@ class Session:
         return readings
 
     def complete(self, plan: Plan) -> Plan:
-        """Add what the pilot saw of the trace, the memory and the extra metrics."""
+        """Return the plan, with the pilot's details and warnings about memory and metrics."""
         usable, warnings = extra_metrics.choose(self.output.extra_metrics)
         details = {
             "trace_bytes": self.trace.path.stat().st_size,
@@ -119,7 +119,7 @@ class Session:
 
 
 def _evaluate(answer: Any) -> Any:
-    """A generator or a lazy query has done nothing yet."""
+    """Return the answer, running it first if it is a generator or a lazy query."""
     if answer is None or type(answer) is list:
         return answer
     for name in _EVALUATORS:

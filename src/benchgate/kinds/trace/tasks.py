@@ -1,7 +1,7 @@
-"""The standard tasks: their names, and their answers worked out in the plainest way.
+"""The standard tasks: their names, and their right answers, worked out in plain Python.
 
-Each built-in backend is held to these answers, so that they agree with each other even when they
-run on different agents. Ties are broken by name, or no two engines would give the same order.
+Each built-in backend is checked against these answers, so they agree even when they run on
+different agents. Ties are broken by name, or no two engines would give the same order.
 """
 
 import itertools
@@ -16,7 +16,7 @@ GEMM_SEARCH = "search_gemm_kernels"
 TASKS = (GEMM_SEARCH, "select_kernels", "group_kernels")
 GEMM_NAMES = ("gemm", "Cijk_")
 KERNEL_CATEGORIES = ("kernel", "Kernel")
-"""Older versions of Kineto wrote the capital."""
+"""The categories of a kernel's event. Older versions of Kineto wrote the capital."""
 FIRST_KERNELS = 30
 
 _SUMMING_ERROR = 1e-9
@@ -25,7 +25,7 @@ _SUMMING_ERROR = 1e-9
 @dataclass(frozen=True)
 class Answers:
     names: list[str]
-    """Of all kernels, by their first start."""
+    """Every kernel's name, in the order in which each first starts."""
     first: list[Sequence[Any]]
     groups: list[Sequence[Any]]
 

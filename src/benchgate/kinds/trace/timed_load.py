@@ -1,4 +1,4 @@
-"""Timing ``load``: once a process, since a second one would find the first's memory and caches."""
+"""Times ``load``, once in each process: a second would reuse the first's memory and caches."""
 
 import math
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class TimedLoad:
         return {}
 
     def _add_totals(self) -> list[str]:
-        """Show what the backend found, once the clock and the memory have been read."""
+        """Add the kernels' totals to the extra metrics, and return their names. It is not timed."""
         groups = self._session.task("group_kernels")()
         microseconds = round(math.fsum(total for _, total, *_ in groups), 3)
         totals = (sum(count for *_, count in groups), len(groups), microseconds)

@@ -1,4 +1,4 @@
-"""Timing a task on a loaded trace, without being fooled by a backend that remembers its answer."""
+"""Times a task on a loaded trace. If the backend caches its answer, only the first call counts."""
 
 import dataclasses
 import statistics
@@ -15,10 +15,11 @@ from benchgate.kinds.trace.session import WARMUP_CALLS, Session
 from benchgate.records.metric import TIME
 
 _CACHED = 100
+"""A first call that takes this many times a repeat suggests that the answer is cached."""
 _SUSPECT = 10
-"""How many times as long as a repeat the first call took."""
+"""A first call that takes this many times a repeat gets a warning."""
 _LEAST_SECONDS = 0.001
-"""Any first call can take this much more, for page faults and cold caches."""
+"""A first call shorter than this is never suspect: page faults and cold caches can explain it."""
 _CONSTANTS = (type(None), int, float, str, bytes, frozenset)
 
 
@@ -26,7 +27,7 @@ class TimedTask:
     def __init__(self, session: Session) -> None:
         self._session = session
         session.load()
-        # What parsing needed for a moment belongs to load; what it keeps counts here too.
+        # Reset the peak, so that it covers what load keeps, but not what parsing briefly needed.
         session.memory.forget_peak()
         self._call = session.task(session.case.name)
         self._repeated = TimedCall(session.case, self._call, session.memory, {})
@@ -78,14 +79,17 @@ class TimedTask:
         return {}
 
     def _slow_after_each_load(self, plan: Plan) -> bool:
-        """Tell work put off or remembered from an import or a compile, done once a process."""
+        """Return whether the first call is slow again on a new instance of the backend.
+
+        If so, it did work that repeats skip. An import or a compile is slow only once in a process.
+        """
         again = self._session.another()
         again.load()
         return _exceeds(_first_call(again.task(again.case.name))[1], plan, _CACHED)
 
 
 def _first_call(call: Callable[[], Any]) -> tuple[Any, float]:
-    """Leave out waiting for a core, which on a busy machine would pass for work."""
+    """Return a call's answer and its seconds, less any time spent waiting for a core."""
     queue = RunQueue()
     waited, start = queue.seconds(), time.perf_counter()
     answer = call()
@@ -98,6 +102,6 @@ def _exceeds(first: float, plan: Plan, factor: int) -> bool:
 
 
 def _is_kept(answer: Any, repeat: Any) -> bool:
-    """Python itself shares constants and the empty tuple."""
+    """Return whether two calls returned one object, other than a constant that Python shares."""
     constant = isinstance(answer, _CONSTANTS) or (isinstance(answer, tuple) and not answer)
     return answer is repeat and not constant

@@ -32,7 +32,7 @@ def export(run: Run) -> str:
     if not (rows := [_row(fields) for fields in _timed_results(run)]):
         raise InputError(f"the run {run.info.id} has no command that reported kernelExecute")
     text = io.StringIO()
-    # With any line ending but the default, a carriage return in a cell is not quoted.
+    # Keep the default line ending: with any other, a carriage return in a cell is not quoted.
     writer = csv.DictWriter(text, _COLUMNS)
     writer.writeheader()
     writer.writerows(rows)

@@ -10,13 +10,13 @@ from benchgate.environment.amd import read_card_facts
 from benchgate.records.environment import Environment
 
 LOG_NAME = "machine-specs"
-"""A run of commands keeps the text among its logs, as it may be exported on another machine."""
+"""The log in which a run keeps this text, since it may be exported on another machine."""
 
 _TAG = "!rrperfMachineSpecs"
 
 
 def read_machine_specs(environment: Environment) -> str:
-    """What could not be read is empty."""
+    """Return the file's text for this machine. A fact that cannot be read is left empty."""
     host, gpu = environment.host, next(iter(environment.gpus), None)
     card = read_card_facts(os.environ, gpu.index) if gpu and gpu.vendor == "amd" else {}
     version = Path(os.environ.get("ROCM_PATH", "/opt/rocm"), ".info", "version")

@@ -1,4 +1,4 @@
-"""rrperf's run folders, out and in."""
+"""Writes a run as rrperf's run folder, and reads such a folder for ``compare``."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ _SPECS_BYTES = 4096
 
 
 def run_folder(run: Run, store: Store) -> dict[str, str]:
-    """Give each file's text. A comparison stands for its head."""
+    """Return each file's text by its path. Of a comparison, only head is written."""
     shards = [shard for shard in run.shards if any(map(_was_started, shard.results))]
     if not shards:
         raise InputError(f"the run {run.info.id} ran no command, so it has no rrperf folder")
@@ -39,7 +39,7 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
     files: dict[str, str] = {}
     last: dict[str, int] = defaultdict(lambda: -1)
     for shard in shards:
-        # One folder describes one machine.
+        # Give each target a subfolder, since a run folder describes one machine.
         folder = f"{_safe(shard.attempt.target)}/" if several else ""
         started = {_safe(f"{r.case.id}.head.log"): r for r in shard.results if _was_started(r)}
         stored = read_logs(store, run.info.id, shard.attempt, [*started, _SPECS_LOG])
@@ -49,7 +49,7 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
         files[f"{folder}timestamp.txt"] = f"{run.info.started_at.timestamp()}\n"
         files[folder + _SPECS] = logs.get(_SPECS_LOG, "")
         for log, result in started.items():
-            # Each entry of a suite counts its problems from 0.
+            # Take the next free number if this one is used: each entry counts from 0.
             group, _, index = (folder + _safe(result.details["file"])).rpartition("-")
             number = last[group] + 1 if f"{group}-{index}.log" in files else int(index)
             last[group], stem = max(last[group], number), f"{group}-{number:06d}"
@@ -62,7 +62,7 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
 
 
 def read_run_folder(folder: Path) -> tuple[Shard, ...]:
-    """Each file is a process, and so one round of each problem that it has a result for."""
+    """Read a folder as one shard. Each file counts as one round of the problems in it."""
     problems: dict[str, list[list[Document]]] = defaultdict(list)
     stems, with_results = set(), set()
     for path in sorted(folder.glob("[!.]*")):  # Not hidden files, which macOS adds to archives.
@@ -90,7 +90,7 @@ def _by_problem(path: Path) -> dict[str, list[Document]]:
             if not google.is_report(document):
                 found[json.dumps(identity(document), sort_keys=True)].append(document)
                 continue
-            # Only the names are the same in every run: the rest of a report is dates and times.
+            # Identify a Google benchmark by its name alone: the rest differs in every run.
             for name, report in google.by_benchmark(document).items():
                 found[json.dumps({"resultType": name})].append(report)
     except ResultError as error:
@@ -99,7 +99,7 @@ def _by_problem(path: Path) -> dict[str, list[Document]]:
 
 
 def _without_results(folder: Path, stems: Sequence[str]) -> tuple[str, ...]:
-    """A problem that crashed leaves its log or an empty file, and would pass for one removed."""
+    """Warn of problems that left only a log or an empty file: they would look removed."""
     if not stems:
         return ()
     return (
@@ -117,7 +117,7 @@ def _safe(name: str) -> str:
 
 
 def _cases(keys: Sequence[str]) -> Iterator[Case]:
-    """Of a problem's fifty fields, show its sizes and those that tell it from the others."""
+    """Yield a case for each problem. Its parameters are its sizes, and the fields that vary."""
     problems: list[Document] = [json.loads(key) for key in keys]
     seen = defaultdict(set)
     for problem in problems:

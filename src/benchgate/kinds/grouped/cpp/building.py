@@ -20,7 +20,7 @@ from benchgate.kinds.grouped.snippet import Snippet
 from benchgate.records.case import digest
 
 _MOST_COMPILERS = 4
-"""Each takes about 2 GB."""
+"""The most compilers to run at once. Each takes about 2 GB."""
 _CACHE = "cpp-snippets"
 
 
@@ -38,7 +38,7 @@ class Builder:
         self._folder = cache_folder(_CACHE)
 
     def build(self, snippets: Sequence[Snippet]) -> None:
-        """Build those that the cache lacks. Failures are tried again: a header may have come."""
+        """Build the snippets that the cache lacks. Retry failed ones: a header may be new."""
         batches: dict[object, dict[str, Snippet]] = {_batch(snippet): {} for snippet in snippets}
         families = {snippet.family for snippet in snippets if snippet.family}
         for snippet in itertools.chain(*map(_load_family, families), snippets):
@@ -48,6 +48,7 @@ class Builder:
             list(pool.map(self._build_missing, batches.values()))
 
     def find(self, snippet: Snippet) -> Built:
+        """Return a snippet's library, building it if need be, or raise the compiler's error."""
         key = self._key(snippet)
         if built := self._built(key):
             return built
@@ -66,6 +67,7 @@ class Builder:
             self._build_together(missing)
 
     def _build_together(self, snippets: dict[str, Snippet]) -> None:
+        """Build one library. If that fails, record the snippets at fault, and build the rest."""
         global_setup = next(iter(snippets.values())).global_setup
         try:
             self._compile(global_setup, snippets)
@@ -81,7 +83,7 @@ class Builder:
             self._build_together(dict(part))
 
     def _compiles_alone(self, global_setup: str) -> bool:
-        """If not, there is no use in halving the snippets to find the one at fault."""
+        """Return whether the global setup compiles alone. If not, no one snippet is at fault."""
         try:
             self._compile(global_setup, {})
         except CompileError:
@@ -105,7 +107,7 @@ class Builder:
             library = self._folder / built.library
             if library.exists() and all(_file_digest(p) == d for p, d in built.headers.items()):
                 for used in (file, library):
-                    os.utime(used)  # Or it would be pruned.
+                    os.utime(used)  # Mark it as used, so that the cache keeps it.
                 return replace(built, library=str(library))
         return None
 
@@ -114,12 +116,15 @@ class Builder:
         return digest(self._toolchain.identity, text, snippet.family)
 
     def _failure(self, key: str) -> Path:
-        """One for each checkout, whose headers differ."""
+        """Return the file for a snippet's error. Each checkout has its own, as headers differ."""
         return self._folder / f"{key}.{digest(str(Path.cwd()))}.txt"
 
 
 def _batch(snippet: Snippet) -> object:
-    """Global setups may define the same names, macros or operators, so none are mixed."""
+    """Return a key that is equal for snippets that can share a library.
+
+    Different global setups are never mixed, as they may define the same names, macros or operators.
+    """
     can_share = is_self_contained(snippet.setup) and is_self_contained(snippet.stmt)
     return (snippet.family, snippet.global_setup) if can_share else snippet
 
@@ -129,7 +134,11 @@ def _file_digest(path: str) -> str:
 
 
 def save_family(snippets: Sequence[Snippet]) -> str:
-    """Give its name. With the whole list in each case, a listing would grow as its square."""
+    """Save a file's C++ snippets in the cache as one family, and return its name.
+
+    A family is always built whole. What the compiler inlines into a snippet depends on the others
+    in its build, so a count would otherwise move whenever a run selected other cases.
+    """
     members = [asdict(snippet) for snippet in snippets]
     write_atomically(_family_file(name := digest(members)), json.dumps(members))
     return name

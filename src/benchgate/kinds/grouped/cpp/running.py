@@ -9,7 +9,7 @@ from benchgate.harness import imports
 from benchgate.kinds.grouped.cpp.building import Built
 
 _RESOLUTION = 1e-9
-"""A block may end within one tick of the clock, and no time is zero."""
+"""The least time that is reported, since a block may end within one tick of the clock."""
 
 
 class CppError(RuntimeError):
@@ -17,7 +17,7 @@ class CppError(RuntimeError):
 
 
 class CppLoop:
-    """ctypes releases the GIL, as autograd's engine requires of C++."""
+    """Calls a built snippet through ctypes, which releases the GIL as autograd requires of C++."""
 
     def __init__(self, built: Built, model_path: str) -> None:
         for header in built.headers:
@@ -47,7 +47,7 @@ def _check(message: bytes | None) -> None:
 
 
 def _announce_gpu() -> None:
-    """Python does not learn that C++ used the GPU, and would time only the launches.
+    """Start Python's CUDA state if C++ has used a GPU, or only the launches would be timed.
 
     This has not yet run on a GPU.
     """

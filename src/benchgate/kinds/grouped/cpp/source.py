@@ -51,7 +51,7 @@ def library_source(global_setup: str, snippets: Mapping[str, Snippet]) -> str:
 
 
 def blame(output: str, keys: Collection[str]) -> dict[str, str]:
-    """Give each snippet that the compiler or linker names its own part of what they said."""
+    """Split the compiler's or linker's output by the snippet that each part names."""
     said, current = defaultdict(list), None
     for line in output.splitlines():
         current = next((key for key in keys if key in line), current)

@@ -14,7 +14,7 @@ _OPAQUE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _FILLERS: dict[str | None, str] = {"comment": " ", "unclosed": "#", "unclosed_raw": "#"}
-"""What is never closed takes all the rest, in one pass, and reaches as far as a directive does."""
+"""What masks each kind of text. An unclosed one becomes "#", so it counts as a directive."""
 _DEEPEST_TEMPLATE = 64
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<!<)<(?!=)(?:(?!&&|\|\|)[^<>])*(?<!-)>")
@@ -39,7 +39,7 @@ _OTHER_DECLARATION = re.compile(
 
 
 def is_self_contained(code: str) -> bool:
-    """Whether it cannot change the meaning of code that follows it in the same file."""
+    """Return whether the code cannot change the meaning of what follows it in the same file."""
     masked = _masked(code)
     expected = []
     for bracket in re.findall(r"[][(){}]", masked):
@@ -52,7 +52,10 @@ def is_self_contained(code: str) -> bool:
 
 
 def keep_values(code: str) -> str:
-    """Keep each outermost expression and variable. What may be neither stays as it is."""
+    """Return the code with each outermost expression and variable marked as used.
+
+    A statement that may be neither is left as it is.
+    """
     if not is_self_contained(code):
         return code
     masked, pieces, variables, start = _masked(code), [], [], 0
@@ -71,7 +74,7 @@ def keep_values(code: str) -> str:
 
 
 def _masked(code: str) -> str:
-    """Blank the comments and fill the literals, which may hold any character, in place."""
+    """Return the code with comments blanked and literals overwritten, at the same length."""
     return _OPAQUE.sub(lambda match: _FILLERS.get(match.lastgroup, "0") * len(match[0]), code)
 
 

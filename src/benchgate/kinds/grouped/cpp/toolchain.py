@@ -16,9 +16,9 @@ from benchgate.records.case import digest
 
 _FLAGS = (
     *("-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-shared", "-fvisibility-inlines-hidden"),
-    # With no warnings, every snippet that the compiler names has an error.
+    # Turn warnings off, so that every snippet that the compiler names has an error.
     *("-w", "-fdiagnostics-color=never"),
-    # The current folder is this side's checkout.
+    # Look for the user's headers in the current folder, which is this side's checkout.
     *("-iquote", "."),
 )
 _GCC_FLAGS = (
@@ -26,7 +26,7 @@ _GCC_FLAGS = (
     "--param=inline-unit-growth=1000",
     "--param=comdat-sharing-probability=100",
 )
-"""With these, what is inlined into a snippet depends less on which others share its file."""
+"""Flags that make what is inlined into a snippet depend less on the others in its file."""
 _LIBRARIES = ("c10", "torch_cpu", "torch", "c10_cuda", "torch_cuda", "c10_hip", "torch_hip")
 
 
@@ -43,7 +43,7 @@ class Toolchain:
 
     @classmethod
     def find(cls) -> "Toolchain":
-        """Skip the case if there is no compiler."""
+        """Return this interpreter's toolchain, or skip the case if there is no compiler."""
         compiler = _compiler()
         version = subprocess.run([*compiler, "--version"], capture_output=True, check=True).stdout
         root = Path(torch._C.__file__).parent
@@ -61,16 +61,16 @@ class Toolchain:
         files = [file for name in _LIBRARIES for file in sorted(root.glob(f"lib/lib{name}.[sd]*"))]
         libraries = [*map(str, files), "-Xlinker", "-rpath", "-Xlinker", str(root / "lib")]
         if sys.platform == "linux":
-            # Or one snippet's missing symbol would stop all of them from loading.
+            # Fail at link time, or one snippet's missing symbol would stop all from loading.
             libraries.append("-Wl,--no-undefined")
-        # A torch that is rebuilt from source keeps its version.
+        # Include the libraries' sizes and times: a torch rebuilt from source keeps its version.
         builds = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         paths = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
         identity = digest(command, libraries, version.hex(), paths, torch.__version__, builds)
         return cls(tuple(command), tuple(libraries), identity)
 
     def compile(self, source: str, library: Path) -> list[str]:
-        """Give the headers that it read, other than torch's and the system's."""
+        """Build the library, and return the headers it read, except torch's and the system's."""
         rule = library.with_suffix(".d")
         arguments = ["-MMD", "-MF", str(rule), "-MT", "library:", "-o", str(library)]
         done = subprocess.run(
