@@ -5,6 +5,7 @@
 
 ``benchgate run`` and ``pr`` call one after the other, and so does the flow ``bench`` (``local``).
 A deployment measures on agents (``shard``), and publishes on the control worker (``on_agents``).
+``benchgate publish`` repeats the second for a run that was not delivered (``finishing``).
 A stage is a plain call, except inside a flow run, where it is a Prefect task.
 """
 

@@ -6,7 +6,6 @@ from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.fleet.variables import configure_prefect
 from benchgate.pipeline.outcome import RunOutcome
-from benchgate.pipeline.publishing import staged_run
 from benchgate.tasks.stage import recent_task_runs
 
 _VARIABLES = {
@@ -25,17 +24,15 @@ def run_flow(workspace: Workspace) -> RunOutcome:
 
     hide_our_tracebacks()
     workspace.outcome.unlink(missing_ok=True)
-    late_error = None
     try:
         _call_flow(workspace)
     except InfrastructureError as error:
         if not workspace.outcome.exists():
             raise
-        late_error = error  # The server was lost only after the run was published.
-    outcome = RunOutcome.load(workspace, staged_run(workspace))
-    if late_error:
-        outcome.note(late_error)
-    return outcome
+        outcome = RunOutcome.load(workspace)  # The server was lost after the run was published.
+        outcome.note(error)
+        return outcome
+    return RunOutcome.load(workspace)
 
 
 def _call_flow(workspace: Workspace) -> None:

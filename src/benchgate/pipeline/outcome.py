@@ -10,6 +10,7 @@ from benchgate.analysis.gate import exit_code
 from benchgate.errors import BenchgateError, ExitCode
 from benchgate.execution.workspace.disk import write_whole, writing
 from benchgate.execution.workspace.folder import Workspace
+from benchgate.pipeline.publishing import staged_run
 from benchgate.records.run import Run
 
 
@@ -51,10 +52,10 @@ class RunOutcome:
             write_whole(workspace.outcome, json.dumps(fields).encode())
 
     @classmethod
-    def load(cls, workspace: Workspace, run: Run) -> "RunOutcome":
+    def load(cls, workspace: Workspace) -> "RunOutcome":
         code, results, scribe, saved = json.loads(workspace.outcome.read_bytes())
         problems = [Problem(message, ExitCode(number)) for message, number in saved]
-        return cls(run, ExitCode(code), results, scribe, problems)
+        return cls(staged_run(workspace), ExitCode(code), results, scribe, problems)
 
 
 def gate(workspace: Workspace, run: Run) -> ExitCode:
