@@ -15,6 +15,9 @@ _LONGEST = (
     "pipeline/test_counts_with_callgrind.py",
     "compile_time/test_standalone.py",
     "flows/test_bench.py",
+    "release/test_outputs.py",
+    "compile_time/test_pr.py",
+    "pipeline/test_bisecting.py",
 )
 
 
