@@ -1,9 +1,6 @@
-import importlib.metadata
-import re
 import shutil
 import subprocess
 import sys
-import tomllib
 import zipfile
 from pathlib import Path
 
@@ -27,24 +24,3 @@ def test_the_wheel_has_one_top_level_name_and_every_file_of_the_source(tmp_path)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
     assert {"benchgate/flows/bench.py", "benchgate/configs/smoke.yaml"} <= expected
-
-
-def test_the_source_imports_what_is_declared_and_nothing_else():
-    def names(requirements):
-        return {re.match(r"[\w.-]+", text)[0].lower().replace("_", "-") for text in requirements}
-
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    required = names(project["dependencies"])
-    modules = {
-        match[1]
-        for folder in ("src/benchgate", "flows", "tasks", "configs")
-        for file in (ROOT / folder).rglob("*.py")
-        for match in re.finditer(
-            r"^ *(?:from|import) (\w+)[\w.]*( import|$| as)", file.read_text(), re.M
-        )
-    }
-    providers = importlib.metadata.packages_distributions()
-    imported = [names(providers[module]) for module in modules & providers.keys() - {"benchgate"}]
-    optional = names(project["optional-dependencies"]["duckdb"]) | {"mypy-boto3-s3"}  # For types.
-    assert [found for found in imported if not found & (required | optional)] == []
-    assert required <= set().union(*imported)

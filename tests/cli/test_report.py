@@ -1,6 +1,6 @@
 import pytest
 
-from benchgate.cli.report import report
+from benchgate.cli.history import report
 from benchgate.errors import InputError
 
 

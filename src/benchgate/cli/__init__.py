@@ -10,13 +10,12 @@ from benchgate.cli.compare import compare
 from benchgate.cli.doctor import doctor
 from benchgate.cli.export import ExportCommand, export
 from benchgate.cli.fleet import agent, agents, control, deploy
-from benchgate.cli.history import history
+from benchgate.cli.history import history, report
 from benchgate.cli.init import init
 from benchgate.cli.listing import list_cases
-from benchgate.cli.output import guarded_streams
+from benchgate.cli.output import complain, guarded_streams
 from benchgate.cli.pr import pr
 from benchgate.cli.publish import publish
-from benchgate.cli.report import report
 from benchgate.cli.run import run
 from benchgate.cli.up import up
 from benchgate.errors import BenchgateError, ExitCode
@@ -54,18 +53,10 @@ def main() -> None:
     try:
         with guarded_streams():
             app(prog_name="benchgate")
-    except BenchgateError as error:
-        _stop(error, error.exit_code)
-    except OSError as error:
-        _stop(error, ExitCode.INFRASTRUCTURE)
+    except (BenchgateError, OSError) as error:
+        complain(error)
+        sys.exit(error.exit_code if isinstance(error, BenchgateError) else ExitCode.INFRASTRUCTURE)
     except Exception:
         # Exit with 4 on a crash. Python's own code is 1, which would read as a regression.
         sys.excepthook(*sys.exc_info())
         sys.exit(ExitCode.INFRASTRUCTURE)
-
-
-def _stop(error: Exception, code: ExitCode) -> None:
-    from benchgate.reports.text import visible
-
-    print(f"benchgate: {visible(str(error))}", file=sys.stderr)
-    sys.exit(code)

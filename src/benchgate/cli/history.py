@@ -1,13 +1,14 @@
-"""``benchgate history``."""
+"""``benchgate history`` and ``report``."""
 
 import json
-import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from benchgate.cli import options
+from benchgate.cli.output import complain, write_file
 from benchgate.errors import ExitCode, InputError
 
 
@@ -51,7 +52,7 @@ def history(
     # Filter by branch after reading: only then is a run of a detached HEAD given its branch.
     series = [own for own in found.series if branch in (None, own.suite_branch.branch)]
     if not series and narrowed:
-        stop_if_unread(found.unread)
+        _stop_if_unread(found.unread)
         raise InputError(
             f"no series in {opened.url} matches; `benchgate history` lists them all. Runs of "
             "`benchgate pr` and of uncommitted edits are in none"
@@ -67,14 +68,38 @@ def history(
         typer.echo(json.dumps(history_json(found) | {"unread": found.unread}))
     else:
         print_history(Console(), found)
-    stop_if_unread(found.unread)
+    _stop_if_unread(found.unread)
 
 
-def stop_if_unread(problems: Sequence[str]) -> None:
+def _stop_if_unread(problems: Sequence[str]) -> None:
     """Name the files that could not be read, and exit with 4 if there are any."""
-    from benchgate.reports.text import visible
-
     for problem in problems:
-        print(f"benchgate: left out of the history: {visible(problem)}", file=sys.stderr)
+        complain(f"left out of the history: {problem}")
     if problems:
         raise typer.Exit(ExitCode.INFRASTRUCTURE)
+
+
+def report(
+    store: options.Store = None,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", file_okay=False, help="The site's folder.")
+    ] = Path(".benchgate/site"),
+) -> None:
+    """Write the store's history as a site that opens with no server."""
+    from benchgate.history.reading import read_history
+    from benchgate.reports.history.site import site_files
+    from benchgate.reports.text import visible
+    from benchgate.store.location import open_store
+
+    opened = open_store(store)
+    history = read_history(opened)
+    if not history.runs:
+        _stop_if_unread(history.unread)
+        raise InputError(
+            f"the store {opened.url} has nothing from `benchgate run` or a nightly run; "
+            "check --store"
+        )
+    for path, content in site_files(history):
+        write_file(output / path, content.decode())
+    typer.echo(visible(f"Site: {(output / 'index.html').resolve()}"))
+    _stop_if_unread(history.unread)

@@ -10,9 +10,15 @@ from typing import TYPE_CHECKING, TextIO
 from benchgate.errors import InfrastructureError, InputError
 from benchgate.execution.workspace.disk import write_whole
 from benchgate.harness.serving.failures import DISK_FULL_ERRNOS
+from benchgate.reports.text import visible
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+
+def complain(problem: object) -> None:
+    """Print a problem to standard error, with any control codes in it spelled out."""
+    print(f"benchgate: {visible(str(problem))}", file=sys.stderr)
 
 
 def write_file(path: Path, text: str) -> None:

@@ -1,10 +1,10 @@
 """``benchgate publish``."""
 
-import sys
 from typing import Annotated
 
 import typer
 
+from benchgate.cli.output import complain
 from benchgate.errors import BenchgateError, ExitCode
 
 
@@ -44,5 +44,5 @@ def publish(
     except BenchgateError as error:
         problems.append(Problem(str(error), error.exit_code))
     for problem in problems:
-        print(f"benchgate: {visible(problem.message)}", file=sys.stderr)
+        complain(problem.message)
     raise typer.Exit(max((problem.exit_code for problem in problems), default=ExitCode.OK))

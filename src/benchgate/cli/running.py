@@ -12,7 +12,7 @@ from typing import NoReturn
 import typer
 from rich.console import Console
 
-from benchgate.cli.output import write_file
+from benchgate.cli.output import complain, write_file
 from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.flows.bench import measure, publish
@@ -66,7 +66,7 @@ def run_and_exit(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoRet
         command = rerun_command(job, outcome.run, ids, prefect=prefect)
         terminal.print_failures(console, failed, command)
     for problem in outcome.problems:
-        print(f"benchgate: {visible(problem.message)}", file=sys.stderr)
+        complain(problem.message)
     if outputs.as_json:
         typer.echo(json.dumps(run_json(outcome.run), indent=2))
     raise typer.Exit(outcome.exit_code)
@@ -102,7 +102,7 @@ def _try_the_store(workspace: Workspace) -> None:
     try:
         try_store(open_store(workspace.job.store), workspace.info.id)
     except InfrastructureError as error:
-        print(f"benchgate: {visible(str(error))}", file=sys.stderr)
+        complain(error)
         print("Measuring anyway; `benchgate publish` can store the results later.", file=sys.stderr)
 
 

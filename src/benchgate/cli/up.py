@@ -29,13 +29,13 @@ def up(
     pass_env: fleet.PassEnv = None,
 ) -> None:
     """Start a server with its UI, a control worker and one agent, until Ctrl-C."""
-    from benchgate.execution.workspace.folder import home
+    from benchgate.execution.workspace.folder import home, make_home
     from benchgate.fleet.local import Services, server_answers
 
     os.environ.update(server_variables(host, port, home()))
     configure_prefect()
     Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
-    (home() / ".gitignore").write_text("*\n")
+    make_home()
     from benchgate.fleet.clone import check_repository
     from benchgate.fleet.settings import load_settings
 

@@ -1,5 +1,6 @@
 """Running git, unaffected by the user's hooks and settings."""
 
+import contextlib
 import os
 import subprocess
 from collections.abc import Iterable
@@ -65,6 +66,15 @@ class Git:
     def records(self, command: str, *arguments: str) -> list[str]:
         """Run a command with ``-z``, and return the items that it prints."""
         return self(command, "-z", *arguments).split("\0")[:-1]
+
+    def commit(self, ref: str) -> str | None:
+        """Return the hash of the commit that a ref names, or None if it names none."""
+        with contextlib.suppress(GitError):
+            # Resolve it before adding ^{commit}, which a ref like ":/fix" would take as its own.
+            found = self("rev-parse", "--verify", "--end-of-options", ref)
+            if not found.startswith("^"):
+                return self("rev-parse", "--verify", f"{found}^{{commit}}")
+        return None
 
     def path(self, name: str) -> Path:
         """Return where the repository keeps one of its own files, such as ``index``."""

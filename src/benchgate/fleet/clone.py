@@ -72,10 +72,8 @@ class Clone:
 
     def commit(self, ref: str) -> str:
         """Return the hash of the ref's commit, fetching it if no branch or tag has it."""
-        with contextlib.suppress(GitError):
-            found = self._git("rev-parse", "--verify", "--end-of-options", ref)
-            if not found.startswith("^"):
-                return self._git("rev-parse", "--verify", f"{found}^{{commit}}")
+        if found := self._git.commit(ref):
+            return found
         if _FETCHABLE.fullmatch(ref):
             with contextlib.suppress(GitError):
                 self._fetch("--", "origin", ref)

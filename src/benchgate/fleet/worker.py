@@ -15,7 +15,7 @@ import httpx
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace.folder import home
+from benchgate.execution.workspace.folder import home, make_home
 from benchgate.fleet.watchdog import WORKER_VARIABLE
 
 HEARTBEAT_SECONDS = 5
@@ -40,8 +40,7 @@ def working_in(folder: Path) -> Iterator[None]:
     # Hide any repository around the folder from git: its commit is not the one measured.
     os.environ["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
     with contextlib.chdir(folder):
-        home().mkdir(exist_ok=True)
-        (home() / ".gitignore").write_text("*\n")
+        make_home()
         try:
             lock = filelock.FileLock(home() / "worker.lock").acquire(blocking=False)
         except filelock.Timeout:

@@ -7,8 +7,8 @@ from pathlib import Path
 from benchgate.analysis.bisection import Bisection, Probe, search
 from benchgate.environment.git import Git
 from benchgate.errors import InputError, unknown
-from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
-from benchgate.execution.checkouts.sides import is_shipped
+from benchgate.execution.checkouts.checkout import resolve_sides
+from benchgate.execution.checkouts.sides import suite_repository
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.measuring import measure
 from benchgate.pipeline.resolving import supervise_unrecorded
@@ -32,7 +32,10 @@ def bisect_range(
 
     With no ``metric``, it follows the first gated one that regressed.
     """
-    root = _repository(Path(job.suite))
+    if (root := suite_repository(Path(job.suite))) is None:
+        raise InputError(
+            "bisect needs a git repository, and neither the suite nor this folder is in one"
+        )
     commits = _path(root, base, head)
     job = replace(job, gate=(metric,) if metric in METRICS and metric else ())
     whole = _chosen(_compare(job, commits[0], commits[-1], metric, progress), metric)
@@ -52,15 +55,6 @@ def bisect_range(
     merged = [parent for parent in parents.split() if parent not in commits]
     notes = [f"It is a merge; to look inside it, bisect with --head {p[:12]}." for p in merged]
     return replace(found, subject=subject, notes=(*found.notes, *notes))
-
-
-def _repository(suite: Path) -> Path:
-    own = repository_root(suite) if suite.is_file() and not is_shipped(suite) else None
-    if root := own or repository_root(Path.cwd()):
-        return root
-    raise InputError(
-        "bisect needs a git repository, and neither the suite nor this folder is in one"
-    )
 
 
 def _path(root: Path, base: str, head: str) -> list[str]:

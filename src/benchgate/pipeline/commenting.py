@@ -8,7 +8,7 @@ from pathlib import Path
 from benchgate.environment.revision import read_revision
 from benchgate.errors import BenchgateError, ExitCode
 from benchgate.execution.checkouts.checkout import resolve_sides
-from benchgate.execution.checkouts.sides import is_shipped
+from benchgate.execution.checkouts.sides import suite_repository
 from benchgate.records.case import Case
 from benchgate.records.environment import Revision
 from benchgate.records.job import Job
@@ -50,11 +50,9 @@ def report_abort(
 
 def find_head(job: Job) -> Revision | None:
     """Return a local job's head from git, for a run that may not have checked its sides out."""
-    suite = Path(job.suite)
-    in_repository = suite.is_file() and not is_shipped(suite) and read_revision(suite.parent)
-    folder = suite.parent if in_repository else Path.cwd()
     head = job.sides and job.sides.head
     try:
+        folder = suite_repository(Path(job.suite)) or Path.cwd()
         return read_revision(folder, resolve_sides(folder, head, head)[1] if head else None)
     except BenchgateError:
         return None

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from benchgate.execution.checkouts.conditions import conditions
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.count_trial import CountTrial
 from benchgate.execution.trials.counting import run_counts
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import Trial
-from benchgate.execution.workspace.conditions import conditions
 from benchgate.execution.workspace.journal import Journal
 from benchgate.pipeline.expanding import Expansion
 from benchgate.records.case import Case

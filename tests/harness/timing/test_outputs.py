@@ -2,7 +2,7 @@ import numpy
 import pytest
 import torch
 
-from benchgate.analysis.outputs import outputs_differ
+from benchgate.execution.trials.pair import outputs_differ
 from benchgate.harness.timing.outputs import summarize
 
 X = torch.linspace(-1, 2, 10_000)

@@ -56,12 +56,8 @@ def resolve_sides(root: Path, base: str, head: str | None) -> tuple[str, str | N
 
 
 def _commit(git: Git, ref: str) -> str:
-    with contextlib.suppress(GitError):
-        # Resolve the ref before adding ^{commit}, which a ref like ":/fix" would take as its
-        # pattern.
-        found = git("rev-parse", "--verify", "--end-of-options", ref)
-        if not found.startswith("^"):
-            return git("rev-parse", "--verify", f"{found}^{{commit}}")
+    if found := git.commit(ref):
+        return found
     advice = _shallow_advice(git) or "check its spelling, or fetch it"
     raise InfrastructureError(f'"{ref}" is not a commit in {git.folder}; {advice}')
 

@@ -34,10 +34,6 @@ class SideSetup:
     warnings: tuple[str, ...] = ()
 
     @property
-    def is_our_interpreter(self) -> bool:
-        return self.python == sys.executable
-
-    @property
     def server_paths(self) -> list[str]:
         """The import paths for its fork servers: none, unless torch imports the project itself."""
         return self.code.import_paths if _IN_EVERY_SERVER & self.code.packages.keys() else []
@@ -65,7 +61,7 @@ def prepare_sides(workspace: Workspace) -> dict[Side, SideSetup]:
     elif job.checkout:
         return {"head": _check_out_head(workspace, job.checkout, pythons["head"])}
     suite = load_suite(job.suite)
-    root = _repository(suite.path) or suite.path.parent
+    root = suite_repository(suite.path) or suite.path.parent
     if suite.build and len(set(pythons.values())) > 1:
         raise InputError("each interpreter needs a build of its own; add --base HEAD")
     if suite.build:
@@ -92,7 +88,8 @@ def suite_argument(path: Path, start: str | None = None) -> str:
     return f"./{relative}" if relative.startswith("-") else relative
 
 
-def _repository(suite: Path) -> Path | None:
+def suite_repository(suite: Path) -> Path | None:
+    """Return the repository that holds the suite's file, or else the current folder's."""
     own = None if is_shipped(suite) or not suite.exists() else repository_root(suite.parent)
     return own or repository_root(Path.cwd())
 
@@ -115,7 +112,7 @@ def _check_out_sides(
     assert sides.base is not None
     given = Path(workspace.job.suite)
     checkout = workspace.job.checkout
-    root = Path(checkout.clone) if checkout else _repository(given)
+    root = Path(checkout.clone) if checkout else suite_repository(given)
     if root is None:
         raise InputError(
             "--base needs a git repository, and neither the suite nor this folder is in one"

@@ -2,18 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchgate.analysis.exact import judge_exact, moved_functions
 from benchgate.analysis.rounds import summarize
 from benchgate.execution.processes.child import CaseError
-from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.trial import Trial, missing_side_verdict
 from benchgate.harness.workload import Count
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Explanation
-from benchgate.records.environment import Environment
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, DEVICE_TIME, INSTRUCTIONS, METRICS
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Measurement, Result, Sample, Side
@@ -22,29 +20,25 @@ _ROUNDS = 2
 """Processes a side. A count should repeat, and the second process shows whether it does."""
 
 
+@dataclass(eq=False)
 class CountTrial(Trial):
     """``counting.run_counts`` starts its processes, and hands their answers to ``add``."""
 
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        case: Case,
-        environments: Mapping[Side, Environment],
-        base_case: Case | None,
-        timings: Mapping[Side, Result],
-    ) -> None:
-        """``timings`` has the results of timing the case, if it is timed as well."""
-        super().__init__(supervisor, case, environments, base_case)
-        self.counts: dict[Side, list[dict[str, Count]]] = {side: [] for side in environments}
+    timings: Mapping[Side, Result]
+    """The results of timing the case, if it is timed as well."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        supervisor, case = self.supervisor, self.case
+        self.counts: dict[Side, list[dict[str, Count]]] = {side: [] for side in self.environments}
         self.rounds = _ROUNDS if supervisor.compares else min(_ROUNDS, supervisor.suite.rounds)
         self.block_calls: int | None = None
         """The calls to count together, once the processes have been told to agree on that."""
         self.alone = case.needs_gpu
         """Whether nothing else may be counted beside it."""
-        self._timings = timings
         self._counters: dict[Side, str] = {}
-        for side in environments:
-            timing = timings.get(side)
+        for side in self.environments:
+            timing = self.timings.get(side)
             if timing and timing.status != "ok":
                 self.errors[side] = CaseError(side, timing.status, timing.reason)
             elif reason := _why_uncountable(case, timing):
@@ -73,7 +67,7 @@ class CountTrial(Trial):
 
     def result(self, side: Side) -> Result:
         """Return the side's times and counts together."""
-        timing, error = self._timings.get(side), self.errors.get(side)
+        timing, error = self.timings.get(side), self.errors.get(side)
         result = replace(timing or Result(self.case, "ok", side), case=self.case)
         if result.status != "ok":
             return result
@@ -100,7 +94,7 @@ class CountTrial(Trial):
         """Yield a verdict for each count, unless timing the case failed, which has its own."""
         case, suite, job = self.case, self.supervisor.suite, self.supervisor.workspace.job
         threshold = case.threshold or job.threshold or suite.count_threshold
-        if any(timing.status != "ok" for timing in self._timings.values()):
+        if any(timing.status != "ok" for timing in self.timings.values()):
             return
         # Warnings go on the first count's verdict. That of an edit goes on the time's, if timed.
         edits = () if case.timed else self.edit_warnings()

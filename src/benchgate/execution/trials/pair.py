@@ -3,8 +3,8 @@
 import dataclasses
 import math
 import statistics
+from typing import Any
 
-from benchgate.analysis.outputs import outputs_differ
 from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, round_ratio, server_for
 from benchgate.analysis.rounds import by_round
 from benchgate.execution.trials.schedule import slices, whole_rounds
@@ -148,3 +148,16 @@ class Pair:
         if not self.trial.interleaved and not self.trial.plans["head"].once:
             warnings.append("the sides alternated whole rounds, which is noisier than slices")
         return (*warnings, *self.trial.edit_warnings())
+
+
+def outputs_differ(base: list[Any] | None, head: list[Any] | None) -> bool:
+    """Compare two ``[description, tolerance, numbers]`` lists; the first number sets the scale."""
+    if base is None or head is None:
+        return False
+    if [leaf[0] for leaf in base] != [leaf[0] for leaf in head]:
+        return True
+    return any(
+        abs(first - second) > tolerance * max(ours[0], theirs[0])
+        for (_, tolerance, ours), (_, _, theirs) in zip(base, head, strict=True)
+        for first, second in zip(ours, theirs, strict=True)
+    )

@@ -3,18 +3,14 @@
 import abc
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping
 
 from benchgate.analysis.rounds import summarize
 from benchgate.execution.processes.gpu_lock import lock_gpus
-from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.schedule import Schedule, whole_rounds
 from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace import logs
 from benchgate.harness.workload import Plan
-from benchgate.records.case import Case
 from benchgate.records.comparison import Explanation
-from benchgate.records.environment import Environment
 from benchgate.records.metric import METRICS, TIME, Metric
 from benchgate.records.result import Measurement, Result, Sample, Side
 
@@ -22,14 +18,8 @@ from benchgate.records.result import Measurement, Result, Sample, Side
 class TimedTrial(Trial):
     """Holds the samples and sums them up. A subclass supplies the processes that take them."""
 
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        case: Case,
-        environments: Mapping[Side, Environment],
-        base_case: Case | None = None,
-    ) -> None:
-        super().__init__(supervisor, case, environments, base_case)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.plans: dict[Side, Plan] = {}
         self.samples: dict[Side, dict[Metric, list[Sample]]] = defaultdict(
             lambda: defaultdict(list)

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchgate.execution.processes.child import CaseError
@@ -14,29 +14,27 @@ from benchgate.records.reasons import Reason
 from benchgate.records.result import Result, Side
 
 
+@dataclass(eq=False)
 class Trial(abc.ABC):
     """A side that skips or fails gets an entry in ``errors``, and is measured no further."""
 
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        case: Case,
-        environments: Mapping[Side, Environment],
-        base_case: Case | None = None,
-    ) -> None:
-        """``base_case`` is the case as base's own suite has it, if it does."""
-        self.supervisor, self.case, self.environments = supervisor, case, environments
-        self.cases = dict.fromkeys(environments, case)
+    supervisor: Supervisor
+    case: Case
+    environments: Mapping[Side, Environment]
+    base_case: Case | None
+    """The case as base's own suite has it, if it does."""
+
+    def __post_init__(self) -> None:
+        self.cases = dict.fromkeys(self.environments, self.case)
         """What each side runs. All begin with head's version, so that they do the same work."""
         self.errors = {
             side: CaseError(side, "skipped", reason)
-            for side, environment in environments.items()
-            if (reason := case.lacks(environment.labels))
+            for side, environment in self.environments.items()
+            if (reason := self.case.lacks(environment.labels))
         }
         self.files: dict[Side, list[str]] = {}
         """The project's files that each side used."""
         self.warnings: list[str] = []
-        self._base_case = base_case
         self._fallback = ""
         """The warning that base runs its own version of the case, if it does."""
 
@@ -62,7 +60,7 @@ class Trial(abc.ABC):
         Head's file may import one name that base lacks. Without this, every case in that file
         would be called new, and none compared.
         """
-        error, own = self.errors.get("base"), self._base_case
+        error, own = self.errors.get("base"), self.base_case
         if not error or not own or self._fallback or "head" in self.errors:
             return False
         if error.status != "failed" or error.wrong_code or error.out_of_resources:
@@ -81,7 +79,7 @@ class Trial(abc.ABC):
 
     def edit_warnings(self) -> list[str]:
         """Return a warning if head edited the benchmark, and base ran the edited one."""
-        edited = self._base_case and self._base_case.source != self.case.source
+        edited = self.base_case and self.base_case.source != self.case.source
         if edited and not (self._fallback and "base" not in self.errors):
             return ["the benchmark itself was edited, and both sides ran head's version"]
         return []

@@ -41,6 +41,12 @@ def home() -> Path:
     return Path(".benchgate").resolve()
 
 
+def make_home() -> None:
+    """Create ``.benchgate``, and have git ignore it."""
+    home().mkdir(exist_ok=True)
+    (home() / ".gitignore").write_text("*\n")
+
+
 def spool_folder() -> Path:
     return Path(os.environ.get("BENCHGATE_SPOOL") or home() / "scribe").resolve()
 
@@ -83,8 +89,8 @@ class Workspace:
         workspace = cls(info, job)
         document = json.dumps(asdict(workspace), indent=2, default=datetime.isoformat)
         with writing(home()):
+            make_home()
             workspace.logs.mkdir(parents=True, exist_ok=True)
-            (home() / ".gitignore").write_text("*\n")
             write_whole(workspace.folder / _RUN, document.encode())
         return workspace
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
 from benchgate.harness.serving.failures import shortage_in
 from benchgate.harness.workload import Reading
@@ -16,7 +17,6 @@ from benchgate.kinds.command.documents import Document, ResultError
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.result_file import read_result_file
 from benchgate.kinds.command.results import mapped_keys, mapped_values, read_results
-from benchgate.kinds.command.running.launcher import Launcher
 from benchgate.records.metric import TIME
 from benchgate.records.reasons import Reason
 

@@ -11,12 +11,12 @@ from typing import Any
 from benchgate.environment import capture_environment
 from benchgate.errors import InputError
 from benchgate.execution.checkouts.variables import benchmark_variables
+from benchgate.execution.launcher import Launcher
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.runner import Runner
 from benchgate.kinds.command import rrperf
 from benchgate.kinds.command.exports.machine_specs import LOG_NAME, read_machine_specs
-from benchgate.kinds.command.running.launcher import Launcher
 from benchgate.kinds.command.running.places import own_path, own_variables
 from benchgate.kinds.command.running.trial import CommandTrial
 from benchgate.kinds.command.site import Site

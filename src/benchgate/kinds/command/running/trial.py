@@ -3,12 +3,12 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from benchgate.execution.launcher import Launcher
 from benchgate.execution.processes.child import CaseError
-from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.schedule import Schedule
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.harness.workload import Plan, Reading
@@ -16,9 +16,7 @@ from benchgate.kinds.command.documents import ResultError
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.running import places
 from benchgate.kinds.command.running.client import Client, ClientRun
-from benchgate.kinds.command.running.launcher import Launcher
 from benchgate.records.case import Case
-from benchgate.records.environment import Environment
 from benchgate.records.metric import TIME, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Result, Sample, Side
@@ -29,20 +27,16 @@ _ROUND_SECONDS = 0.2
 _MOST_TURNS = 8
 
 
+@dataclass(eq=False)
 class CommandTrial(TimedTrial):
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        case: Case,
-        environments: Mapping[Side, Environment],
-        base_case: Case | None,
-        launcher: Launcher,
-        variables: Mapping[Side, Mapping[str, str]],
-    ) -> None:
-        super().__init__(supervisor, case, environments, base_case)
-        self._launcher, self._variables = launcher, variables
-        self._profiler = case.settings["profiler"]
-        self._mapping = {name: Mapped(**each) for name, each in case.settings["metrics"].items()}
+    launcher: Launcher
+    variables: Mapping[Side, Mapping[str, str]]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings = self.case.settings
+        self._profiler = settings["profiler"]
+        self._mapping = {name: Mapped(**each) for name, each in settings["metrics"].items()}
         self._clients: dict[Side, Client] = {}
         self._runs: dict[Side, list[ClientRun]] = defaultdict(list)
 
@@ -133,10 +127,10 @@ class CommandTrial(TimedTrial):
         if any("\0" in word for word in command["argv"]):
             raise ResultError("its command holds a NUL character, which no argument can")
         self._clients[side] = client = Client(
-            self._launcher,
+            self.launcher,
             places.own_command(code, command["argv"]),
             case.settings["build_dir"][side],
-            self._variables[side],
+            self.variables[side],
             Path(case.spec["output"]),
             self.log(side),
             case.timeout or self.supervisor.suite.timeout,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from benchgate.errors import InputError
-from benchgate.execution.workspace.conditions import conditions
+from benchgate.execution.checkouts.conditions import conditions
 from benchgate.execution.workspace.journal import Journal
 from benchgate.harness.imports import Code
 from benchgate.records.case import Case

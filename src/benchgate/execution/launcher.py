@@ -1,8 +1,8 @@
-"""The small process that starts clients (this module, as a script), and the handle on it.
+"""The small process that runs builds and clients (this module, as a script), and the handle on it.
 
-Forking the supervisor or a fork server would cost more than a quick client. The launcher ends all
-that a client started once the client exits, its time is up, or the socket closes, which also
-happens when benchgate is killed.
+The launcher ends all that a program started once the program exits, its time is up, or the socket
+closes, which also happens when benchgate is killed. It is small because forking the supervisor
+would cost more than a quick client.
 """
 
 import contextlib
@@ -56,7 +56,7 @@ class Launcher:
         except BaseException as error:
             self.close()
             if isinstance(error, EOFError | OSError):
-                raise InfrastructureError("the process that starts clients was killed") from None
+                raise InfrastructureError("the process that starts programs was killed") from None
             raise
 
     def close(self) -> None:
@@ -85,12 +85,12 @@ def _run(
     def before_exec() -> None:
         processes.die_with_parent()
         processes.die_first_without_memory()
-        # Start the clock after the fork, so that a client that is timed whole does not pay for it.
+        # Start the clock after the fork, so that a program that is timed whole does not pay for it.
         struct.pack_into("d", started, 0, time.monotonic())
 
     log = os.open(where["log"], os.O_WRONLY | os.O_APPEND)
     try:
-        client = subprocess.Popen(
+        program = subprocess.Popen(
             argv,
             cwd=where["folder"],
             env=where["env"],
@@ -108,17 +108,17 @@ def _run(
         os.close(log)
     (start,) = struct.unpack("d", started)
     try:
-        while client.poll() is None and (left := start + timeout - time.monotonic()) > 0:
+        while program.poll() is None and (left := start + timeout - time.monotonic()) > 0:
             ready = select.select([channel.fileno(), woken.fileno()], [], [], left)[0]
             if channel.fileno() in ready:
                 raise EOFError
             if ready:
                 woken.recv(4096)
-        return Exit(client.returncode, time.monotonic() - start)
+        return Exit(program.returncode, time.monotonic() - start)
     finally:
-        processes.signal_group(client.pid, signal.SIGKILL)
-        client.kill()
-        client.wait()
+        processes.signal_group(program.pid, signal.SIGKILL)
+        program.kill()
+        program.wait()
         processes.kill_orphans()
 
 

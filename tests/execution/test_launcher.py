@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from benchgate.kinds.command.running.launcher import Launcher
+from benchgate.execution.launcher import Launcher
 
 # The child leaves the client's process group.
 STRAY = "setsid sleep 300 & echo $$ $! > draft; mv draft pids; "
@@ -35,7 +35,7 @@ def test_no_process_outlives_its_problem(tmp_path, rest, timeout, code):
 
 def test_no_process_outlives_a_killed_supervisor(tmp_path):
     script = (
-        "import os, sys; from benchgate.kinds.command.running.launcher import Launcher; "
+        "import os, sys; from benchgate.execution.launcher import Launcher; "
         "Launcher().run(['sh', '-c', sys.argv[1]], '.', dict(os.environ), os.devnull, 300)"
     )
     with subprocess.Popen([sys.executable, "-c", script, STRAY + "wait"], cwd=tmp_path) as process:
