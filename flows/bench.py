@@ -1,4 +1,4 @@
-"""The pipeline. Every entry point runs these two functions.
+"""The pipeline. Everything that stores a run goes through these two functions.
 
     measure:  capture ► expand ► execute ► consolidate
     publish:  upload ► merge ► report ► scribe
@@ -6,7 +6,7 @@
 ``benchgate run`` and ``pr`` call one after the other, and so does the flow ``bench`` (``local``).
 A deployment measures on agents (``shard``), and publishes on the control worker (``on_agents``).
 ``benchgate publish`` repeats the second for a run that was not delivered (``finishing``).
-A stage is a plain call, except inside a flow run, where it is a Prefect task.
+A stage is a function of ``pipeline``, wrapped in ``tasks`` to be a Prefect task inside a flow run.
 """
 
 from collections.abc import Callable

@@ -61,7 +61,7 @@ def search(
         probed(probe)
         return probe
 
-    def measure(base: int, head: int) -> Probe:
+    def probe_between(base: int, head: int) -> Probe:
         ends = commits[base], commits[head]
         for _ in range(_TRIES):
             try:
@@ -76,7 +76,7 @@ def search(
     fast, slow = 0, len(commits) - 1
     slow_probe = note(Probe(commits[0], commits[-1], _standing(whole, None), whole.reason, whole))
     if slow_probe.standing == "unclear":
-        slow_probe = measure(fast, slow)
+        slow_probe = probe_between(fast, slow)
         whole = slow_probe.comparison or whole
     if slow_probe.standing != "slow":
         reason = f"head was not found slower than base ({whole.verdict}: {whole.reason})"
@@ -85,7 +85,7 @@ def search(
     passed_over: set[int] = set()
     while (middle := _next(fast, slow, passed_over)) is not None:
         # Compare with base, not with a nearer commit, against which small steps would vanish.
-        probe = measure(0, middle)
+        probe = probe_between(0, middle)
         if probe.standing == "slow":
             slow, slow_probe = middle, probe
         elif probe.standing == "fast":
@@ -94,7 +94,7 @@ def search(
             passed_over.add(middle)
 
     # Check the last step by itself, since one wrong answer on the way leads to an innocent commit.
-    last = measure(fast, slow) if fast else slow_probe
+    last = probe_between(fast, slow) if fast else slow_probe
     found = Bisection(whole, tuple(probes), candidates=tuple(commits[fast + 1 : slow + 1]))
     if last.standing != "slow" or last.comparison is None:
         reason = (

@@ -72,8 +72,8 @@ def estimate(values: Sequence[float]) -> Estimate:
     winsorized = [middle[0]] * cut + middle + [middle[-1]] * cut
     mean = statistics.fmean(winsorized)
     squares = sum((value - mean) ** 2 for value in winsorized)
-    error = math.sqrt(squares / (len(middle) * (len(middle) - 1)))
-    return Estimate(statistics.fmean(middle), error, len(middle) - 1)
+    standard_error = math.sqrt(squares / (len(middle) * (len(middle) - 1)))
+    return Estimate(statistics.fmean(middle), standard_error, len(middle) - 1)
 
 
 def decide(

@@ -17,7 +17,7 @@ def list_cases(
     as_json: options.Json = False,
 ) -> None:
     """List a suite's cases, with their ids and tokens."""
-    from benchgate.execution.trials.listing import expand_suite
+    from benchgate.execution.trials.listing import list_suite
     from benchgate.pipeline.resolving import supervise_unrecorded
     from benchgate.reports.json import cases_json
     from benchgate.reports.text import one_line
@@ -25,7 +25,7 @@ def list_cases(
 
     job = Job(suite, options.selection(keywords, ids, tokens), python)
     with supervise_unrecorded(job) as supervisor:
-        cases = select(expand_suite(supervisor, "head", supervisor.suite), job.selection)
+        cases = select(list_suite(supervisor, "head", supervisor.suite), job.selection)
     if as_json:
         # A line a case: json's own indenting is four times slower.
         lines = ",\n  ".join(map(json.dumps, cases_json(cases)["cases"]))

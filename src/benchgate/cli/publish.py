@@ -19,11 +19,11 @@ def publish(
     """Deliver the results and scribe entries that could not be delivered before."""
     from benchgate.execution.workspace.folder import StillGoingError, undelivered_runs
     from benchgate.flows.finishing import UnfinishedError, finish
-    from benchgate.pipeline.outcome import Problem
+    from benchgate.pipeline.outcome import FailedStep
     from benchgate.pipeline.publishing import deliver_spool
     from benchgate.reports.text import visible
 
-    problems: list[Problem] = []
+    failed: list[FailedStep] = []
     waiting = [run] if run else undelivered_runs()
     for run_id in waiting:
         try:
@@ -32,9 +32,9 @@ def publish(
             if not run and isinstance(error, StillGoingError | UnfinishedError):
                 print(f"Left:    {error}")
             else:
-                problems.append(Problem(str(error), error.exit_code))
+                failed.append(FailedStep(str(error), error.exit_code))
             continue
-        problems += outcome.problems
+        failed += outcome.failed_steps
         if outcome.results:
             print(f"Results: {visible(outcome.results)}")
     if not waiting:
@@ -42,7 +42,7 @@ def publish(
     try:
         print(f"Scribe:  {visible(deliver_spool(patient=True))}")
     except BenchgateError as error:
-        problems.append(Problem(str(error), error.exit_code))
-    for problem in problems:
-        complain(problem.message)
-    raise typer.Exit(max((problem.exit_code for problem in problems), default=ExitCode.OK))
+        failed.append(FailedStep(str(error), error.exit_code))
+    for step in failed:
+        complain(step.message)
+    raise typer.Exit(max((step.exit_code for step in failed), default=ExitCode.OK))

@@ -65,8 +65,8 @@ def run_and_exit(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoRet
         ids = [result.case.id for result in failed]
         command = rerun_command(job, outcome.run, ids, prefect=prefect)
         terminal.print_failures(console, failed, command)
-    for problem in outcome.problems:
-        complain(problem.message)
+    for step in outcome.failed_steps:
+        complain(step.message)
     if outputs.as_json:
         typer.echo(json.dumps(run_json(outcome.run), indent=2))
     raise typer.Exit(outcome.exit_code)

@@ -74,7 +74,8 @@ class Order:
     def identify(self, settings: Settings) -> tuple[RunInfo, Revision | None]:
         """Return the run and its head, as ``report_abort`` needs them."""
         head = read_revision(Clone(settings.repository).folder, self.head or "HEAD")
-        # An unknown head still names the repository. Calling it dirty keeps a status off it.
+        # If head is unknown, the clone's HEAD serves to name the repository. Mark it dirty, so that
+        # no GitHub status is posted on that commit.
         return self.info, head and replace(head, dirty=not self.head)
 
 

@@ -101,7 +101,10 @@ def note_use(file: str) -> None:
 
 
 def check_origins(code: Code) -> list[str]:
-    """Raise if a module came from another copy; return the files of the project that were used."""
+    """Raise if a module came from another copy, and return the project's files that were used.
+
+    With no other checkout and no preloaded library, check nothing and return no files.
+    """
     if not code.foreign and not code.libraries:
         return []
     files = []

@@ -11,7 +11,7 @@ from benchgate.records.metric import Metric
 
 @dataclass(frozen=True)
 class Reading:
-    """One sample, as the case's process reports it."""
+    """One metric's value from one sample, as the case's process reports it."""
 
     metric: Metric
     method: str

@@ -10,7 +10,7 @@ from benchgate.errors import InputError, unknown
 from benchgate.execution.checkouts.checkout import resolve_sides
 from benchgate.execution.checkouts.sides import suite_repository
 from benchgate.pipeline.expanding import capture, expand
-from benchgate.pipeline.measuring import measure
+from benchgate.pipeline.measuring import run_trials
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
@@ -89,7 +89,7 @@ def _compare(
                 f"-k or --token among:{offer}"
             )
         only = replace(expansion, cases=[_measuring_only(cases[0], metric)])
-        return measure(supervisor, environments, only, progress).comparisons()
+        return run_trials(supervisor, environments, only, progress).comparisons()
 
 
 def _measuring_only(case: Case, metric: str | None) -> Case:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from benchgate.analysis.paired import LOOKS, smallest_detectable
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline.expanding import expand
-from benchgate.pipeline.measuring import Measured, measure
+from benchgate.pipeline.measuring import Measured, run_trials
 from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side
@@ -22,7 +22,7 @@ _ROUNDS = LOOKS[3]
 def measure_noise(
     supervisor: Supervisor, environments: Mapping[Side, Environment], progress: Progress
 ) -> list[CaseNoise]:
-    measured = measure(supervisor, environments, expand(supervisor), progress, _LEAST_ROUNDS)
+    measured = run_trials(supervisor, environments, expand(supervisor), progress, _LEAST_ROUNDS)
     return [
         CaseNoise(c.case, c.metric, c.head, *_noise(measured, c), c.verdict, c.reason)
         for c in measured.comparisons()
@@ -39,5 +39,5 @@ def _noise(measured: Measured, comparison: Comparison) -> tuple[float | None, fl
         return noise, comparison.threshold if comparison.verdict == "unchanged" else None
     pair = measured.pairs[comparison.case.id]
     deviation = statistics.stdev(r.typical for r in pair.ratios(comparison.metric))
-    detectable = smallest_detectable(deviation, _ROUNDS, pair.threshold, pair.error)
+    detectable = smallest_detectable(deviation, _ROUNDS, pair.threshold, pair.error_rate)
     return math.expm1(deviation), detectable

@@ -7,7 +7,7 @@ from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.workspace.journal import keep_verdicts
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.expecting import check_expectations
-from benchgate.pipeline.measuring import measure
+from benchgate.pipeline.measuring import run_trials
 from benchgate.pipeline.verdicts import complete_verdicts, gate_warnings
 from benchgate.records.environment import Environment
 from benchgate.records.reasons import Reason
@@ -22,11 +22,11 @@ def execute(
     progress: Progress,
     announce: Callable[[Shard], None] = lambda _: None,
 ) -> Shard:
-    """Measure and judge the cases, call ``announce`` with the outcome, and then explain it.
+    """Run the trials, gather their results and verdicts into a shard, and explain regressions.
 
-    Profiling a regression takes seconds, so whoever is waiting gets the verdicts first.
+    ``announce`` gets the shard before the explanations are added, since profiling takes seconds.
     """
-    measured = measure(supervisor, environments, expansion, progress)
+    measured = run_trials(supervisor, environments, expansion, progress)
     results = [result for case in expansion.cases for result in measured.results[case.id].values()]
     results += [
         Result(case, "failed", "head", expansion.failure)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from benchgate.environment import capture_environment
 from benchgate.errors import InputError
 from benchgate.execution.processes.supervisor import Supervisor
-from benchgate.execution.trials.listing import expand_suite
+from benchgate.execution.trials.listing import list_suite
 from benchgate.plugins import load_kind
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
@@ -31,7 +31,9 @@ class Expansion:
     error_share: float = 1.0
     """This shard's part of the run's false-alarm rate."""
     expanded: Expanded | None = None
+    """The number and a digest of all shards' cases, by which shards check that they agree."""
     positions: dict[str, int] = field(default_factory=dict)
+    """By id, each case's place in the whole suite."""
 
     @property
     def missing(self) -> list[Case]:
@@ -112,13 +114,13 @@ def _expand_sides(supervisor: Supervisor) -> Expansion:
     base_cases, warnings = None, base.warnings if base else ()
     if base and base.suite:
         try:
-            base_cases = expand_suite(supervisor, "base", base.suite)
+            base_cases = list_suite(supervisor, "base", base.suite)
         except InputError as error:
             warnings = (
                 f"Removed cases are not listed, as base's suite cannot be expanded: {error}",
             )
     try:
-        cases = expand_suite(supervisor, "head", supervisor.suite)
+        cases = list_suite(supervisor, "head", supervisor.suite)
     except InputError as error:
         if base_cases is None:
             raise

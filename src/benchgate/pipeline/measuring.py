@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Measured:
-    """What ``measure`` found. Each mapping is by the id of a case."""
+    """What ``run_trials`` found. Each mapping is by the id of a case."""
 
     warnings: list[str]
     results: dict[str, dict[Side, Result]] = field(default_factory=dict)
@@ -68,7 +68,7 @@ class Measured:
         return tuple(found.values())
 
 
-def measure(
+def run_trials(
     supervisor: Supervisor,
     environments: Mapping[Side, Environment],
     expansion: Expansion,
@@ -84,7 +84,7 @@ def measure(
     measured = Measured([*prebuild(supervisor, cases, progress)])
     journal = None if supervisor.compares else _open_journal(supervisor, environments["head"])
     for case in cases:
-        # A skip is found again, as the journal does not keep the code of its reason.
+        # On resuming, run skipped cases again: the journal does not keep a reason's code.
         if journal and (result := journal.finished(case)) and result.status != "skipped":
             measured.results[case.id] = {"head": result}
 

@@ -14,7 +14,7 @@ from benchgate.pipeline.publishing import staged_run
 from benchgate.records.run import Run
 
 
-class Problem(NamedTuple):
+class FailedStep(NamedTuple):
     message: str
     exit_code: ExitCode
 
@@ -28,18 +28,18 @@ class RunOutcome:
     """The location of the run's file in the store, once it is there."""
     scribe: str | None = None
     """A line that says what became of the scribe entries."""
-    problems: list[Problem] = field(default_factory=list)
+    failed_steps: list[FailedStep] = field(default_factory=list)
 
     @property
     def exit_code(self) -> ExitCode:
-        return max([self.gate, *(problem.exit_code for problem in self.problems)])
+        return max([self.gate, *(step.exit_code for step in self.failed_steps)])
 
     def note(self, error: BenchgateError) -> None:
-        self.problems.append(Problem(str(error), error.exit_code))
+        self.failed_steps.append(FailedStep(str(error), error.exit_code))
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
-        """Record an error in the block as a problem, and go on after the block."""
+        """Record an error in the block as a failed step, and go on after the block."""
         try:
             yield
         except BenchgateError as error:
@@ -47,15 +47,15 @@ class RunOutcome:
 
     def save(self, workspace: Workspace) -> None:
         """Write all but the run into its folder, for the command that started the flow."""
-        fields = [self.gate, self.results, self.scribe, self.problems]
+        fields = [self.gate, self.results, self.scribe, self.failed_steps]
         with writing(workspace.folder):
             write_whole(workspace.outcome, json.dumps(fields).encode())
 
     @classmethod
     def load(cls, workspace: Workspace) -> "RunOutcome":
         code, results, scribe, saved = json.loads(workspace.outcome.read_bytes())
-        problems = [Problem(message, ExitCode(number)) for message, number in saved]
-        return cls(staged_run(workspace), ExitCode(code), results, scribe, problems)
+        failed_steps = [FailedStep(message, ExitCode(number)) for message, number in saved]
+        return cls(staged_run(workspace), ExitCode(code), results, scribe, failed_steps)
 
 
 def gate(workspace: Workspace, run: Run) -> ExitCode:

@@ -30,7 +30,7 @@ def complete_verdicts(
     comparisons = []
     for comparison in sorted(measured, key=lambda comparison: places[comparison.case.id]):
         before = (known or {}).get(comparison.case.id)
-        # A case that head adds is new, unless it shows that the code under test changed.
+        # Call an added case new, unless measuring it on base's code showed a change.
         if known is not None and not before and comparison.verdict in ("unchanged", "inconclusive"):
             reason = Reason.CASE_ADDED(why=comparison.reason)
             comparison = replace(comparison, verdict="new", reason=reason)

@@ -14,7 +14,7 @@ Status = Literal["ok", "skipped", "failed", "timeout"]
 
 @dataclass(frozen=True)
 class Sample:
-    """One timed block, or one reading of a metric that is not a time."""
+    """One metric's value from one timed block, or from a whole process, as with peak memory."""
 
     round: int
     value: int | float

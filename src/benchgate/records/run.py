@@ -32,6 +32,7 @@ class Attempt:
 
     target: str = LOCAL_TARGET
     shard: int = 0
+    """Its index, from 0."""
     number: int = 0
 
 
@@ -45,7 +46,7 @@ class Expanded:
 
 @dataclass(frozen=True)
 class Shard:
-    """All that one attempt measured."""
+    """The results of a shard: all that one attempt at it measured."""
 
     attempt: Attempt
     environments: dict[Side, Environment]

@@ -1,7 +1,7 @@
 import pytest
 
 from benchgate.errors import InputError
-from benchgate.execution.trials.listing import expand_suite
+from benchgate.execution.trials.listing import list_suite
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
 from benchgate.suite.loading import load_suite
@@ -21,7 +21,7 @@ def expand(shared_project):
             def expand(*entries):
                 text = "\n- ".join(["benchmarks:", *entries])
                 suite = load_suite(shared_project.write("suite.yaml", text))
-                return expand_suite(supervisor, "head", suite)
+                return list_suite(supervisor, "head", suite)
 
             yield expand
 

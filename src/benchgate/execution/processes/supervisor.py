@@ -34,7 +34,7 @@ class Supervisor:
     """Sides with one interpreter share their fork servers, and import their code after the fork.
 
     Servers are numbered. A comparison uses 0 and 1, which have different hash seeds, so that the
-    second can confirm an alarm from the first.
+    second can confirm an alarm from the first. Cases that must start cold use 2 and 3 instead.
     """
 
     def __init__(self, workspace: Workspace, suite: Suite, sides: Mapping[Side, SideSetup]) -> None:

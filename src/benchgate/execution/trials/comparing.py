@@ -51,7 +51,8 @@ def _spend(pairs: Sequence[Pair], budget: float, suspect_budget: float, progress
     def deadline(pair: Pair) -> float:
         return started + (suspect_budget if pair.suspect else budget)
 
-    # Whatever the budget, what looks like a change gets its rounds from the second fork server.
+    # Whatever the budget, bring what looks like a change to the second look. The added rounds come
+    # from the second fork server, without which no change is confirmed.
     _advance([pair for pair in pairs if pair.suspect], LOOKS[1], progress)
     while due := [pair for pair in pairs if pair.undecided and time.monotonic() < deadline(pair)]:
         pair = min(due, key=lambda pair: pair.trial.rounds)

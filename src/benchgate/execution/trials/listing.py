@@ -17,7 +17,7 @@ from benchgate.suite.loading import too_many_cases
 _LISTED_AT_ONCE = 2000
 
 
-def expand_suite(supervisor: Supervisor, side: Side, suite: Suite) -> list[Case]:
+def list_suite(supervisor: Supervisor, side: Side, suite: Suite) -> list[Case]:
     """Return the cases of one side's suite, each once and in order."""
     found = list(_list_entries(supervisor, side, suite))
     cases = _tell_files_apart([case for _, case in found], suite.path.parent)

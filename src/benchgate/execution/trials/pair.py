@@ -20,10 +20,10 @@ _LEAST_MEMORY = 16 << 20
 
 
 class Pair:
-    def __init__(self, trial: TimedTrial, error: float) -> None:
+    def __init__(self, trial: TimedTrial, error_rate: float) -> None:
         self.trial = trial
         self.threshold = trial.case.threshold or trial.supervisor.suite.threshold
-        self.error = error
+        self.error_rate = error_rate
         """This case's share of the run's false-alarm rate."""
         self._decisions: dict[Metric, Decision] = {}
 
@@ -62,7 +62,7 @@ class Pair:
         """Judge each metric on the rounds so far. The gated ones share the case's error rate."""
         if self.comparable:
             metrics = self._metrics()
-            share = self.error / max(1, sum(map(self.trial.gates, metrics)))
+            share = self.error_rate / max(1, sum(map(self.trial.gates, metrics)))
             self._decisions = {metric: self._decide(metric, share) for metric in metrics}
 
     def comparisons(self) -> list[Comparison]:
@@ -127,12 +127,12 @@ class Pair:
         sampled = {**self.trial.samples["head"], **self.trial.samples["base"]}
         return [*sampled, *(METRICS[name] for name in self.trial.plans["head"].rates)]
 
-    def _decide(self, metric: Metric, error: float) -> Decision:
+    def _decide(self, metric: Metric, error_rate: float) -> Decision:
         base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
         if base != head:
             return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
         shared = self.trial.supervisor.shares_servers
-        return decide(self.ratios(metric), self.threshold, metric.better, error, shared)
+        return decide(self.ratios(metric), self.threshold, metric.better, error_rate, shared)
 
     def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
         samples = self.trial.samples[side][metric]

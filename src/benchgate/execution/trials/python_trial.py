@@ -26,7 +26,7 @@ Answers = dict[Side, list[list[dict[str, Any]]]]
 
 _GPU_CORES = 4
 """The cores that a GPU case gets, as autograd and the driver have threads of their own."""
-_BARE_SERVERS = 2
+_FIRST_BARE_SERVER = 2
 """Fork servers from this number on preload nothing, whatever other cases' pilots imported."""
 _DOUBTED_WARMUP = 0.05
 """Seconds. A quick call that seems to need a longer warm-up than this gets a second pilot."""
@@ -176,7 +176,7 @@ class PythonTrial(TimedTrial):
     def _warmed(self, sides: Sequence[Side], server: int = 0) -> Iterator[list[Child]]:
         """Yield fresh children that are set up, warm and pinned to the same cores."""
         if any(plan.cold for plan in self.plans.values()):
-            server += _BARE_SERVERS
+            server += _FIRST_BARE_SERVER
         with self._children(sides, f"round {self.rounds}", server) as children:
             # On a GPU one at a time, or each would autotune and calibrate against the other.
             for together in [[child] for child in children] if self._uses_gpu() else [children]:

@@ -20,7 +20,7 @@ _PREBUILD_SECONDS = 3600
 
 
 class Runner:
-    """Does all three in forked Python processes. A kind that runs otherwise names a subclass.
+    """Lists, prebuilds and measures cases in forked Python processes. A kind may subclass it.
 
     A run has one runner for each kind, so it may hold what that kind's cases share.
     """
@@ -38,7 +38,7 @@ class Runner:
             return [Case(entry.kind, path.stem, path.stem, path=str(path))]
 
     def match_to_head(self, base_cases: list[Case]) -> list[Case]:
-        """Return base's cases, with head's id on any of this kind's that head lists by another."""
+        """Return base's cases. Where head lists the same case under another id, use head's id."""
         return base_cases
 
     def prebuild(self, side: Side, cases: Sequence[Case]) -> None:

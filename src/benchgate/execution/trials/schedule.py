@@ -15,11 +15,14 @@ _BACKGROUND_SLICE_SECONDS = 0.002
 """The slice of a case that must first wake a pool of threads or a GPU."""
 _GIL_SECONDS = 0.04
 """The block of a case with Python threads. They switch every 5 ms, and it must see them run."""
+# A round of turns gives each side _SIDE_SECONDS at least. It goes on, up to _SECONDS_FOR_CALLS, to
+# meet an occasional cost, and up to _SECONDS_FOR_TURNS to have _TURNS turns for a steady median.
 _SIDE_SECONDS = 0.012
 _SECONDS_FOR_CALLS = 0.025
 _TURNS = 16
 _SECONDS_FOR_TURNS = 0.06
 _UNEQUAL = 1.25
+"""Sides whose times differ by more than this factor get different numbers of calls."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,6 @@ def slices(base_plan: Plan, ratio: float) -> Schedule:
         longer = max(target, seconds, seconds * ratio)
         base, head = _loops(longer, seconds), _loops(longer, seconds * ratio)
     turn_seconds = 2 * max(base, head * ratio) * seconds
-    # Take the most turns that any of three needs asks for: enough time on each side, enough calls
-    # to meet an occasional cost, and enough turns for a steady median.
     wanted = max(
         _SIDE_SECONDS / turn_seconds,
         min(CALLS_IN_A_MEAN / (2 * min(base, head)), _SECONDS_FOR_CALLS / turn_seconds),

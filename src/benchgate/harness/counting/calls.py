@@ -46,9 +46,9 @@ class BlockCounter(abc.ABC):
 
     def count_calls(self, call: Callable[[], object]) -> Count:
         def block(calls: int) -> None:
-            turns, stop = itertools.repeat(None, calls), self.stop
+            repeats, stop = itertools.repeat(None, calls), self.stop
             self.start()
-            for _ in turns:
+            for _ in repeats:
                 call()
             stop()
 
@@ -77,7 +77,7 @@ class BlockCounter(abc.ABC):
     def _least_block(self, block: Callable[[int], None]) -> Count:
         """Count a few blocks and return the smallest, since the first also pays to fill caches."""
         gc.collect()
-        gc.freeze()  # As for a time: a collection must not walk what set-up made.
+        gc.freeze()  # As when timing, keep the collector from scanning set-up's objects.
         self.arm()
         block(1)
         one = self.take().instructions

@@ -46,8 +46,8 @@ def serve(descriptor: int) -> None:
 class _Child:
     """Each public method but ``serve`` is a request that the supervisor can make.
 
-    A timing process gets ``set_up``; then ``pilot``, or ``warm`` and its samples; then
-    ``tear_down``. Any other process gets one request.
+    A timing process gets ``set_up``; then ``pilot``, or ``warm`` and its samples; and last
+    ``tear_down``, which has no method as it only ends a loop. Any other process gets one request.
     """
 
     _workload: Workload
@@ -86,10 +86,12 @@ class _Child:
         self._enter(kind, code).prebuild([*map(Case.from_json, cases)])
 
     def set_up(self, kind: Json, code: Json, case: Json, layout: int | None) -> None:
-        """Have the kind set the case up and hand over its workload.
+        """Have the kind set the case up, and serve the later requests from inside the kind's code.
 
-        The later requests are served from inside that call, so the kind may hold anything open
-        around it. This request is therefore answered there, and returning answers ``tear_down``.
+        Once it has set up, the kind calls ``measure``. That replies to this request, and runs a
+        nested request loop until ``tear_down`` arrives. The kind then tears down, and this method's
+        return is sent as the reply to ``tear_down``.
+
         ``layout`` seeds a shuffle of the heap.
         """
 

@@ -30,9 +30,9 @@ class CpuClock:
         return Reading(TIME, "wall", elapsed / loops, loops, waited > elapsed * self._tolerance)
 
     def _elapsed(self, loops: int) -> float:
-        call, turns = self._call, itertools.repeat(None, loops)
+        call, repeats = self._call, itertools.repeat(None, loops)
         start = time.perf_counter()
-        for _ in turns:
+        for _ in repeats:
             call()
         return time.perf_counter() - start
 
