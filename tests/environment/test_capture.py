@@ -1,6 +1,6 @@
 import pytest
 
-from benchgate.environment import capture_environment
+from benchgate.environment.capture import capture_environment
 from benchgate.records.environment import Software
 
 SOFTWARE = Software("/usr/bin/python3", "3.12.1")

@@ -5,8 +5,8 @@ import pytest
 
 from benchgate import authoring
 from benchgate.errors import InputError
+from benchgate.kinds.function import Options
 from benchgate.kinds.function import cases as function
-from benchgate.kinds.function.options import Options
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from benchgate.errors import InputError
 from benchgate.records.case import Case
 from benchgate.suite.expectations import ExpectationsFile, read_counts
-from benchgate.suite.tokens import TokenIndex
+from benchgate.suite.tokens import cases_for_token
 
 TRIES = 500
 PIECES = [
@@ -86,6 +86,5 @@ def test_a_table_that_is_read_can_be_refreshed_and_read_again(tmp_path):
 
 @pytest.mark.filterwarnings("error")
 def test_a_token_finds_its_case_or_nothing():
-    index = TokenIndex(CASES)
     for token in mutations(CASES[0].token):
-        assert index.find(token) in ([], CASES)
+        assert cases_for_token(CASES, token) in ([], CASES)

@@ -1,11 +1,11 @@
 """What follows from a machine's hardware: its visible GPUs, its labels and its fingerprint."""
 
-import hashlib
 import json
 import math
 import re
 from collections.abc import Sequence
 
+from benchgate.records.case import digest
 from benchgate.records.environment import Gpu, Host
 
 _RUNTIMES = {"nvidia": "cuda", "amd": "rocm"}
@@ -58,15 +58,14 @@ def fingerprint(host: Host, gpus: Sequence[Gpu]) -> str:
     Stored histories are keyed by it, so changing what goes in would split every one of them.
     """
     cards = [[g.vendor, g.model, g.architecture, _size_class(g.memory_bytes)] for g in gpus]
-    hardware = [
+    return digest(
         host.architecture,
         host.cpu,
         host.logical_cores,
         host.physical_cores,
         _size_class(host.memory_bytes),
         sorted(cards, key=json.dumps),
-    ]
-    return hashlib.sha256(json.dumps(hardware).encode()).hexdigest()[:16]
+    )
 
 
 def _size_class(size: int | None) -> int | None:

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 
-from benchgate.environment import capture_environment
+from benchgate.environment.capture import capture_environment
 from benchgate.errors import InputError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.listing import list_suite

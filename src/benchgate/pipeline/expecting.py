@@ -18,7 +18,7 @@ from benchgate.records.expectation import Check, Expectation
 from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result
 from benchgate.records.suite import Suite
-from benchgate.suite.expectations import read_expectations
+from benchgate.suite.expectations import ExpectationsFile
 
 _MOST_WARNINGS = 10
 
@@ -48,7 +48,7 @@ def loosened_expectations(base: Suite | None, head: Suite | None) -> Iterator[st
 
 def _rows(suite: Suite) -> list[Expectation]:
     assert suite.expectations is not None
-    return read_expectations(suite.path.parent / suite.expectations)
+    return ExpectationsFile(suite.path.parent / suite.expectations).expectations
 
 
 def shard_checks(

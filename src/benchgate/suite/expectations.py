@@ -51,10 +51,6 @@ class ExpectationsFile:
         return self._table.text_with(changes)
 
 
-def read_expectations(path: Path) -> list[Expectation]:
-    return ExpectationsFile(path).expectations
-
-
 def read_counts(path: Path) -> dict[tuple[str, str], int]:
     rows = _by_key(table := Table(path, _COUNTS))
     thousands = _thousands_mark(table, list(rows.values()))

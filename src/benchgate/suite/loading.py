@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,7 @@ from benchgate.records.limits import MAX_CASES
 from benchgate.records.metric import METRICS
 from benchgate.records.suite import Entry, Suite, Target
 from benchgate.suite.document import Node, read_document
-from benchgate.suite.expectations import read_expectations
+from benchgate.suite.expectations import ExpectationsFile
 from benchgate.suite.schema import validator_for
 from benchgate.suite.settings import Placement, SuiteKeys
 from benchgate.suite.values import choice, is_blank, is_null
@@ -26,6 +26,7 @@ SUFFIXES = (".py", ".yaml", ".yml")
 _KIND: TypeAdapter[str] = TypeAdapter(
     Annotated[str, BeforeValidator(lambda word: choice(word, "kind", registered_kinds()))]
 )
+_serializer = functools.cache(TypeAdapter[object])
 
 
 def load_suite(name_or_path: str | Path) -> Suite:
@@ -85,31 +86,24 @@ def _read_yaml(path: Path, shown_as: str) -> Suite:
     listed = document.at("benchmarks")
     if not keys.pop("benchmarks", None):
         raise listed.error('the suite has no benchmarks; add "- path: ops.py" under "benchmarks:"')
-    entries = tuple(_read_entries(listed, path.parent))
+    entries, declared = [], 0
+    for index in range(len(listed.value)):
+        entries.append(entry := _read_entry(listed.at(index), path.parent))
+        if (declared := declared + entry.grid_size) > MAX_CASES:
+            raise too_many_cases(entry)
     try:
         check_gates(keys.get("gated_metrics", ()), entries)
     except InputError as error:
         raise document.at("gated_metrics").error(str(error)) from None
     if "expectations" in keys:  # Read it now, so that a bad file is refused before any measuring.
-        _require_rows(path.parent / keys["expectations"])
-    return Suite(path=path, entries=entries, has_rounds_key="rounds" in document.value, **keys)
-
-
-def _require_rows(expectations: Path) -> None:
-    if not read_expectations(expectations):
-        raise InputError(
-            f"{expectations}: has no rows, so any count would pass; add rows of "
-            '"name,metric,value,margin", or remove "expectations" from the suite'
-        )
-
-
-def _read_entries(listed: Node, folder: Path) -> Iterator[Entry]:
-    declared = 0
-    for index in range(len(listed.value)):
-        entry = _read_entry(listed.at(index), folder)
-        if (declared := declared + entry.grid_size) > MAX_CASES:
-            raise too_many_cases(entry)
-        yield entry
+        file = path.parent / keys["expectations"]
+        if not ExpectationsFile(file).expectations:
+            raise InputError(
+                f"{file}: has no rows, so any count would pass; add rows of "
+                '"name,metric,value,margin", or remove "expectations" from the suite'
+            )
+    has_rounds_key = "rounds" in document.value
+    return Suite(path=path, entries=tuple(entries), has_rounds_key=has_rounds_key, **keys)
 
 
 def _read_entry(node: Node, folder: Path) -> Entry:
@@ -123,11 +117,6 @@ def _read_entry(node: Node, folder: Path) -> Entry:
     grid = getattr(options, "grid", {})
     size = math.prod(map(len, grid.values())) if grid else 0
     return Entry(kind, _serializer(declared).dump_python(options, mode="json"), node.where, size)
-
-
-@functools.cache
-def _serializer(options: type) -> TypeAdapter[object]:
-    return TypeAdapter(options)
 
 
 def too_many_cases(entry: Entry) -> InputError:

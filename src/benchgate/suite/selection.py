@@ -1,13 +1,12 @@
 """``-k``, ``--id`` and ``--token``: which of a suite's cases run."""
 
 import difflib
-import functools
 from collections.abc import Callable, Sequence
 
 from benchgate.errors import InputError
 from benchgate.records.case import Case
 from benchgate.records.suite import Selection
-from benchgate.suite.tokens import TokenIndex
+from benchgate.suite.tokens import cases_for_token
 
 _SHOWN = 10
 _SEARCHED = 2000
@@ -17,16 +16,16 @@ def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
     """Return the cases that pass every filter, in order. Refuse a value that matches nothing."""
     if not cases:
         raise InputError("the suite has no cases; mark a function with @benchmark")
-    filters: list[tuple[str, tuple[str, ...], Callable[[str], list[Case]]]] = [
-        ("-k", selection.keywords, functools.partial(_cases_for_keyword, cases)),
-        ("--id", selection.ids, functools.partial(_cases_for_id, cases)),
-        ("--token", selection.tokens, TokenIndex(cases).find),
+    filters: list[tuple[str, tuple[str, ...], Callable[[Sequence[Case], str], list[Case]]]] = [
+        ("-k", selection.keywords, _cases_for_keyword),
+        ("--id", selection.ids, _cases_for_id),
+        ("--token", selection.tokens, cases_for_token),
     ]
     selected = list(cases)
     for flag, wanted, find in filters:
         matched: set[str] = set()
         for value in wanted:
-            found = find(value)
+            found = find(cases, value)
             if not found:
                 raise InputError(f'{flag} "{value}" matches no case; {_offer(cases, value)}')
             matched.update(case.id for case in found)

@@ -4,7 +4,6 @@ import ast
 import functools
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,24 +18,12 @@ Python's own parser would refuse a parameter that is called "block-size" or "cla
 """
 
 
-class TokenIndex:
-    def __init__(self, cases: Sequence[Case]) -> None:
-        self._cases = cases
-
-    def find(self, token: str) -> list[Case]:
-        # Try the token as `list` prints it before parsing, as names and groups may hold any text.
-        for typed in (token, token.strip()):
-            if typed in self._by_token:
-                return self._by_token[typed]
-        return [case for case in self._cases if _means(token.strip(), case)]
-
-    @functools.cached_property
-    def _by_token(self) -> dict[str, list[Case]]:
-        index = defaultdict(list)
-        for case in self._cases:
-            for token in (case.token, *case.made_from):
-                index[token].append(case)
-        return index
+def cases_for_token(cases: Sequence[Case], token: str) -> list[Case]:
+    # Try the token as `list` prints it before parsing, as names and groups may hold any text.
+    for typed in (token, token.strip()):
+        if found := [case for case in cases if typed in (case.token, *case.made_from)]:
+            return found
+    return [case for case in cases if _means(token.strip(), case)]
 
 
 def _means(token: str, case: Case) -> bool:

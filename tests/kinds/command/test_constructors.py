@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchgate.kinds.command.constructors import TokenError, construct
+from benchgate.errors import InputError
+from benchgate.kinds.command.constructors import construct
 from benchgate.kinds.command.fields import fields_of
 from benchgate.records.case import Case
 
@@ -67,7 +68,7 @@ def test_a_problem_is_rebuilt_from_its_repr_and_from_its_cases_token(m, pad, a, 
     ids=lambda text: text[:24],
 )
 def test_anything_but_a_plain_constructor_call_is_refused(token, message):
-    with pytest.raises(TokenError, match=message):
+    with pytest.raises(InputError, match=message):
         construct(token, CLASSES)
 
 
@@ -83,5 +84,5 @@ PIECES = [*"()[]{},:=-*.'\"\\\0\n 1", "M=", "types=", "Types(", "GEMM(", "None",
 @settings(derandomize=True, deadline=None, max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_gives_a_problem_or_a_token_error(text):
-    with contextlib.suppress(TokenError):
+    with contextlib.suppress(InputError):
         assert isinstance(construct(f"GEMM({text})", CLASSES), GEMMRun)

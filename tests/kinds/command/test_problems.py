@@ -6,8 +6,8 @@ import pytest
 
 from benchgate.errors import InputError
 from benchgate.kinds.command import problems as module
+from benchgate.kinds.command.options import Site
 from benchgate.kinds.command.problems import expand_problems
-from benchgate.kinds.command.site import Site
 
 CLASS = """
 from dataclasses import dataclass, field

@@ -5,8 +5,7 @@ import types
 import pytest
 
 from benchgate.harness.workload import Count
-from benchgate.kinds.compile_time import cases
-from benchgate.kinds.compile_time.options import Options
+from benchgate.kinds.compile_time import Options, cases
 
 HEADER = """
 import contextlib, gc, os, sys

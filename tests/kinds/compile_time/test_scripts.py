@@ -5,9 +5,8 @@ import torch
 
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
-from benchgate.kinds.compile_time import cases
+from benchgate.kinds.compile_time import Options, cases
 from benchgate.kinds.compile_time.cases import count
-from benchgate.kinds.compile_time.options import Options
 
 WORK, COMPILE = "instruction_count", "compile_time_instruction_count"
 

@@ -8,11 +8,10 @@ from fixtures.kinds import workload_of
 import benchgate.configs
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
-from benchgate.kinds.fuser import cases, torchscript
+from benchgate.kinds.fuser import Options, cases, torchscript
 from benchgate.kinds.fuser.checking import Reference, WrongOutputError
 from benchgate.kinds.fuser.graph import Compiled, Graph
 from benchgate.kinds.fuser.loading import read_graphs
-from benchgate.kinds.fuser.options import Options
 from benchgate.suite.loading import load_suite
 
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from benchgate.errors import InputError
 from benchgate.kinds.fuser import loading
 from benchgate.kinds.fuser.ir import tidy
-from benchgate.kinds.fuser.loading import find_graph, read_graphs
-from benchgate.kinds.fuser.logs import exported_graphs
+from benchgate.kinds.fuser.loading import exported_graphs, find_graph, read_graphs
 
 GRAPH = "graph(%x : Float(2)):\n  %y : Tensor = aten::relu(%x)\n  return (%y)\n"
 PREFIX = "[DEBUG graph_fuser.cpp:2406] "

@@ -6,8 +6,7 @@ import pytest
 import torch
 
 from benchgate.harness import cache, imports
-from benchgate.kinds.grouped import cases
-from benchgate.kinds.grouped.options import Options
+from benchgate.kinds.grouped import Options, cases
 
 _IMPORTS = """\
 from core.api import *

@@ -203,7 +203,7 @@ def test_the_cache_tells_compilers_flags_and_builds_of_torch_apart(checkout, mon
         compiler.chmod(0o755)
         monkeypatch.setenv("CXX", shlex.quote(str(compiler)))
 
-    identities = [Toolchain.find().identity]
+    identities = [Toolchain().identity]
     for change in (
         lambda: monkeypatch.setattr(torch._C, "__file__", str(checkout / "torch/_C.so")),
         lambda: os.utime(library, (1, 1)),
@@ -213,10 +213,10 @@ def test_the_cache_tells_compilers_flags_and_builds_of_torch_apart(checkout, mon
         lambda: upgrade_compiler(2),
     ):
         change()
-        identities.append(Toolchain.find().identity)
+        identities.append(Toolchain().identity)
     assert len(set(identities)) == 7
-    assert Toolchain.find().identity == identities[-1]
-    assert str(library) in Toolchain.find().libraries
+    assert Toolchain().identity == identities[-1]
+    assert str(library) in Toolchain().libraries
 
 
 def test_listing_compiles_nothing_and_prebuilding_only_what_it_is_given(builds, expand):

@@ -8,8 +8,7 @@ from fixtures.kinds import workload_of
 import benchgate.configs
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
-from benchgate.kinds.grouped import api, cases
-from benchgate.kinds.grouped.options import Options
+from benchgate.kinds.grouped import Options, api, cases
 from benchgate.kinds.grouped.parsing import label_of
 from benchgate.records.case import Case
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from benchgate.errors import InputError
 from benchgate.kinds.grouped.api import GroupedStmts, GroupedVariants
-from benchgate.kinds.grouped.nesting import flatten
+from benchgate.kinds.grouped.loading import flatten
 from benchgate.kinds.grouped.parsing import Signature, label_of, name_of, parse_stmts
 
 quick = settings(derandomize=True, deadline=None, max_examples=100)

@@ -8,8 +8,7 @@ from fixtures.kinds import workload_of
 from benchgate.harness import cache
 from benchgate.harness.timing import timed_call
 from benchgate.harness.workload import Plan
-from benchgate.kinds.trace import cases
-from benchgate.kinds.trace.options import Options
+from benchgate.kinds.trace import Options, cases
 
 
 class Traces:

@@ -9,27 +9,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchgate.kinds.command import google, template
-from benchgate.kinds.command.options import Options
+from benchgate.kinds.command.options import Options, Site
 from benchgate.kinds.command.problems import expand_problems
-from benchgate.kinds.command.site import Site
 from benchgate.records.case import Case, digest
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
     site = Site(**options.site)
     if options.path:
-        return expand_problems(folder / options.path, options.backcast, site)
-    return _expand_grid(options, site)
-
-
-def _expand_grid(options: Options, site: Site) -> Iterator[Case]:
+        yield from expand_problems(folder / options.path, options.backcast, site)
+        return
     name, source = options.name or Path(options.argv[0]).name, digest(options.argv)
-    folder = site.folders[site.side]
     for index, values in enumerate(itertools.product(*options.grid.values())):
         params = dict(zip(options.grid, values, strict=True))
         output = site.result_file(name, index)
         argv = template.fill(options.argv, params | {"output": output})
-        for benchmark, command in google.split(argv, folder, output, name):
+        for benchmark, command in google.split(argv, site.folders[site.side], output, name):
             spec = {"output": output, "commands": {side: {"argv": command} for side in site.roots}}
             yield Case(
                 kind="command", group=name, name=benchmark, params=params, source=source, spec=spec

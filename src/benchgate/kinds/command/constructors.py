@@ -15,10 +15,6 @@ MAX_DEPTH = 20
 _CALL = re.compile(r"(?:[^(]*::)?\s*((\w+)\s*\(.*)", re.DOTALL)
 
 
-class TokenError(InputError):
-    """A token names a class of problems, but no problem can be made from it."""
-
-
 def construct(token: str, classes: Mapping[str, type]) -> Any:
     """Return the token's problem, or None if it names none of these classes.
 
@@ -30,7 +26,7 @@ def construct(token: str, classes: Mapping[str, type]) -> Any:
     if not match or not runnable:
         return None
     if len(token) > MAX_LENGTH:
-        raise TokenError(f"a token may hold at most {MAX_LENGTH:,} characters")
+        raise InputError(f"a token may hold at most {MAX_LENGTH:,} characters")
     try:
         call = ast.parse(match[1].strip(), mode="eval").body
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
@@ -39,7 +35,7 @@ def construct(token: str, classes: Mapping[str, type]) -> Any:
         hash(problem)
     except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError) as e:
         why = e.msg if isinstance(e, SyntaxError) else str(e) or "it is nested too deeply"
-        raise TokenError(f'--token "{token[:80]}": {why}') from None
+        raise InputError(f'--token "{token[:80]}": {why}') from None
     return problem
 
 

@@ -1,7 +1,6 @@
 """A problem's fields as JSON that is the same in every checkout."""
 
 import dataclasses
-import functools
 import json
 from typing import Any
 
@@ -21,13 +20,17 @@ def default_of(field: "dataclasses.Field[Any]") -> Any:
 def fields_of(problem: Any, brief: bool = False) -> dict[str, Any]:
     """Return a problem's fields. With ``brief``, a large class omits those at their default."""
     found = {}
-    cls: type = type(problem)
-    fields = _fields(cls)
+    # Leave out `output`, where set_output keeps the result file: it is no part of the problem.
+    fields = [
+        field
+        for field in dataclasses.fields(type(problem))
+        if field.init and (field.name != "output" or field.default not in (None, ""))
+    ]
     in_full = not brief or len(fields) <= _MOST_SHOWN
-    for name, default, shown in fields:
-        value = getattr(problem, name)
-        if (in_full and shown) or value != default:
-            found[name] = _plain(value, brief)
+    for field in fields:
+        value = getattr(problem, field.name)
+        if (in_full and field.repr) or value != default_of(field):
+            found[field.name] = _plain(value, brief)
     return found
 
 
@@ -37,17 +40,6 @@ def portable(value: Any, roots: Roots) -> tuple[str, bool]:
     for root in roots:
         text = text.replace(json.dumps(root)[1:-1], "")
     return text, text != whole
-
-
-@functools.cache
-def _fields(cls: type) -> list[tuple[str, Any, bool]]:
-    """Return each field's name and default, and whether ``repr`` shows it."""
-    # Leave out `output`, where set_output keeps the result file: it is no part of the problem.
-    return [
-        (field.name, default_of(field), field.repr)
-        for field in dataclasses.fields(cls)
-        if field.init and (field.name != "output" or field.default not in (None, ""))
-    ]
 
 
 def _plain(value: Any, brief: bool) -> Any:

@@ -95,12 +95,8 @@ def by_benchmark(report: Document) -> dict[str, Document]:
         if not isinstance(row, dict):
             raise ResultError('an item of "benchmarks" is not a mapping')
         if row.get("aggregate_name") not in ("BigO", "RMS"):
-            parts[_name(row)]["benchmarks"].append(row)
+            parts[str(row.get("run_name", row.get("name")))]["benchmarks"].append(row)
     return parts
-
-
-def _name(row: Document) -> str:
-    return str(row.get("run_name", row.get("name")))
 
 
 def _time_unit(row: Document) -> str:

@@ -1,5 +1,6 @@
 """The keys of a ``command`` entry."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,6 +9,7 @@ from benchgate.errors import InputError
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.template import garbled, placeholders
 from benchgate.records.limits import MAX_TIMEOUT
+from benchgate.records.result import Side
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,28 @@ class Profiler:
         for name, mapped in self.metrics.items():
             if mapped.metric(name).unit == "s":
                 raise InputError(f"a profiler distorts times, so it cannot give {name}; remove it")
+
+
+@dataclass(frozen=True)
+class Site:
+    """What listing an entry needs to know about the run: its sides and its folders."""
+
+    side: Side
+    """The side whose suite this is."""
+    roots: dict[Side, str]
+    """The checkout of each side that needs commands."""
+    folders: dict[Side, str]
+    """Where each side's clients run."""
+    output: str
+    """The folder for result files."""
+    generator: str = ""
+    tokens: tuple[str, ...] = ()
+
+    def result_file(self, group: str, index: int) -> str:
+        safe = re.sub(r"[^\w.-]", "_", group).lstrip(".-")
+        # Cut it short: a file's name holds 255 bytes, and a profiler adds to this one.
+        stem = safe.encode()[:200].decode(errors="ignore") or "problem"
+        return f"{self.output}/{stem}-{index:06d}.yaml"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from benchgate.errors import InputError, unknown
 from benchgate.kinds.command import backcast, rrperf
 from benchgate.kinds.command.constructors import construct
 from benchgate.kinds.command.fields import Roots, fields_of, portable
-from benchgate.kinds.command.site import Site
+from benchgate.kinds.command.options import Site
 from benchgate.records.case import Case, digest
 from benchgate.records.limits import MAX_PROBLEMS
 from benchgate.records.result import Side
@@ -28,7 +28,10 @@ def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterato
     module = rrperf.load_suite(path, site.folders[site.side])
     # Longest first: the checkouts may lie inside one another.
     roots = tuple(sorted((f"{root}/" for root in site.roots.values()), key=len, reverse=True))
-    indexes = _distinct(_generator(module, path, site.generator))
+    if not callable(generator := vars(module).get(site.generator)):
+        known = [name for name, each in vars(module).items() if inspect.isgeneratorfunction(each)]
+        raise InputError(f"{path.name}: {unknown('suite', site.generator, known)}")
+    indexes = _distinct(generator)
     cases: dict[Any, Case] = {}
     taken: set[str] = set()
     for problem, index in indexes.items():
@@ -46,13 +49,6 @@ def expand_problems(path: Path, rules: Mapping[str, Any], site: Site) -> Iterato
     constants = {name: tuple(v) if isinstance(v, list) else v for name, v in rules.items()}
     _add_commands(cases, rrperf.RULES | getattr(module, "BACKCAST", {}) | constants, site, roots)
     return iter(cases.values())
-
-
-def _generator(module: ModuleType, path: Path, name: str) -> Any:
-    if not callable(function := vars(module).get(name)):
-        known = [name for name, each in vars(module).items() if inspect.isgeneratorfunction(each)]
-        raise InputError(f"{path.name}: {unknown('suite', name, known)}")
-    return function
 
 
 def _distinct(generator: Any) -> dict[Any, int]:

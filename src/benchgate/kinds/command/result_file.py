@@ -6,7 +6,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,6 @@ import yaml
 from benchgate.kinds.command.documents import MEASURED, Document, ResultError
 from benchgate.records.limits import MAX_DEPTH, MAX_RESULT_BYTES, MAX_RESULT_VALUES, MIB
 from benchgate.suite.yaml_builder import Builder, RefusedError, Unquoted, YamlDict, line_of
-
-_Pairs = list[tuple[str, Any]]
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -55,34 +53,28 @@ def read_result_file(path: Path, mapped: Collection[str] = ()) -> list[Document]
 
 def _parse(data: bytes, measured: Collection[str]) -> list[Any]:
     # Try JSON first, as YAML allows neither its tabs nor an object on each line.
-    for read in (_json, _json_lines):
-        try:
-            with contextlib.suppress(json.JSONDecodeError, UnicodeDecodeError):
-                return [read(data, functools.partial(_pair_up, measured))]
-        except RecursionError:
-            raise ValueError(_TOO_DEEP) from None
+    pair_up = functools.partial(_pair_up, measured)
+    try:
+        with contextlib.suppress(json.JSONDecodeError, UnicodeDecodeError):
+            return [json.loads(data, object_pairs_hook=pair_up)]
+        with contextlib.suppress(json.JSONDecodeError, UnicodeDecodeError):
+            lines = filter(str.strip, data.decode(json.detect_encoding(data)).split("\n"))
+            return [json.loads(f"[{','.join(lines)}]", object_pairs_hook=pair_up)]
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
     # Refuse YAML that may be cut short. It would still parse, with 123456 read as 123.
     if data.startswith(b"---") and data[-1:].isdigit():
         raise ValueError("it ends in a digit, so it may be cut short; end it with a newline")
 
     def check_repeat(mapping: YamlDict, key: str, value: Any, line: int) -> None:
         if key in measured:
-            _pair_up(measured, [(key, _storable(mapping[key])), (key, _storable(value))])
+            pair_up([(key, _storable(mapping[key])), (key, _storable(value))])
 
     builder = Builder(MAX_RESULT_VALUES, MAX_RESULT_BYTES, _check_tag, check_repeat)
     try:
         return [document for document, _ in builder.documents(data)]
     except RefusedError as error:
         raise ValueError(f"line {error.line}: {error}") from None
-
-
-def _json(data: bytes, pair_up: Callable[[_Pairs], Document]) -> Any:
-    return json.loads(data, object_pairs_hook=pair_up)
-
-
-def _json_lines(data: bytes, pair_up: Callable[[_Pairs], Document]) -> Any:
-    lines = data.decode(json.detect_encoding(data)).split("\n")
-    return json.loads(f"[{','.join(filter(str.strip, lines))}]", object_pairs_hook=pair_up)
 
 
 def _check_tag(event: Any) -> None:
@@ -96,7 +88,7 @@ def _unquoted(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
-def _pair_up(measured: Collection[str], pairs: _Pairs) -> Document:
+def _pair_up(measured: Collection[str], pairs: list[tuple[str, Any]]) -> Document:
     """Make a mapping of pairs. Refuse two different values for a key that holds a measurement."""
     document = dict(pairs)
     for key, value in pairs if len(document) < len(pairs) else ():

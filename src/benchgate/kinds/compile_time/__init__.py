@@ -1,7 +1,30 @@
 """``kind: compile_time``: scripts written for PyTorch's ``BenchmarkBase``."""
 
-from benchgate.kinds.compile_time.options import Options
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchgate.errors import InputError
+from benchgate.kinds.validation import refuse_empty
 from benchgate.plugins import Export, Kind
+
+MetricName = Literal["time", "instruction_count", "compile_time_instruction_count"]
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path
+    """A script, or a folder of them."""
+    metrics: tuple[MetricName, ...] | None = None
+    """If None, each benchmark chooses its own."""
+    iterations: int | None = None
+    """If given, it replaces each benchmark's own number of iterations."""
+
+    def __post_init__(self) -> None:
+        refuse_empty(self, "metrics")
+        if self.iterations is not None and self.iterations < 1:
+            raise InputError(f"iterations must be 1 or more, not {self.iterations}")
+
 
 KIND = Kind(
     Options,

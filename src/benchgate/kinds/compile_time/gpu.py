@@ -24,17 +24,12 @@ def skipping_without_gpu() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if _initialized_cuda(error):
+        frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+        called = {(frame.f_globals.get("__name__"), frame.f_code.co_name) for frame in frames}
+        if ("torch.cuda", "_lazy_init") in called:
             devices.require_gpu()
         raise
 
 
 def _params(benchmark: Benchmark) -> dict[str, str]:
     return {"device": text_of(benchmark, "device")}
-
-
-def _initialized_cuda(error: BaseException) -> bool:
-    return any(
-        (frame.f_globals.get("__name__"), frame.f_code.co_name) == ("torch.cuda", "_lazy_init")
-        for frame, _ in traceback.walk_tb(error.__traceback__)
-    )

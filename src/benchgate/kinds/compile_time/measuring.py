@@ -6,6 +6,7 @@ import gc
 import importlib
 import tempfile
 from collections.abc import Collection, Iterator
+from unittest import mock
 
 import torch
 import torch._dynamo.config
@@ -125,13 +126,8 @@ class _DynamoHook:
                 f"torch {torch.__version__} lacks torch._dynamo.utils.{_HOOK} or the setting "
                 f"{_FLAG}, which mark the compile step; count {WORK_INSTRUCTIONS.name} instead"
             )
-        original = getattr(utils, _HOOK)
-        setattr(utils, _HOOK, self)
-        try:
-            with config.patch({_FLAG: True}):
-                yield
-        finally:
-            setattr(utils, _HOOK, original)
+        with mock.patch.object(utils, _HOOK, self), config.patch({_FLAG: True}):
+            yield
 
 
 @contextlib.contextmanager

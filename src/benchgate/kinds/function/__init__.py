@@ -1,6 +1,21 @@
 """``kind: function``: a file of ``@benchmark`` functions."""
 
-from benchgate.kinds.function.options import Options
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchgate.kinds.validation import refuse_empty
 from benchgate.plugins import Kind
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path
+    metrics: tuple[Literal["time", "instructions"], ...] = ("time",)
+    """The metrics of the functions that do not name their own."""
+
+    def __post_init__(self) -> None:
+        refuse_empty(self, "metrics")
+
 
 KIND = Kind(Options, cases=f"{__name__}.cases", counts_any_case=True)

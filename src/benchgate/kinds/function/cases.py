@@ -6,18 +6,21 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from benchgate import authoring
 from benchgate.authoring import Definition, skip
 from benchgate.errors import InputError
 from benchgate.harness import devices
+from benchgate.harness.imports import run_file
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Count, Counter, Workload
-from benchgate.kinds.function.loading import load_definitions
-from benchgate.kinds.function.options import Options
+from benchgate.kinds.function import Options
 from benchgate.kinds.parameters import named_values
 from benchgate.records.case import Case, digest
 from benchgate.records.metric import COUNTED, INSTRUCTIONS, TIME
@@ -29,7 +32,7 @@ _USES_DYNAMO = re.compile(r"\btorch\.(?:compile|_dynamo)\b|\boptim\.")
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
     path = (folder / options.path).resolve()
-    definitions = load_definitions(path)
+    definitions = _load_definitions(path)
     if not definitions:
         raise InputError(f"{path.name} has no @benchmark function")
     # Return a generator, so that the caller can stop at its limit on the number of cases.
@@ -64,6 +67,29 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
     while time.perf_counter() < end:
         call()
     return {INSTRUCTIONS.name: counter.count_calls(call)}
+
+
+def _load_definitions(path: Path) -> list[Definition]:
+    """Return the benchmarks that a file defines, or imports by name from another file."""
+    start = len(authoring.definitions)
+    module = run_file(path)
+    visible = {id(value) for value in vars(module).values()}
+    decorated = [_with_outer_decorators(definition, module) for definition in authoring.definitions]
+    return [
+        definition
+        for index, definition in enumerate(decorated)
+        if id(definition.function) in visible
+        or (index >= start and definition.function.__module__ == module.__name__)
+    ]
+
+
+def _with_outer_decorators(definition: Definition, module: ModuleType) -> Definition:
+    """Return the definition, with any decorators written above ``@benchmark`` applied too."""
+    inner = definition.function
+    outer = vars(module).get(inner.__name__)
+    if callable(outer) and inspect.unwrap(outer, stop=lambda layer: layer is inner) is inner:
+        return replace(definition, function=outer)
+    return definition
 
 
 def _set_up(definition: Definition, arguments: dict[str, Any]) -> Callable[[], object]:
@@ -130,7 +156,7 @@ def _text_of(function: Callable[..., Any], path: Path) -> str:
 def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
     """Return a case's definition and arguments, by their names: the sides' grids may differ."""
     wanted = {parameter: repr(value) for parameter, value in case.params.items()}
-    for definition in load_definitions(Path(case.path)):
+    for definition in _load_definitions(Path(case.path)):
         if definition.function.__name__ != case.name or definition.grid.keys() != wanted.keys():
             continue
         arguments = {

@@ -1,12 +1,17 @@
 """Finding graphs: in an ``ir_list`` module, in ``.ir`` files, or in a ``GRAPH_EXPORT`` log."""
 
-from collections.abc import Iterator
+import io
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchgate.errors import InputError
 from benchgate.harness.imports import run_file
-from benchgate.kinds.fuser.logs import CLOSE, OPEN, exported_graphs
 from benchgate.records.limits import MAX_GRAPH_CHARACTERS, MAX_GRAPH_FILE_BYTES, MAX_GRAPHS, MIB
+
+OPEN, CLOSE = "<GRAPH_EXPORT>", "</GRAPH_EXPORT>"
+
+_MAX_PREFIX = 1000
 
 
 def read_graphs(path: Path) -> dict[str, str]:
@@ -75,3 +80,42 @@ def _listed_graphs(path: Path) -> Iterator[tuple[str, str]]:
                 raise InputError(
                     f"{path.name}: ir_list[{index}] must be a pair of strings, (name, IR text)"
                 )
+
+
+def exported_graphs(lines: Iterable[str]) -> Iterator[str]:
+    """Yield what lies between a log's markers, without the logger's prefix."""
+    body: io.StringIO | None = None
+    prefix, cut_short = re.compile(""), False
+    for number, line in enumerate(lines, 1):
+        before, opens, after = line.partition(OPEN)
+        if opens:
+            if body is not None:
+                cut_short = True
+                yield body.getvalue()
+            body, prefix, line = io.StringIO(), _prefix_like(before), after
+        elif body is None:
+            if cut_short and CLOSE in line:
+                # The last graph may be the head of one and the tail of another, and still parse.
+                raise InputError(
+                    f"line {number:,} of the log closes a graph that another had interrupted, so "
+                    "two processes wrote at once; give each its own log"
+                )
+            continue
+        elif found := prefix.match(line):
+            line = line[found.end() :]
+        text, closes, _ = line.partition(CLOSE)
+        body.write(text)
+        if closes:
+            yield body.getvalue()
+            body = None
+    if body is not None:
+        yield body.getvalue()
+
+
+def _prefix_like(text: str) -> re.Pattern[str]:
+    """Return a pattern for this prefix with any digits, as CI puts the time before each line."""
+    text = text[:_MAX_PREFIX]
+    words = text.rstrip()
+    pattern = "[0-9]++".join(map(re.escape, re.split("[0-9]+", words)))
+    # Also match the prefix without its last space, which an editor strips from an empty line.
+    return re.compile(f"{pattern}(?:{re.escape(text[len(words) :])}|$)")

@@ -1,7 +1,23 @@
 """``kind: grouped``: definitions in the style of PyTorch's ``benchmarks/instruction_counts``."""
 
-from benchgate.kinds.grouped.options import Options
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchgate.kinds.validation import refuse_empty
 from benchgate.plugins import Export, Kind
+
+
+@dataclass(frozen=True)
+class Options:
+    path: Path
+    metrics: tuple[Literal["time", "instructions"], ...] = ("time",)
+    compile: bool | str = False
+    """Adds the runtime ``torch.compile``: true for Inductor, or the name of a backend."""
+
+    def __post_init__(self) -> None:
+        refuse_empty(self, "metrics")
+
 
 KIND = Kind(
     Options,

@@ -1,6 +1,7 @@
 """Listing a file's definitions as cases, and setting one up."""
 
 import contextlib
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, astuple
@@ -13,10 +14,9 @@ from benchgate.errors import InputError, unknown
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.workload import Count, Counter, Workload
+from benchgate.kinds.grouped import Options
 from benchgate.kinds.grouped.cpp.building import Builder, save_family
 from benchgate.kinds.grouped.cpp.running import CppLoop
-from benchgate.kinds.grouped.loading import load_definitions, reach_siblings
-from benchgate.kinds.grouped.options import Options
 from benchgate.kinds.grouped.parsing import name_of
 from benchgate.kinds.grouped.python_loop import PythonLoop, save_scripted
 from benchgate.kinds.grouped.snippet import Loop, Snippet, TimedLoop
@@ -29,9 +29,11 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     from torch.utils.benchmark.utils.timer import Language
 
     from benchgate.kinds.grouped.api import RuntimeMode
+    from benchgate.kinds.grouped.loading import load_definitions
     from benchgate.kinds.grouped.modes import snippets
 
     path = (folder / options.path).resolve()
+    _reach_siblings(path)
     definitions, backend = load_definitions(path), _backend(options)
     rows = [(label, *row) for label in definitions for row in snippets(definitions[label], backend)]
     cpp = [snippet for _, labels, _, snippet in rows if labels.language is Language.CPP]
@@ -72,8 +74,10 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
 
 def _set_up(case: Case) -> tuple[Loop, HostMemory]:
     path = Path(case.path)
-    reach_siblings(path)
+    _reach_siblings(path)
     if "snippet" not in case.spec:
+        from benchgate.kinds.grouped.loading import load_definitions
+
         load_definitions(path)  # The file skipped as a whole, and says why again.
         skip(f"{path.name} skipped itself when its cases were listed")
     snippet = Snippet(**case.spec["snippet"])
@@ -90,6 +94,14 @@ def _set_up(case: Case) -> tuple[Loop, HostMemory]:
     if "backend" in case.params and not torch._dynamo.utils.counters["stats"]["unique_graphs"]:
         skip("torch.compile captured no graph, so this would measure eager code")
     return loop, memory
+
+
+def _reach_siblings(path: Path) -> None:
+    """Let a file import its siblings by its folder's name, even with no ``__init__.py`` there."""
+    package = path.parent
+    while (package.parent / "__init__.py").exists() and package != package.parent:
+        package = package.parent
+    sys.path += [str(package.parent), str(path.parent)]
 
 
 def _backend(options: Options) -> str | None:

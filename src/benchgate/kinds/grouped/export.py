@@ -15,8 +15,12 @@ _CALLS = 100
 
 
 def export(run: Run) -> str:
+    results = [r for r in run.results if r.case.kind == "grouped" and r.side == "head"]
+    # A file that skipped as a whole is one case, with no language.
+    if not (results := [result for result in results if "language" in result.case.params]):
+        raise InputError(f'run {run.info.id} has no cases of kind "grouped"; export csv instead')
     values: dict[str, dict[str, list[float] | list[int]]] = {}
-    for result in _grouped_results(run):
+    for result in results:
         if (key := _key(result.case)) in values:
             raise InputError(
                 f"run {run.info.id} has {result.case.label} more than once, from several files or "
@@ -33,14 +37,6 @@ def export(run: Run) -> str:
         "values": values,
     }
     return json.dumps(document) + "\n"
-
-
-def _grouped_results(run: Run) -> list[Result]:
-    results = [r for r in run.results if r.case.kind == "grouped" and r.side == "head"]
-    # A file that skipped as a whole is one case, with no language.
-    if not (results := [result for result in results if "language" in result.case.params]):
-        raise InputError(f'run {run.info.id} has no cases of kind "grouped"; export csv instead')
-    return results
 
 
 def _key(case: Case) -> str:

@@ -26,7 +26,9 @@ def snippets(
     """Yield each case's labels, threads and code, in the order that the export's MD5 depends on."""
     if isinstance(definition, TimerArgs):
         labels = AutoLabels(RuntimeMode.EXPLICIT, AutogradMode.EXPLICIT, definition.language)
-        yield labels, definition.num_threads, _explicit(definition)
+        setup = "" if definition.setup == "pass" else definition.setup  # The default, even for C++.
+        parts = (definition.stmt, setup or "", definition.global_setup or "")
+        yield labels, definition.num_threads, Snippet(*map(dedented, parts))
         return
     runtimes = {
         RuntimeMode.EAGER: True,
@@ -45,11 +47,6 @@ def snippets(
         if snippet:
             for threads in definition.num_threads:
                 yield AutoLabels(runtime, direction, language), threads, snippet
-
-
-def _explicit(given: TimerArgs) -> Snippet:
-    setup = "" if given.setup == "pass" else given.setup or ""  # The default, even for C++.
-    return Snippet(*map(dedented, (given.stmt, setup, given.global_setup or "")))
 
 
 def _python(

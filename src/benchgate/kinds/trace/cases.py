@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError, unknown
 from benchgate.harness.workload import Workload
+from benchgate.kinds.trace import BUILT_IN, Options
 from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
 from benchgate.kinds.trace.loading import by_side, declared_backends, import_backend
-from benchgate.kinds.trace.options import BUILT_IN, Options
 from benchgate.kinds.trace.session import Session, has_task
 from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
-from benchgate.kinds.trace.timed_load import TimedLoad
-from benchgate.kinds.trace.timed_task import TimedTask
+from benchgate.kinds.trace.workloads import TimedLoad, TimedTask
 from benchgate.records.case import Case, digest
 
 

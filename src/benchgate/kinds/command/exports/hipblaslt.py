@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections.abc import Iterator
 from typing import Any
 
 from benchgate.errors import InputError
@@ -29,7 +28,9 @@ _ELEMENT_BYTES = {"fp4": 0.5, "fp6": 0.75, "bf6": 0.75, "fp8": 1, "bf8": 1, "hal
 
 
 def export(run: Run) -> str:
-    if not (rows := [_row(fields) for fields in _timed_results(run)]):
+    commands = [r for r in run.results if r.side == "head" and r.case.kind == "command"]
+    reported = [flatten(each) for result in commands for each in result.details.get("results", ())]
+    if not (rows := [_row(fields) for fields in reported if fields.get("kernelExecute")]):
         raise InputError(f"the run {run.info.id} has no command that reported kernelExecute")
     text = io.StringIO()
     # Keep the default line ending: with any other, a carriage return in a cell is not quoted.
@@ -37,13 +38,6 @@ def export(run: Run) -> str:
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
-
-
-def _timed_results(run: Run) -> Iterator[dict[str, Any]]:
-    for result in run.results:
-        if result.side == "head" and result.case.kind == "command":
-            results = map(flatten, result.details.get("results", ()))
-            yield from (fields for fields in results if fields.get("kernelExecute"))
 
 
 def _row(fields: dict[str, Any]) -> dict[str, object]:

@@ -79,7 +79,13 @@ def read_run_folder(folder: Path) -> tuple[Shard, ...]:
     cases = _cases(list(problems))
     results = tuple(map(_result, cases, problems.values()))
     environment = _environment(folder / _SPECS)
-    warnings = _without_results(folder, sorted(stems - with_results))
+    warnings: tuple[str, ...] = ()
+    # Warn of problems that left only a log or an empty file: they would look removed.
+    if failed := stems - with_results:
+        warnings = (
+            f"{len(failed)} of the problems in {folder} left no result, and may have failed; "
+            f"the first is {min(failed)}",
+        )
     return (Shard(Attempt(), {"head": environment}, results, warnings=warnings),)
 
 
@@ -96,16 +102,6 @@ def _by_problem(path: Path) -> dict[str, list[Document]]:
     except ResultError as error:
         raise InputError(f"{path}: {error}; remove it, or run that problem again") from None
     return found
-
-
-def _without_results(folder: Path, stems: Sequence[str]) -> tuple[str, ...]:
-    """Warn of problems that left only a log or an empty file: they would look removed."""
-    if not stems:
-        return ()
-    return (
-        f"{len(stems)} of the problems in {folder} left no result, and may have failed; "
-        f"the first is {stems[0]}",
-    )
 
 
 def _was_started(result: Result) -> bool:

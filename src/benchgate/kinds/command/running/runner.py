@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchgate.environment import capture_environment
+from benchgate.environment.capture import capture_environment
 from benchgate.errors import InputError
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.launcher import Launcher
@@ -17,9 +17,9 @@ from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.runner import Runner
 from benchgate.kinds.command import rrperf
 from benchgate.kinds.command.exports.machine_specs import LOG_NAME, read_machine_specs
+from benchgate.kinds.command.options import Site
 from benchgate.kinds.command.running.places import own_path, own_variables
 from benchgate.kinds.command.running.trial import CommandTrial
-from benchgate.kinds.command.site import Site
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.result import Side

@@ -34,7 +34,7 @@ class Built:
 
 class Builder:
     def __init__(self) -> None:
-        self._toolchain = Toolchain.find()
+        self._toolchain = Toolchain()
         self._folder = cache_folder(_CACHE)
 
     def build(self, snippets: Sequence[Snippet]) -> None:

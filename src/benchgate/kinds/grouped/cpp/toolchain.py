@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -34,16 +33,9 @@ class CompileError(Exception):
     """The compiler refused; the message is what it said."""
 
 
-@dataclass(frozen=True)
 class Toolchain:
-    command: tuple[str, ...]
-    libraries: tuple[str, ...]
-    identity: str
-    """Changes with the compiler, its flags and the build of torch."""
-
-    @classmethod
-    def find(cls) -> "Toolchain":
-        """Return this interpreter's toolchain, or skip the case if there is no compiler."""
+    def __init__(self) -> None:
+        """Find this interpreter's toolchain, or skip the case if there is no compiler."""
         compiler = _compiler()
         version = subprocess.run([*compiler, "--version"], capture_output=True, check=True).stdout
         root = Path(torch._C.__file__).parent
@@ -66,8 +58,9 @@ class Toolchain:
         # Include the libraries' sizes and times: a torch rebuilt from source keeps its version.
         builds = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         paths = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
-        identity = digest(command, libraries, version.hex(), paths, torch.__version__, builds)
-        return cls(tuple(command), tuple(libraries), identity)
+        self.command, self.libraries = command, libraries
+        self.identity = digest(command, libraries, version.hex(), paths, torch.__version__, builds)
+        """Changes with the compiler, its flags and the build of torch."""
 
     def compile(self, source: str, library: Path) -> list[str]:
         """Build the library, and return the headers it read, except torch's and the system's."""
