@@ -8,8 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
 from benchgate.execution.workspace.folder import spool_folder
-from benchgate.history.announcement import announcement
-from benchgate.history.review import Review
+from benchgate.history.review import Review, announcement
 from benchgate.pipeline.nightly import review_night, write_site
 from benchgate.records.run import Run
 from benchgate.reports.history.review import review_markdown

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from benchgate.errors import InfrastructureError
+from benchgate.store.documents import stamp, try_store
 from benchgate.store.location import open_store
 from benchgate.store.runs import run_ids
-from benchgate.store.stamp import stamp, try_store
 
 STAMP = "benchgate-store.json"
 NOBODY = 65534

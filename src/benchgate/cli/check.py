@@ -24,8 +24,7 @@ def check(
     from benchgate.pipeline.publishing import deliver_spool
     from benchgate.reports.text import one_line
     from benchgate.scribe.checks import SIGNPOST, signpost
-    from benchgate.scribe.context import github_fields
-    from benchgate.scribe.logger import make_scribe_logger
+    from benchgate.scribe.logger import github_fields, make_scribe_logger
     from benchgate.suite.expectations import ExpectationsFile, read_counts
 
     file, counts = ExpectationsFile(expected), read_counts(results)

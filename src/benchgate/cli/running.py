@@ -27,8 +27,8 @@ from benchgate.reports.markdown import run_markdown
 from benchgate.reports.progress import progress_display
 from benchgate.reports.summary import failed_results
 from benchgate.reports.text import visible
+from benchgate.store.documents import try_store
 from benchgate.store.location import open_store
-from benchgate.store.stamp import try_store
 
 
 @dataclass(frozen=True)

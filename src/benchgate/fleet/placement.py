@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from benchgate.errors import InfrastructureError
 from benchgate.fleet.agents import Agent
 from benchgate.fleet.orders import Order
-from benchgate.store.documents import decode_document, encode_document
+from benchgate.store.documents import decode_document, encode_document, stamp
 from benchgate.store.location import Store
-from benchgate.store.stamp import stamp
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from benchgate.history.branches import Positions
 from benchgate.history.records import Series, SeriesChange
+from benchgate.history.series import BENCHMARK_SOURCE
 from benchgate.history.state import PairedRun
-from benchgate.history.steps import BENCHMARK_SOURCE
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 from benchgate.store.scan import scan

@@ -11,9 +11,8 @@ from benchgate.history.branches import Positions, assign_branches, order_commits
 from benchgate.history.causes import explain_steps
 from benchgate.history.records import History, Regression, Series, SeriesChange, SuiteBranch
 from benchgate.history.rows import Rows, read_rows
-from benchgate.history.series import build_series
+from benchgate.history.series import build_series, find_steps, what_moved
 from benchgate.history.state import NightlyState, bisect_command, read_states
-from benchgate.history.steps import find_steps, what_moved
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 

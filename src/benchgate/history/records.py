@@ -1,7 +1,5 @@
 """The records that make up a store's history."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
@@ -10,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from benchgate.records.case import digest
 from benchgate.records.metric import Metric
 
 Cause = Literal["code", "environment", "benchmark", "unconfirmed"]
@@ -28,8 +27,8 @@ class SuiteBranch:
     """``HEAD`` for a detached checkout, and None outside git."""
 
     def series_id(self, case_id: str, metric: str, method: str, fingerprint: str) -> str:
-        identity = [self.suite, self.repository, self.branch, case_id, metric, method, fingerprint]
-        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+        measured = (case_id, metric, method, fingerprint)
+        return digest(self.suite, self.repository, self.branch, *measured)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
-"""Recording one night: its regressions, and the base for the next night's paired run."""
+"""Recording one night: its regressions, their announcements, and the next night's base."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 from benchgate.history.records import Regression
 from benchgate.history.regressions import RegressionUpdate, slowdown
@@ -11,6 +13,7 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.result import Side
 from benchgate.records.run import Run
+from benchgate.scribe.spool import Spool, Struct
 
 UNPAIRED_NIGHTS = 14
 """For how many nights a base is kept while cases go uncompared. An old base may never build."""
@@ -19,6 +22,7 @@ UNDECIDED_NIGHTS = 3
 
 _SUSPECT_RATIO = 1.1
 """An estimate this much worse looks slower even if its interval includes no change."""
+_COPIED = ("id", "run_id", "paired_run_id", "target", "case_id", "token", "base", "head")
 
 
 @dataclass(frozen=True)
@@ -124,3 +128,20 @@ def _looks_slower(comparison: Comparison) -> bool:
 def _listed(names: list[str]) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:5]) + (f" and {len(distinct) - 5:,} more" if distinct[5:] else "")
+
+
+def announcement(regression: Regression) -> dict[str, Any]:
+    """Return a regression as the flat fields of a scribe entry or an event."""
+    fields = {name: getattr(regression, name) for name in (*_COPIED, "ratio", "low", "high")}
+    fields |= asdict(regression.suite_branch)
+    return fields | {"metric": regression.metric.name, "bisect": regression.bisect}
+
+
+def spool_announcement(regression: Regression, spool: Path) -> None:
+    """Add the regression's scribe entry to the spool. Doing it again adds nothing."""
+    source = Path(__file__).with_name("announcement.thrift").read_text(encoding="utf-8")
+    struct = Struct("BenchgateRegression", source)
+    entry = {"time": int(regression.found_at.timestamp()), "weight": 1, **announcement(regression)}
+    line = struct.line({name: value for name, value in entry.items() if value is not None})
+    advice = "make the folder writable, and the next night will announce the regression"
+    Spool(spool).add_run(f"regression-{regression.id}", [struct], [line], advice)

@@ -1,4 +1,4 @@
-"""Grouping stored rows into series.
+"""Grouping stored rows into series, and finding where each one changed.
 
 A point is one commit, measured with one version of the software and of the benchmark. Its value is
 the median of its runs, since reruns as points of their own would pass for a lasting level.
@@ -10,11 +10,16 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from benchgate.analysis.changes import find_changes
 from benchgate.history.branches import Positions
-from benchgate.history.records import Origin, Series, SuiteBranch
+from benchgate.history.records import Moved, Series, SeriesChange, SuiteBranch
 from benchgate.history.rows import Codes, Rows
 
-SOFTWARE = ("torch", "torch_commit", "python", "cuda", "rocm", "gpu_driver")
+_SOFTWARE = ("torch", "torch_commit", "python", "cuda", "rocm", "gpu_driver")
+BENCHMARK_SOURCE = "benchmark source"
+
+_SMALLEST = 0.005
+"""Steps under this fraction are dropped, or an exact count would change at nearly every commit."""
 
 
 def build_series(
@@ -28,7 +33,7 @@ def build_series(
     if not len(measured):
         return
     machine = _numbered((branch, origin.fingerprint) for origin, branch in placed)
-    software = _numbered(tuple(getattr(o, name) for name in SOFTWARE) for o in rows.origins)
+    software = _numbered(tuple(getattr(o, name) for name in _SOFTWARE) for o in rows.origins)
     position = np.array(
         [positions[branch][o.commit or o.run_id] if branch else 0 for o, branch in placed], np.int32
     )
@@ -66,7 +71,7 @@ def build_series(
             metric,
             method,
             fingerprint,
-            _hardware(example),
+            ", ".join(filter(None, (example.gpu, example.cpu))) or fingerprint or "unknown",
             values[start:stop],
             spreads[start:stop],
             runs[start:stop],
@@ -87,5 +92,31 @@ def _bounds(keys: Iterable[NDArray[np.integer]]) -> NDArray[np.intp]:
     return np.flatnonzero(np.concatenate([[True], differs, [True]]))
 
 
-def _hardware(origin: Origin) -> str:
-    return ", ".join(filter(None, (origin.gpu, origin.cpu))) or origin.fingerprint or "unknown"
+def find_steps(series: Series, rows: Rows) -> Iterator[SeriesChange]:
+    for change in find_changes(series.values):
+        if abs(change.after - change.before) < _SMALLEST * abs(change.before):
+            continue
+        last_before = change.earliest - 1
+        yield SeriesChange(
+            change.index,
+            change.before,
+            change.after,
+            change.after / change.before if change.before else None,
+            (change.after > change.before) == (series.metric.better == "lower"),
+            rows.origins[series.origins[last_before]].commit,
+            rows.origins[series.origins[change.latest]].commit,
+            what_moved(series, rows, last_before, change.latest),
+        )
+
+
+def what_moved(series: Series, rows: Rows, start: int, stop: int) -> tuple[Moved, ...]:
+    """Return how the software, host and benchmark source differ between two points."""
+    earlier, before, after = (
+        rows.origins[series.origins[point]] for point in (max(start - 1, 0), start, stop)
+    )
+    # Leave out the hostname if it also changed just before, as when each night gets a new host.
+    names = (*_SOFTWARE, "hostname") if earlier.hostname == before.hostname else _SOFTWARE
+    moves = [Moved(n.replace("_", " "), getattr(before, n), getattr(after, n)) for n in names]
+    sources = (rows.sources[series.sources[point]] for point in (start, stop))
+    moves.append(Moved(BENCHMARK_SOURCE, *sources))
+    return tuple(move for move in moves if move.before != move.after)

@@ -1,7 +1,5 @@
 """What the nightly runs of one suite and branch remember, as a JSON file in the store."""
 
-import hashlib
-import json
 import re
 import shlex
 from collections.abc import Callable
@@ -11,10 +9,10 @@ from typing import Annotated, TypeVar
 from pydantic import Field, TypeAdapter
 
 from benchgate.history.records import Regression, SuiteBranch
+from benchgate.records.case import digest
 from benchgate.store import DamagedFileError, MissingFileError
-from benchgate.store.documents import decode_document, encode_document
+from benchgate.store.documents import check_stamp, decode_document, encode_document
 from benchgate.store.location import Store
-from benchgate.store.stamp import check_stamp
 
 T = TypeVar("T")
 
@@ -100,17 +98,15 @@ def update_state(store: Store, suite_branch: SuiteBranch, change: Callable[[Nigh
 
     If another night writes the state first, ``change`` is called again on the newer one.
     """
-    outcomes = []
+    key, outcomes = _key(suite_branch), []
 
     def changed(data: bytes | None) -> bytes:
-        state = (
-            NightlyState(suite_branch) if data is None else _decode(store, _key(suite_branch), data)
-        )
+        state = NightlyState(suite_branch) if data is None else _decode(store, key, data)
         outcomes.append(change(state))
         return encode_document(TypeAdapter(NightlyState).dump_python(state, by_alias=True))
 
     check_stamp(store)
-    store.update(_key(suite_branch), changed)
+    store.update(key, changed)
     return outcomes[-1]
 
 
@@ -120,8 +116,7 @@ def bisect_command(suite_path: str, case_id: str, metric: str, base: str, head: 
 
 
 def _key(suite_branch: SuiteBranch) -> str:
-    digest = hashlib.sha256(json.dumps(astuple(suite_branch)).encode())
-    return f"nightly/{digest.hexdigest()[:16]}.json"
+    return f"nightly/{digest(*astuple(suite_branch))}.json"
 
 
 def _decode(store: Store, key: str, data: bytes) -> NightlyState:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from benchgate.errors import InputError
 from benchgate.execution.workspace.folder import spool_folder
-from benchgate.history.announcement import spool_announcement
 from benchgate.history.reading import read_history
 from benchgate.history.records import DETACHED, SuiteBranch
-from benchgate.history.review import Review, record_night, revision_of
+from benchgate.history.review import Review, record_night, revision_of, spool_announcement
 from benchgate.history.state import NightlyState, read_state, update_state
 from benchgate.records.run import Run
 from benchgate.reports.history.site import site_files

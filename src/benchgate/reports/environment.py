@@ -1,6 +1,6 @@
 """Where a run was measured, as a few labelled lines."""
 
-from benchgate.records.environment import Environment, Gpu, Host, Revision, Software
+from benchgate.records.environment import Environment, Gpu
 from benchgate.records.run import Run
 from benchgate.reports.units import quantity
 
@@ -23,37 +23,33 @@ def environment_facts(run: Run) -> list[tuple[str, str]]:
 
 
 def _facts(environment: Environment) -> dict[str, str]:
-    host = environment.host
+    host, software, revision = environment.host, environment.software, environment.revision
+    edits = "with uncommitted edits" if revision and revision.dirty else None
     facts = {
-        "Commit": _revision(environment.revision) if environment.revision else "",
+        "Commit": _listed(revision.commit[:12], revision.branch, edits) if revision else "",
         "Machine": _listed(
             host.hostname,
             f"{host.system} {host.kernel}",
             host.architecture,
             "virtual" if host.virtual else None,
         ),
-        "CPU": _cpu(host),
+        "CPU": _listed(
+            host.cpu,
+            f"{host.logical_cores} logical cores" if host.logical_cores else None,
+            f"{quantity(host.memory_bytes, 'B')} of memory" if host.memory_bytes else None,
+            host.governor and f"governor {host.governor}",
+            "turbo on" if host.turbo else None,
+        ),
         **{f"GPU {gpu.index}": _gpu(gpu) for gpu in environment.gpus},
-        "Software": _software(environment.software),
+        "Software": _listed(
+            f"Python {software.python}",
+            software.torch and f"torch {software.torch}",
+            software.cuda and f"CUDA {software.cuda}",
+            software.rocm and f"ROCm {software.rocm}",
+        ),
         "Fingerprint": environment.fingerprint,
     }
     return {name: value for name, value in facts.items() if value}
-
-
-def _revision(revision: Revision) -> str:
-    return _listed(
-        revision.commit[:12], revision.branch, "with uncommitted edits" if revision.dirty else None
-    )
-
-
-def _cpu(host: Host) -> str:
-    return _listed(
-        host.cpu,
-        f"{host.logical_cores} logical cores" if host.logical_cores else None,
-        f"{quantity(host.memory_bytes, 'B')} of memory" if host.memory_bytes else None,
-        host.governor and f"governor {host.governor}",
-        "turbo on" if host.turbo else None,
-    )
 
 
 def _gpu(gpu: Gpu) -> str:
@@ -63,15 +59,6 @@ def _gpu(gpu: Gpu) -> str:
         quantity(gpu.memory_bytes, "B") if gpu.memory_bytes else None,
         gpu.driver and f"driver {gpu.driver}",
         "shared with other processes" if gpu.other_processes else None,
-    )
-
-
-def _software(software: Software) -> str:
-    return _listed(
-        f"Python {software.python}",
-        software.torch and f"torch {software.torch}",
-        software.cuda and f"CUDA {software.cuda}",
-        software.rocm and f"ROCm {software.rocm}",
     )
 
 

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.text import Text
 
+from benchgate.reports.tables import Table
 from benchgate.reports.text import one_line
 
 WORD_COLUMNS = ("verdict", "finding")
@@ -16,19 +17,16 @@ WORD_COLUMNS = ("verdict", "finding")
 _NAME_WIDTH = 20
 _GAP = 2
 
-Columns = dict[str, list[str]]
 
-
-def grids(
-    heading: str, names: list[str], columns: Columns, width: int, styles: Mapping[str, str]
-) -> Iterator[list[Text]]:
+def grids(table: Table, width: int, styles: Mapping[str, str]) -> Iterator[list[Text]]:
     """Yield a table's lines, in several grids if the columns do not fit in one.
 
     A name that is too long for its column gets a line of its own.
     """
+    heading, names = table.heading, table.names
     if not names:
         return
-    columns = {title: list(map(one_line, cells)) for title, cells in columns.items()}
+    columns = {title: list(map(one_line, cells)) for title, cells in table.columns.items()}
     widths = {title: max(map(cell_len, [title, *cells])) for title, cells in columns.items()}
     longest = max(map(cell_len, [heading, *names]))
     # Try one grid first, even if that puts names on their own lines: it keeps the verdicts in it.

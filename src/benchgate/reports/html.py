@@ -2,45 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Measurement, Result, Side
 from benchgate.records.run import Run
 from benchgate.reports import summary
-from benchgate.reports.columns import (
+from benchgate.reports.environment import environment_facts
+from benchgate.reports.pages import render_page
+from benchgate.reports.plots import RatioAxis, rounds_of
+from benchgate.reports.speedups import speedup_tables
+from benchgate.reports.tables import (
+    Table,
+    checks_table,
     comparison_cells,
-    comparison_columns,
     comparison_notes,
-    metric_suffix,
+    comparisons_table,
+    explanation_tables,
     other_metrics,
     result_columns,
 )
-from benchgate.reports.environment import environment_facts
-from benchgate.reports.pages import render_page
-from benchgate.reports.plots import RatioAxis, Rounds, rounds_of
-from benchgate.reports.speedups import speedup_tables
-from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed
 
 _DETAILED_ROWS = 2000
 """How many of a target's rows get plots and details. At 2.5 kB each, more would stall browsers."""
-
-
-@dataclass(frozen=True)
-class _Compared:
-    comparison: Comparison
-    cells: dict[str, str]
-    rounds: Rounds | None
-    explanations: list[Table]
-
-
-@dataclass(frozen=True)
-class _Measured:
-    result: Result
-    cells: list[str]
-    rounds: list[Rounds | None]
-    """One for each of the result's measurements."""
 
 
 def run_html(run: Run) -> str:
@@ -75,18 +59,16 @@ def _target_view(run: Run) -> dict[str, object]:
 
 def _by_reason(results: Iterable[Result]) -> list[list[Result]]:
     """Group results by their reason, so that a traceback that many cases share is shown once."""
-    groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
-    for result in results:
-        alone = result.case.id if summary.is_lost_shard(result) else ""  # It has no token.
-        groups[result.status, result.side, result.reason, alone].append(result)
+    # A lost shard has no token to list, so each stands alone.
+    groups = summary.grouped(
+        results, lambda r: (r.status, r.side, r.reason, summary.is_lost_shard(r) and r.case.id)
+    )
     return list(groups.values())
 
 
 def _explanations(run: Run, gated: list[Comparison]) -> dict[int, list[Table]]:
     """Return the tables under each row: functions under a count, and operators under a time."""
-    rows: dict[str, list[int]] = defaultdict(list)
-    for row, comparison in enumerate(gated):
-        rows[comparison.case.id].append(row)
+    rows = summary.grouped(range(len(gated)), lambda row: gated[row].case.id)
     tables: dict[int, list[Table]] = defaultdict(list)
     for explanation in run.explanations:
         own = rows[explanation.case_id]
@@ -105,28 +87,18 @@ def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
             sides[result.case.id, measurement.metric.name][result.side] = measurement
     gated = summary.worst_first(run.comparisons, gated=True)
     gated, rest = gated[:_DETAILED_ROWS], gated[_DETAILED_ROWS:]
-    explanations = _explanations(run, gated)
-    rows = [
-        _Compared(
-            c, comparison_cells(c), rounds_of(sides[c.case.id, c.metric.name]), explanations[row]
-        )
-        for row, c in enumerate(gated)
-    ]
+    cells = [comparison_cells(c) for c in gated]
     return {
         "axis": RatioAxis.covering(gated),
-        "gated": rows,
+        "gated": gated,
+        "cells": cells,
+        "rounds": [rounds_of(sides[c.case.id, c.metric.name]) for c in gated],
+        "explanations": _explanations(run, gated),
         "notes": comparison_notes(gated),
-        "widest": max(
-            (len(row.cells[side]) for row in rows for side in ("base", "head")), default=0
-        ),
-        "rest": _plain(rest, names),
-        "reported": _plain(summary.worst_first(run.comparisons, gated=False), names),
+        "widest": max((len(row[side]) for row in cells for side in ("base", "head")), default=0),
+        "rest": comparisons_table(rest, names),
+        "reported": comparisons_table(summary.worst_first(run.comparisons, gated=False), names),
     }
-
-
-def _plain(comparisons: list[Comparison], names: dict[str, str]) -> Table:
-    labels = [names[c.case.id] + metric_suffix(c.metric.name) for c in comparisons]
-    return Table("", "case", labels, comparison_columns(comparisons), comparison_notes(comparisons))
 
 
 def _result_view(run: Run, names: dict[str, str]) -> dict[str, object]:
@@ -136,7 +108,7 @@ def _result_view(run: Run, names: dict[str, str]) -> dict[str, object]:
     return {
         "titles": list(columns),
         "measured": [
-            _Measured(result, cells, [rounds_of({result.side: m}) for m in result.measurements])
+            (result, cells, [rounds_of({result.side: m}) for m in result.measurements])
             for result, *cells in rows
         ],
         "rest": Table(

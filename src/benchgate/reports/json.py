@@ -1,7 +1,6 @@
 """What ``--json`` prints. A number that is not finite becomes null, as JSON has none."""
 
 import json
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -10,21 +9,14 @@ from benchgate.records.case import Case
 from benchgate.records.comparison import CaseNoise, Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run, Shard
+from benchgate.reports import summary
 from benchgate.reports.speedups import Speedups, speedups
-from benchgate.reports.summary import (
-    by_target,
-    comparisons_outcome,
-    distinct,
-    host,
-    run_outcome,
-    severity,
-)
 
 Json = dict[str, Any]
 
 
 def cases_json(cases: Iterable[Case]) -> Json:
-    return _finite_fields({"cases": [_case(case) for case in cases]})
+    return _finite({"cases": [_case(case) for case in cases]})
 
 
 def run_json(run: Run) -> Json:
@@ -33,7 +25,7 @@ def run_json(run: Run) -> Json:
         "suite": run.info.suite,
         "mode": run.info.mode,
         "started_at": run.info.started_at.isoformat(),
-        "summary": str(run_outcome(run)),
+        "summary": str(summary.run_outcome(run)),
     }
     results = [(r, _place(shard)) for shard in run.shards for r in shard.results]
     if run.info.mode == "pr":
@@ -66,11 +58,11 @@ def run_json(run: Run) -> Json:
     ]
     document["speedups"] = [
         _speedups(found, column) | {"target": target}
-        for target, part in by_target(run).items()
+        for target, part in summary.by_target(run).items()
         for found in speedups(part)
         for column in found.columns
     ]
-    return _finite_fields(document | {"warnings": distinct(run.warnings)})
+    return _finite(document | {"warnings": summary.distinct(run.warnings)})
 
 
 def export(run: Run) -> str:
@@ -78,33 +70,23 @@ def export(run: Run) -> str:
 
 
 def comparisons_json(comparisons: Sequence[Comparison], warnings: Iterable[str]) -> Json:
-    return _finite_fields(
-        {
-            "summary": str(comparisons_outcome(comparisons)),
-            **_comparisons((comparison, {}) for comparison in comparisons),
-            "warnings": distinct(warnings),
-        }
-    )
+    outcome: Json = {"summary": str(summary.comparisons_outcome(comparisons))}
+    rows = _comparisons((comparison, {}) for comparison in comparisons)
+    return _finite(outcome | rows | {"warnings": summary.distinct(warnings)})
 
 
 def noise_json(rows: Iterable[CaseNoise], sources: Sequence[str]) -> Json:
     cases = [
         _case(row.case)
-        | {
-            "metric": row.metric.name,
-            "value": row.value,
-            "noise": row.noise,
-            "detectable": row.detectable,
-            "verdict": row.verdict,
-            "reason": row.reason,
-        }
+        | {"metric": row.metric.name}
+        | _fields(row, "value", "noise", "detectable", "verdict", "reason")
         for row in rows
     ]
-    return _finite_fields({"cases": cases, "sources": sources})
+    return _finite({"cases": cases, "sources": sources})
 
 
 def _place(shard: Shard) -> Json:
-    return {"target": shard.attempt.target, "shard": shard.attempt.shard, "host": host(shard)}
+    return _fields(shard.attempt, "target", "shard") | {"host": summary.host(shard)}
 
 
 def _speedups(found: Speedups, column: str) -> Json:
@@ -134,14 +116,9 @@ def _result(result: Result) -> Json:
         "status": result.status,
         "reason": result.reason,
         "metrics": {
-            measurement.metric.name: {
-                "value": measurement.value,
-                "unit": measurement.metric.unit,
-                "spread": measurement.spread,
-                "rounds": measurement.rounds,
-                "method": measurement.method,
-            }
-            for measurement in result.measurements
+            m.metric.name: {"value": m.value, "unit": m.metric.unit}
+            | _fields(m, "spread", "rounds", "method")
+            for m in result.measurements
         },
         "warnings": result.warnings,
         "details": result.details,
@@ -149,7 +126,7 @@ def _result(result: Result) -> Json:
 
 
 def _comparisons(rows: Iterable[tuple[Comparison, Json]]) -> Json:
-    ordered = sorted(rows, key=lambda row: severity(row[0]))
+    ordered = sorted(rows, key=lambda row: summary.severity(row[0]))
     return {
         "comparisons": [_comparison(c) | extra for c, extra in ordered if c.gated],
         "reported": [_comparison(c) | extra for c, extra in ordered if not c.gated],
@@ -157,33 +134,19 @@ def _comparisons(rows: Iterable[tuple[Comparison, Json]]) -> Json:
 
 
 def _comparison(comparison: Comparison) -> Json:
-    return _case(comparison.case) | {
+    return {
+        **_case(comparison.case),
         "metric": comparison.metric.name,
-        "verdict": comparison.verdict,
-        "ratio": comparison.ratio,
-        "low": comparison.low,
-        "high": comparison.high,
-        "base": comparison.base,
-        "head": comparison.head,
-        "unit": comparison.metric.unit,
-        "better": comparison.metric.better,
-        "threshold": comparison.threshold,
-        "rounds": comparison.rounds,
-        "reason": comparison.reason,
-        "warnings": comparison.warnings,
-        "reproduce": comparison.reproduce,
+        **_fields(comparison, "verdict", "ratio", "low", "high", "base", "head"),
+        **_fields(comparison.metric, "unit", "better"),
+        **_fields(comparison, "threshold", "rounds", "reason", "warnings", "reproduce"),
     }
 
 
-def _finite_fields(fields: Json) -> Json:
-    return {name: _finite(value) for name, value in fields.items()}
+def _fields(record: object, *names: str) -> Json:
+    return {name: getattr(record, name) for name in names}
 
 
-def _finite(value: object) -> object:
-    if isinstance(value, dict):
-        return _finite_fields(value)
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value
+def _finite(document: Json) -> Json:
+    finite: Json = json.loads(json.dumps(document), parse_constant=lambda _: None)
+    return finite

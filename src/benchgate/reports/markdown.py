@@ -6,13 +6,6 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import summary
-from benchgate.reports.columns import (
-    comparison_cells,
-    comparison_notes,
-    metric_suffix,
-    other_metrics,
-    result_columns,
-)
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.grid import WORD_COLUMNS
 from benchgate.reports.markup import (
@@ -26,7 +19,16 @@ from benchgate.reports.markup import (
     table_row,
 )
 from benchgate.reports.speedups import speedup_tables
-from benchgate.reports.tables import Table, checks_table, explanation_tables
+from benchgate.reports.tables import (
+    Table,
+    checks_table,
+    comparison_cells,
+    comparison_notes,
+    explanation_tables,
+    metric_suffix,
+    other_metrics,
+    result_columns,
+)
 from benchgate.reports.text import case_names, listed
 
 _STEP_SUMMARY_BYTES = 1024 * 1024
@@ -155,14 +157,13 @@ def _cells(name: str, c: Comparison) -> list[str]:
     ]
 
 
-def _table(title: str, table: Table) -> Section:
+def _table(title: str, table: Table, word_columns: Sequence[str] = WORD_COLUMNS) -> Section:
     notes = [f"{prose(note)}\n" for note in table.notes]
     if not table.names:
         return Section(f"### {title}\n", notes)
     titles = [table.heading, *table.columns]
-    head = table_head(
-        *map(prose, titles), numbers=range(1, sum(t not in WORD_COLUMNS for t in titles))
-    )
+    numbers = range(1, sum(each not in word_columns for each in titles))
+    head = table_head(*map(prose, titles), numbers=numbers)
     rows = [
         table_row(code_cell(name), *map(prose, cells))
         for name, *cells in zip(table.names, *table.columns.values(), strict=True)
@@ -173,15 +174,11 @@ def _table(title: str, table: Table) -> Section:
 def _result_sections(named: Sequence[tuple[str, Result]], warnings: Iterable[str]) -> list[Section]:
     measured = [(name, result) for name, result in named if result.status == "ok"]
     columns = result_columns([result for _, result in measured])
-    head = table_head("Case", *map(prose, columns), numbers=range(1, 1 + len(columns)))
-    rows = [
-        table_row(code_cell(name), *map(prose, cells))
-        for (name, _), *cells in zip(measured, *columns.values(), strict=True)
-    ]
+    results = Table("Results", "Case", [name for name, _ in measured], columns)
     return [
         _unmeasured("Failed", [(name, r) for name, r in named if summary.is_broken(r)]),
         _warnings(warnings, ((name, w) for name, r in named for w in r.warnings)),
-        Section(f"### Results\n\n{head}", rows),
+        _table(results.title, results, word_columns=()),
         _unmeasured("Skipped", [(name, r) for name, r in named if r.status == "skipped"]),
     ]
 

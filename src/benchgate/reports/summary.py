@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.result import Result, Status
 from benchgate.records.run import LOCAL_TARGET, Run, Shard
-from benchgate.reports.columns import metric_suffix
+from benchgate.reports.tables import metric_suffix
 from benchgate.reports.text import case_names, listed, shortened
 from benchgate.reports.units import counted, known
+
+T = TypeVar("T")
+K = TypeVar("K")
 
 WORST_FIRST: tuple[Verdict, ...] = (
     "regressed",
@@ -68,20 +71,12 @@ def is_lost_shard(result: Result) -> bool:
 
 def unjudged_failures(run: Run) -> list[Result]:
     """Return head's failures that have no verdict, such as the row of a lost shard."""
-    judged = {
-        (shard.attempt.target, comparison.case.id)
-        for shard in run.shards
-        for comparison in shard.comparisons
-        if comparison.gated
-    }
-    return [
-        result
-        for shard in run.shards
-        for result in shard.results
-        if is_broken(result)
-        and result.side == "head"
-        and (shard.attempt.target, result.case.id) not in judged
-    ]
+    failures = []
+    for part in by_target(run).values():
+        judged = {comparison.case.id for comparison in part.comparisons if comparison.gated}
+        broken = (r for shard in part.shards for r in shard.results if is_broken(r))
+        failures += [r for r in broken if r.side == "head" and r.case.id not in judged]
+    return failures
 
 
 def comparisons_outcome(comparisons: Iterable[Comparison], other_failures: int = 0) -> Outcome:
@@ -148,19 +143,22 @@ def failed_results(run: Run) -> list[Result]:
 
 def by_target(run: Run) -> dict[str, Run]:
     """Return each target's part of the run. A case appears at most once a side in each."""
-    names = dict.fromkeys(shard.attempt.target for shard in run.shards)
-    return {
-        name: Run(run.info, tuple(shard for shard in run.shards if shard.attempt.target == name))
-        for name in names
-    }
+    targets = grouped(run.shards, lambda shard: shard.attempt.target)
+    return {name: Run(run.info, tuple(shards)) for name, shards in targets.items()}
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
+    """Return the items by their key, in their order. A key that none has gives an empty list."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def shared_warnings(named: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     """Turn pairs of a case's name and a warning into the names that have each warning."""
-    names: dict[str, list[str]] = defaultdict(list)
-    for name, warning in dict.fromkeys(named):
-        names[warning].append(name)
-    return names
+    groups = grouped(dict.fromkeys(named), lambda pair: pair[1])
+    return {warning: [name for name, _ in pairs] for warning, pairs in groups.items()}
 
 
 def distinct(texts: Iterable[str]) -> list[str]:

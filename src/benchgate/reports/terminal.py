@@ -12,16 +12,17 @@ from benchgate.records.metric import BANDWIDTH, FLOPS, ITEM_RATE
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import summary, units
-from benchgate.reports.columns import (
-    comparison_columns,
-    comparison_notes,
+from benchgate.reports.grid import grids, print_lines, wrapped
+from benchgate.reports.speedups import speedup_tables
+from benchgate.reports.tables import (
+    Table,
+    checks_table,
+    comparisons_table,
+    explanation_tables,
     metric_suffix,
     other_metrics,
     result_columns,
 )
-from benchgate.reports.grid import Columns, grids, print_lines, wrapped
-from benchgate.reports.speedups import speedup_tables
-from benchgate.reports.tables import Table, checks_table, explanation_tables
 from benchgate.reports.text import case_names, listed, one_line, shortened, visible
 
 _STYLES = {
@@ -106,7 +107,7 @@ def print_noise(console: Console, rows: Sequence[CaseNoise], sources: Sequence[s
         "detectable": [units.percent(row.detectable) for row in rows],
         "verdict": [str(row.verdict) for row in rows],
     }
-    _print_table(console, "case", labels, columns)
+    _print_table(console, Table("", "case", labels, columns))
     named = zip(labels, rows, strict=True)
     _print_reasons(
         console, [(r.verdict, n, r.reason, "") for n, r in named if r.verdict != "unchanged"]
@@ -133,10 +134,7 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
         return f"reproduce: {c.reproduce}" if c.verdict == "regressed" and c.reproduce else ""
 
     gated = summary.worst_first(comparisons, gated=True)
-    _print_table(console, "case", [name(c) for c in gated], comparison_columns(gated))
-    for note in comparison_notes(gated):
-        _print_wrapped(console, note, "dim")
-        console.print()
+    _print_table(console, comparisons_table(gated, names))
     _print_reasons(
         console,
         [(c.verdict, name(c), c.reason, command(c)) for c in gated if c.verdict != "unchanged"],
@@ -152,9 +150,9 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
 def _print_results(console: Console, results: Sequence[Result]) -> None:
     names = case_names(result.case for result in results)
     measured = [result for result in results if result.status == "ok"]
-    _print_table(console, "case", [names[r.case.id] for r in measured], result_columns(measured))
-    for table in other_metrics(measured, names):
-        _print_table(console, table.heading, table.names, table.columns)
+    own = Table("", "case", [names[r.case.id] for r in measured], result_columns(measured))
+    for table in [own, *other_metrics(measured, names)]:
+        _print_table(console, table)
     _print_unmeasured(console, results)
     _print_case_warnings(console, [(names[r.case.id], w) for r in results for w in r.warnings])
 
@@ -176,13 +174,16 @@ def _print_titled(console: Console, title: str, table: Table) -> None:
     _print_wrapped(console, title, "bold")
     for note in table.notes:
         _print_wrapped(console, note)
-    for grid in grids(table.heading, table.names, table.columns, console.width, _STYLES):
+    for grid in grids(table, console.width, _STYLES):
         print_lines(console, *grid)
 
 
-def _print_table(console: Console, heading: str, names: list[str], columns: Columns) -> None:
-    for grid in grids(heading, names, columns, console.width, _STYLES):
+def _print_table(console: Console, table: Table) -> None:
+    for grid in grids(table, console.width, _STYLES):
         print_lines(console, *grid)
+        console.print()
+    for note in table.notes:
+        _print_wrapped(console, note, "dim")
         console.print()
 
 

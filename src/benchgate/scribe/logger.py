@@ -4,13 +4,13 @@ import difflib
 import functools
 import os
 import re
+import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchgate.errors import InfrastructureError, InputError
-from benchgate.scribe.context import commit_fields, github_fields
+from benchgate.errors import InputError
 from benchgate.scribe.spool import DEFAULT_SPOOL, Spool, Struct
 
 _COMMENT_OR_TEXT = re.compile(
@@ -18,6 +18,13 @@ _COMMENT_OR_TEXT = re.compile(
 )
 _BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]|(?<=[=:])\s*\{[^{}]*\}")
 _FIELD = re.compile(r"\b\d+\s*:\s*(?:(?:required|optional)\s+)?([\w.]+)\s+(\w+)")
+_TEXT_FIELDS = {
+    "github_ref": "GITHUB_REF",
+    "github_run_id": "GITHUB_RUN_ID",
+    "github_run_attempt": "GITHUB_RUN_ATTEMPT",
+    "github_run_number_str": "GITHUB_RUN_NUMBER",
+    "github_triggering_actor": "GITHUB_TRIGGERING_ACTOR",
+}
 
 
 def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
@@ -28,7 +35,7 @@ def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
     """
     struct = Struct(name, thrift_source)
     types = _field_types(struct)
-    commit = functools.cache(commit_fields)
+    commit = functools.cache(_commit_fields)
 
     def log(**fields: Any) -> None:
         _check_names(name, fields, types)
@@ -46,13 +53,7 @@ def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
                 f'scribe logger "{name}": {error}; log numbers, text, bytes, lists or dicts'
             ) from None
         folder = Path(os.getenv("BENCHGATE_SPOOL") or DEFAULT_SPOOL)
-        try:
-            Spool(folder).append(struct, line)
-        except OSError as error:
-            raise InfrastructureError(
-                f"cannot write to the scribe spool {folder}: {error.strerror}; "
-                "set BENCHGATE_SPOOL to a writable folder"
-            ) from error
+        Spool(folder).append(struct, line)
 
     return log
 
@@ -90,3 +91,34 @@ def _as_declared(value: Any, declared: str) -> Any:
     if declared in ("i16", "i32", "i64") and str(value).isdecimal():
         return int(value)
     return value
+
+
+def github_fields(environ: Mapping[str, str]) -> dict[str, str | bool]:
+    """Return the fields that say which CI job an entry comes from."""
+    fields: dict[str, str | bool] = {
+        field: environ[variable]
+        for field, variable in _TEXT_FIELDS.items()
+        if environ.get(variable)
+    }
+    if job := environ.get("JOB_NAME") or environ.get("GITHUB_JOB"):
+        fields["github_job"] = job
+    if protected := environ.get("GITHUB_REF_PROTECTED"):
+        fields["github_ref_protected"] = protected.lower() == "true"
+    return fields
+
+
+def _commit_fields(named: str | None) -> dict[str, str | int]:
+    """Return the hash and date of the named commit, or of HEAD. One that git lacks has no date."""
+    command = ["git", "log", "-1", "--no-show-signature", "--format=%H %ct", "--end-of-options"]
+    try:
+        commit, date = subprocess.run(
+            [*command, named or "HEAD", "--"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=30,
+            check=True,
+        ).stdout.split()
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return {"commit_sha": named} if named else {}
+    return {"commit_sha": named or commit, "commit_date": int(date)}

@@ -1,14 +1,16 @@
-"""A run's results as scribe entries."""
+"""A run as scribe entries: its results, and what PyTorch's dashboards read."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchgate.errors import InfrastructureError
+from benchgate.plugins import find_kind, load_part
+from benchgate.records.environment import Environment
 from benchgate.records.rows import Row, shard_rows
-from benchgate.records.run import Run, RunInfo
-from benchgate.scribe.context import github_fields
-from benchgate.scribe.pytorch import pytorch_entries
+from benchgate.records.run import Run, RunInfo, Shard
+from benchgate.scribe.checks import SIGNPOST, signpost
+from benchgate.scribe.logger import github_fields
 from benchgate.scribe.spool import Spool, Struct
 
 Fields = dict[str, Any]
@@ -27,16 +29,11 @@ def spool_results(run: Run, spool: Path) -> int:
     own = Struct("BenchgateResult", source)
     rows = (row for shard in run.shards for row in shard_rows(run.info, shard))
     entries = [(own, _entry(run.info, row)) for row in rows]
-    entries += [entry for shard in run.shards for entry in pytorch_entries(run.info, shard)]
+    entries += [entry for shard in run.shards for entry in _pytorch_entries(run.info, shard)]
     structs = {struct for struct, _ in entries}
     lines = [struct.line(_cleaned(entry)) for struct, entry in entries]
-    try:
-        return len(lines) if lines and Spool(spool).add_run(run.info.id, structs, lines) else 0
-    except OSError as error:
-        raise InfrastructureError(
-            f"cannot write to the scribe spool {spool}: {error.strerror}; "
-            "make the folder writable, then run `benchgate publish`"
-        ) from error
+    advice = "make the folder writable, then run `benchgate publish`"
+    return len(lines) if lines and Spool(spool).add_run(run.info.id, structs, lines, advice) else 0
 
 
 def _entry(info: RunInfo, row: Row) -> Fields:
@@ -65,3 +62,24 @@ def _cleaned(entry: Fields) -> Fields:
         for name, value in entry.items()
         if value is not None
     }
+
+
+def _pytorch_entries(info: RunInfo, shard: Shard) -> Iterator[tuple[Struct, Fields]]:
+    """Yield the kinds' own entries and the checks'. Base is left out: no field names a side."""
+    context: Fields = {"time": int(info.started_at.timestamp()), "weight": 1}
+    if environment := shard.environments.get("head"):
+        context |= _commit(environment) | github_fields(environment.ci)
+    for result in shard.results:
+        if result.side == "head" and (kind := find_kind(result.case.kind)) and kind.scribe_entries:
+            entries = load_part(kind.scribe_entries, f'the logger of "{result.case.kind}"')
+            yield from ((struct, context | fields) for struct, fields in entries(result))
+    job = context.pop("github_job", None)
+    for check in shard.checks:
+        yield SIGNPOST, context | signpost(check, job)
+
+
+def _commit(environment: Environment) -> Fields:
+    named, revision = environment.ci.get("SHA1"), environment.revision
+    if revision and revision.commit.startswith(named or ""):
+        return {"commit_sha": revision.commit, "commit_date": revision.committed_at}
+    return {"commit_sha": named or environment.ci.get("GITHUB_SHA")}

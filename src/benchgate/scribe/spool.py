@@ -13,11 +13,13 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchgate.errors import InfrastructureError
 
 DEFAULT_SPOOL = Path(".benchgate/scribe")
 BYTES_KEY = "$base64"
@@ -39,10 +41,8 @@ class Struct:
 
     def line(self, entry: Mapping[str, Any]) -> bytes:
         record = {"logger": self.name, "struct": self.digest, "entry": entry}
-        return (
-            json.dumps({"format_version": FORMAT_VERSION, **record}, default=_plain).encode()
-            + b"\n"
-        )
+        text = json.dumps({"format_version": FORMAT_VERSION, **record}, default=_plain)
+        return f"{text}\n".encode()
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,15 @@ class Spool:
         self._logged = folder / "logged.jsonl"
 
     def append(self, struct: Struct, line: bytes) -> None:
-        with self._writing(struct):
+        with self._writing([struct], "set BENCHGATE_SPOOL to a writable folder"):
             _append(self._logged, line)
 
-    def add_run(self, run_id: str, structs: Iterable[Struct], lines: Sequence[bytes]) -> bool:
+    def add_run(
+        self, run_id: str, structs: Iterable[Struct], lines: list[bytes], advice: str
+    ) -> bool:
         """Add all of a run's lines or none. Return False if the run was added before."""
         key = _RUN_PREFIX + run_id
-        with self._writing(*structs):
+        with self._writing(structs, advice):
             # Check the segment first: delivery writes the mark, then deletes the segment.
             if any(segment.key == key for segment in self.segments()) or self.handled(key):
                 return False
@@ -132,13 +134,19 @@ class Spool:
             return 0
 
     @contextmanager
-    def _writing(self, *structs: Struct) -> Iterator[None]:
-        with self._lock("write.lock"):
-            for struct in structs:
-                path = self.folder / "structs" / f"{struct.digest}.thrift"
-                if not path.exists():
-                    _replace(path, struct.source.encode())
-            yield
+    def _writing(self, structs: Iterable[Struct], advice: str) -> Iterator[None]:
+        """Take the writers' lock and save the structs. An error's message ends with ``advice``."""
+        try:
+            with self._lock("write.lock"):
+                for struct in structs:
+                    path = self.folder / "structs" / f"{struct.digest}.thrift"
+                    if not path.exists():
+                        _replace(path, struct.source.encode())
+                yield
+        except OSError as error:
+            raise InfrastructureError(
+                f"cannot write to the scribe spool {self.folder}: {error.strerror}; {advice}"
+            ) from error
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:

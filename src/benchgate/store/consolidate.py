@@ -12,8 +12,7 @@ from benchgate.records.run import RunInfo, Shard
 from benchgate.store.documents import decode_document, encode_document
 from benchgate.store.folder import FolderStore
 from benchgate.store.parquet import decode, encode
-from benchgate.store.results import results_from, results_table
-from benchgate.store.samples import samples_from, samples_table
+from benchgate.store.results import results_from, results_table, samples_from, samples_table
 from benchgate.store.schema import RESULTS, SAMPLES
 
 RESULTS_FILE = "results.parquet"

@@ -1,4 +1,8 @@
-"""The store's JSON files, each of which says what version of the format it is in."""
+"""The store's JSON files, each of which says what version of the format it is in.
+
+One of them, the stamp, holds the version of the store as a whole. A later format may keep its runs
+elsewhere, and without the stamp such a store would look empty.
+"""
 
 import json
 from collections.abc import Mapping
@@ -7,12 +11,14 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from benchgate.errors import InputError
-from benchgate.store import DamagedFileError
+from benchgate.errors import InfrastructureError, InputError
+from benchgate.store import DamagedFileError, MissingFileError
+from benchgate.store.location import Store
 
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
+_STAMP = "benchgate-store.json"
 
 
 def check_version(version: int, where: str) -> None:
@@ -43,3 +49,35 @@ def decode_document(
 
 def _plain(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else vars(value)
+
+
+def check_stamp(store: Store) -> bool:
+    """Refuse a store of a newer format, and return whether it has a stamp.
+
+    One with no stamp is accepted: it is new, or a copy of some of a store's files.
+    """
+    try:
+        decode_document(store.read(_STAMP), dict, f"{store.url}/{_STAMP}")
+    except MissingFileError:
+        return False
+    return True
+
+
+def stamp(store: Store) -> None:
+    """Refuse a store of a newer format, and write the stamp if there is none.
+
+    It is never rewritten: it may be another user's, and some servers limit the writes to one key.
+    """
+    if check_stamp(store):
+        return
+    try:
+        store.write(_STAMP, encode_document({}))
+    except InfrastructureError:
+        if not check_stamp(store):  # Another run may have just written it.
+            raise
+
+
+def try_store(store: Store, run_id: str) -> None:
+    """Raise now, before anything is measured, if the store could not take this run."""
+    stamp(store)
+    store.check_writable(f"runs/{run_id}/.writable")

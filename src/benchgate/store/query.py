@@ -49,21 +49,9 @@ def load(
             It is in UTC unless it names a zone.
         until: Only runs that started before then.
     """
+    given = {column: values for column, values in locals().items() if column in RESULTS.names}
     if store is None or isinstance(store, str | os.PathLike):
         store = open_store(None if store is None else os.fspath(store))
-    given = {
-        "run_id": run_id,
-        "name": name,
-        "metric": metric,
-        "case_id": case_id,
-        "suite": suite,
-        "mode": mode,
-        "target": target,
-        "branch": branch,
-        "commit": commit,
-        "method": method,
-        "fingerprint": fingerprint,
-    }
     among = {
         column: [values]
         if isinstance(values, str) or not isinstance(values, Iterable)

@@ -21,12 +21,11 @@ from benchgate.errors import InfrastructureError, InputError
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
 from benchgate.store import DamagedFileError, MissingFileError
 from benchgate.store.consolidate import RECORD_FILES, RESULTS_FILE, decode_shard
-from benchgate.store.documents import decode_document, encode_document
+from benchgate.store.documents import check_stamp, decode_document, encode_document, stamp
 from benchgate.store.folder import FolderStore
 from benchgate.store.location import Store
 from benchgate.store.parquet import decode, encode, opened
 from benchgate.store.schema import RESULTS
-from benchgate.store.stamp import check_stamp, stamp
 
 TRANSFERS = 8
 """How many files move at once; an S3 request is mostly waiting."""

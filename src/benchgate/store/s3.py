@@ -56,8 +56,17 @@ class S3Store:
         self._client: S3Client | None = None
         self._lock = threading.Lock()
 
-    def write(self, key: str, data: bytes) -> None:
-        self._put(key, data)
+    def write(self, key: str, data: bytes, **condition: Any) -> None:
+        # The content type makes a browser show the site's pages, and not download them.
+        kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
+        with self._connected(f"write {key}") as client:
+            client.put_object(
+                Bucket=self._bucket,
+                Key=self._prefix + key,
+                Body=data,
+                ContentType=kind,
+                **condition,
+            )
 
     def check_writable(self, unused_key: str) -> None:
         self.write(unused_key, b"")
@@ -69,7 +78,7 @@ class S3Store:
             except MissingFileError:
                 data, tag = None, None
             try:
-                self._put(key, change(data), **{"IfMatch": tag} if tag else {"IfNoneMatch": "*"})
+                self.write(key, change(data), **{"IfMatch": tag} if tag else {"IfNoneMatch": "*"})
                 return
             except _OvertakenError:
                 time.sleep(random.uniform(0, 0.05 * tries))
@@ -85,18 +94,6 @@ class S3Store:
 
     def sizes(self, folder: str) -> dict[str, int]:
         return {name: item["Size"] for name, item in self._list(folder, Delimiter="/").items()}
-
-    def _put(self, key: str, data: bytes, **condition: Any) -> None:
-        # The content type makes a browser show the site's pages, and not download them.
-        kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
-        with self._connected(f"write {key}") as client:
-            client.put_object(
-                Bucket=self._bucket,
-                Key=self._prefix + key,
-                Body=data,
-                ContentType=kind,
-                **condition,
-            )
 
     def _get(self, key: str) -> tuple[bytes, str]:
         with self._connected(f"read {key}") as client:

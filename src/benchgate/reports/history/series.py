@@ -1,6 +1,6 @@
 """Series and their changes, for the terminal and as JSON."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -9,10 +9,11 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from benchgate.history.announcement import announcement
-from benchgate.history.records import History, Regression, Series, SeriesChange, SuiteBranch
+from benchgate.history.records import History, Regression, Series, SeriesChange
+from benchgate.history.review import announcement
 from benchgate.reports import units
 from benchgate.reports.grid import print_lines
+from benchgate.reports.summary import grouped
 from benchgate.reports.text import one_line, shortened
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -50,9 +51,7 @@ def describe_regression(regression: Regression) -> str:
 
 
 def _lines(history: History) -> Iterator[Text]:
-    groups: dict[tuple[SuiteBranch, str], list[Series]] = defaultdict(list)
-    for series in history.series:
-        groups[series.suite_branch, series.fingerprint].append(series)
+    groups = grouped(history.series, lambda series: (series.suite_branch, series.fingerprint))
     for (owner, fingerprint), group in groups.items():
         where = " ".join(filter(None, (owner.repository, owner.branch or "outside git")))
         title = f"{owner.suite}, {where}, on {group[0].hardware} ({fingerprint[:8]})"

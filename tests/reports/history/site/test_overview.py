@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from benchgate.history.records import History
 from benchgate.reports.history.site import site_files
+from benchgate.reports.history.site.cases import trend
 from benchgate.reports.history.site.overview import overview
-from benchgate.reports.history.site.points import trend
 from benchgate.reports.history.site.steps import steps_of
 
 

@@ -31,5 +31,5 @@ def site_files(history: History) -> Iterator[tuple[str, bytes]]:
     yield "plotly.min.js", get_plotlyjs().encode()
     scripts = resources.files(__name__) / "scripts"
     yield "site.js", b"\n".join((scripts / name).read_bytes() for name in _SCRIPTS)
-    page = render_page("site/index.html.jinja", build=build, overview=overview(history))
-    yield "index.html", page.encode()
+    context = {"build": build, "history": history, "overview": overview(history)}
+    yield "index.html", render_page("site/index.html.jinja", **context).encode()

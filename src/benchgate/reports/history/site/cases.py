@@ -1,16 +1,20 @@
-"""The data behind the search and the cases' pages."""
+"""The data behind the search and the cases' pages, with points packed for the site's scripts."""
 
+import base64
+import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from benchgate.history.records import History, Origin, Regression, Series
+import numpy as np
+from numpy.typing import NDArray
+
+from benchgate.history.records import History, Origin, Series
 from benchgate.records.metric import METRICS
 from benchgate.reports import units
-from benchgate.reports.history.site.points import least_span, packed, packed_points, trend
 from benchgate.reports.history.site.steps import Step, name_of, steps_of
 from benchgate.reports.pages import render_page
+from benchgate.reports.summary import grouped
 from benchgate.reports.text import one_line
 
 _CHUNK_POINTS = 60_000
@@ -18,13 +22,15 @@ _CHUNK_POINTS = 60_000
 
 _STALE = timedelta(days=2)
 _METRIC_ORDER = {name: place for place, name in enumerate(METRICS)}
+_SPREAD_STEPS = 10_000
+_UNKNOWN_SPREAD = 0xFFFF
+_TREND_POINTS = 60
+_TREND_LEVELS = 26
 
 
 def case_data(history: History) -> Iterator[tuple[str, object]]:
     """Yield the name and content of each data file."""
-    regressions: dict[str, list[Regression]] = defaultdict(list)
-    for regression in history.regressions:
-        regressions[regression.series_id].append(regression)
+    regressions = grouped(history.regressions, lambda regression: regression.series_id)
 
     def last_run(series: Series) -> datetime:
         return history.origins[int(series.origins[-1])].started_at
@@ -38,9 +44,7 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
             -last.timestamp(),
         )
 
-    cases: dict[str, list[Series]] = defaultdict(list)
-    for series in sorted(history.series, key=importance):
-        cases[series.case_id].append(series)
+    cases = grouped(sorted(history.series, key=importance), lambda series: series.case_id)
     catalogue = []
     newest = max(map(last_run, history.series), default=datetime.max)
     for number, chunk in enumerate(_chunks(cases)):
@@ -83,11 +87,16 @@ def _reading_order(series: Series) -> tuple[str, int]:
 
 
 def _chart(series: Series, steps: list[Step], axes: dict[str, int]) -> dict[str, object]:
-    return packed_points(series) | {
-        "axis": axes.setdefault(packed(series.origins, "<i4"), len(axes)),
+    spreads = np.minimum(np.round(np.abs(series.spreads) * _SPREAD_STEPS), _UNKNOWN_SPREAD - 1)
+    return {
+        # Counts need double precision. Single holds seven digits, which is more than a timing has.
+        "values": _packed(series.values, "<f8" if series.metric.exact else "<f4"),
+        "spreads": _packed(np.nan_to_num(spreads, nan=_UNKNOWN_SPREAD), "<u2"),
+        "reruns": [[int(i), int(series.runs[i])] for i in np.flatnonzero(series.runs > 1)],
+        "axis": axes.setdefault(_packed(series.origins, "<i4"), len(axes)),
         "unit": one_line(series.metric.unit),
         "exact": series.metric.exact,
-        "span": least_span(series),
+        "span": _least_span(series),
         "marks": [
             {"index": step.index, "text": units.change(step.size), "tone": step.tone}
             for step in steps
@@ -122,3 +131,32 @@ def _origin(origin: Origin) -> dict[str, str]:
         "date": f"{origin.committed_at or origin.started_at:%Y-%m-%d}",
         "machine": one_line(", ".join(filter(None, (origin.hostname, torch)))),
     }
+
+
+def _packed(numbers: NDArray[np.float64] | NDArray[np.int32], kind: str) -> str:
+    """Return the array's bytes in base64, which is a third the size of JSON numbers."""
+    return base64.b64encode(numbers.astype(kind).tobytes()).decode()
+
+
+def _least_span(series: Series) -> float:
+    """Return the least fraction of the level that a plot covers, so that noise looks flat."""
+    return 0.02 if series.metric.exact else 0.1
+
+
+def trend(series: Series, step: int | None = None) -> str:
+    """Return the last points as letters, from ``a`` at a sparkline's bottom to ``z`` at its top.
+
+    Given the index of a step, it reaches back far enough to show it.
+    """
+    count = len(series.values)
+    shown = max(_TREND_POINTS, 0 if step is None else (count - step) * 5 // 4)
+    # Take every nth point, counting from the end so that the last one is always shown.
+    values = series.values[: -shown - 1 : -math.ceil(min(shown, count) / _TREND_POINTS)][::-1]
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return ""
+    low, high = values.min(), values.max()
+    middle = (low + high) / 2
+    span = max(high - low, abs(middle) * _least_span(series)) or 1.0
+    levels = np.round(((values - middle) / span + 0.5) * (_TREND_LEVELS - 1))
+    return bytes(levels.astype(np.uint8) + ord("a")).decode()

@@ -1,17 +1,16 @@
 """The site's first page: what is wrong now, and what changed lately."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from benchgate.history.records import Failure, History, Regression, Series, StoredRun, SuiteBranch
+from benchgate.history.records import Failure, History, Series, StoredRun, SuiteBranch
 from benchgate.records.metric import Metric
-from benchgate.reports.history.site.points import trend
+from benchgate.reports.history.site.cases import trend
 from benchgate.reports.history.site.runs import by_reason, runs_by_branch
 from benchgate.reports.history.site.steps import Step, name_of, regression_step, steps_of
-from benchgate.reports.summary import Outcome
+from benchgate.reports.summary import Outcome, grouped
 from benchgate.reports.units import counted
 
 _RECENT = timedelta(days=14)
@@ -49,9 +48,6 @@ class Overview:
     changes: list[list[Row]]
     closed: list[Row]
     latest: list[Latest]
-    runs: tuple[StoredRun, ...]
-    unread: tuple[str, ...]
-    """A message for each damaged file that the history was read without."""
     recent_days: int = _RECENT.days
 
 
@@ -61,25 +57,16 @@ def overview(history: History) -> Overview:
     def is_recent(when: datetime) -> bool:
         return newest is None or newest - when <= _RECENT
 
-    regressions: dict[str, list[Regression]] = defaultdict(list)
-    for regression in history.regressions:
-        regressions[regression.series_id].append(regression)
+    regressions = grouped(history.regressions, lambda regression: regression.series_id)
     rows = [
         Row(step, own.suite_branch, name_of(own), own.metric, _target(history, own, step), own)
         for own in history.series
         for step in steps_of(history, own, regressions.pop(own.id, ()))
     ]
     rows += [
-        Row(
-            regression_step(found),
-            found.suite_branch,
-            found.label,
-            found.metric,
-            found.target,
-            None,
-        )
+        Row(regression_step(r), r.suite_branch, r.label, r.metric, r.target, None)
         for without_series in regressions.values()
-        for found in without_series
+        for r in without_series
     ]
     rows.sort(key=lambda row: row.step.when, reverse=True)
     opened = [row for row in rows if row.step.is_open]
@@ -93,12 +80,10 @@ def overview(history: History) -> Overview:
     return Overview(
         outcome=_outcome(opened, changes, latest, history),
         newest=newest,
-        open=_grouped(opened, lambda row: (row.suite_branch, row.step.commits)),
-        changes=_grouped(changes, _change_key),
+        open=_listed_together(opened, lambda row: (row.suite_branch, row.step.commits)),
+        changes=_listed_together(changes, _change_key),
         closed=[row for row in rows if row.step.regression and not row.step.is_open],
         latest=latest,
-        runs=history.runs,
-        unread=history.unread,
     )
 
 
@@ -124,11 +109,9 @@ def _change_key(row: Row) -> Hashable:
     return row.suite_branch, step.commits or step.when, step.status, moved
 
 
-def _grouped(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+def _listed_together(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
     """Group the rows by ``key``, with the newest group first and the worst row first in each."""
-    groups: dict[Hashable, list[Row]] = defaultdict(list)
-    for row in sorted(rows, key=_badness, reverse=True):
-        groups[key(row)].append(row)
+    groups = grouped(sorted(rows, key=_badness, reverse=True), key)
     return sorted(groups.values(), key=lambda own: own[0].step.when, reverse=True)
 
 

@@ -1,10 +1,10 @@
 """The runs' pages."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from benchgate.history.records import Failure, History, Origin, Regression, StoredRun, SuiteBranch
+from benchgate.history.records import Failure, History, Origin, StoredRun, SuiteBranch
 from benchgate.reports.pages import render_page
+from benchgate.reports.summary import grouped
 from benchgate.reports.text import shortened
 
 _CHUNK_RUNS = 32
@@ -13,9 +13,7 @@ _REASON_LIMIT = 2000
 
 def run_data(history: History) -> Iterator[tuple[str, object]]:
     """Yield the name and content of each data file behind the runs' pages."""
-    found: dict[str, list[Regression]] = defaultdict(list)
-    for regression in history.regressions:
-        found[regression.run_id].append(regression)
+    found = grouped(history.regressions, lambda regression: regression.run_id)
     neighbours = {
         run.id: (earlier, later)
         for runs in runs_by_branch(history).values()
@@ -40,18 +38,15 @@ def run_data(history: History) -> Iterator[tuple[str, object]]:
 
 
 def runs_by_branch(history: History) -> dict[SuiteBranch, list[StoredRun]]:
-    suite_branches: dict[SuiteBranch, list[StoredRun]] = defaultdict(list)
-    for run in history.runs:
-        first = run.origins[0]
-        suite_branches[SuiteBranch(first.suite, first.repository, first.branch)].append(run)
-    return suite_branches
+    def suite_branch(origin: Origin) -> SuiteBranch:
+        return SuiteBranch(origin.suite, origin.repository, origin.branch)
+
+    return grouped(history.runs, lambda run: suite_branch(run.origins[0]))
 
 
 def by_reason(failures: Iterable[Failure]) -> list[tuple[str, str, list[Failure]]]:
     """Group failures by status and reason, as one broken import can fail thousands of cases."""
-    groups: dict[tuple[str, str], list[Failure]] = defaultdict(list)
-    for failure in failures:
-        groups[failure.status, shortened(failure.reason, _REASON_LIMIT)].append(failure)
+    groups = grouped(failures, lambda f: (f.status, shortened(f.reason, _REASON_LIMIT)))
     return [(status, reason, own) for (status, reason), own in groups.items()]
 
 
