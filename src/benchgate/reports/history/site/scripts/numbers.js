@@ -1,5 +1,5 @@
 "use strict";
-// Numbers as points.py packs them, and in the units that people read them in.
+// Numbers as cases.py packs them, and in the units that people read them in.
 
 const SPREAD_STEPS = 10000;
 const UNKNOWN_SPREAD = 0xffff;
