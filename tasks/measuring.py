@@ -1,5 +1,6 @@
 """The stages that take a job to one shard's records on the local disk."""
 
+from benchgate.errors import InputError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline import executing, expanding, publishing, resolving
@@ -13,6 +14,9 @@ from benchgate.tasks.stage import log, stage
 def resolve(job: Job, run_id: str) -> Workspace:
     """Return the local run ``run_id``, or a new run of ``job`` if that is empty."""
     workspace = Workspace.open(run_id) if run_id else resolving.resolve(job)
+    # Never compare twice under one id, or post an old verdict over a newer one.
+    if run_id and (workspace.info.id != run_id or workspace.verdicts.exists()):
+        raise InputError(f'"{run_id}" is not a run that waits to be measured; leave run_id empty')
     log(f"Run {workspace.info.id} of the suite {workspace.info.suite}")
     return workspace
 

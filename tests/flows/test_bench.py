@@ -10,6 +10,10 @@ import pytest
 from fixtures.fleet import plant_namesakes
 from fixtures.minio import free_port
 
+from benchgate.errors import InputError
+from benchgate.records.job import Job, Sides
+from benchgate.tasks.measuring import resolve
+
 BENCHMARK = """
 import library
 from benchgate import benchmark, skip
@@ -116,6 +120,36 @@ def test_the_flow_called_from_python_returns_the_id_of_the_stored_run(project):
     ).strip()
     stored = pd.read_parquet(project.folder / "from python/results" / f"{run_id}.parquet")
     assert set(stored["name"]) == {"absent"}
+
+
+def test_a_flow_that_fails_after_measuring_still_gives_the_results(project):
+    # A folder in the way of the flow's last file stands in for a disk that has just filled.
+    project.write(
+        "blocking.py",
+        """
+        from pathlib import Path
+        from benchgate import benchmark
+
+        @benchmark
+        def work():
+            (max(Path().glob(".benchgate/runs/*")) / "outcome.json").mkdir(exist_ok=True)
+            return lambda: None
+        """,
+    )
+    done = project.run("run", "blocking.py", "--rounds", "1", "--prefect", "--json")
+    assert (done.returncode, done.json["cases"][0]["status"]) == (4, "ok")
+    assert (project.folder / f".benchgate/store/results/{done.json['run_id']}.parquet").exists()
+
+
+def test_run_id_takes_only_the_exact_id_of_a_run_that_has_no_verdicts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workspace = resolve(Job(sides=Sides()), "")
+    assert resolve(Job(), workspace.info.id) == workspace
+    with pytest.raises(InputError, match="leave run_id empty"):
+        resolve(Job(), "latest")
+    workspace.verdicts.touch()
+    with pytest.raises(InputError, match="leave run_id empty"):
+        resolve(Job(), workspace.info.id)
 
 
 def test_importing_the_pipeline_loads_neither_prefect_nor_pyarrow():

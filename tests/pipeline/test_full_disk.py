@@ -87,6 +87,11 @@ def test_a_comparison_on_a_full_disk_gives_no_verdict(command):
     assert "free some space" in stopped.stderr
 
 
+def test_a_skip_is_not_blamed_on_a_disk_with_little_room(project, command):
+    project.write("ops.py", "import benchgate\n@benchgate.benchmark\ndef f(): benchgate.skip('no')")
+    assert command("run", "suite.yaml", full=True).returncode == 0
+
+
 def test_a_base_that_ran_out_of_space_does_not_make_its_case_new():
     error = CaseError("base", "failed", describe(OSError(28, "No space left on device")))
     assert missing_side_verdict({"base": error}, base_ran=False)[0] == "inconclusive"

@@ -5,7 +5,9 @@ import time
 from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.fleet.variables import configure_prefect
+from benchgate.flows.bench import publish
 from benchgate.pipeline.outcome import RunOutcome
+from benchgate.pipeline.publishing import staged_run
 from benchgate.tasks.stage import recent_task_runs
 
 _VARIABLES = {
@@ -27,9 +29,10 @@ def run_flow(workspace: Workspace) -> RunOutcome:
     try:
         _call_flow(workspace)
     except InfrastructureError as error:
-        if not workspace.outcome.exists():
+        if not workspace.is_marked("consolidated"):
             raise
-        outcome = RunOutcome.load(workspace)  # The server was lost after the run was published.
+        # The flow failed after measuring. Publishing is safe to repeat, and keeps the verdict.
+        outcome = publish(workspace, staged_run(workspace))
         outcome.note(error)
         return outcome
     return RunOutcome.load(workspace)
@@ -62,7 +65,7 @@ def _call_flow(workspace: Workspace) -> None:
                 _wait_until_recorded()
         except RuntimeError as error:
             raise InfrastructureError(f"Prefect could not run the flow: {error}") from None
-        if not workspace.outcome.exists():
+        if not workspace.outcome.is_file():
             state.result()  # Raises the error that stopped the flow.
 
 

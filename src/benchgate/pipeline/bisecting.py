@@ -93,9 +93,9 @@ def _compare(
 
 
 def _measuring_only(case: Case, metric: str | None) -> Case:
-    """Leave out a case's timing if a count is sought, and its counting if anything else is."""
+    """Have a case only counted if a count is sought, only timed if another metric is, or both."""
     if metric is None:
-        return case
+        return replace(case, timed=True)
     if metric in METRICS and METRICS[metric].exact:
         return replace(case, timed=not case.counted)
     return replace(case, timed=True, counted=())

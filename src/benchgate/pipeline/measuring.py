@@ -92,9 +92,10 @@ def run_trials(
         return supervisor.runner(case.kind).open_trial(case, environments, base_cases.get(case.id))
 
     def keep(trial: Trial) -> None:
-        lacking = (Reason.NEEDS_LABELS, Reason.NEEDS_GPU)
-        if any(code_of(error.reason) not in lacking for error in trial.errors.values()):
-            supervisor.workspace.require_room()  # If the disk is full, the case is not to blame.
+        # On a full disk the case is not to blame. There, a count is skipped for want of a counter.
+        statuses = {error.status for error in trial.errors.values()}
+        if "failed" in statuses or (statuses and isinstance(trial, CountTrial)):
+            supervisor.workspace.require_room()
         measured.results[trial.case.id] = {side: trial.result(side) for side in environments}
         if journal:
             journal.add(measured.results[trial.case.id]["head"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from benchgate.analysis.gate import exit_code
-from benchgate.errors import BenchgateError, ExitCode
+from benchgate.errors import BenchgateError, ExitCode, InfrastructureError
 from benchgate.execution.workspace.disk import write_whole, writing
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.pipeline.publishing import staged_run
@@ -44,6 +44,8 @@ class RunOutcome:
             yield
         except BenchgateError as error:
             self.note(error)
+        except OSError as error:
+            self.note(InfrastructureError(str(error)))
 
     def save(self, workspace: Workspace) -> None:
         """Write all but the run into its folder, for the command that started the flow."""

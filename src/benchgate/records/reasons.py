@@ -35,7 +35,7 @@ class Reason(enum.Enum):
     WRONG_CODE = "{what}"
     """It would have measured another copy of the project than its side's own."""
     OUT_OF_MEMORY = "ran out of memory: {what}"
-    DISK_FULL = "ran out of space: {what}"
+    DISK_FULL = "{message}"
     TIMED_OUT = "timed out after {seconds:g} s"
     EXITED = "exited with code {code} before it gave a result"
     KILLED = "killed by {signal} ({meaning})"

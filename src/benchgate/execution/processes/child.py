@@ -38,12 +38,6 @@ class CaseError(Exception):
     def out_of_memory(self) -> bool:
         return code_of(self.reason) in (Reason.OUT_OF_MEMORY, Reason.KILLED_BY_KERNEL)
 
-    @property
-    def out_of_resources(self) -> bool:
-        """Whether it ran out of time, memory or disk, which says little about the code."""
-        disk_full = code_of(self.reason) is Reason.DISK_FULL
-        return self.status == "timeout" or self.out_of_memory or disk_full
-
 
 class Child:
     """One process of one case. Its timeout counts only the time that it was asked to work."""

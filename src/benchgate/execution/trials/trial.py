@@ -10,7 +10,7 @@ from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.records.case import Case
 from benchgate.records.comparison import Verdict
 from benchgate.records.environment import Environment
-from benchgate.records.reasons import Reason
+from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result, Side
 
 
@@ -63,7 +63,7 @@ class Trial(abc.ABC):
         error, own = self.errors.get("base"), self.base_case
         if not error or not own or self._fallback or "head" in self.errors:
             return False
-        if error.status != "failed" or error.wrong_code or error.out_of_resources:
+        if error.status != "failed" or error.wrong_code or error.out_of_memory:
             return False
         if not (warning := self._fallback_warning(own, error)):
             return False
@@ -106,6 +106,7 @@ def missing_side_verdict(errors: Mapping[Side, CaseError], base_ran: bool) -> tu
         return "failed", Reason.WRONG_CODE_ON_BASE(why=base.reason)
     if base.status == "skipped":
         return "skipped", Reason.ONLY_BASE_SKIPS(why=base.reason)
-    if base.out_of_resources or base_ran:
+    disk_full = code_of(base.reason) is Reason.DISK_FULL
+    if base.status == "timeout" or base.out_of_memory or disk_full or base_ran:
         return "inconclusive", Reason.BASE_UNFINISHED(why=base.reason)
     return "new", Reason.BASE_CANNOT_RUN(why=base.reason)

@@ -30,7 +30,8 @@ def shortage_in(message: str) -> Reason | None:
     """
     if _OUT_OF_MEMORY.search(message):
         return Reason.OUT_OF_MEMORY
-    if any(os.strerror(number) in message for number in DISK_FULL_ERRNOS):
+    first_line = message.strip().partition("\n")[0]
+    if any(os.strerror(number) in first_line for number in DISK_FULL_ERRNOS):
         return Reason.DISK_FULL
     return None
 
@@ -40,7 +41,7 @@ def describe(error: BaseException) -> str:
     text, code = str(error).strip()[: _MOST_CHARACTERS + 1], code_for(error)
     if not isinstance(error, InputError):
         text = f"{type(error).__name__}: {text}"
-    if code:
+    if code is Reason.OUT_OF_MEMORY:
         text = code(what=text)
     text = shorten(text.partition("\n")[0].rstrip().removesuffix(":"))
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
