@@ -6,8 +6,8 @@ import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
+from benchgate.analysis.gate import judge_ratio
 from benchgate.analysis.rounds import round_values
 from benchgate.records.comparison import FunctionChange, Verdict
 from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
@@ -52,19 +52,10 @@ def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float)
     ratio = statistics.median_low(head) / statistics.median_low(base)
     low, high = min(head) / max(base), max(head) / min(base)
     disagreement = max(max(side) / min(side) - 1 for side in (base, head))
-    percent = 100 * threshold
-    past = partial(Reason.PAST_THRESHOLD, change=abs(ratio - 1), digits=2, threshold=percent)
-    verdict: Verdict = "inconclusive"
+    verdict, reason = judge_ratio(ratio, (low, high), (low, high), threshold, "lower", digits=2)
     if disagreement > threshold / 2:
-        reason = Reason.COUNTS_DISAGREE(spread=disagreement, threshold=percent)
-    elif ratio > 1 + threshold and low > 1 + threshold / 2:
-        verdict, reason = "regressed", past(direction="higher")
-    elif ratio < 1 - threshold and high < 1 - threshold / 2:
-        verdict, reason = "improved", past(direction="lower")
-    elif 1 - threshold < low and high < 1 + threshold:
-        verdict, reason = "unchanged", Reason.WITHIN_THRESHOLD(threshold=percent)
-    else:
-        reason = Reason.UNCERTAIN(low=low - 1, high=high - 1, digits=2)
+        verdict = "inconclusive"
+        reason = Reason.COUNTS_DISAGREE(spread=disagreement, threshold=100 * threshold)
     return Ruling(verdict, reason, ratio, low, high)
 
 

@@ -1,10 +1,41 @@
-"""The exit code that a run's outcomes call for."""
+"""The rule that turns a ratio into a verdict, and the exit code that verdicts call for."""
 
 from collections.abc import Sequence
 
 from benchgate.errors import ExitCode
-from benchgate.records.comparison import Comparison
+from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.metric import Direction
+from benchgate.records.reasons import Reason
 from benchgate.records.result import Result
+
+Interval = tuple[float, float]
+
+
+def judge_ratio(
+    ratio: float,
+    reported: Interval,
+    adjusted: Interval,
+    threshold: float,
+    better: Direction,
+    digits: int,
+) -> tuple[Verdict, str]:
+    """Return a verdict, and its reason with so many ``digits`` after the point.
+
+    A change must pass the threshold, and its ``adjusted`` interval must exclude half of that. No
+    change needs the ``reported`` interval inside the threshold.
+    """
+    rose = ratio > 1 + threshold and adjusted[0] > 1 + threshold / 2
+    fell = ratio < 1 - threshold and adjusted[1] < 1 - threshold / 2
+    if rose or fell:
+        verdict: Verdict = "regressed" if rose == (better == "lower") else "improved"
+        direction = "higher" if rose else "lower"
+        return verdict, Reason.PAST_THRESHOLD(
+            change=abs(ratio - 1), digits=digits, direction=direction, threshold=100 * threshold
+        )
+    low, high = reported
+    if 1 - threshold < low and high < 1 + threshold:
+        return "unchanged", Reason.WITHIN_THRESHOLD(threshold=100 * threshold)
+    return "inconclusive", Reason.UNCERTAIN(low=low - 1, high=high - 1, digits=digits)
 
 
 def exit_code(

@@ -1,10 +1,11 @@
-"""The rule that turns an estimated ratio into a verdict."""
+"""An estimated ratio of a noisy metric, its intervals, and the verdict on it."""
 
 import math
 from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
+from benchgate.analysis.gate import judge_ratio
 from benchgate.records.comparison import Verdict
 from benchgate.records.metric import Direction
 from benchgate.records.reasons import Reason
@@ -38,21 +39,8 @@ def judge(
     estimate: Estimate, threshold: float, better: Direction, error: float
 ) -> tuple[Verdict, str]:
     """Return a verdict and its reason; ``error`` is this test's share of the false-alarm rate."""
-    adjusted_low, adjusted_high = estimate.interval(error)
-    low, high = estimate.interval()
-    rose = estimate.ratio > 1 + threshold and adjusted_low > 1 + threshold / 2
-    fell = estimate.ratio < 1 - threshold and adjusted_high < 1 - threshold / 2
-    if rose or fell:
-        verdict: Verdict = "regressed" if rose == (better == "lower") else "improved"
-        return verdict, Reason.PAST_THRESHOLD(
-            change=abs(estimate.ratio - 1),
-            digits=1,
-            direction="higher" if rose else "lower",
-            threshold=100 * threshold,
-        )
-    if 1 - threshold < low and high < 1 + threshold:
-        return "unchanged", Reason.WITHIN_THRESHOLD(threshold=100 * threshold)
-    return "inconclusive", uncertainty(estimate)
+    intervals = estimate.interval(), estimate.interval(error)
+    return judge_ratio(estimate.ratio, *intervals, threshold, better, digits=1)
 
 
 def uncertainty(estimate: Estimate) -> str:

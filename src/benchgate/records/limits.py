@@ -4,6 +4,8 @@ import gzip
 import zlib
 from pathlib import Path
 
+from benchgate.errors import InputError
+
 MIB = 1024 * 1024
 
 MAX_CASES = 1_000_000
@@ -65,4 +67,16 @@ def read_unzipped(path: Path, limit: int) -> bytearray:
             raise ValueError(f"is truncated or damaged ({error})") from None
     if too_large:
         raise ValueError(f"is over the limit of {limit:,} bytes, unzipped")
+    return data
+
+
+def read_file(path: Path, shown_as: str, most: int) -> bytes:
+    """Return a file's bytes. Refuse a file that cannot be read, or has more than ``most``."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(most + 1)  # Read to find the size, as a pipe does not tell it.
+    except OSError as error:
+        raise InputError(f"{shown_as}: cannot be read: {error.strerror}") from None
+    if len(data) > most:
+        raise InputError(f"{shown_as}: the file may hold at most {most // MIB} MiB; split it")
     return data

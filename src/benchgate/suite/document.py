@@ -8,9 +8,8 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from benchgate.errors import InputError
-from benchgate.records.limits import MAX_SUITE_BYTES, MAX_SUITE_VALUES, MAX_VALUE_LENGTH
+from benchgate.records.limits import MAX_SUITE_BYTES, MAX_SUITE_VALUES, MAX_VALUE_LENGTH, read_file
 from benchgate.suite import yaml_builder
-from benchgate.suite.files import read_file
 from benchgate.suite.schema import UnknownKeyError
 from benchgate.suite.values import BadValueError, found, is_null
 from benchgate.suite.yaml_builder import Builder, RefusedError, YamlDict, YamlList

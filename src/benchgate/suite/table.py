@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchgate.errors import InputError
-from benchgate.records.limits import MAX_TABLE_BYTES
-from benchgate.suite.files import read_file
+from benchgate.records.limits import MAX_TABLE_BYTES, read_file
 
 Columns = Mapping[str, Sequence[str]]
 """The columns in their default order, each with the other names that a header may give it."""

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -158,11 +158,9 @@ class Workspace:
         """Hide the run from ``open``, so that ``latest`` is the one before. Its logs stay."""
         (self.folder / _RUN).unlink()
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def claimed(self) -> AbstractContextManager[None]:
         """Lock the run, so that no other process measures, publishes or deletes it."""
-        with _claim(self.folder):
-            yield
+        return _claim(self.folder)
 
     def require_room(self) -> None:
         """Raise if a disk that the run writes to is full, so that no case is blamed for it."""

@@ -4,14 +4,14 @@ import os
 import sys
 
 from benchgate.harness.counting import callgrind, hardware
-from benchgate.harness.counting.calls import UncountableError
+from benchgate.harness.counting.calls import BlockCounter, UncountableError
 from benchgate.harness.workload import Counter, Launch
 
 CHOICE = "BENCHGATE_COUNTER"
 """The variable that, set to ``callgrind``, uses that even where hardware counters work."""
 
 
-def current_counter() -> Counter | None:
+def current_counter() -> BlockCounter | None:
     """Return the counter that this process can use as it is. Without one, see ``find_launch``."""
     if callgrind.is_running():
         return callgrind.CallgrindCounter()

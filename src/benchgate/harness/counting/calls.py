@@ -1,6 +1,5 @@
 """From a counter that starts and stops to the instructions of one call."""
 
-import abc
 import dataclasses
 import gc
 import itertools
@@ -8,7 +7,7 @@ import resource
 import time
 from collections.abc import Callable
 
-from benchgate.harness.workload import Count
+from benchgate.harness.workload import Count, Counter
 
 _WARMUP_CALLS = 3
 """Calls before any are counted. TorchScript profiles its first calls, and then optimizes."""
@@ -26,23 +25,11 @@ class UncountableError(Exception):
     """There is no counter, or a count would mislead. The message says which."""
 
 
-class BlockCounter(abc.ABC):
+class BlockCounter(Counter):
     """What callgrind and the hardware counters share: warming up, and counting blocks of calls."""
 
     block_calls: int | None = None
     """Set where another process has chosen the size of a block, which this one must match."""
-
-    @abc.abstractmethod
-    def arm(self) -> None: ...
-
-    @abc.abstractmethod
-    def start(self) -> None: ...
-
-    @abc.abstractmethod
-    def stop(self) -> None: ...
-
-    @abc.abstractmethod
-    def take(self, calls: int = 1) -> Count: ...
 
     def count_calls(self, call: Callable[[], object]) -> Count:
         def block(calls: int) -> None:

@@ -18,7 +18,7 @@ import torch
 
 from benchgate.authoring import Skipped, declared_cases
 from benchgate.harness import counting, imports
-from benchgate.harness.counting.calls import BlockCounter, UncountableError
+from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.serving import failures, temporary
 from benchgate.harness.serving.channel import Channel
@@ -153,8 +153,7 @@ class _Child:
         return counting.find_launch(folder)
 
     def count(self, kind: Json, code: Json, case: Json, block_calls: int | None) -> Json:
-        counter = counting.current_counter()
-        if not isinstance(counter, BlockCounter):
+        if (counter := counting.current_counter()) is None:
             raise RuntimeError("the instruction counter that the probe found has gone")
         counter.block_calls = block_calls
         with self._running(kind, code, case) as (module, entered):

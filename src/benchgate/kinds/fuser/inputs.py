@@ -44,7 +44,10 @@ class TensorInput:
         return max(self.span, math.prod(self.sizes)) * self.dtype.itemsize
 
     def make(self, seed: int, indices: bool, alter: Alteration | None = None) -> torch.Tensor:
-        """Return a view of random storage. A tensor with a zero stride cannot be filled itself."""
+        """Fill a flat buffer and view it with these strides, as a zero stride cannot be filled.
+
+        ``indices`` limits integers to 0 and 1, and ``alter`` changes floating-point values.
+        """
         generator = torch.Generator().manual_seed(seed)
         storage = torch.empty(self.span, dtype=self.dtype)
         if self.dtype in _INEXACT:

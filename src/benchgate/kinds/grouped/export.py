@@ -47,7 +47,7 @@ def _key(case: Case) -> str:
 
 
 def _counts(result: Result) -> list[int]:
-    """Return each process's count for 100 calls. As in PyTorch's, the allocator's is included."""
+    """Return each process's instructions for 100 calls, with the allocator's, as PyTorch counts."""
     counts = _samples(result, INSTRUCTIONS)
     allocator = _samples(result, ALLOCATOR_INSTRUCTIONS) or [0] * len(counts)
     return [round(_CALLS * sum(parts)) for parts in zip(counts, allocator, strict=True)]

@@ -29,7 +29,7 @@ class Loop(Protocol):
     """A snippet that has been set up."""
 
     def run(self, calls: int) -> object:
-        """Run the statement ``calls`` times, and return its result if that is available."""
+        """Run the statement ``calls`` times. Return the signature's result, or None in C++."""
 
     def seconds(self, calls: int) -> float:
         """Run the statement ``calls`` times, and return how long that took."""

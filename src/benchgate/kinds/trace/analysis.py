@@ -10,9 +10,9 @@ DEFAULT_METRICS = ["latency"]
 @dataclass
 class TraceAnalysisMetrics:
     latency: dict[str, float] = field(default_factory=dict)
-    """Seconds, by task; the harness fills it."""
+    """Seconds, by task; benchgate fills it, so a backend need not."""
     peak_mem: dict[str, float] = field(default_factory=dict)
-    """Bytes, by task; the harness fills it."""
+    """Bytes, by task; benchgate fills it, so a backend need not."""
     extra_metrics: dict[str, float] = field(default_factory=dict)
     """The backend's own numbers, which are stored with the case."""
 
