@@ -115,7 +115,11 @@ def _uncompared(run: Run, paired: Run) -> Iterator[str]:
 
 
 def _looks_slower(comparison: Comparison) -> bool:
-    """Return whether a gated, inconclusive comparison is likely enough to hide a regression."""
+    """Return whether a gated, inconclusive comparison may hide a regression.
+
+    It may if it has no estimate, or if that is past the threshold and is either large or has an
+    interval that excludes 1.
+    """
     if not comparison.gated or comparison.verdict != "inconclusive":
         return False
     if not (bounds := slowdown(comparison)):

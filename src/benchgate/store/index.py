@@ -80,8 +80,8 @@ def keep_indexed(store: Store) -> None:
     """Update the index if a whole pack of runs is waiting. A failure is ignored."""
     with suppress(BenchgateError):
         runs, packs = len(run_sizes(store)), len(store.sizes("index"))
-        # Count the packs too: runs that end together can skip a multiple, and a copied store may
-        # have come without its index.
+        # Also index when packs are missing: runs that end together can step past a multiple of
+        # PACK_RUNS, and a copied store may have no index.
         if runs % PACK_RUNS == 0 or runs // PACK_RUNS > packs:
             update_index(store)
 

@@ -47,7 +47,7 @@ def open_store(location: str | None) -> Store:
     # Messages leave the location out, since a URL may hold a password.
     url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location, re.DOTALL)
     if url is None and re.match(r"\s*s3:", location, re.IGNORECASE):
-        # As a folder of that name, it would take the runs and nobody would find them.
+        # Refuse s3:bucket, which would be taken for a local folder and silently get the results.
         raise InputError("the store's URL is mistyped; write s3://bucket/prefix")
     if url is None:
         return FolderStore(Path(os.path.expanduser(location)).resolve())  # noqa: PTH111

@@ -5,7 +5,7 @@ import sys
 
 from benchgate.harness.counting import callgrind, hardware
 from benchgate.harness.counting.calls import BlockCounter, UncountableError
-from benchgate.harness.workload import Counter, Launch
+from benchgate.harness.workload import Launch
 
 CHOICE = "BENCHGATE_COUNTER"
 """The variable that, set to ``callgrind``, uses that even where hardware counters work."""

@@ -139,9 +139,10 @@ def _list_folder(folder: Path, options: Options) -> list[Case]:
 
 
 def _default_metrics(benchmark: Benchmark) -> list[str]:
-    """Return the enabled counts, and ``time`` unless only ``_work`` is counted.
+    """Return the counts that the benchmark enabled, and ``time``.
 
-    Such a benchmark may compile nothing, and then one cold call would say little about it.
+    Leave ``time`` out if it counts only the instructions of its ``_work()`` method. That may
+    compile nothing, and then one cold call would say little about it.
     """
     enabled = enabled_metrics(benchmark)
     return enabled if enabled == [WORK_INSTRUCTIONS.name] else [*enabled, TIME.name]

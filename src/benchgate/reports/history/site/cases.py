@@ -48,7 +48,7 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
     catalogue = []
     newest = max(map(last_run, history.series), default=datetime.max)
     for number, chunk in enumerate(_chunks(cases)):
-        # Series measured in the same runs share one list of them.
+        # Store each distinct list of runs, which is an x-axis, once; series refer to it.
         axes: dict[str, int] = {}
         pages = []
         for own in chunk:
