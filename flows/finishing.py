@@ -2,7 +2,7 @@
 
 from benchgate.errors import ExitCode, InputError
 from benchgate.execution.workspace.folder import Workspace
-from benchgate.execution.workspace.journal import kept_verdicts
+from benchgate.execution.workspace.journal import read_record
 from benchgate.fleet.collecting import collect_uploaded, merged_location
 from benchgate.fleet.orders import Order, has_order, read_order
 from benchgate.flows.bench import publish
@@ -41,7 +41,7 @@ def _saved_verdicts(workspace: Workspace) -> Shard:
         raise UnfinishedError(f"{run_id} did not finish; run `benchgate run --resume {run_id}`")
     if not workspace.verdicts.exists():
         raise UnfinishedError(f"{run_id} stopped before its verdicts; compare again")
-    return kept_verdicts(workspace.verdicts)
+    return read_record(workspace.verdicts, Shard)
 
 
 def _finish_deployed(order: Order, store: Store) -> RunOutcome:

@@ -1,6 +1,7 @@
 """The control worker's part of a deployed run. It runs none of the repository's code."""
 
 import dataclasses
+import functools
 import shlex
 
 from benchgate.errors import InfrastructureError
@@ -11,7 +12,7 @@ from benchgate.flows.bench import publish
 from benchgate.pipeline.commenting import report_abort
 from benchgate.pipeline.outcome import RunOutcome
 from benchgate.tasks.fleet import collect, dispatch
-from benchgate.tasks.publishing import log_patiently
+from benchgate.tasks.publishing import log_to_scribe
 
 
 def bench_on_agents(
@@ -22,13 +23,15 @@ def bench_on_agents(
     remedy = (
         f"To finish it: benchgate publish {order.info.id} --store {shlex.quote(settings.store)}"
     )
+    # Wait for a slow scribe endpoint, since the control worker holds up no machine.
+    to_scribe = functools.partial(log_to_scribe, patient=True)
     with report_abort(pull_request, lambda: order.identify(settings), interruptions=False):
         assignments = dispatch(order, settings)
         try:
             run = collect(order, assignments, settings)
         except InfrastructureError as error:
             raise InfrastructureError(f"{error}. {remedy}") from None
-        outcome = publish(Workspace(order.info, job), run, to_scribe=log_patiently)
+        outcome = publish(Workspace(order.info, job), run, to_scribe=to_scribe)
     if outcome.results is None:
-        outcome.note(InfrastructureError(remedy))
+        outcome.errors.append(InfrastructureError(remedy))
     return outcome

@@ -25,7 +25,7 @@ def final_state(outcome: RunOutcome) -> State[Any]:
     """Return Completed with the run's id, or Failed if the command would exit with an error."""
     run = outcome.run
     lines = [f"{run.info.id}: {run_outcome(run)}", missing_shards(run)]
-    message = "\n".join(filter(None, [*lines, *(step.message for step in outcome.failed_steps)]))
+    message = "\n".join(filter(None, [*lines, *map(str, outcome.errors)]))
     if outcome.exit_code == ExitCode.OK:
         return Completed(message=message, data=run.info.id)
     return Failed(message=message)

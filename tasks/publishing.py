@@ -30,13 +30,6 @@ def report(workspace: Workspace, run: Run, code: ExitCode) -> None:
 
 
 @stage()
-def log_to_scribe(workspace: Workspace, run: Run) -> str:
+def log_to_scribe(workspace: Workspace, run: Run, patient: bool = False) -> str:
     publishing.spool(workspace, run)
-    return publishing.deliver_spool()
-
-
-@stage()
-def log_patiently(workspace: Workspace, run: Run) -> str:
-    """Log to scribe, and wait for a slow endpoint. The control worker holds up no machine."""
-    publishing.spool(workspace, run)
-    return publishing.deliver_spool(patient=True)
+    return publishing.deliver_spool(patient)

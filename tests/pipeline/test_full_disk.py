@@ -10,10 +10,10 @@ import pytest
 
 import benchgate
 from benchgate.cli.output import write_file
+from benchgate.disk import LEAST_ROOM
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.trials.trial import missing_side_verdict
-from benchgate.execution.workspace.disk import LEAST_ROOM
 from benchgate.harness.serving.failures import describe
 
 CASES = f"""

@@ -16,7 +16,7 @@ import typer
 import benchgate
 from benchgate.cli.publish import publish
 from benchgate.execution.workspace.folder import Workspace, new_run, undelivered_runs
-from benchgate.execution.workspace.journal import keep_verdicts
+from benchgate.execution.workspace.journal import write_record
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Software
 from benchgate.records.job import Job, Sides
@@ -48,7 +48,7 @@ def folder(tmp_path, monkeypatch):
 
 def judged(store="store"):
     workspace = Workspace.of(new_run("ops", compares=True), Job(store=store, sides=Sides("main")))
-    keep_verdicts(workspace.verdicts, Shard(Attempt(), {"head": HERE}, RESULTS))
+    write_record(workspace.verdicts, Shard(Attempt(), {"head": HERE}, RESULTS))
     return workspace
 
 

@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from benchgate.disk import DISK_FULL_ERRNOS, write_whole
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace.disk import write_whole
-from benchgate.harness.serving.failures import DISK_FULL_ERRNOS
 from benchgate.reports.text import visible
 
 if TYPE_CHECKING:
@@ -25,11 +24,10 @@ def write_file(path: Path, text: str) -> None:
     """Write a file, whole or not at all, and make its folder if need be."""
     data = text.encode(errors="backslashreplace")  # A name may hold a lone surrogate.
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_symlink() or (path.exists() and not path.is_file()):
             path.write_bytes(data)  # Such as /dev/stdout, which a rename would replace.
         else:
-            write_whole(path, data)
+            write_whole(path, data, keep_mode=True)
     except OSError as error:
         problem = f"cannot write {path}: {error.strerror}"
         if error.errno in DISK_FULL_ERRNOS:

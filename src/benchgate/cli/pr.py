@@ -40,7 +40,7 @@ def pr(
     ] = None,
 ) -> None:
     """Say whether head is slower than base."""
-    from benchgate.cli.running import Outputs, run_and_exit
+    from benchgate.cli.running import run_and_exit
     from benchgate.pipeline.resolving import resolve
 
     if base is None and (head or not (base_python or head_python)):
@@ -57,4 +57,4 @@ def pr(
         strict=strict,
         pull_request=github_pr,
     )
-    run_and_exit(resolve(job), prefect, Outputs(as_json, markdown, html))
+    run_and_exit(resolve(job), prefect, as_json, markdown, html)

@@ -33,7 +33,7 @@ def run_flow(workspace: Workspace) -> RunOutcome:
             raise
         # The flow failed after measuring. Publishing is safe to repeat, and keeps the verdict.
         outcome = publish(workspace, staged_run(workspace))
-        outcome.note(error)
+        outcome.errors.append(error)
         return outcome
     return RunOutcome.load(workspace)
 

@@ -19,11 +19,10 @@ def publish(
     """Deliver the results and scribe entries that could not be delivered before."""
     from benchgate.execution.workspace.folder import StillGoingError, undelivered_runs
     from benchgate.flows.finishing import UnfinishedError, finish
-    from benchgate.pipeline.outcome import FailedStep
     from benchgate.pipeline.publishing import deliver_spool
     from benchgate.reports.text import visible
 
-    failed: list[FailedStep] = []
+    failed: list[BenchgateError] = []
     waiting = [run] if run else undelivered_runs()
     for run_id in waiting:
         try:
@@ -32,9 +31,9 @@ def publish(
             if not run and isinstance(error, StillGoingError | UnfinishedError):
                 print(f"Left:    {error}")
             else:
-                failed.append(FailedStep(str(error), error.exit_code))
+                failed.append(error)
             continue
-        failed += outcome.failed_steps
+        failed += outcome.errors
         if outcome.results:
             print(f"Results: {visible(outcome.results)}")
     if not waiting:
@@ -42,7 +41,7 @@ def publish(
     try:
         print(f"Scribe:  {visible(deliver_spool(patient=True))}")
     except BenchgateError as error:
-        failed.append(FailedStep(str(error), error.exit_code))
-    for step in failed:
-        complain(step.message)
-    raise typer.Exit(max((step.exit_code for step in failed), default=ExitCode.OK))
+        failed.append(error)
+    for failure in failed:
+        complain(failure)
+    raise typer.Exit(max((failure.exit_code for failure in failed), default=ExitCode.OK))

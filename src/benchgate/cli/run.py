@@ -32,27 +32,24 @@ def run(
     html: options.Html = None,
 ) -> None:
     """Measure a suite, and store the results."""
-    from benchgate.cli.running import Outputs, run_and_exit
+    from benchgate.cli.running import run_and_exit
     from benchgate.execution.checkouts.sides import find_interpreter
     from benchgate.pipeline import resolving
 
+    selection = options.selection(keywords, ids, tokens)
     if resume is None:
-        selection = options.selection(keywords, ids, tokens)
         workspace = resolving.resolve(Job(suite or "smoke", selection, python, store, rounds))
     else:
         workspace = resolving.resume(resume, suite, store)
         job = workspace.job
         if (
-            (
-                (keywords or ids or tokens)
-                and options.selection(keywords, ids, tokens) != job.selection
-            )
+            ((keywords or ids or tokens) and selection != job.selection)
             or (python and find_interpreter(python) != job.python)
             or (rounds and rounds != job.rounds)
         ):
             raise InputError("a resumed run keeps its selection, interpreter and rounds")
     try:
-        run_and_exit(workspace, prefect, Outputs(as_json, markdown, html))
+        run_and_exit(workspace, prefect, as_json, markdown, html)
     except InputError:
         # Forget a run that measured nothing, so that `--resume latest` skips a mistyped command.
         if resume is None and not workspace.journal.exists():

@@ -5,7 +5,6 @@ import json
 import signal
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
@@ -31,17 +30,12 @@ from benchgate.store.documents import try_store
 from benchgate.store.location import open_store
 
 
-@dataclass(frozen=True)
-class Outputs:
-    as_json: bool
-    markdown: Path | None
-    html: Path | None
-
-
-def run_and_exit(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoReturn:
+def run_and_exit(
+    workspace: Workspace, prefect: bool, as_json: bool, markdown: Path | None, html: Path | None
+) -> NoReturn:
     """Measure and publish a resolved run, print the outcome, and exit with its code."""
     # With --json, standard output holds the one object and nothing else.
-    console = Console(stderr=outputs.as_json)
+    console = Console(stderr=as_json)
     print(f"Run {workspace.info.id}", file=sys.stderr)
     job = workspace.job
     with (
@@ -53,9 +47,22 @@ def run_and_exit(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoRet
             print("It had been measured in full; these are its results.", file=sys.stderr)
         else:
             _try_the_store(workspace)
-        outcome = (_through_prefect if prefect else _directly)(workspace, console)
+        if prefect:
+            from benchgate.cli.prefect import run_flow
+
+            outcome = run_flow(workspace)
+            terminal.print_run(console, outcome.run)
+        else:
+            outcome = _directly(workspace, console)
     terminal.print_explanations(console, outcome.run)
-    _write_reports(outcome, outputs)
+    if markdown:
+        with outcome.noting_errors():
+            write_file(markdown, run_markdown(outcome.run))
+    if html:
+        from benchgate.reports.html import run_html
+
+        with outcome.noting_errors():
+            write_file(html, run_html(outcome.run))
     console.print()
     _print_field(console, "Results", outcome.results or "not stored yet; run `benchgate publish`")
     _print_field(console, "Logs", workspace.logs)
@@ -65,9 +72,9 @@ def run_and_exit(workspace: Workspace, prefect: bool, outputs: Outputs) -> NoRet
         ids = [result.case.id for result in failed]
         command = rerun_command(job, outcome.run, ids, prefect=prefect)
         terminal.print_failures(console, failed, command)
-    for step in outcome.failed_steps:
-        complain(step.message)
-    if outputs.as_json:
+    for error in outcome.errors:
+        complain(error)
+    if as_json:
         typer.echo(json.dumps(run_json(outcome.run), indent=2))
     raise typer.Exit(outcome.exit_code)
 
@@ -120,25 +127,6 @@ def _directly(workspace: Workspace, console: Console) -> RunOutcome:
         progress = display.enter_context(progress_display(Console(stderr=True)))
         run = measure(workspace, progress, announce)
     return publish(workspace, run)
-
-
-def _through_prefect(workspace: Workspace, console: Console) -> RunOutcome:
-    from benchgate.cli.prefect import run_flow
-
-    outcome = run_flow(workspace)
-    terminal.print_run(console, outcome.run)
-    return outcome
-
-
-def _write_reports(outcome: RunOutcome, outputs: Outputs) -> None:
-    if markdown := outputs.markdown:
-        with outcome.noting_errors():
-            write_file(markdown, run_markdown(outcome.run))
-    if html := outputs.html:
-        from benchgate.reports.html import run_html
-
-        with outcome.noting_errors():
-            write_file(html, run_html(outcome.run))
 
 
 def _print_field(console: Console, title: str, what: object) -> None:

@@ -34,7 +34,8 @@ def collect(order: Order, assignments: Sequence[Assignment], store: Store) -> Ru
                 taken = [assignment.attempt, *_of_same_shard(assignment.attempt, uploaded)]
                 attempt = replace(assignment.attempt, number=1 + max(a.number for a in taken))
                 reason = conflict or f"{shard}{_missing(measured)}"
-                shard = _lost(attempt, target.shards, reason)
+                case = Case("shard", name, _name(attempt, target.shards))
+                shard = Shard(attempt, {}, (Result(case, "failed", reason=reason),))
                 with tempfile.TemporaryDirectory() as folder:
                     consolidate(order.info, shard, Path(folder))
                     runs.upload(store, order.info, attempt, Path(folder))
@@ -122,11 +123,6 @@ def _missing(shards: Sequence[Shard]) -> str:
     return (
         f"; {expanded.count - len(present)} of the target's {expanded.count} cases have no result"
     )
-
-
-def _lost(attempt: Attempt, count: int, reason: str) -> Shard:
-    case = Case("shard", attempt.target, _name(attempt, count))
-    return Shard(attempt, {}, (Result(case, "failed", reason=reason),))
 
 
 def _name(attempt: Attempt, count: int) -> str:

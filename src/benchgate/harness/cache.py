@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import tempfile
 import time
 from pathlib import Path
 
@@ -27,11 +26,3 @@ def prune(folder: Path) -> None:
         with contextlib.suppress(OSError):  # Another run was quicker, or another user owns it.
             if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
                 (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Write a file in one step, since another process may be reading or writing it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        Path(scratch, path.name).write_text(text, encoding="utf-8")
-        Path(scratch, path.name).replace(path)

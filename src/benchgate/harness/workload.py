@@ -152,8 +152,6 @@ def least_demanding(a: str, b: str) -> str:
 class Launch:
     """How to start an interpreter so that it can count instructions."""
 
-    source: str
-    """What does the counting. Counts from different sources are not comparable."""
     wrapper: list[str]
     """The command that goes before the interpreter, such as valgrind's."""
     python: str

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from benchgate.execution.processes.supervisor import Supervisor
-from benchgate.execution.workspace.journal import keep_verdicts
+from benchgate.execution.workspace.journal import write_record
 from benchgate.pipeline.expanding import Expansion
 from benchgate.pipeline.expecting import check_expectations
 from benchgate.pipeline.measuring import run_trials
@@ -51,6 +51,6 @@ def execute(
             comparisons=complete_verdicts(supervisor, expansion, comparisons),
             warnings=(*shard.warnings, *warnings),
         )
-        keep_verdicts(supervisor.workspace.verdicts, shard)
+        write_record(supervisor.workspace.verdicts, shard)
     announce(shard)
     return replace(shard, explanations=measured.explain(shard.comparisons))

@@ -82,11 +82,14 @@ def run_trials(
     """
     cases, base_cases = expansion.cases, expansion.base_cases or {}
     measured = Measured([*prebuild(supervisor, cases, progress)])
-    journal = None if supervisor.compares else _open_journal(supervisor, environments["head"])
-    for case in cases:
-        # On resuming, run skipped cases again: the journal does not keep a reason's code.
-        if journal and (result := journal.finished(case)) and result.status != "skipped":
-            measured.results[case.id] = {"head": result}
+    journal = None
+    if not supervisor.compares:
+        state = conditions(environments["head"], supervisor.suite, supervisor.code("head"))
+        journal = Journal(supervisor.workspace.journal, state)
+        for case in cases:
+            # On resuming, run skipped cases again: the journal does not keep a reason's code.
+            if (result := journal.finished(case)) and result.status != "skipped":
+                measured.results[case.id] = {"head": result}
 
     def open_trial(case: Case) -> TimedTrial:
         return supervisor.runner(case.kind).open_trial(case, environments, base_cases.get(case.id))
@@ -140,11 +143,6 @@ def prebuild(supervisor: Supervisor, cases: Sequence[Case], progress: Progress) 
                 supervisor.runner(kind).prebuild(side, [c for c in wanted if c.kind == kind])
             except CaseError as error:
                 yield f"Building {side}'s {kind} cases together did not finish: {error.reason}"
-
-
-def _open_journal(supervisor: Supervisor, environment: Environment) -> Journal:
-    state = conditions(environment, supervisor.suite, supervisor.code("head"))
-    return Journal(supervisor.workspace.journal, state)
 
 
 def _is_counted(measured: Measured, case: Case) -> bool:

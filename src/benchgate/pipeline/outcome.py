@@ -4,19 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from benchgate.analysis.gate import exit_code
-from benchgate.errors import BenchgateError, ExitCode, InfrastructureError
-from benchgate.execution.workspace.disk import write_whole, writing
+from benchgate.errors import BenchgateError, ExitCode, InfrastructureError, InputError
 from benchgate.execution.workspace.folder import Workspace
+from benchgate.execution.workspace.journal import write_record
 from benchgate.pipeline.publishing import staged_run
 from benchgate.records.run import Run
-
-
-class FailedStep(NamedTuple):
-    message: str
-    exit_code: ExitCode
 
 
 @dataclass
@@ -28,36 +22,34 @@ class RunOutcome:
     """The location of the run's file in the store, once it is there."""
     scribe: str | None = None
     """A line that says what became of the scribe entries."""
-    failed_steps: list[FailedStep] = field(default_factory=list)
+    errors: list[BenchgateError] = field(default_factory=list)
+    """The errors of the steps that failed after measuring."""
 
     @property
     def exit_code(self) -> ExitCode:
-        return max([self.gate, *(step.exit_code for step in self.failed_steps)])
-
-    def note(self, error: BenchgateError) -> None:
-        self.failed_steps.append(FailedStep(str(error), error.exit_code))
+        return max([self.gate, *(error.exit_code for error in self.errors)])
 
     @contextmanager
     def noting_errors(self) -> Iterator[None]:
-        """Record an error in the block as a failed step, and go on after the block."""
+        """Add an error in the block to ``errors``, and go on after the block."""
         try:
             yield
         except BenchgateError as error:
-            self.note(error)
+            self.errors.append(error)
         except OSError as error:
-            self.note(InfrastructureError(str(error)))
+            self.errors.append(InfrastructureError(str(error)))
 
     def save(self, workspace: Workspace) -> None:
         """Write all but the run into its folder, for the command that started the flow."""
-        fields = [self.gate, self.results, self.scribe, self.failed_steps]
-        with writing(workspace.folder):
-            write_whole(workspace.outcome, json.dumps(fields).encode())
+        errors = [(str(error), error.exit_code) for error in self.errors]
+        write_record(workspace.outcome, [self.gate, self.results, self.scribe, errors])
 
     @classmethod
     def load(cls, workspace: Workspace) -> "RunOutcome":
         code, results, scribe, saved = json.loads(workspace.outcome.read_bytes())
-        failed_steps = [FailedStep(message, ExitCode(number)) for message, number in saved]
-        return cls(staged_run(workspace), ExitCode(code), results, scribe, failed_steps)
+        classes = {each.exit_code: each for each in (InputError, InfrastructureError)}
+        errors: list[BenchgateError] = [classes[number](message) for message, number in saved]
+        return cls(staged_run(workspace), ExitCode(code), results, scribe, errors)
 
 
 def gate(workspace: Workspace, run: Run) -> ExitCode:

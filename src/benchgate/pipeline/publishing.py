@@ -6,8 +6,8 @@ They import the store's modules when called, so that no verdict waits for pyarro
 import dataclasses
 from datetime import UTC, datetime
 
+from benchgate.disk import require_room
 from benchgate.errors import InfrastructureError
-from benchgate.execution.workspace.disk import require_room
 from benchgate.execution.workspace.folder import Workspace, spool_folder
 from benchgate.records.run import Run, Shard
 from benchgate.scribe.delivery import deliver

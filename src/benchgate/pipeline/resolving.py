@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchgate.errors import BenchgateError, InputError
-from benchgate.execution.checkouts.sides import find_interpreter, prepare_sides
+from benchgate.execution.checkouts.sides import SideSetup, find_interpreter, prepare_sides
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.workspace.folder import Workspace, new_run, prune_runs
 from benchgate.pipeline.commenting import find_head, report_abort
 from benchgate.records.job import Job
+from benchgate.records.result import Side
+from benchgate.records.suite import GATE_SETTINGS, Suite
 from benchgate.store.location import open_store
 from benchgate.suite.loading import check_gates, load_suite
 
@@ -31,19 +33,15 @@ def resolve(job: Job) -> Workspace:
         path, name = suite.path, suite.name
     info, job = new_run(name, job.sides is not None), dataclasses.replace(job, suite=str(path))
     with report_abort(job.pull_request, lambda: (info, find_head(job))):
-        _check(job)
+        if not all(math.isfinite(number or 0) for number in (job.threshold, job.budget)):
+            raise InputError("the threshold and the budget must be finite numbers")
+        if job.sides and job.sides.base is None and job.sides.head:
+            raise InputError("a head needs a base to be compared with")
         if suite:  # Refuse a mistyped metric now, before any build.
             check_gates(job.gate, suite.entries)
         python, store = find_interpreter(job.python), open_store(job.store).url
         prune_runs()
         return Workspace.of(info, dataclasses.replace(job, python=python, store=store))
-
-
-def _check(job: Job) -> None:
-    if not all(math.isfinite(number or 0) for number in (job.threshold, job.budget)):
-        raise InputError("the threshold and the budget must be finite numbers")
-    if job.sides and job.sides.base is None and job.sides.head:
-        raise InputError("a head needs a base to be compared with")
 
 
 def resume(run_id: str, suite: str | None, store: str | None) -> Workspace:
@@ -64,39 +62,30 @@ def resume(run_id: str, suite: str | None, store: str | None) -> Workspace:
 @contextmanager
 def supervise(workspace: Workspace) -> Iterator[Supervisor]:
     """Check out and build the sides; yield a supervisor whose processes end with the block."""
-    job = workspace.job
-    with workspace.claimed(), _blaming_a_full_disk(workspace):
-        sides = prepare_sides(workspace)
-        suite = sides["head"].suite
-        assert suite is not None
-        check_gates(job.gate, suite.entries)
-        if job.judged_by_base and (base := sides["base"].suite):
-            suite = dataclasses.replace(
-                suite,
-                threshold=base.threshold,
-                count_threshold=base.count_threshold,
-                gated_metrics=base.gated_metrics,
-                budget=base.budget,
-            )
-        suite = dataclasses.replace(
-            suite,
-            rounds=job.rounds or suite.rounds,
-            threshold=job.threshold or suite.threshold,
-            budget=suite.budget if job.budget is None else job.budget,
-            gated_metrics=(*suite.gated_metrics, *job.gate),
-        )
-        with Supervisor(workspace, suite, sides) as supervisor:
-            yield supervisor
+    with workspace.claimed():
+        try:
+            sides = prepare_sides(workspace)
+            with Supervisor(workspace, _suite_for(workspace.job, sides), sides) as supervisor:
+                yield supervisor
+        except (OSError, BenchgateError):
+            workspace.require_room()  # Name a full disk; the error would blame something else.
+            raise
 
 
-@contextmanager
-def _blaming_a_full_disk(workspace: Workspace) -> Iterator[None]:
-    """If the block fails on a full disk, say so. Its own error would blame something else."""
-    try:
-        yield
-    except (OSError, BenchgateError):
-        workspace.require_room()
-        raise
+def _suite_for(job: Job, sides: dict[Side, SideSetup]) -> Suite:
+    """Return head's suite, with the settings that base's suite or the job overrides."""
+    suite = sides["head"].suite
+    assert suite is not None
+    check_gates(job.gate, suite.entries)
+    if job.judged_by_base and (base := sides["base"].suite):
+        suite = dataclasses.replace(suite, **{name: getattr(base, name) for name in GATE_SETTINGS})
+    return dataclasses.replace(
+        suite,
+        rounds=job.rounds or suite.rounds,
+        threshold=job.threshold or suite.threshold,
+        budget=suite.budget if job.budget is None else job.budget,
+        gated_metrics=(*suite.gated_metrics, *job.gate),
+    )
 
 
 @contextmanager

@@ -14,9 +14,7 @@ from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import DEVICE_TIME, METRICS, TIME, Metric
 from benchgate.records.reasons import Reason, code_of
-from benchgate.records.suite import Suite
-
-_GATE_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
+from benchgate.records.suite import GATE_SETTINGS, Suite
 
 
 def complete_verdicts(
@@ -87,7 +85,7 @@ def gate_warnings(
         if name not in {*measured, TIME.name, DEVICE_TIME.name}:
             yield f"{name} is gated, but no case has it."
     before, after = (setup.suite for setup in supervisor.sides.values())
-    for setting in _GATE_SETTINGS if before and after else ():
+    for setting in GATE_SETTINGS if before and after else ():
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
             yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"

@@ -6,6 +6,9 @@ from typing import Any
 
 from benchgate.records.metric import GATED_BY_DEFAULT
 
+GATE_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
+"""The fields of a suite through which head could loosen its own gate."""
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -1,13 +1,12 @@
 """A store in a folder."""
 
-import os
 import stat
 import tempfile
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from benchgate.disk import write_whole
 from benchgate.errors import InfrastructureError
 from benchgate.store import MissingFileError
 
@@ -18,20 +17,8 @@ class FolderStore:
         self._root = root
 
     def write(self, key: str, data: bytes) -> None:
-        path = self._root / key
-        # Parquet dataset readers pass over names that start with a dot, so a killed writer's
-        # leftovers break nothing.
-        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         with self._reporting(f"write {key}"):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("xb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+            write_whole(self._root / key, data)
 
     def check_writable(self, unused_key: str) -> None:
         with self._reporting("write a file"):

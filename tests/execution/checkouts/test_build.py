@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import time
@@ -7,7 +6,8 @@ import psutil
 import pytest
 
 from benchgate.errors import InfrastructureError
-from benchgate.execution.checkouts.build import run_build
+from benchgate.execution.checkouts import copies
+from benchgate.records.suite import Suite
 
 DAEMON = "setsid sleep 60 & echo $! > pid.new; mv pid.new pid"
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid and a subreaper")
@@ -16,8 +16,8 @@ needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid a
 @pytest.fixture
 def build(tmp_path):
     def build(*argv, timeout=30):
-        env = {"PATH": os.environ["PATH"], "GIVEN": "yes"}
-        run_build(argv, tmp_path, env, tmp_path / "logs/build.log", timeout)
+        suite = Suite("s", tmp_path / "suite.yaml", (), build=argv, env={"GIVEN": "yes"})
+        copies.build(suite, tmp_path, sys.executable, tmp_path / "logs/build.log", timeout)
         return (tmp_path / "logs/build.log").read_text()
 
     return build
@@ -67,8 +67,9 @@ def test_a_daemon_does_not_outlive_the_build(build, tmp_path):
 @needs_linux
 def test_a_build_does_not_outlive_a_killed_run(tmp_path):
     script = (
-        "import os, pathlib; from benchgate.execution.checkouts.build import run_build;"
-        f"run_build(['sh', '-c', '{DAEMON}; wait'], '.', os.environ, pathlib.Path('log'), 60)"
+        "import pathlib, sys; from benchgate.execution.checkouts.copies import Suite, build;"
+        f"suite = Suite('s', pathlib.Path(), (), build=('sh', '-c', '{DAEMON}; wait'));"
+        "build(suite, pathlib.Path(), sys.executable, pathlib.Path('log'))"
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as run:
         wait_until((tmp_path / "pid").exists)

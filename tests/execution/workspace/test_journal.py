@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace.journal import Journal, keep_verdicts, kept_verdicts
+from benchgate.execution.workspace.journal import Journal, read_record, write_record
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import TIME, Metric
@@ -86,5 +86,5 @@ def test_a_full_disk_under_the_journal_is_named(path):
 
 def test_verdicts_come_back_exactly(tmp_path):
     unbounded = Comparison(FIRST.case, TIME, "inconclusive", "", 0.02, 1.0, 0.0, float("inf"))
-    keep_verdicts(tmp_path / "verdicts", shard := Shard(Attempt(), {}, (FIRST,), (unbounded,)))
-    assert kept_verdicts(tmp_path / "verdicts") == shard
+    write_record(tmp_path / "verdicts", shard := Shard(Attempt(), {}, (FIRST,), (unbounded,)))
+    assert read_record(tmp_path / "verdicts", Shard) == shard

@@ -1,17 +1,23 @@
 """One side's copy of a repository: checked out, built, and with its own suite."""
 
+import contextlib
+import shlex
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchgate.execution.checkouts.build import run_build
+from benchgate.errors import InfrastructureError
 from benchgate.execution.checkouts.checkout import check_out
 from benchgate.execution.checkouts.variables import benchmark_variables
+from benchgate.execution.launcher import Launcher
+from benchgate.execution.workspace import logs
 from benchgate.execution.workspace.folder import home
 from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
 
 _BUILD_SECONDS = 4 * 3600
+_TAIL_LINES = 30
 _PER_JOB = ("GITHUB_", "SHA1", "JOB_NAME", "TMPDIR", "CUDA_VISIBLE_DEVICES")
 
 
@@ -44,11 +50,37 @@ class Copy:
         return Copy(self.repository, self.commit, folder)
 
 
-def build(suite: Suite, folder: Path, python: str, log: Path) -> None:
+def build(
+    suite: Suite, checkout: Path, python: str, log: Path, timeout: float = _BUILD_SECONDS
+) -> None:
+    """Run the suite's build command in ``checkout``, writing its output to ``log``.
+
+    Nothing that it starts outlives it: a stray compiler would disturb the timings.
+    """
     variables = benchmark_variables(suite)
     # Make `python` in the command mean the interpreter under test.
     variables["PATH"] = f"{Path(python).parent}:{variables.get('PATH', '')}"
-    run_build(suite.build, folder, variables, log, _BUILD_SECONDS)
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_bytes(b"")
+        with logs.bounded(log), contextlib.closing(Launcher()) as launcher:
+            ended = launcher.run(suite.build, str(checkout), variables, str(log), timeout)
+    except OSError as error:
+        raise InfrastructureError(f"cannot start the build in {checkout}: {error}") from error
+    if ended.error:
+        failure = f"could not start: {ended.error}"
+    elif ended.code is None:
+        failure = f"did not finish in {timeout:g} s"
+    elif ended.code < 0:
+        failure = f"was killed by signal {-ended.code} ({signal.strsignal(-ended.code)})"
+    elif ended.code:
+        failure = f"exited with status {ended.code}"
+    else:
+        return
+    tail = "\n".join(logs.last_lines(log)[-_TAIL_LINES:])
+    raise InfrastructureError(
+        f"the build `{shlex.join(suite.build)}` {failure}; its log is {log}\n{tail}".rstrip()
+    )
 
 
 def _build_key(suite: Suite, python: str) -> str:

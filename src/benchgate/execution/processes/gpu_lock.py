@@ -1,7 +1,7 @@
 """Keeps two runs on one machine from measuring on the same GPU at once."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,18 +24,16 @@ def lock_gpus(gpus: Sequence[Gpu]) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def lock_device(gpu: Gpu, timeout: float) -> Iterator[None]:
+def lock_device(gpu: Gpu, timeout: float) -> AbstractContextManager[object]:
     """Hold the GPU against every user's runs. The system frees it if the holder is killed."""
     # Name the lock by UUID, or else by vendor: an index depends on what a process can see.
     path = LOCK_FOLDER / f"{quote(gpu.uuid or gpu.vendor, safe='')}.lock"
-    lock = FileLock(path, mode=0o666)
     try:
         with suppress(FileExistsError):
             LOCK_FOLDER.mkdir()
             # No sticky bit: with it, Linux may refuse to open another user's lock file.
             LOCK_FOLDER.chmod(0o777)
-        lock.acquire(timeout=timeout)
+        return FileLock(path, mode=0o666).acquire(timeout=timeout)
     except Timeout:
         raise InfrastructureError(
             f"GPU {gpu.index} ({gpu.model}) is still in use by another run after {timeout:g} s; "
@@ -46,7 +44,3 @@ def lock_device(gpu: Gpu, timeout: float) -> Iterator[None]:
             f"cannot lock GPU {gpu.index} ({gpu.model}): {error}; "
             f"make {LOCK_FOLDER} a folder that every user can write to"
         ) from error
-    try:
-        yield
-    finally:
-        lock.release()

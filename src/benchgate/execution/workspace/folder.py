@@ -7,18 +7,17 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 import filelock
-from pydantic import TypeAdapter
 
+from benchgate.disk import require_room, write_whole, writing
 from benchgate.errors import BenchgateError, InputError
-from benchgate.execution.workspace.disk import require_room, write_whole, writing
+from benchgate.execution.workspace.journal import read_record
 from benchgate.records.job import Job
 from benchgate.records.run import Attempt, RunInfo
 
@@ -100,13 +99,14 @@ class Workspace:
         known = sorted(path.parent.name for path in home().glob(f"runs/*/{_RUN}"))
         prefix = known[-1].rpartition("-")[0] if known and run_id == "latest" else run_id
         matches = [name for name in known if name.startswith(prefix)]
+        runs = (read_record(home() / "runs" / name / _RUN, cls) for name in matches)
         if matches and run_id == "latest":  # Several runs may have begun in the last id's second.
-            return max(map(cls._read, matches), key=lambda each: each.info.started_at)
+            return max(runs, key=lambda each: each.info.started_at)
         if len(matches) != 1:
             offer = ", ".join((matches or known)[-5:]) or "none"
             problem = "several runs begin with" if matches else "there is no run"
             raise InputError(f'{problem} "{run_id}" in {home() / "runs"}; the latest are: {offer}')
-        return cls._read(matches[0])
+        return next(runs)
 
     def with_store(self, store: str | None) -> "Workspace":
         return replace(self, job=replace(self.job, store=store or self.job.store))
@@ -158,7 +158,7 @@ class Workspace:
         """Hide the run from ``open``, so that ``latest`` is the one before. Its logs stay."""
         (self.folder / _RUN).unlink()
 
-    def claimed(self) -> AbstractContextManager[None]:
+    def claimed(self) -> AbstractContextManager[object]:
         """Lock the run, so that no other process measures, publishes or deletes it."""
         return _claim(self.folder)
 
@@ -166,14 +166,6 @@ class Workspace:
         """Raise if a disk that the run writes to is full, so that no case is blamed for it."""
         for folder in (self.folder, spool_folder(), Path(tempfile.gettempdir())):
             require_room(folder)
-
-    @classmethod
-    def _read(cls, run_id: str) -> "Workspace":
-        path = home() / "runs" / run_id / _RUN
-        try:
-            return TypeAdapter(cls).validate_python(json.loads(path.read_bytes()))
-        except ValueError:
-            raise InputError(f"{path} is damaged; delete its folder") from None
 
 
 def _delete(folder: Path) -> None:
@@ -192,18 +184,13 @@ def _is_undelivered(folder: Path) -> bool:
     return began and not (has("published") and has("spooled"))
 
 
-@contextmanager
-def _claim(folder: Path) -> Iterator[None]:
+def _claim(folder: Path) -> AbstractContextManager[object]:
     # The lock is re-entrant in a process, so a stage may claim what its command has claimed.
     lock = filelock.FileLock(folder / "lock", blocking=False, is_singleton=True, thread_local=False)
     with writing(folder):
         try:
-            lock.acquire()
+            return lock.acquire()
         except filelock.Timeout:
             raise StillGoingError(
                 f"the run {folder.name} is still going in another process"
             ) from None
-    try:
-        yield
-    finally:
-        lock.release()

@@ -5,14 +5,16 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
+from benchgate.disk import write_whole, writing
 from benchgate.errors import InputError
-from benchgate.execution.workspace.disk import write_whole, writing
 from benchgate.records.case import Case
 from benchgate.records.result import Result
-from benchgate.records.run import Shard
+
+T = TypeVar("T")
 
 
 class Journal:
@@ -68,15 +70,15 @@ class Journal:
             os.fsync(file.fileno())
 
 
-def keep_verdicts(path: Path, shard: Shard) -> None:
-    """Save a comparison's outcome. It has no journal, since all its cases finish together."""
+def write_record(path: Path, record: object) -> None:
+    """Save a record that is known all at once, such as a comparison's verdicts, as JSON."""
     with writing(path.parent):
-        write_whole(path, _encoded(shard))
+        write_whole(path, _encoded(record))
 
 
-def kept_verdicts(path: Path) -> Shard:
+def read_record(path: Path, shape: type[T]) -> T:
     try:
-        return TypeAdapter(Shard).validate_python(json.loads(path.read_bytes()))
+        return TypeAdapter(shape).validate_python(json.loads(path.read_bytes()))
     except ValueError:
         raise InputError(f"{path} is damaged; delete its folder") from None
 

@@ -27,8 +27,8 @@ def find_launch(folder: str) -> Launch:
     """
     variables = dict(os.environ, PYTHONHASHSEED="0")
     if isinstance(current_counter(), hardware.HardwareCounter):
-        return Launch(hardware.SOURCE, [], sys.executable, variables)
+        return Launch([], sys.executable, variables)
     if sys.platform != "linux":
         raise UncountableError("counting instructions needs Linux")
     variables |= callgrind.variables(folder)
-    return Launch(callgrind.SOURCE, callgrind.command(folder), sys.executable, variables)
+    return Launch(callgrind.command(folder), sys.executable, variables)

@@ -10,8 +10,6 @@ import torch
 from benchgate.harness.counting.calls import BlockCounter
 from benchgate.harness.workload import Count
 
-SOURCE = "hardware counters"
-
 
 def probe() -> bool:
     """Return whether this machine's hardware counters work."""
@@ -31,7 +29,7 @@ def probe() -> bool:
 
 
 class HardwareCounter(BlockCounter):
-    source = SOURCE
+    source = "hardware counters"
 
     def __init__(self) -> None:
         self._total = 0

@@ -1,17 +1,15 @@
 """Turning an exception, or a program's last words, into the reason why a case gave no result."""
 
-import errno
 import os
 import re
 import sys
 import traceback
 from pathlib import Path
 
+from benchgate.disk import DISK_FULL_ERRNOS
 from benchgate.errors import InputError
 from benchgate.harness.imports import WrongCopyError
 from benchgate.records.reasons import Reason
-
-DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _MOST_CHARACTERS = 1000
 _HERE = str(Path(__file__).parents[2])

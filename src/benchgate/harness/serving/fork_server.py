@@ -16,7 +16,6 @@ import tempfile
 import threading
 import traceback
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -51,8 +50,22 @@ class _ForkServer:
         self.channel = channel
         self.children: dict[int, tempfile.TemporaryDirectory[str]] = {}
 
-    def describe(self) -> Any:
-        return describe_software()
+    def describe(self) -> Software:
+        packages: dict[str, str] = {}
+        # Read names and versions off the folders; parsing the metadata takes most of a second.
+        for folder in sys.path:
+            for metadata in Path(folder).glob("*-*.dist-info"):
+                name, _, version = metadata.stem.partition("-")
+                packages.setdefault(name.lower().replace("_", "-"), version)
+        return Software(
+            executable=sys.executable,
+            python=platform.python_version(),
+            torch=str(torch.__version__),
+            torch_commit=torch.version.git_version,
+            cuda=torch.version.cuda,
+            rocm=torch.version.hip,
+            packages=dict(sorted(packages.items())),
+        )
 
     def preload(self, modules: list[str]) -> None:
         # Have torch ask NVML, not the driver, whether there is a GPU. Some imports ask, such as
@@ -120,21 +133,3 @@ def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) ->
         arguments = [*wrapper, sys.executable, "-u", boot, "child", str(connection), *sys.argv[3:]]
         os.execv(arguments[0], arguments)
     child.serve(connection)
-
-
-def describe_software() -> Software:
-    packages: dict[str, str] = {}
-    # Read names and versions from the folders' names; parsing the metadata takes most of a second.
-    for folder in sys.path:
-        for metadata in Path(folder).glob("*-*.dist-info"):
-            name, _, version = metadata.stem.partition("-")
-            packages.setdefault(name.lower().replace("_", "-"), version)
-    return Software(
-        executable=sys.executable,
-        python=platform.python_version(),
-        torch=str(torch.__version__),
-        torch_commit=torch.version.git_version,
-        cuda=torch.version.cuda,
-        rocm=torch.version.hip,
-        packages=dict(sorted(packages.items())),
-    )

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from benchgate.disk import write_whole
 from benchgate.errors import InputError
-from benchgate.harness.cache import cache_folder, write_atomically
+from benchgate.harness.cache import cache_folder
 from benchgate.kinds.trace.tasks import KERNEL_CATEGORIES, Answers
 from benchgate.records.limits import MAX_TRACE_BYTES, read_unzipped
 
@@ -70,8 +71,8 @@ def _fill_cache(path: Path, digest: str, plain: Path, record: Path) -> None:
         text, checked = "", {"fault": str(error)}
     if digest_of(path) != digest:
         raise InputError(f"{path.name} changed during the run; run again")
-    write_atomically(plain, text)
-    write_atomically(record, json.dumps(checked))
+    write_whole(plain, text.encode())
+    write_whole(record, json.dumps(checked).encode())
 
 
 def _read(path: Path) -> str:

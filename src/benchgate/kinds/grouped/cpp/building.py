@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from benchgate.harness.cache import cache_folder, write_atomically
+from benchgate.disk import write_whole
+from benchgate.harness.cache import cache_folder
 from benchgate.kinds.grouped.cpp import source
 from benchgate.kinds.grouped.cpp.statements import is_self_contained
 from benchgate.kinds.grouped.cpp.toolchain import CompileError, Toolchain
@@ -77,7 +78,7 @@ class Builder:
         if not blamed and (len(snippets) == 1 or not self._compiles_alone(global_setup)):
             blamed = dict.fromkeys(snippets, output)
         for key, message in blamed.items():
-            write_atomically(self._failure(key), message.replace(f"{key}/", ""))
+            write_whole(self._failure(key), message.replace(f"{key}/", "").encode())
         rest = [item for item in snippets.items() if item[0] not in blamed]
         for part in filter(None, [rest] if blamed else [rest[::2], rest[1::2]]):
             self._build_together(dict(part))
@@ -99,7 +100,7 @@ class Builder:
             library.replace(self._folder / name)
         for key in snippets:
             record = json.dumps(asdict(Built(name, source.symbol(key), headers)))
-            write_atomically(self._folder / f"{key}.{digest(headers)}.json", record)
+            write_whole(self._folder / f"{key}.{digest(headers)}.json", record.encode())
 
     def _built(self, key: str) -> Built | None:
         for file in sorted(self._folder.glob(f"{key}.*.json")):
@@ -140,7 +141,7 @@ def save_family(snippets: Sequence[Snippet]) -> str:
     in its build, so a count would otherwise move whenever a run selected other cases.
     """
     members = [asdict(snippet) for snippet in snippets]
-    write_atomically(_family_file(name := digest(members)), json.dumps(members))
+    write_whole(_family_file(name := digest(members)), json.dumps(members).encode())
     return name
 
 

@@ -1,28 +1,33 @@
 """Writing on a disk that may be full, in a process that may be killed."""
 
+import errno
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
-from benchgate.harness.serving.failures import DISK_FULL_ERRNOS
 
+DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 LEAST_ROOM = 1 << 20
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Write a file in one step, so that a kill leaves the old file or the new one, never a part."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+def write_whole(path: Path, data: bytes, *, keep_mode: bool = False) -> None:
+    """Write a file in one step, so that a kill leaves the old file or the new one, never a part.
+
+    Its folder is made if need be. With ``keep_mode``, it keeps the old file's permissions.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Parquet readers pass over names that start with a dot, so what a kill leaves breaks nothing.
+    draft = path.with_name(f".{os.urandom(16).hex()}.partial")
     try:
         with draft.open("xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
+        if keep_mode and path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
     finally:
