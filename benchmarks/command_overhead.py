@@ -14,8 +14,8 @@ from pathlib import Path
 import yaml
 from targets import report
 
-from benchgate.pipeline.executing import execute
 from benchgate.pipeline.expanding import Expansion, capture, expand
+from benchgate.pipeline.measuring import execute
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
 

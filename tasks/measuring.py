@@ -3,7 +3,7 @@
 from benchgate.errors import InputError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.workspace.folder import Workspace
-from benchgate.pipeline import executing, expanding, publishing, resolving
+from benchgate.pipeline import expanding, measuring, publishing, resolving
 from benchgate.records.environment import Environment
 from benchgate.records.job import Job
 from benchgate.records.result import Side
@@ -36,5 +36,5 @@ def expand_suite(supervisor: Supervisor) -> expanding.Expansion:
     return expansion
 
 
-execute = stage()(executing.execute)
+execute = stage()(measuring.execute)
 consolidate = stage()(publishing.consolidate)

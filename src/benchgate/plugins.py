@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchgate.errors import InputError
+from benchgate.records.limits import MAX_THREADS
 
 DEFAULT_KIND = "function"
 """The kind of a ``.py`` suite, and of an entry that names none."""
@@ -162,3 +163,16 @@ def import_kind(reference: str, file: str | None) -> Kind:
 
 def _top_level(reference: str) -> str:
     return reference.partition(":")[0].partition(".")[0]
+
+
+def refuse_empty(options: object, *keys: str) -> None:
+    """Refuse an empty list or name, which would measure nothing and pass. None is allowed."""
+    for key in keys:
+        given = getattr(options, key)
+        if given is not None and not (given and all(given)):
+            raise InputError(f"{key} is empty, or has an empty name; give it a value")
+
+
+def check_threads(count: object, key: str = "threads") -> None:
+    if type(count) is not int or not 1 <= count <= MAX_THREADS:
+        raise InputError(f"{key} must be a whole number from 1 to {MAX_THREADS}, not {count!r}")

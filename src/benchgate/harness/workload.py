@@ -28,8 +28,6 @@ class Plan:
     """Roughly what one call takes once steady."""
     warmup_calls: int = 0
     warmup_seconds: float = 0.0
-    sliceable: bool = True
-    """Whether two sides' processes can be alive together and take turns."""
     once: bool = False
     """Whether a process gives just one sample, of one call. The sides then alternate rounds."""
     cold: bool = False

@@ -1,6 +1,6 @@
-"""The one way that cases are measured, for ``run``, ``pr``, ``doctor`` and ``bisect`` alike."""
+"""The stage that measures. ``doctor`` and ``bisect``, which store nothing, use ``run_trials``."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,15 +11,17 @@ from benchgate.execution.trials.count_trial import CountTrial
 from benchgate.execution.trials.counting import run_counts
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import Trial
-from benchgate.execution.workspace.journal import Journal
+from benchgate.execution.workspace.journal import Journal, write_record
 from benchgate.pipeline.expanding import Expansion
+from benchgate.pipeline.expecting import check_expectations
+from benchgate.pipeline.verdicts import complete_verdicts, gate_warnings
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
 from benchgate.records.metric import DEVICE_TIME, TIME
 from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result, Side
-from benchgate.records.run import Progress
+from benchgate.records.run import Progress, Shard
 
 if TYPE_CHECKING:
     from benchgate.execution.trials.pair import Pair
@@ -66,6 +68,47 @@ class Measured:
             explanation = found.get(case_id, Explanation(case_id))
             found[case_id] = self.counts[case_id].with_functions(explanation, metric)
         return tuple(found.values())
+
+
+def execute(
+    supervisor: Supervisor,
+    environments: dict[Side, Environment],
+    expansion: Expansion,
+    progress: Progress,
+    announce: Callable[[Shard], None] = lambda _: None,
+) -> Shard:
+    """Run the trials, gather their results and verdicts into a shard, and explain regressions.
+
+    ``announce`` gets the shard before the explanations are added, since profiling takes seconds.
+    """
+    measured = run_trials(supervisor, environments, expansion, progress)
+    results = [result for case in expansion.cases for result in measured.results[case.id].values()]
+    results += [
+        Result(case, "failed", "head", expansion.failure)
+        if expansion.failure
+        else Result(case, "skipped", "base", Reason.HEAD_REMOVED())
+        for case in expansion.missing
+    ]
+    shard = Shard(
+        supervisor.workspace.job.attempt,
+        environments,
+        tuple(results),
+        warnings=(*expansion.warnings, *measured.warnings),
+        checks=check_expectations(supervisor, expansion, results),
+        expanded=expansion.expanded,
+        positions=expansion.positions,
+    )
+    if supervisor.compares:
+        comparisons = measured.comparisons()
+        warnings = gate_warnings(supervisor, expansion, comparisons, measured.trials)
+        shard = replace(
+            shard,
+            comparisons=complete_verdicts(supervisor, expansion, comparisons),
+            warnings=(*shard.warnings, *warnings),
+        )
+        write_record(supervisor.workspace.verdicts, shard)
+    announce(shard)
+    return replace(shard, explanations=measured.explain(shard.comparisons))
 
 
 def run_trials(

@@ -125,7 +125,7 @@ class PythonTrial(TimedTrial):
     def _agree_on_plans(self) -> None:
         """Have all sides measured in one way, since any difference but their code is a bias."""
         plans = [self.plans[side] for side in self.sides]
-        self.interleaved = len(plans) > 1 and all(p.sliceable and not p.once for p in plans)
+        self.interleaved = len(plans) > 1 and not any(plan.once for plan in plans)
         techniques = [plan.technique for plan in plans if plan.technique]
         for side in self.sides:
             self.plans[side] = dataclasses.replace(

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchgate.errors import InputError
-from benchgate.kinds.validation import refuse_empty
-from benchgate.plugins import Export, Kind
+from benchgate.plugins import Export, Kind, refuse_empty
 
 MetricName = Literal["time", "instruction_count", "compile_time_instruction_count"]
 

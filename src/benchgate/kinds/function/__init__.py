@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from benchgate.kinds.validation import refuse_empty
-from benchgate.plugins import Kind
+from benchgate.plugins import Kind, refuse_empty
 
 
 @dataclass(frozen=True)

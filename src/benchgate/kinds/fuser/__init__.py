@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchgate.errors import InputError
-from benchgate.kinds.validation import check_threads, refuse_empty
-from benchgate.plugins import Baseline, Export, Kind
+from benchgate.plugins import Baseline, Export, Kind, check_threads, refuse_empty
 
 Fuser = Literal[
     "no_fuser",

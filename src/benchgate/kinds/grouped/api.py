@@ -14,7 +14,7 @@ from benchgate.kinds.grouped.parsing import (
     dedented,
     pair_lines,
 )
-from benchgate.kinds.validation import check_threads
+from benchgate.plugins import check_threads
 
 Threads = int | tuple[int, ...]
 

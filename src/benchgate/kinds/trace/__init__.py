@@ -8,8 +8,7 @@ from typing import Any
 from benchgate.errors import InputError, unknown
 from benchgate.kinds.trace import extra_metrics
 from benchgate.kinds.trace.tasks import GEMM_NAMES, TASKS
-from benchgate.kinds.validation import check_threads, refuse_empty
-from benchgate.plugins import Kind
+from benchgate.plugins import Kind, check_threads, refuse_empty
 
 BUILT_IN = ("pandas", "duckdb")
 
