@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchgate.errors import InputError
-from benchgate.kinds.command.template import fill, placeholders
+from benchgate.kinds.command.options import fill, placeholders
 from benchgate.suite.loading import load_suite
 
 

@@ -8,8 +8,8 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchgate.kinds.command import google, template
-from benchgate.kinds.command.options import Options, Site
+from benchgate.kinds.command import google
+from benchgate.kinds.command.options import Options, Site, fill
 from benchgate.kinds.command.problems import expand_problems
 from benchgate.records.case import Case, digest
 
@@ -23,7 +23,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     for index, values in enumerate(itertools.product(*options.grid.values())):
         params = dict(zip(options.grid, values, strict=True))
         output = site.result_file(name, index)
-        argv = template.fill(options.argv, params | {"output": output})
+        argv = fill(options.argv, params | {"output": output})
         for benchmark, command in google.split(argv, site.folders[site.side], output, name):
             spec = {"output": output, "commands": {side: {"argv": command} for side in site.roots}}
             yield Case(

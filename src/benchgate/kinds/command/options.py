@@ -1,15 +1,18 @@
 """The keys of a ``command`` entry."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from benchgate.errors import InputError
 from benchgate.kinds.command.mapping import Mapped
-from benchgate.kinds.command.template import garbled, placeholders
 from benchgate.records.limits import MAX_TIMEOUT
 from benchgate.records.result import Side
+
+_PLACEHOLDER = re.compile(r"\{(\{[^\W\d][\w-]*\})\}|\{([^\W\d][\w-]*)\}")
+"""``{name}`` in ``argv``. Any other brace is text, as in a script for ``sh -c``."""
 
 
 @dataclass(frozen=True)
@@ -109,3 +112,25 @@ class Options:
         for name, values in self.grid.items():
             if not values or any(value is None or isinstance(value, dict) for value in values):
                 raise InputError(f'the parameter "{name}" needs a list of numbers or words')
+
+
+def placeholders(argv: Sequence[str]) -> set[str]:
+    return {name for word in argv for _, name in _PLACEHOLDER.findall(word) if name}
+
+
+def garbled(argv: Sequence[str], name: str) -> str | None:
+    """Return a miswritten placeholder, such as ``{m:04d}`` or ``{ m }``, if there is one."""
+    near_miss = re.compile(rf"\{{\s*{re.escape(name)}\s*([:!][^{{}}\s]{{0,20}})?\}}")
+    found = (near_miss.search(_PLACEHOLDER.sub("", word)) for word in argv)
+    return next((match[0] for match in found if match), None)
+
+
+def fill(argv: Sequence[str], values: Mapping[str, Any]) -> list[str]:
+    """Replace the placeholders. A value is never split, or searched for placeholders itself."""
+    return [_PLACEHOLDER.sub(lambda m: m[1] or _text(values[m[2]]), word) for word in argv]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -12,9 +12,10 @@ from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
 from benchgate.harness.serving.failures import shortage_in
 from benchgate.harness.workload import Reading
-from benchgate.kinds.command import rocprof, template
+from benchgate.kinds.command import rocprof
 from benchgate.kinds.command.documents import Document, ResultError
 from benchgate.kinds.command.mapping import Mapped
+from benchgate.kinds.command.options import fill
 from benchgate.kinds.command.result_file import read_result_file
 from benchgate.kinds.command.results import mapped_keys, mapped_values, read_results
 from benchgate.records.metric import TIME
@@ -68,7 +69,7 @@ class Client:
         if isinstance(profiler, str):
             argv = [*rocprof.wrapper(output), *self.argv]
         else:
-            argv = [*template.fill(profiler["argv"], {"output": output}), *self.argv]
+            argv = [*fill(profiler["argv"], {"output": output}), *self.argv]
         self._note(f"profiled: {shlex.join(argv)}")
         self._launch(argv, "the profiled client")
         if isinstance(profiler, str):
