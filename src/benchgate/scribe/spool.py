@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchgate.disk import write_whole
 from benchgate.errors import InfrastructureError
 
 DEFAULT_SPOOL = Path(".benchgate/scribe")
@@ -73,7 +74,7 @@ class Spool:
             # Check the segment first: delivery writes the mark, then deletes the segment.
             if any(segment.key == key for segment in self.segments()) or self.handled(key):
                 return False
-            _replace(self._segment_path(key, len(lines)), b"".join(lines))
+            write_whole(self._segment_path(key, len(lines)), b"".join(lines))
         return True
 
     def count_waiting(self) -> int:
@@ -111,7 +112,7 @@ class Spool:
             return 0
 
     def mark_handled(self, segment: Segment, lines: int) -> None:
-        _replace(self.folder / "handled" / segment.key, b"%d" % lines)
+        write_whole(self.folder / "handled" / segment.key, b"%d" % lines)
 
     def remove(self, segment: Segment) -> None:
         segment.path.unlink()
@@ -141,7 +142,7 @@ class Spool:
                 for struct in structs:
                     path = self.folder / "structs" / f"{struct.digest}.thrift"
                     if not path.exists():
-                        _replace(path, struct.source.encode())
+                        write_whole(path, struct.source.encode())
                 yield
         except OSError as error:
             raise InfrastructureError(
@@ -184,12 +185,3 @@ def _append(path: Path, line: bytes) -> None:
         end = file.tell()
         torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
         file.write(b"\n" + line if torn else line)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
