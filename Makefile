@@ -2,7 +2,7 @@ PYTHON ?= python3
 SUITE ?= smoke
 BIN := .venv/bin
 
-.PHONY: setup run test test-slow lint gpu-check
+.PHONY: setup run test test-fast lint gpu-check
 
 setup: .venv/installed
 
@@ -18,10 +18,10 @@ run: setup
 	$(BIN)/benchgate run $(SUITE) --prefect
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-test-slow: setup
-	$(BIN)/pytest -m slow
+test-fast: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: setup
 	$(BIN)/ruff check .

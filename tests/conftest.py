@@ -1,3 +1,5 @@
+import pytest
+
 pytest_plugins = [
     "fixtures.github",
     "fixtures.minio",
@@ -5,6 +7,7 @@ pytest_plugins = [
     "fixtures.scribe_endpoint",
 ]
 
+_SLOW_FIXTURES = {"project", "shared_project", "minio", "fleet", "browser"}
 _LONGEST = (
     "fleet/test_fleet.py",
     "grouped/test_whole_run.py",
@@ -21,6 +24,13 @@ _LONGEST = (
 )
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Start the long files first, or one core would sit idle while the last of them ran."""
+    """Mark the tests that use a slow fixture, and put the longest files first.
+
+    Otherwise one core would sit idle while the last of those files ran.
+    """
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: not item.path.as_posix().endswith(_LONGEST))
