@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +10,7 @@ from benchgate.pipeline.nightly import previous_commit, review_night
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Environment, Host, Revision, Software
-from benchgate.records.metric import TIME
+from benchgate.records.metric import OWN_TIME, TIME
 from benchgate.records.result import Measurement, Result
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
 from benchgate.store.location import open_store
@@ -27,6 +28,7 @@ class Lab:
         self.folder, self.store = folder, open_store(str(folder / "store"))
         self.metric, self.count, self.told = TIME, 0, []
         self.code = {}
+        self.paired_methods = itertools.cycle(["wall, interleaved", OWN_TIME])
 
     @staticmethod
     def hash(commit):
@@ -66,7 +68,9 @@ class Lab:
         numbers = (ratio, ratio / (1 + width), ratio * (1 + width), 1.0, ratio)
         comparison = Comparison(self.case, self.metric, verdict, "", 0.02, *numbers)
         sides = {"base": self.environment(base, **where), "head": self.environment(head, **where)}
-        results = (self.result(1.0, "base"), self.result(None if verdict == "failed" else ratio))
+        method = next(self.paired_methods)
+        value = None if verdict == "failed" else ratio
+        results = (self.result(1.0, "base", method), self.result(value, method=method))
         return self.keep(Shard(Attempt(), sides, results, (comparison,)), "pr")
 
     def base(self):

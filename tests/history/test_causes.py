@@ -23,6 +23,7 @@ def causes(lab, **step):
         ({"code": 1.01}, "unconfirmed"),
     ],
 )
+@pytest.mark.slow
 def test_paired_runs_give_a_step_its_cause(lab, step, cause):
     assert causes(lab, **step) == [cause]
 

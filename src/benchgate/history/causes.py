@@ -12,6 +12,7 @@ from benchgate.history.branches import Positions
 from benchgate.history.records import Series, SeriesChange
 from benchgate.history.series import BENCHMARK_SOURCE
 from benchgate.history.state import PairedRun
+from benchgate.records.metric import method_alone
 from benchgate.store.filters import Filter
 from benchgate.store.location import Store
 from benchgate.store.scan import scan
@@ -132,11 +133,14 @@ def _read_outcomes(
         return outcomes
     among: dict[str, Collection[str]] = {"mode": ["pr"], "side": ["head"]}
     among |= {"run_id": {key[0] for key in needed}, "case_id": {key[1] for key in needed}}
-    keys = pa.array(["\0".join(key) for key in needed])
+    # Filter without the method, as a paired run names its own way of measuring.
+    keys = pa.array(["\0".join((*key[:3], key[4])) for key in needed])
+    columns = [name for name in _KEY if name != "method"]
     for table in scan(store, Filter(among), [*_KEY, *_OUTCOME], unread):
-        joined = pc.binary_join_element_wise(*(table[n].cast(pa.string()) for n in _KEY), "\0")
+        joined = pc.binary_join_element_wise(*(table[n].cast(pa.string()) for n in columns), "\0")
         for row in table.filter(pc.is_in(joined, keys)).to_pylist():
+            row["method"] = method_alone(row["method"] or "")
             key = tuple(row[name] for name in _KEY)
-            if all((row[name] or 0) > 0 for name in ("ratio", "low", "high")):
+            if key in needed and all((row[name] or 0) > 0 for name in ("ratio", "low", "high")):
                 outcomes[key[1:]].append(_Outcome(needed[key], *(row[name] for name in _OUTCOME)))
     return outcomes

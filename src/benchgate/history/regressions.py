@@ -10,6 +10,7 @@ from benchgate.history.records import Regression
 from benchgate.history.state import NightlyState, Remainder, bisect_command
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
+from benchgate.records.metric import method_alone
 from benchgate.records.run import Run
 
 _NIGHTLY_DRIFT = 0.125
@@ -43,7 +44,7 @@ class RegressionUpdate:
         self._closed: dict[str, Regression] = {}
         self._method_and_fingerprint = {
             (shard.attempt.target, result.case.id, found.metric.name): (
-                found.method,
+                method_alone(found.method),
                 shard.environments["head"].fingerprint,
             )
             for shard in (*paired.shards, *run.shards)

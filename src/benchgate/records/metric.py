@@ -41,3 +41,13 @@ GATED_BY_DEFAULT = tuple(
     metric.name
     for metric in (TIME, DEVICE_TIME, INSTRUCTIONS, WORK_INSTRUCTIONS, COMPILE_INSTRUCTIONS)
 )
+
+OWN_TIME = "cpu and sleep, on a shared core"
+"""The method of ``time`` where both sides of a comparison run at once."""
+IN_TURNS = ", interleaved"
+"""What is added to a method where they take turns."""
+
+
+def method_alone(method: str) -> str:
+    """Return the method by which ``run`` measures what a comparison measured by this one."""
+    return "wall" if method == OWN_TIME else method.removesuffix(IN_TURNS)
