@@ -57,6 +57,7 @@ def pull_request(
     base: Text = "",
     suite: Text = "",
     filter: Text = "",
+    changed: bool = False,
 ) -> State[Any]:
     """Say whether head is slower than base: by default, the branch's tip than its first parent.
 
@@ -66,12 +67,13 @@ def pull_request(
         base: Head is compared with its merge base with this. Empty is the deployed branch.
         suite: A shipped suite's name, or a .yaml or .py file in the repository.
         filter: Run only the cases whose name contains this.
+        changed: Measure only the cases that run a changed file.
     """
     if pr:
         with connect() as client:
             if not cancel_older(client, flow_run.id):
                 return Cancelled(message="there is a newer run for the same pull request")
-    request = Request(suite, head, True, base, pr, keywords=(filter,) if filter else ())
+    request = Request(suite, head, True, base, pr, (filter,) if filter else (), changed=changed)
     settings = deployed_settings()
     # A filtered run does not comment: a verdict on some cases must not replace one on them all.
     commented = pr if pr and not filter and os.environ.get("GITHUB_TOKEN") else None

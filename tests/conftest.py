@@ -15,6 +15,7 @@ _LONGEST = (
     "pipeline/test_pr.py",
     "pipeline/test_pr_copies.py",
     "pipeline/test_pr_failures.py",
+    "pipeline/test_pr_imports.py",
     "pipeline/test_counts_with_callgrind.py",
     "compile_time/test_standalone.py",
     "flows/test_bench.py",

@@ -83,6 +83,11 @@ class Kind:
     """Returns the names of an entry's own metrics, or None if they are known only once it runs."""
     counts_any_case: bool = False
     """Whether gating ``instructions`` has all its cases counted, even those that did not ask."""
+    runs_file: bool = False
+    """Whether it begins each process by calling ``run_file`` on ``path``.
+
+    A comparison then runs that file's imports once for each side, and not in every process.
+    """
     exports: Mapping[str, Export] = field(default_factory=dict)
     """By the name that ``--format`` takes. Of two formats with one name, the earlier is used."""
     run_folder: RunFolder | None = None

@@ -21,6 +21,7 @@ def indexes(values):
 
 
 @pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.slow
 def test_flat_noise_is_quiet_and_steps_of_three_deviations_are_found(noise):
     random = np.random.default_rng(0)
     alarms = found = 0

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,11 +9,14 @@ from scipy.stats import trim_mean
 
 from benchgate.analysis.paired import (
     LOOKS,
+    MOST_SERVERS,
+    SERVER_BIAS,
     RoundRatio,
     decide,
     estimate,
+    group_for,
+    noise_of,
     round_ratio,
-    server_for,
     smallest_detectable,
 )
 from benchgate.analysis.verdict import FALSE_ALARM_RATE
@@ -23,7 +27,7 @@ ALARMS = ("regressed", "improved")
 
 def rounds_of(values, overall=None):
     pairs = zip(values, values if overall is None else overall, strict=True)
-    return [RoundRatio(typical, mean, server_for(n)) for n, (typical, mean) in enumerate(pairs)]
+    return [RoundRatio(typical, mean, group_for(n)) for n, (typical, mean) in enumerate(pairs)]
 
 
 def verdict(values, better="lower"):
@@ -32,18 +36,23 @@ def verdict(values, better="lower"):
 
 def simulate_case(draw, cases, ratio=1.0, noise=0.015, bias=0.004, shared=True):
     """Look as `pr` does, at heavy-tailed rounds whose servers each have a bias of their own."""
-    count = LOOKS[-1]
-    biases = draw.normal(0, bias, 2)[[server_for(n) for n in range(count)]]
-    typical = math.log(ratio) + biases + noise * draw.standard_t(3, count)
-    rounds = rounds_of(typical.tolist(), (typical + 0.01 * draw.standard_t(2, count)).tolist())
+    biases, rounds, servers = draw.normal(0, bias, MOST_SERVERS), [], 2
+    allowed = (0.0, 2) if shared else (SERVER_BIAS, MOST_SERVERS)
     for look in LOOKS:
-        decision = decide(rounds[:look], 0.02, "lower", FALSE_ALARM_RATE / cases, shared)
+        for number in range(len(rounds), look):
+            uses = Counter(each.server for each in rounds)
+            server = min(range(group_for(number), servers, 2), key=uses.__getitem__)
+            typical = math.log(ratio) + biases[server] + noise * draw.standard_t(3)
+            rounds.append(RoundRatio(typical, typical + 0.01 * draw.standard_t(2), server))
+        decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE / cases, *allowed)
         if decision.verdict != "inconclusive":
             break
+        servers = MOST_SERVERS if decision.wants_servers else servers
     return decision
 
 
 @pytest.mark.parametrize(("cases", "runs"), [(10, 1000), (1000, 30)])
+@pytest.mark.slow
 def test_at_most_one_run_in_a_hundred_of_identical_code_raises_an_alarm(cases, runs):
     draw = np.random.default_rng(cases)
     suites = [[simulate_case(draw, cases).verdict for _ in range(cases)] for _ in range(runs)]
@@ -55,6 +64,7 @@ def test_at_most_one_run_in_a_hundred_of_identical_code_raises_an_alarm(cases, r
 @pytest.mark.parametrize("cases", [10, 1000])
 @pytest.mark.parametrize(("ratio", "least"), [(1.05, 0.85), (1.10, 0.95)])
 @pytest.mark.parametrize(("bias", "shared"), [(0, True), (0.007, False)])
+@pytest.mark.slow
 def test_slowdowns_are_found_and_their_intervals_cover_them(cases, ratio, least, bias, shared):
     draw = np.random.default_rng(7)
     decisions = [simulate_case(draw, cases, ratio, bias=bias, shared=shared) for _ in range(600)]
@@ -64,12 +74,14 @@ def test_slowdowns_are_found_and_their_intervals_cover_them(cases, ratio, least,
     assert np.mean([low <= ratio <= high for low, high in intervals]) >= 0.9
 
 
+@pytest.mark.slow
 def test_sides_with_servers_of_their_own_raise_no_more_alarms():
     draw = np.random.default_rng(11)
     verdicts = [simulate_case(draw, 10, bias=0.007, shared=False).verdict for _ in range(5000)]
     assert sum(v in ALARMS for v in verdicts) <= 5000 * FALSE_ALARM_RATE / 10
 
 
+@pytest.mark.slow
 def test_noise_far_above_the_threshold_raises_no_more_alarms():
     draw = np.random.default_rng(3)
     verdicts = [simulate_case(draw, 1, noise=0.2).verdict for _ in range(1000)]
@@ -82,18 +94,35 @@ def test_one_process_a_side_is_inconclusive():
 
 def test_constant_samples_are_unchanged():
     samples = [Sample(0, 1.0)] * 4
-    rounds = [round_ratio(samples, samples, server_for(n)) for n in range(LOOKS[0])]
+    rounds = [round_ratio(samples, samples, group_for(n)) for n in range(LOOKS[0])]
     decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
     assert (decision.verdict, decision.estimate.interval()) == ("unchanged", (1, 1))
 
 
-def test_an_alarm_waits_for_a_fresh_server():
-    assert verdict([0.5] * LOOKS[0]) == "inconclusive"
-    assert verdict([0.5] * LOOKS[1]) == "regressed"
+def test_an_alarm_waits_for_a_second_server():
+    rounds = [RoundRatio(0.5, 0.5, 0)] * LOOKS[1]
+    assert decide(rounds, 0.02, "lower", FALSE_ALARM_RATE).verdict == "inconclusive"
+
+
+def test_a_large_change_is_decided_in_four_rounds():
+    assert verdict([0.39, 0.41, 0.42, 0.40]) == "regressed"
+
+
+def test_an_interval_far_past_the_threshold_is_clear_before_it_is_an_alarm():
+    decision = decide(rounds_of([0.2, 0.33, 0.21, 0.32]), 0.02, "lower", FALSE_ALARM_RATE / 100)
+    assert decision.estimate.interval() == pytest.approx((1.17, 1.45), abs=0.01)
+    assert (decision.verdict, decision.clear) == ("inconclusive", True)
+
+
+def test_noise_is_split_into_that_of_turns_and_that_of_rounds():
+    draw = np.random.default_rng(2)
+    turns = draw.normal(0, 0.01, (200, 1)) + draw.normal(0, 0.04, (200, 40))
+    noise = noise_of([RoundRatio(float(np.median(t)), 0, 0, tuple(t)) for t in turns])
+    assert (noise.within, noise.between) == pytest.approx((0.04, 0.01), rel=0.2)
 
 
 def test_a_bias_that_one_server_has_is_never_an_alarm():
-    values = [-0.08 if server_for(n) == 0 else 0.0 for n in range(LOOKS[-1])]
+    values = [-0.08 if group_for(n) == 0 else 0.0 for n in range(LOOKS[-1])]
     assert {verdict(values[:look]) for look in LOOKS}.isdisjoint(ALARMS)
 
 
@@ -115,7 +144,7 @@ def test_going_second_costs_both_sides_alike():
 def test_a_cost_that_the_median_hides_is_a_regression():
     base = [Sample(0, 1.0, 10)] * 12
     head = [Sample(0, 3.4 if index == 4 else 1.0, 10) for index in range(12)]
-    rounds = [round_ratio(base, head, server_for(n)) for n in range(LOOKS[1])]
+    rounds = [round_ratio(base, head, group_for(n)) for n in range(LOOKS[1])]
     decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
     assert (decision.verdict, decision.estimate.ratio) == ("regressed", pytest.approx(1.2))
 
@@ -161,9 +190,9 @@ def test_the_estimate_is_the_trimmed_mean_and_flips_with_the_sides(values):
     ],
 )
 def test_values_of_any_size_are_compared_and_those_with_no_ratio_are_not(base, head, expected):
-    rounds = [round_ratio([Sample(n, base)], [Sample(n, head)], server_for(n)) for n in range(8)]
-    for shared in (True, False):
-        assert decide(rounds, 0.02, "lower", FALSE_ALARM_RATE, shared).verdict == expected
+    rounds = [round_ratio([Sample(n, base)], [Sample(n, head)], group_for(n)) for n in range(8)]
+    for bias in (0, SERVER_BIAS):
+        assert decide(rounds, 0.02, "lower", FALSE_ALARM_RATE, bias).verdict == expected
 
 
 def test_a_round_that_is_not_a_number_is_not_trimmed_away():

@@ -209,6 +209,7 @@ def test_a_pull_requests_run_stands_for_its_head():
 @pytest.mark.parametrize(
     ("rounds", "noise", "drift"), [((5, 5), 0.1, 0), ((2, 20), 0.1, 0), ((5, 5), 0.005, 0.05)]
 )
+@pytest.mark.slow
 def test_identical_code_rarely_raises_any_alarm_in_a_suite(rounds, noise, drift):
     random = np.random.default_rng(0)
 

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from benchgate.harness.imports import Code, WrongCopyError, check_origins, enter, run_file
+from benchgate.harness.benchmark_file import run_file
+from benchgate.harness.imports import Code, WrongCopyError, check_origins, enter
 
 
 @pytest.fixture

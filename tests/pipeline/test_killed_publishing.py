@@ -94,6 +94,7 @@ def restore(files):
         path.mkdir() if content is False else path.write_bytes(content)
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_operation_shows_no_half_run_and_publish_finishes_it(
     scribe_endpoint, monkeypatch
 ):

@@ -19,14 +19,17 @@ def keeps_its_type(path, released, now):
 
 
 @pytest.mark.parametrize("command", ["list", "run", "pr", "compare", "doctor", "history", "bisect"])
+@pytest.mark.slow
 def test_json_keeps_its_fields_and_their_types(json_outputs, command):
     interface.check("json", interface.json_fields([json_outputs[command]]), command, keeps_its_type)
 
 
 @pytest.mark.parametrize("suite", interface.SUITES)
+@pytest.mark.slow
 def test_a_suite_still_loads_and_its_cases_keep_their_ids_and_tokens(tmp_path, suite):
     interface.check("cases", interface.cases(tmp_path, suite), suite)
 
 
+@pytest.mark.slow
 def test_deploy_reads_every_setting_and_registers_the_same_deployments(tmp_path):
     interface.check("deployments", interface.deployments(tmp_path))

@@ -178,6 +178,7 @@ def text(request):
     return TEXTS[request.param]
 
 
+@pytest.mark.slow
 def test_every_export_keeps_its_shape(records, text, tame_exports, tmp_path):
     for run, tame in zip(saying(records, text), tame_exports, strict=True):
         for name, found in exported(run, tmp_path / run.info.mode).items():

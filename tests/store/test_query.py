@@ -48,6 +48,7 @@ def test_a_write_that_was_killed_breaks_no_reader(tmp_path, commit, info, shard,
 @pytest.mark.parametrize(
     "wanted", [{"commit": 1234567}, {"name": [5]}, {"name": "\udcff"}, {"since": 2026}]
 )
+@pytest.mark.slow
 def test_a_bad_filter_is_not_blamed_on_a_stored_file(store, commit, info, shard, wanted):
     commit(store, info, shard)
     with pytest.raises(InputError, match=next(iter(wanted))):

@@ -13,6 +13,7 @@ def folder_store(tmp_path):
     return open_store(str(tmp_path / "store"))
 
 
+@pytest.mark.slow
 def test_a_run_is_read_back_from_the_chosen_attempts(store, send, commit, info, shard):
     send(store, info, replace(shard, attempt=Attempt("h100", 0, 0), warnings=("abandoned",)))
     shards = (replace(shard, attempt=Attempt("h100", 0, 1)), Shard(Attempt("h100", 1), {}, ()))

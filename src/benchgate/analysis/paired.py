@@ -1,27 +1,41 @@
 """Deciding a comparison from rounds in which both sides took turns."""
 
+import itertools
 import math
 import statistics
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from benchgate.analysis.rounds import mean_per_call
-from benchgate.analysis.verdict import REPORTED_ERROR, Estimate, judge, uncertainty
+from benchgate.analysis.verdict import REPORTED_ERROR, Estimate, judge, least_error, uncertainty
 from benchgate.records.comparison import Verdict
 from benchgate.records.metric import Direction
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample
 
-LOOKS = (5, 8, 12, 18, 27, 40, 60, 90)
+_SPENDING = {4: 0.2, 6: 0.2, 8: 0.15, 12: 0.15, 18: 0.1, 27: 0.08, 40: 0.05, 60: 0.04, 90: 0.03}
+"""The share of a case's error rate that each look may spend (Lan and DeMets, Biometrika 70, 1983).
+
+Early looks get most, as they have the fewest degrees of freedom and are all that slow cases reach.
+"""
+LOOKS = tuple(_SPENDING)
 """The numbers of rounds after which a case is judged."""
 
-# The tests that share a case's error rate: each look, and one more at each of the two deadlines,
-# may test either of two statistics.
-_TESTS = 2 * (len(LOOKS) + 2)
-_CONFIRMING_ROUNDS = 3
+SERVER_BIAS = 0.007
+"""The standard deviation of the ratio between two fork servers that have imported the same code."""
+MOST_SERVERS = 6
+"""The most fork servers that one side of a case is measured in."""
+
+_OVERALL_SHARE = 0.15
+"""The part of a look's error rate for the overall ratio. The typical one has the rest."""
 _CONFIRMING_ERROR = 0.2
-_SERVER_BIAS = 0.007
-"""The standard deviation of the ratio between two fork servers, which can differ by up to 1.8%."""
+_PATIENCE = 12
+"""From this many rounds on, servers that disagree are no reason to go past the budget."""
+_MOST_FREE_ROUNDS = 27
+"""A clear change goes past the budget only if this many rounds are likely to decide it."""
+_LEAST_NOISE, _USUAL_NOISE = 0.003, 0.01
+"""The noise between rounds: its floor, and the guess until enough rounds show it."""
 _LEAST_RATIO = 1e-12
 
 
@@ -35,6 +49,16 @@ class RoundRatio:
     """The ratio over all calls, which includes costs that are paid only now and then."""
     server: int
     """The number of the fork server that the round came from."""
+    turns: tuple[float, ...] = field(default=(), compare=False)
+    """The ratio in each turn that ``typical`` is the median of."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Standard deviations of a ratio: of one turn within a round, and of rounds apart from that."""
+
+    within: float
+    between: float
 
 
 @dataclass(frozen=True)
@@ -44,11 +68,24 @@ class Decision:
     estimate: Estimate | None = None
     suspect: bool = False
     """Whether it is inconclusive so far, but looks like a change."""
+    clear: bool = False
+    """Whether it is such a suspect, with a 95% interval wholly past the threshold, and can be
+    decided soon."""
+    least_error: float = math.inf
+    """The least share of the run's false-alarm rate at which it would be an alarm."""
+    rounds_needed: int = 0
+    """If it is inconclusive, the look that is likely to decide it; 0 if none is."""
+    wants_servers: bool = False
+    """Whether the servers' bias, more than the rounds' noise, is what keeps it inconclusive."""
 
 
-def server_for(number: int) -> int:
-    """Return the fork server of a round: 0 until the first look, then 1, and later each in turn."""
-    return 0 if number < LOOKS[0] else 1 if number < 2 * LOOKS[0] else number % 2
+def group_for(number: int) -> int:
+    """Return whether a round's fork server has an even or an odd number: 0, 1, 1, 0 and so on.
+
+    The two groups have different hash seeds. The side that goes first alternates from round to
+    round, so each group meets both orders.
+    """
+    return (number + 1) // 2 % 2
 
 
 def round_ratio(base: Sequence[Sample], head: Sequence[Sample], server: int) -> RoundRatio:
@@ -57,9 +94,23 @@ def round_ratio(base: Sequence[Sample], head: Sequence[Sample], server: int) -> 
         return RoundRatio(math.nan, math.nan, server)
     turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
     calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
-    typical = statistics.median(_log_ratio(*turn) for turn in calm or turns)
+    ratios = tuple(_log_ratio(*turn) for turn in calm or turns)
     # The overall ratio keeps disturbed samples, since a rare long call is likeliest to be one.
-    return RoundRatio(typical, _log_ratio(base, head), server)
+    return RoundRatio(statistics.median(ratios), _log_ratio(base, head), server, ratios)
+
+
+def noise_of(rounds: Sequence[RoundRatio]) -> Noise | None:
+    """Estimate the two levels of noise, or return None if no round had several turns."""
+    if not (long := [r for r in rounds if len(r.turns) > 1]):
+        return None
+    # Half of the differences between two normal values are under 0.95 sigmas. A round's median
+    # ignores bursts, and so must this.
+    steps = (abs(b - a) for r in long for a, b in itertools.pairwise(r.turns))
+    within, between = statistics.median(steps) / 0.95, _USUAL_NOISE
+    if len(long) >= LOOKS[0]:
+        explained = statistics.fmean(within**2 / len(r.turns) for r in long)
+        between = math.sqrt(max(0.0, statistics.variance(r.typical for r in long) - explained))
+    return Noise(within, max(between, _LEAST_NOISE))
 
 
 def estimate(values: Sequence[float]) -> Estimate:
@@ -81,45 +132,122 @@ def decide(
     threshold: float,
     better: Direction,
     error: float,
-    shared_servers: bool = True,
+    server_bias: float = 0.0,
+    most_servers: int = 2,
 ) -> Decision:
-    """Judge one metric of one case; ``error`` is its share of the run's false-alarm rate."""
+    """Judge one metric of one case; ``error`` is its share of the run's false-alarm rate.
+
+    ``server_bias`` is the standard deviation of an error that all rounds of one server share.
+    Later rounds may bring the servers up to ``most_servers``.
+    """
     if len(rounds) < LOOKS[0]:
         return Decision("inconclusive", Reason.TOO_FEW_ROUNDS(rounds=len(rounds), needed=LOOKS[0]))
     if any(math.isnan(r.overall) for r in rounds):  # Checked first, as sorting would hide a NaN.
         return Decision("inconclusive", Reason.NOT_FINITE())
     occasional = _has_occasional_cost(rounds, threshold)
     values = [r.overall if occasional else r.typical for r in rounds]
-    pooled = estimate(values)
-    if not shared_servers:
-        pooled = _widened(pooled, _SERVER_BIAS / math.sqrt(len({r.server for r in rounds})))
-    verdict, reason = judge(pooled, threshold, better, error / _TESTS)
-    if verdict in ("regressed", "improved"):
-        if not _each_server_agrees(rounds, values, pooled.center > 0, threshold):
-            reason = Reason.UNCONFIRMED(why=uncertainty(pooled))
-            return Decision("inconclusive", reason, pooled, suspect=True)
-        if occasional:
-            reason = Reason.WITH_SLOW_CALLS(why=reason)
-    elif verdict == "unchanged":
-        if abs(statistics.median(r.overall for r in rounds)) > math.log1p(threshold):
-            reason = Reason.SLOW_CALLS_MOVED()
-            return Decision("inconclusive", reason, estimate([r.overall for r in rounds]))
-    elif judge(pooled, threshold, better, 4 * REPORTED_ERROR)[0] != "inconclusive":
-        return Decision(verdict, Reason.SUSPECTED(why=reason), pooled, True)
-    return Decision(verdict, reason, pooled)
+    plain, servers = estimate(values), Counter(r.server for r in rounds)
+    bias = server_bias and max(server_bias, _bias_seen(rounds, values))
+    pooled = _widened(plain, bias, [*servers.values()])
+    share = _share(len(rounds), occasional)
+    verdict, reason = judge(pooled, threshold, better, error * share)
+    confirmed = _each_group_agrees(rounds, values, pooled.center > 0, threshold)
+    least = least_error(pooled, threshold) / share if confirmed else math.inf
+    alarm = verdict in ("regressed", "improved")
+    if alarm and confirmed:
+        reason = Reason.WITH_SLOW_CALLS(why=reason) if occasional else reason
+        return Decision(verdict, reason, pooled, least_error=least)
+    if verdict == "unchanged":
+        if abs(statistics.median(r.overall for r in rounds)) <= math.log1p(threshold):
+            return Decision(verdict, reason, pooled)
+        overall = estimate([r.overall for r in rounds])
+        needed = next((look for look in LOOKS if look > len(rounds)), 0)
+        return Decision("inconclusive", Reason.SLOW_CALLS_MOVED(), overall, rounds_needed=needed)
+
+    suspect = alarm or judge(pooled, threshold, better, 4 * REPORTED_ERROR)[0] != "inconclusive"
+    if alarm:
+        reason = Reason.UNCONFIRMED(why=uncertainty(pooled))
+    elif suspect:
+        low, high = pooled.interval(error * share)
+        reason = Reason.SUSPECTED(why=reason, low=low - 1, high=high - 1)
+    needed = _rounds_needed(values, threshold, error, suspect, bias, most_servers)
+    low, high = pooled.interval()
+    past = low > 1 + threshold or high < 1 - threshold
+    clear = past and 0 < needed <= _MOST_FREE_ROUNDS and (confirmed or len(rounds) < _PATIENCE)
+    wants_servers = pooled.standard_error > math.sqrt(2) * plain.standard_error
+    return Decision("inconclusive", reason, pooled, suspect, clear, least, needed, wants_servers)
 
 
 def smallest_detectable(noise: float, rounds: int, threshold: float, error: float) -> float:
     """Return the slowdown found nine times in ten, when a round's ratio has this much noise."""
-    kept = rounds - 2 * (rounds // 8)
-    around_nothing = Estimate(0.0, noise / math.sqrt(kept), kept - 1)
-    needed = max(1 + threshold, (1 + threshold / 2) * around_nothing.interval(error / _TESTS)[1])
+    around_nothing = _expected(0.0, noise, rounds)
+    adjusted = around_nothing.interval(error * _share(rounds, occasional=False))
+    needed = max(1 + threshold, (1 + threshold / 2) * adjusted[1])
     return needed * around_nothing.interval(0.2)[1] - 1
 
 
-def _widened(found: Estimate, deviation: float) -> Estimate:
-    """Add an error that no number of rounds reduces, with Satterthwaite's degrees of freedom."""
-    error = math.hypot(found.standard_error, deviation)
+def _share(rounds: int, occasional: bool) -> float:
+    """Return the part of a case's error rate that one test may spend."""
+    look = max(look for look in LOOKS if look <= rounds)
+    return _SPENDING[look] * (_OVERALL_SHARE if occasional else 1 - _OVERALL_SHARE)
+
+
+def _expected(center: float, noise: float, rounds: int) -> Estimate:
+    kept = rounds - 2 * (rounds // 8)
+    return Estimate(center, noise / math.sqrt(kept), kept - 1)
+
+
+def _rounds_needed(
+    values: Sequence[float],
+    threshold: float,
+    error: float,
+    suspect: bool,
+    bias: float,
+    servers: int,
+) -> int:
+    """Return the first later look that would decide, if the noise stays as it is; 0 if none would.
+
+    The ratio is taken to stay too, unless the rounds so far could as well have come from no change.
+    """
+    found = estimate(values)
+    low, high = found.interval()
+    center = found.center if suspect or not low <= 1 <= high else 0.0
+    noise = found.standard_error * math.sqrt(found.freedom + 1)
+    for look in LOOKS:
+        used = min(look, servers)
+        expected = _widened(_expected(center, noise, look), bias, [look / used] * used)
+        # Allow for an estimate that lands one standard error away from where it is expected.
+        drifted = replace(expected, center=abs(center) + expected.standard_error * (-1) ** suspect)
+        verdict, _ = judge(drifted, threshold, "lower", error * _share(look, occasional=False))
+        if look > len(values) and verdict != "inconclusive":
+            return look
+    return 0
+
+
+def _bias_seen(rounds: Sequence[RoundRatio], values: Sequence[float]) -> float:
+    """Estimate the servers' bias by a one-way analysis of variance, once there are rounds to."""
+    own: dict[int, list[float]] = defaultdict(list)
+    for each, value in zip(rounds, values, strict=True):
+        own[each.server].append(value)
+    count, spare = len(values), len(values) - len(own)
+    if len(own) < 2 or spare < LOOKS[0]:
+        return 0.0
+    within = sum(len(group) * statistics.pvariance(group) for group in own.values())
+    between = count * statistics.pvariance(values) - within
+    excess = between - (len(own) - 1) * within / spare
+    return math.sqrt(max(0.0, excess) / (count - sum(len(g) ** 2 for g in own.values()) / count))
+
+
+def _widened(found: Estimate, bias: float, rounds_by_server: Sequence[float]) -> Estimate:
+    """Add the part of the servers' bias that the spread of the rounds does not show.
+
+    That is none of it if each round had a server of its own. The freedom is Satterthwaite's.
+    """
+    count = sum(rounds_by_server)
+    hidden = (sum(each**2 for each in rounds_by_server) / count - 1) / (count - 1)
+    if not bias or hidden <= 0:
+        return found
+    error = math.hypot(found.standard_error, bias * math.sqrt(hidden))
     return Estimate(
         found.center, error, found.freedom * (error / max(found.standard_error, 1e-6)) ** 4
     )
@@ -144,15 +272,20 @@ def _has_occasional_cost(rounds: Sequence[RoundRatio], threshold: float) -> bool
     return abs(excess.center) > threshold / 2 and not low <= 1 <= high
 
 
-def _each_server_agrees(
+def _each_group_agrees(
     rounds: Sequence[RoundRatio], values: Sequence[float], rose: bool, threshold: float
 ) -> bool:
-    """Return whether each fork server's rounds show the change by themselves."""
-    for server in (0, 1):
-        own = [value for r, value in zip(rounds, values, strict=True) if r.server == server]
-        if len(own) < _CONFIRMING_ROUNDS:
-            return False
-        low, high = estimate(own).interval(_CONFIRMING_ERROR)
+    """Return whether each group of fork servers shows the change by itself."""
+    own = [[v for r, v in zip(rounds, values, strict=True) if r.server % 2 == n] for n in (0, 1)]
+    if min(map(len, own)) < 2:
+        return False
+    found = [*map(estimate, own)]
+    # Pool the servers' noise, as two rounds say next to nothing of it.
+    freedom = sum(each.freedom for each in found)
+    squares = sum(each.standard_error**2 * (each.freedom + 1) * each.freedom for each in found)
+    for each in found:
+        error = math.sqrt(squares / freedom / (each.freedom + 1))
+        low, high = Estimate(each.center, error, freedom).interval(_CONFIRMING_ERROR)
         if not (low > 1 + threshold / 2 if rose else high < 1 - threshold / 2):
             return False
     return True

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from benchgate.analysis.exact import judge_exact
 from benchgate.analysis.rounds import round_values
-from benchgate.analysis.verdict import FALSE_ALARM_RATE, Estimate, judge
+from benchgate.analysis.verdict import FALSE_ALARM_RATE, Estimate, judge, least_error, step_up
 from benchgate.errors import InputError
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Verdict
@@ -21,6 +21,10 @@ BETWEEN_RUNS = 0.05
 """The assumed standard deviation of a stored run's speed. Its rounds share a fork server
 and a few seconds of the machine's state, so however many there are, they cannot show it."""
 
+_Row = tuple[Comparison, Estimate | None]
+"""A comparison, and the estimate that is still to be judged, if it has one."""
+
+_ROUNDS_FOR_WELCH = 5
 _NOISY_THRESHOLD = 0.02
 _EXACT_THRESHOLD = 0.005
 _NOT_INTERLEAVED = (
@@ -58,9 +62,11 @@ def compare_unpaired(
             f"the sides cannot be compared: {'; '.join(differences[:3])}{more}. "
             "Measure both in one way on one machine, or pass --force"
         )
-    # Divide the error equally: Bonferroni's bound holds however the cases depend on one another.
-    error = FALSE_ALARM_RATE / max(1, sum(len(_matched(pair)) for pair in pairs))
-    comparisons = [c for pair in pairs for c in _compare(pair, threshold, between_runs, error)]
+    rows = [row for pair in pairs for row in _compare(pair, threshold, between_runs)]
+    error = step_up(
+        [least_error(found, row.threshold) for row, found in rows if found], FALSE_ALARM_RATE
+    )
+    comparisons = [_judged(row, found, error) if found else row for row, found in rows]
     warnings = [_NOT_INTERLEAVED, *(f"compared by force: {text}" for text in differences)]
     if not all(e and e.host.cpu for p in pairs if _matched(p) for e in p.environments):
         warnings.append("a side does not name its CPU, so the hardware may differ")
@@ -153,9 +159,7 @@ def _hardware(environment: Environment) -> str:
     return ", ".join(facts)
 
 
-def _compare(
-    pair: _Pair, threshold: float | None, between_runs: float, error: float
-) -> Iterator[Comparison]:
+def _compare(pair: _Pair, threshold: float | None, between_runs: float) -> Iterator[_Row]:
     base, head = _measured(pair.base), _measured(pair.head)
     metrics = [measurement.metric for measurement in (base | head).values()] or [TIME]
     gated = _gated(metrics)
@@ -177,13 +181,13 @@ def _compare(
             warnings=("the benchmark's own code differs between the sides",) if edited else (),
         )
         if outcome:
-            yield replace(comparison, verdict=outcome[0], reason=outcome[1])
+            yield replace(comparison, verdict=outcome[0], reason=outcome[1]), None
         elif old and new:
-            yield _judged(comparison, old, new, between_runs, error)
+            yield _estimated(comparison, old, new, between_runs)
         elif reason := _why_skipped(pair.base if new else pair.head, metric):
-            yield replace(comparison, verdict="skipped", reason=reason)
+            yield replace(comparison, verdict="skipped", reason=reason), None
         else:
-            yield comparison
+            yield comparison, None
 
 
 def _why_skipped(result: Result | None, metric: Metric) -> str | None:
@@ -214,21 +218,21 @@ def _without_numbers(base: Result | None, head: Result | None) -> tuple[Verdict,
     return None
 
 
-def _judged(
-    comparison: Comparison, old: Measurement, new: Measurement, between_runs: float, error: float
-) -> Comparison:
+def _estimated(
+    comparison: Comparison, old: Measurement, new: Measurement, between_runs: float
+) -> _Row:
     metric = comparison.metric
     base, head = (list(round_values(m.samples).values()) or [m.value] for m in (old, new))
     undecided = replace(comparison, verdict="inconclusive", rounds=min(len(base), len(head)))
     if old.metric != new.metric:
-        return replace(undecided, base=None, reason=Reason.UNITS_DIFFER())
+        return replace(undecided, base=None, reason=Reason.UNITS_DIFFER()), None
     if metric.exact:
         ruling = judge_exact(old, new, comparison.threshold, comparison.gated)
-        return replace(undecided, **vars(ruling))
+        return replace(undecided, **vars(ruling)), None
     if set(base + head) == {0}:
         base, head = [1] * len(base), [1] * len(head)
     if not all(1e-100 < value < 1e100 for value in base + head):
-        return replace(undecided, reason=Reason.OUT_OF_RANGE(what="value"))
+        return replace(undecided, reason=Reason.OUT_OF_RANGE(what="value")), None
 
     # Allow for drift between runs, except in memory, which does not follow the machine's speed.
     drift = 0.0 if metric.unit == "B" else between_runs
@@ -236,24 +240,30 @@ def _judged(
     center = statistics.mean(logs[1]) - statistics.mean(logs[0])
     undecided = replace(undecided, ratio=math.exp(center))
     if undecided.rounds < 2:
-        return replace(undecided, reason=Reason.ONE_ROUND())
-    estimate = _welch(center, logs, drift)
+        return replace(undecided, reason=Reason.ONE_ROUND()), None
+    return undecided, _welch(center, logs, drift)
+
+
+def _judged(comparison: Comparison, estimate: Estimate, error: float) -> Comparison:
+    metric = comparison.metric
     verdict, reason = judge(estimate, comparison.threshold, metric.better, error)
     if verdict != "unchanged" and not estimate.standard_error and metric.unit != "B":
         # Values cannot show their clock's tick: 100 and 200 are one tick apart if it is 100.
         reason = Reason.COARSE_CLOCK(why=reason)
     low, high = estimate.interval()
-    return replace(undecided, verdict=verdict, reason=reason, low=low, high=high)
+    return replace(comparison, verdict=verdict, reason=reason, low=low, high=high)
 
 
 def _welch(center: float, sides: list[list[float]], drift: float) -> Estimate:
-    within = sum(statistics.variance(side) / len(side) for side in sides)
-    if not within:
+    parts = [statistics.variance(side) / len(side) for side in sides]
+    if not (within := sum(parts)):
         # Values that are the same in every process get no allowance for drift either.
         return Estimate(center, 0.0, math.inf)
     total = within + 2 * drift**2
-    # Use the smaller side's degrees of freedom. With Welch's estimate of them, a few rounds that
-    # agree by luck raise many times the allowed alarms.
-    freedom = min(map(len, sides)) - 1
+    welch = 1 / sum((p / within) ** 2 / (len(s) - 1) for p, s in zip(parts, sides, strict=True))
+    # Cap Welch's degrees of freedom by the smaller side. Otherwise a few rounds that agree by luck
+    # raise many times the allowed alarms.
+    fewest = min(map(len, sides))
+    freedom = min(welch, (fewest - 1) * (2 if fewest >= _ROUNDS_FOR_WELCH else 1))
     # Satterthwaite's formula. The drift is given, not estimated, so it only adds freedom.
     return Estimate(center, math.sqrt(total), freedom * (total / within) ** 2)

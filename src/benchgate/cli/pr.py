@@ -28,6 +28,9 @@ def pr(
     gate: Annotated[
         list[str] | None, typer.Option(metavar="METRIC", help="Gate this metric too.")
     ] = None,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="Measure only the cases that run a changed file.")
+    ] = False,
     strict: options.Strict = False,
     store: options.Store = None,
     prefect: options.Prefect = False,
@@ -56,5 +59,6 @@ def pr(
         gate=tuple(gate or ()),
         strict=strict,
         pull_request=github_pr,
+        changed=changed,
     )
     run_and_exit(resolve(job), prefect, as_json, markdown, html)

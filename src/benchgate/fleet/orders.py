@@ -39,6 +39,7 @@ class Request:
     keywords: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     """These replace the suite's targets."""
+    changed: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Order:
     head: str | None = None
     base: str | None = None
     branch: str | None = None
+    changed: bool = False
 
     def job(self, settings: Settings, attempt: Attempt | None = None) -> Job:
         """Return the job of one attempt at a shard, or with no attempt the control worker's job."""
@@ -68,6 +70,7 @@ class Order:
             shards=self.targets[attempt.target].shards if attempt else 1,
             targets=len(self.targets),
             checkout=Checkout(str(clone), self.head, self.branch) if self.head else None,
+            changed=self.changed,
             judged_by_base=compares,
         )
 
@@ -107,9 +110,8 @@ def make_order(request: Request, settings: Settings) -> Order:
         key: replace(target, labels=tuple(dict.fromkeys(map(str.lower, target.labels))))
         for key, target in targets.items()
     }
-    return Order(
-        new_run(name, request.compare), suite, targets, request.keywords, head, base, branch
-    )
+    info = new_run(name, request.compare)
+    return Order(info, suite, targets, request.keywords, head, base, branch, request.changed)
 
 
 def guess_order(request: Request, settings: Settings) -> Order:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchgate.errors import InputError
-
 _disowned: set[str] = set()
 _noted: set[str] = set()
+_entered: list["Code"] = []
 
 
 @dataclass(frozen=True)
@@ -57,37 +56,16 @@ class _Redirect:
 
 
 def enter(code: Code) -> None:
-    """Make this process run in a side's checkout, and import from it."""
+    """Make this process run in a side's checkout, and import from it, unless it does already."""
+    if code in _entered:
+        return
+    _entered.append(code)
     os.chdir(code.root)
     os.environ.update(code.variables)
     sys.path[:0] = code.import_paths
     if code.foreign:
         sys.meta_path.insert(0, redirect := _Redirect(code))
         importlib.util.spec_from_file_location = redirect.from_file
-
-
-def run_file(path: Path) -> types.ModuleType:
-    """Run a benchmark file as a module that can import its siblings.
-
-    It gets a name of its own, so that ``json.py`` or ``mylib.py`` hides nothing that it imports.
-    """
-    module = types.ModuleType(f"benchgate_{path.stem}".replace(".", "_"))
-    module.__file__ = str(path)
-    packages = []
-    for folder in path.parents:
-        if not (folder / "__init__.py").exists():
-            break
-        packages.append(folder.name)
-    module.__package__ = ".".join(reversed(packages))
-    # Put its folder last, as a file of benchmarks is often named after the package that it
-    # measures.
-    sys.path.append(str(path.parent))
-    sys.argv = [str(path)]
-    sys.modules[module.__name__] = module
-    if b"\0" in (source := path.read_bytes()):
-        raise InputError(f"{path.name} is not UTF-8 text; save it as that")
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
 
 
 def disown(name: str) -> None:

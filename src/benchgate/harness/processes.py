@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
@@ -38,14 +39,13 @@ def signal_group(pid: int, number: int) -> None:
         os.killpg(pid, number)
 
 
-def kill_orphans() -> None:
+def kill_orphans(spared: Collection[int] = ()) -> None:
     """Kill every child of this process, and then the children that those leave to it."""
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for pid in children_by_parent()[os.getpid()]:
-                    os.kill(pid, signal.SIGKILL)
-                os.wait()
+    while has_children() and (orphans := {*children_by_parent()[os.getpid()]} - {*spared}):
+        for pid in orphans:
+            os.kill(pid, signal.SIGKILL)
+        for pid in orphans:
+            os.waitpid(pid, 0)
 
 
 def is_ending(pid: int) -> bool:

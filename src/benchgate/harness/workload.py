@@ -36,6 +36,8 @@ class Plan:
     """Whether it has threads or processes that may run between its calls."""
     shares_gil: bool = False
     """Whether other Python threads were at work."""
+    shares_core: bool = False
+    """Whether both sides run at once on one core, and so must be timed by ``OWN_TIME``."""
     gpu: bool = False
     technique: str | None = None
     """How device time is taken."""

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Mapping
 
-from benchgate.analysis.paired import LOOKS, smallest_detectable
+from benchgate.analysis.paired import smallest_detectable
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.pipeline.expanding import expand
 from benchgate.pipeline.measuring import Measured, run_trials
@@ -13,9 +13,9 @@ from benchgate.records.environment import Environment
 from benchgate.records.result import Side
 from benchgate.records.run import Progress
 
-_LEAST_ROUNDS = LOOKS[2]
-"""The rounds that every case gets. Five can decide a verdict, but say little of the noise."""
-_ROUNDS = LOOKS[3]
+_LEAST_ROUNDS = 12
+"""The rounds that every case gets. Four can decide a verdict, but say little of the noise."""
+_ROUNDS = 18
 """The rounds assumed for "detectable": about what the default budget gives a changed case."""
 
 

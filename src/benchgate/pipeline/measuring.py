@@ -1,5 +1,6 @@
 """The stage that measures. ``doctor`` and ``bisect``, which store nothing, use ``run_trials``."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 from benchgate.execution.checkouts.conditions import conditions
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.affected import skip_unaffected
 from benchgate.execution.trials.count_trial import CountTrial
 from benchgate.execution.trials.counting import run_counts
 from benchgate.execution.trials.timed_trial import TimedTrial
@@ -21,7 +23,7 @@ from benchgate.records.environment import Environment
 from benchgate.records.metric import DEVICE_TIME, TIME
 from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result, Side
-from benchgate.records.run import Progress, Shard
+from benchgate.records.run import Progress, Shard, time_left
 
 if TYPE_CHECKING:
     from benchgate.execution.trials.pair import Pair
@@ -152,12 +154,23 @@ def run_trials(
         from benchgate.execution.trials.comparing import compare_trials  # Imports scipy.
 
         trials, budget = [*map(open_trial, to_time)], supervisor.suite.budget
+        if supervisor.workspace.job.changed:
+            measured.warnings += skip_unaffected(supervisor, trials, progress)
+            supervisor.side_servers.traced = False
+            supervisor.side_servers.close()
         for pair in compare_trials(trials, progress, budget, expansion.error_share, least_rounds):
             measured.pairs[pair.trial.case.id] = pair
             keep(pair.trial)
+        measured.warnings += [
+            f"Each round had to repeat slow imports, because importing {hazard}."
+            for hazard in sorted(supervisor.side_servers.hazards)
+        ]
     else:
-        for index, case in enumerate(to_time, len(measured.results)):
-            progress(case.label, index, len(cases))
+        started, resumed = time.monotonic(), len(measured.results)
+        for done, case in enumerate(to_time):
+            left = (time.monotonic() - started) / max(1, done) * (len(to_time) - done)
+            text = f"{time_left(left)}; {case.label}" if done else case.label
+            progress(text, resumed + done, len(cases))
             trial = open_trial(replace(case, counted=()))  # Its result has no counts yet.
             trial.pilot()
             trial.run_alone()

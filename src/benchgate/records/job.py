@@ -48,5 +48,7 @@ class Job:
     """How many shards the attempt's target has."""
     targets: int = 1
     checkout: Checkout | None = None
+    changed: bool = False
+    """Measure only the cases that run a file which differs between the sides."""
     judged_by_base: bool = False
     """Take thresholds from base, so that an untrusted head cannot loosen its own gate."""

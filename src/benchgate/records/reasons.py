@@ -29,6 +29,7 @@ class Reason(enum.Enum):
     COUNT_OF_THREADS = "it has {threads} threads, and only the calling thread's work can be counted"
     COUNT_ON_GPU = "it runs on a GPU, whose work is not counted"
     NOT_GIVEN = "no reason was given"
+    NOT_AFFECTED = "not affected: it ran none of the changed files"
     HEAD_REMOVED = "head removed it"
 
     # Why a case failed.
@@ -69,11 +70,21 @@ class Reason(enum.Enum):
     PAST_THRESHOLD = "{change:.{digits}%} {direction}, past the threshold of {threshold:g}%"
     WITHIN_THRESHOLD = "any change is within {threshold:g}%"
     UNCERTAIN = "the change could be anywhere from {low:+.{digits}%} to {high:+.{digits}%}"
-    SUSPECTED = "looks like a change, but is not certain; {why}"
+    DECIDED_BY = "{why} (adjusted interval {low:+.1%} to {high:+.1%})"
+    SUSPECTED = (
+        "looks like a change, but is not certain (adjusted interval {low:+.1%} to {high:+.1%}); "
+        "{why}"
+    )
+    BUDGET_NEEDED = "{why}; --budget {seconds} is likely to decide it"
+    NO_BUDGET_ENOUGH = "{why}; at this threshold and noise, no budget is likely to decide it"
     UNCONFIRMED = "a second fork server did not confirm it; {why}"
     WITH_SLOW_CALLS = "{why}; some calls are much slower than the rest"
     SLOW_CALLS_MOVED = "the typical call is unchanged, but occasional slow calls may have changed"
     SMALL_MEMORY = "{why}, with sizes under 16 MiB taken as 16 MiB"
+    IMPORTS_NOT_COUNTED = (
+        "the rest of its memory is unchanged, but what set-up imports was not counted; "
+        "--gate peak_memory counts it"
+    )
     COARSE_CLOCK = (
         "{why}; neither side varies, so check that this is not one tick of a coarse clock"
     )

@@ -17,6 +17,13 @@ Progress = Callable[[str, int, int], None]
 """Is told what is being done, how many steps are finished, and how many there are."""
 
 
+def time_left(least: float, most: float = 0.0) -> str:
+    """Word an estimate in seconds for ``Progress``: "about 40 s left", or "2 to 5 min left"."""
+    scale, unit = (60, "min") if max(least, most) >= 180 else (1, "s")
+    low, high = math.ceil(least / scale), math.ceil(most / scale)
+    return f"{low} to {high} {unit} left" if high > low else f"about {low} {unit} left"
+
+
 @dataclass(frozen=True)
 class RunInfo:
     id: str

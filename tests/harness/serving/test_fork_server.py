@@ -18,6 +18,7 @@ if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") != "1" or __name__ == "insist
 """
 
 
+@pytest.mark.slow
 def test_a_fork_server_forks_only_while_its_imports_have_left_the_gpu_usable(tmp_path):
     for name in ("asking", "insistent"):
         (tmp_path / f"{name}.py").write_text(ASKS_THE_DRIVER)

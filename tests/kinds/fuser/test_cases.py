@@ -94,6 +94,7 @@ def test_a_fuser_with_a_wrong_output_is_never_timed(expand, ir, monkeypatch):
     workload._settings.close()
 
 
+@pytest.mark.slow
 def test_every_shipped_graph_runs_and_gives_finite_values(monkeypatch):
     monkeypatch.setattr("sys.argv", [])
     monkeypatch.syspath_prepend("")

@@ -16,6 +16,7 @@ def benchmark_compiled_module(times=10):
 """
 
 
+@pytest.mark.slow
 def test_inductor_really_fuses_and_says_so_again_when_its_cache_has_the_graph(ir):
     inputs = "%x : Float(32, 32, strides=[1, 32]), %n : int"
     graph = Graph(ir("mul(%x, %n)", "mul(%0, %x)", inputs=inputs), "cpu")

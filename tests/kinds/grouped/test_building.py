@@ -100,6 +100,7 @@ def test_snippets_are_built_together_and_behave_as_written(builds):
     assert len(builds) == 1
 
 
+@pytest.mark.slow
 def test_a_snippet_that_does_not_compile_or_link_fails_alone(builds):
     shared = "int missing();"
     good = told(1, shared)
@@ -120,6 +121,7 @@ def test_a_snippet_that_does_not_compile_or_link_fails_alone(builds):
     assert len(builds) == attempts == 4
 
 
+@pytest.mark.slow
 def test_global_setups_and_macros_do_not_collide(builds):
     one, two = (told("value()", f"int value() {{ return {n}; }}") for n in (1, 2))
     macro = Snippet(";", "#define value() 7", one.global_setup)
@@ -151,6 +153,7 @@ def test_each_side_is_built_with_its_own_headers_and_then_cached(builds, tmp_pat
         imports.check_origins(base)
 
 
+@pytest.mark.slow
 def test_a_counted_snippet_is_built_with_the_same_neighbours_whatever_is_selected(builds, expand):
     first, second, _ = expand(
         """{

@@ -128,6 +128,7 @@ def test_duckdb_keeps_to_the_threads_of_the_case_and_installs_nothing(traces):
     assert database.execute(query).fetchone() == (3, False)
 
 
+@pytest.mark.slow
 def test_duckdb_loads_a_trace_past_its_default_limit(traces):
     traces.write("trace.json", '{"traceEvents": [], "note": "' + "x" * (33 << 20) + '"}')
     assert answers(traces, "duckdb") == [[], [], []]

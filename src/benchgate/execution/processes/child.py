@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchgate.errors import InfrastructureError
-from benchgate.execution.processes.fork_server import ForkServer
+from benchgate.execution.processes.fork_server import Server
 from benchgate.execution.workspace import logs
 from benchgate.harness.processes import is_ending, signal_group
 from benchgate.harness.serving.channel import Channel
@@ -44,7 +44,7 @@ class Child:
 
     def __init__(
         self,
-        server: ForkServer,
+        server: Server,
         side: Side,
         log: Path,
         timeout: float,
@@ -89,6 +89,10 @@ class Child:
     def ask(self, op: str, **arguments: Any) -> Any:
         self.send(op, **arguments)
         return self.receive()
+
+    def renew(self) -> None:
+        """Start its timeout afresh, before a request that is benchgate's own idea."""
+        self._left = self._timeout
 
     def fileno(self) -> int:
         return self._channel.fileno()

@@ -16,7 +16,8 @@ import psutil
 from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import Child
-from benchgate.execution.processes.fork_server import ForkServer
+from benchgate.execution.processes.fork_server import ForkServer, Server
+from benchgate.execution.processes.side_servers import SideServers
 from benchgate.execution.workspace.folder import Workspace, home, spool_folder
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 class Supervisor:
     """Sides with one interpreter share their fork servers, and import their code after the fork.
 
+    In a comparison, a side whose imports are slow gets ``side_servers`` that have done them.
+
     Servers are numbered. A comparison uses 0 and 1, which have different hash seeds, so that the
     second can confirm an alarm from the first. Cases that must start cold use 2 and 3 instead.
     """
@@ -47,6 +50,11 @@ class Supervisor:
         }
         self._runners: dict[str, Runner] = {}
         self._servers: dict[tuple[object, ...], ForkServer] = {}
+        self._preloaded: dict[Side, dict[str, None]] = {side: {} for side in sides}
+        self.side_servers = SideServers(
+            self._preloaded_server, workspace.log, self._side_server_request
+        )
+        self.side_servers.traced = workspace.job.changed
         self._numbers = range(2 if self.compares else 1)
         # A run that compares nothing always has the same seed, so that one night is like the next.
         self._first_seed = secrets.randbelow(2**31) if self.compares else 0
@@ -60,6 +68,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         for runner in self._runners.values():
             runner.close()
+        self.side_servers.close()
         for server in self._servers.values():
             server.close()
         for folder in self._cache.glob("*"):
@@ -95,8 +104,8 @@ class Supervisor:
         return Software(**self._server(side, 0).ask("describe"))
 
     def preload(self, side: Side, modules: Sequence[str]) -> None:
-        for number in self._numbers:
-            self._server(side, number).preload(modules)
+        """Have the side's fork servers import these modules before they next start a child."""
+        self._preloaded[side] |= dict.fromkeys(modules)
 
     def ask_once(self, side: Side, log: Path, timeout: float, op: str, **arguments: Any) -> Any:
         """Start a child for one request, and return its answer."""
@@ -105,17 +114,27 @@ class Supervisor:
 
     @contextlib.contextmanager
     def children(
-        self, wanted: Sequence[tuple[Side, Path]], timeout: float, server: int = 0
+        self,
+        wanted: Sequence[tuple[Side, Path]],
+        timeout: float,
+        server: int = 0,
+        side_servers: Mapping[Side, Server] | None = None,
     ) -> Iterator[list[Child]]:
-        """Start a child for each pair of a side and a log, in order, and end them afterwards."""
+        """Start a child for each pair of a side and a log, in order, and end them afterwards.
+
+        They come from the ``side_servers`` if there are any, and else from the numbered ``server``.
+        """
+        if not side_servers:
+            for side, _ in wanted:
+                for number in self._numbers:
+                    self._preloaded_server(side, number)
         for each in self._servers.values():
             each.wait()  # Nothing is measured while a server is importing.
         children: list[Child] = []
         try:
             for side, log in wanted:
-                children.append(
-                    Child(self._server(side, server), side, log, timeout, self.suite.spawn)
-                )
+                origin = side_servers[side] if side_servers else self._server(side, server)
+                children.append(Child(origin, side, log, timeout, self.suite.spawn))
             yield children
         finally:
             for child in children:
@@ -125,6 +144,14 @@ class Supervisor:
             # Cut the logs last: a daemon that one side started prints until all children are gone.
             for _, log in wanted:
                 cut(log)
+
+    def _preloaded_server(self, side: Side, number: int) -> ForkServer:
+        server = self._server(side, number)
+        server.preload([*self._preloaded[side]])
+        return server
+
+    def _side_server_request(self, side: Side) -> dict[str, Any]:
+        return {"code": self.code(side), "preloaded": [*self._preloaded[side]]}
 
     def _server(self, side: Side, number: int) -> ForkServer:
         setup = self.sides[side]

@@ -1,16 +1,24 @@
 """Spending rounds on a comparison: a few on every case, and the rest on the undecided."""
 
+import itertools
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from benchgate.analysis.paired import LOOKS
-from benchgate.analysis.verdict import FALSE_ALARM_RATE
+from benchgate.analysis.verdict import FALSE_ALARM_RATE, step_up
 from benchgate.execution.trials.pair import Pair
 from benchgate.execution.trials.timed_trial import TimedTrial
-from benchgate.records.run import Progress
+from benchgate.records.run import Progress, time_left
 
-_LEAST_BUDGET_SECONDS = 5.0
-_SUSPECT_BUDGETS = 3
+_LEAST_BUDGET_SECONDS = 12.0
+_BUDGET_SHARE = 0.5
+"""The default budget, as a share of the time of the first rounds."""
+_SUSPECT_BUDGETS = 4
+_OPTIMISM = 2
+"""A case goes on unless it seems to need this many times the budget that is left."""
+_ADVICE_MARGIN = 1.5
+"""The budget that an inconclusive case asks for is this many times the estimate."""
 
 
 def compare_trials(
@@ -24,57 +32,129 @@ def compare_trials(
 
     ``error_share`` is their part of the run's false-alarm rate.
     """
-    for index, trial in enumerate(trials):
-        progress(f"pilot: {trial.case.label}", index, len(trials))
-        trial.pilot()
-    pairs = [Pair(trial, error_share * FALSE_ALARM_RATE / len(trials)) for trial in trials]
+    pairs = [Pair(trial) for trial in trials]
+    first_look = _FirstLook(pairs, max(least_rounds, LOOKS[0]), budget, progress)
+    # Go file by file, as a file's cases share the fork servers that have run its imports.
+    for _, of_one_file in itertools.groupby(pairs, lambda pair: pair.trial.case.path):
+        first_look.run([*of_one_file])
 
-    started = time.monotonic()
-    _advance(pairs, max(least_rounds, LOOKS[0]), progress)
+    # By default spend longer on a suspect, as missing a change costs most.
+    usual = for_suspects = budget or 0.0
     if budget is None:
-        # Spend as long again. What looks like a change gets longer, as missing one costs most.
-        again = max(_LEAST_BUDGET_SECONDS, time.monotonic() - started)
-        _spend(pairs, again, _SUSPECT_BUDGETS * again, progress)
-    else:
-        _spend(pairs, budget, budget, progress)
-
-    for trial in trials:
-        if len(trial.sides) == 1 and not trial.rounds:
-            trial.run_alone()
+        usual = _default_budget(sum(pair.seconds_spent for pair in pairs))
+        for_suspects = _SUSPECT_BUDGETS * usual
+    started = time.monotonic()
+    _spend(pairs, error_share * FALSE_ALARM_RATE, usual, for_suspects, progress)
+    _advise(pairs, max(usual, time.monotonic() - started))
     return pairs
 
 
-def _spend(pairs: Sequence[Pair], budget: float, suspect_budget: float, progress: Progress) -> None:
-    """Take undecided cases to their next look, those with the fewest rounds first."""
+class _FirstLook:
+    """Pilots each case and runs its first rounds, which no budget limits."""
+
+    def __init__(
+        self, pairs: Sequence[Pair], rounds: int, budget: float | None, progress: Progress
+    ) -> None:
+        self._rounds, self._budget, self._progress = rounds, budget, progress
+        self._steps = (1 + rounds) * sum(bool(pair.trial.sides) for pair in pairs)
+        self._done, self._started = 0, time.monotonic()
+
+    def run(self, pairs: Sequence[Pair]) -> None:
+        trials = [pair.trial for pair in pairs if pair.trial.sides]
+        for trial in trials:
+            self._report(f"pilot: {trial.case.label}")
+            trial.pilot()
+        for trial in trials:
+            trial.share_imports(trials)
+        _advance(pairs, self._rounds, self._report)
+        for trial in trials:
+            if len(trial.sides) == 1 and not trial.rounds:
+                trial.run_alone()
+
+    def _report(self, text: str) -> None:
+        if self._done:
+            step = (time.monotonic() - self._started) / self._done
+            least = step * max(0, self._steps - self._done)
+            usual = _default_budget(step * self._steps * self._rounds / (1 + self._rounds))
+            budget = usual if self._budget is None else self._budget
+            text = f"{time_left(least, least + budget)}; {text}"
+        self._progress(text, min(self._done, self._steps), self._steps)
+        self._done += 1
+
+
+def _default_budget(first_rounds_seconds: float) -> float:
+    return max(_LEAST_BUDGET_SECONDS, _BUDGET_SHARE * first_rounds_seconds)
+
+
+def _spend(
+    pairs: Sequence[Pair], rate: float, budget: float, suspect_budget: float, progress: Progress
+) -> None:
+    """Take undecided cases from look to look, the quickest to decide first.
+
+    A look is begun only if it fits in the budget, and is then finished. A case whose 95% interval
+    is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
+    """
     started = time.monotonic()
 
-    def deadline(pair: Pair) -> float:
-        return started + (suspect_budget if pair.suspect else budget)
+    def seconds_left(pair: Pair) -> float:
+        return (suspect_budget if pair.suspect else budget) - (time.monotonic() - started)
 
-    # Whatever the budget, bring what looks like a change to the second look. The added rounds come
-    # from the second fork server, without which no change is confirmed.
-    _advance([pair for pair in pairs if pair.suspect], LOOKS[1], progress)
-    while due := [pair for pair in pairs if pair.undecided and time.monotonic() < deadline(pair)]:
-        pair = min(due, key=lambda pair: pair.trial.rounds)
-        look = next(rounds for rounds in LOOKS if rounds > pair.trial.rounds)
-        _advance([pair], look, progress, deadline(pair))
+    def is_due(pair: Pair) -> bool:
+        left = seconds_left(pair)
+        # Give up on a case that the budget is far from deciding, once it cannot be hiding much.
+        hopeful = (pair.seconds_to_decide() or math.inf) <= _OPTIMISM * left
+        wanted = hopeful or pair.suspect or pair.may_hide_much
+        return pair.clear or (wanted and pair.seconds_to_next_look() <= left)
+
+    def report(text: str) -> None:
+        waiting = [pair for pair in compared if pair.undecided]
+        needed = sum(pair.seconds_to_decide() or math.inf for pair in waiting)
+        left = min(needed, max(map(seconds_left, waiting), default=0))
+        done = len(compared) - len(waiting)
+        progress(f"{time_left(max(0, left))}; {text}", done, len(compared))
+
+    compared = [pair for pair in pairs if pair.comparable]
+    _judge(compared, compared, rate)
+    while due := [pair for pair in compared if pair.undecided and is_due(pair)]:
+        pair = min(due, key=_priority)
+        _run_round(pair, report)
+        while pair.comparable and pair.trial.rounds not in LOOKS:  # A new method starts from none.
+            _run_round(pair, report)
+        _judge(compared, [pair], rate)
 
 
-def _advance(
-    pairs: Sequence[Pair], rounds: int, progress: Progress, deadline: float = float("inf")
-) -> None:
-    """Bring each pair up to so many rounds, and judge it.
+def _priority(pair: Pair) -> tuple[float, int]:
+    return pair.seconds_to_decide() or math.inf, pair.trial.rounds
+
+
+def _judge(pairs: Sequence[Pair], advanced: Sequence[Pair], rate: float) -> None:
+    """Judge the cases that have new rounds, and all of them if that changes their error rate."""
+    for pair in advanced:
+        pair.look(pair.error_rate or rate / len(pairs))
+    error = step_up([pair.least_error for pair in pairs], rate)
+    for pair in pairs:
+        if pair.error_rate != error:
+            pair.look(error)
+
+
+def _advance(pairs: Sequence[Pair], rounds: int, report: Callable[[str], None]) -> None:
+    """Bring each pair up to so many rounds.
 
     The cases take a round each in turn, so that none has all its rounds in one burst of noise.
     """
-    total = sum(rounds - pair.trial.rounds for pair in pairs)
-    done = 0
     while due := [pair for pair in pairs if pair.comparable and pair.trial.rounds < rounds]:
-        if time.monotonic() >= deadline:
-            break
         for pair in due:
-            progress(f"round {pair.trial.rounds + 1}: {pair.trial.case.label}", done, total)
-            pair.run_round()
-            done += 1
-    for pair in pairs:
-        pair.look()
+            _run_round(pair, report)
+
+
+def _run_round(pair: Pair, report: Callable[[str], None]) -> None:
+    report(f"round {pair.trial.rounds + 1}: {pair.trial.case.label}")
+    pair.run_round()
+
+
+def _advise(pairs: Sequence[Pair], spent: float) -> None:
+    """Tell each undecided case what budget would decide it, and the cases that come before it."""
+    for pair in sorted((pair for pair in pairs if pair.undecided), key=_priority):
+        if seconds := pair.seconds_to_decide():
+            spent += _ADVICE_MARGIN * seconds
+            pair.budget_needed = spent

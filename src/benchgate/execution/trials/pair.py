@@ -3,11 +3,14 @@
 import dataclasses
 import math
 import statistics
+import time
+from collections import Counter
 from typing import Any
 
-from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, round_ratio, server_for
+from benchgate.analysis import paired
+from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, group_for, round_ratio
 from benchgate.analysis.rounds import by_round
-from benchgate.execution.trials.schedule import slices, whole_rounds
+from benchgate.execution.trials.schedule import Costs, slices, whole_rounds
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import missing_side_verdict
 from benchgate.records.comparison import Comparison
@@ -15,17 +18,27 @@ from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample, Side
 
+_FAR_PAST = 2.5
+_QUICK_SERVER_SECONDS = 0.5
+"""Side servers that start this quickly are worth it for any round."""
 _LEAST_MEMORY = 16 << 20
 """Smaller peaks are raised to this before comparing: resident memory moves by whole arenas."""
 
 
 class Pair:
-    def __init__(self, trial: TimedTrial, error_rate: float) -> None:
+    def __init__(self, trial: TimedTrial) -> None:
         self.trial = trial
         self.threshold = trial.case.threshold or trial.supervisor.suite.threshold
-        self.error_rate = error_rate
-        """This case's share of the run's false-alarm rate."""
+        self.error_rate = 0.0
+        """This case's share of the run's false-alarm rate, at its latest look."""
+        self.least_error = math.inf
+        """The least such share at which a gated metric would raise an alarm."""
+        self.budget_needed: float | None = None
         self._decisions: dict[Metric, Decision] = {}
+        self._gated: list[Decision] = []
+        self._round_seconds: list[float] = []
+        self._servers: dict[int, int] = {}
+        """By round, the number of its fork server."""
 
     @property
     def comparable(self) -> bool:
@@ -40,13 +53,51 @@ class Pair:
         """Whether a gated metric looks changed, but is not decided yet."""
         return any(decision.suspect for decision in self._open())
 
+    @property
+    def clear(self) -> bool:
+        """Whether such a metric's 95% interval is wholly past the threshold."""
+        return any(decision.clear for decision in self._open())
+
+    @property
+    def next_look(self) -> int:
+        return next(rounds for rounds in LOOKS if rounds > self.trial.rounds)
+
+    @property
+    def may_hide_much(self) -> bool:
+        """Whether an open interval still allows a change far past the threshold."""
+        bounds = (b for d in self._open() if d.estimate for b in d.estimate.interval())
+        return any(abs(bound - 1) > _FAR_PAST * self.threshold for bound in bounds)
+
+    @property
+    def seconds_spent(self) -> float:
+        """The time of its rounds, without what only the first from each fork server had to do."""
+        return self.trial.rounds * statistics.median_low(self._round_seconds or [0.0])
+
+    def seconds_to_next_look(self) -> float:
+        return self._seconds_to(self.next_look)
+
+    def seconds_to_decide(self) -> float | None:
+        """Estimate the time that more rounds would need, or return None if no look would do."""
+        needed = [decision.rounds_needed for decision in self._open()]
+        return self._seconds_to(max(needed)) if all(needed) and needed else None
+
     def run_round(self) -> None:
-        plans = self.trial.plans
-        if self.trial.interleaved:
-            schedule = slices(plans["base"], self._expected_ratio())
+        trial = self.trial
+        self._servers[trial.rounds] = server = self._next_server()
+        if trial.interleaved:
+            ratios = self.ratios(TIME) if TIME in trial.methods["head"] else []
+            noise = paired.noise_of(ratios)
+            costs = Costs(trial.set_up_seconds, trial.timeout / 4, noise, self.threshold)
+            ratio = self._expected_ratio(ratios)
+            schedule = slices(
+                trial.plans["base"], ratio, costs if trial.bears_long_rounds else None
+            )
         else:
-            schedule = whole_rounds(plans)
-        self.trial.run_round(schedule, server_for(self.trial.rounds))
+            schedule = whole_rounds(trial.plans)
+        started, waited = time.monotonic(), trial.supervisor.side_servers.seconds_waited
+        trial.run_round(schedule, server)
+        waited = trial.supervisor.side_servers.seconds_waited - waited
+        self._round_seconds.append(time.monotonic() - started - waited)
 
     def ratios(self, metric: Metric) -> list[RoundRatio]:
         """Return each round's ratio. A throughput's follows from that of the time."""
@@ -56,14 +107,19 @@ class Pair:
                 RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in self.ratios(TIME)
             ]
         base, head = self._rounds("base", metric), self._rounds("head", metric)
-        return [round_ratio(base[number], head[number], server_for(number)) for number in head]
+        return [round_ratio(base[number], head[number], self._servers[number]) for number in head]
 
-    def look(self) -> None:
+    def look(self, error_rate: float) -> None:
         """Judge each metric on the rounds so far. The gated ones share the case's error rate."""
+        self.error_rate, self.least_error = error_rate, math.inf
         if self.comparable:
             metrics = self._metrics()
-            share = self.error_rate / max(1, sum(map(self.trial.gates, metrics)))
+            gated = [*filter(self.trial.gates, metrics)]
+            share = error_rate / max(1, len(gated))
             self._decisions = {metric: self._decide(metric, share) for metric in metrics}
+            self._gated = [self._decisions[metric] for metric in gated]
+            errors = (len(gated) * decision.least_error for decision in self._gated)
+            self.least_error = min(errors, default=math.inf)
 
     def comparisons(self) -> list[Comparison]:
         case, errors = self.trial.case, self.trial.errors
@@ -82,7 +138,7 @@ class Pair:
                 case,
                 metric,
                 decision.verdict,
-                decision.reason,
+                self._reason(metric, decision),
                 self.threshold,
                 base=values["base"].get(metric),
                 head=values["head"].get(metric),
@@ -106,22 +162,50 @@ class Pair:
             comparisons.append(Comparison(case, TIME, "skipped", reason, self.threshold))
         return comparisons
 
-    def _expected_ratio(self) -> float:
+    def _reason(self, metric: Metric, decision: Decision) -> str:
+        """Return a decision's reason, with advice on the budget if it is a gated one left open."""
+        if not self.trial.gates(metric) or decision not in self._open():
+            return decision.reason
+        if self.budget_needed:
+            seconds = 10 * math.ceil(self.budget_needed / 10)
+            return Reason.BUDGET_NEEDED(why=decision.reason, seconds=seconds)
+        return Reason.NO_BUDGET_ENOUGH(why=decision.reason)
+
+    def _next_server(self) -> int:
+        """Choose the least used server. Start one if that is quick, or bias is the obstacle."""
+        trial = self.trial
+        group, *others = range(group_for(trial.rounds), self._most_servers(), 2)
+        if not self._wants_servers():
+            others = [n for n in others if trial.seconds_to_start(n) < _QUICK_SERVER_SECONDS]
+        uses = Counter(self._servers[number] for number in range(trial.rounds))
+        return min([group, *others], key=lambda n: (uses[n], trial.seconds_to_start(n)))
+
+    def _most_servers(self) -> int:
+        # Side servers that are forks of two unlike servers all keep the bias of those.
+        forks = self.trial.has_side_servers and self.trial.supervisor.shares_servers
+        return paired.MOST_SERVERS if forks else 2
+
+    def _wants_servers(self) -> bool:
+        return any(decision.wants_servers for decision in self._open())
+
+    def _seconds_to(self, rounds: int) -> float:
+        more = rounds - self.trial.rounds
+        numbers = range(self._most_servers() if self._wants_servers() else 0)
+        starts = sorted(map(self.trial.seconds_to_start, numbers), reverse=True)[:more]
+        return more * statistics.median(self._round_seconds[-3:]) + sum(starts)
+
+    def _expected_ratio(self, ratios: list[RoundRatio]) -> float:
         """Guess how much longer head's call takes, to give the sides slices of equal length."""
-        if TIME in self.trial.methods["head"]:
-            return math.exp(statistics.median(r.typical for r in self.ratios(TIME)[:3]))
+        if ratios:
+            return math.exp(statistics.median(r.typical for r in ratios[:3]))
         # Before any round, believe only a large difference, as pilots are not interleaved.
         ratio = self.trial.plans["head"].seconds / self.trial.plans["base"].seconds
         return 1 if 0.5 < ratio < 2 else ratio
 
     def _open(self) -> list[Decision]:
         """Return the gated decisions that more rounds could settle."""
-        return [
-            decision
-            for metric, decision in self._decisions.items()
-            if self.comparable and self.trial.gates(metric)
-            if decision.verdict == "inconclusive" and decision.estimate
-        ]
+        gated = self._gated if self.comparable else []
+        return [each for each in gated if each.verdict == "inconclusive" and each.estimate]
 
     def _metrics(self) -> list[Metric]:
         sampled = {**self.trial.samples["head"], **self.trial.samples["base"]}
@@ -131,8 +215,15 @@ class Pair:
         base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
         if base != head:
             return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
-        shared = self.trial.supervisor.shares_servers
-        return decide(self.ratios(metric), self.threshold, metric.better, error_rate, shared)
+        apart = self.trial.has_side_servers or not self.trial.supervisor.shares_servers
+        bias, ratios = paired.SERVER_BIAS if apart else 0.0, self.ratios(metric)
+        found = decide(
+            ratios, self.threshold, metric.better, error_rate, bias, self._most_servers()
+        )
+        partial = metric == PEAK_MEMORY and self.trial.inherited_set_up_imports
+        if partial and found.verdict == "unchanged":
+            return Decision("inconclusive", Reason.IMPORTS_NOT_COUNTED(), found.estimate)
+        return found
 
     def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
         samples = self.trial.samples[side][metric]

@@ -6,6 +6,7 @@ import functools
 import itertools
 import random
 import socket
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -13,10 +14,12 @@ from benchgate.analysis.operators import Profile, explain
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.child import CaseError, Child, gather
 from benchgate.execution.trials.schedule import Schedule
-from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.execution.trials.shared_core import SharingCheck, can_share_core
+from benchgate.execution.trials.shared_imports import SharedImports, Trace
+from benchgate.execution.trials.timed_trial import FilesUsed, TimedTrial
 from benchgate.harness.workload import Plan, least_demanding
 from benchgate.records.comparison import Explanation
-from benchgate.records.metric import Metric
+from benchgate.records.metric import OWN_TIME, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample, Side
 
@@ -29,28 +32,63 @@ _GPU_CORES = 4
 _FIRST_BARE_SERVER = 2
 """Fork servers from this number on preload nothing, whatever other cases' pilots imported."""
 _DOUBTED_WARMUP = 0.05
-"""Seconds. A quick call that seems to need a longer warm-up than this gets a second pilot."""
+"""Seconds. A quick call that seems to need a longer warm-up than this gets a second pilot,
+if that costs less than the warm-up would in ``_USUAL_ROUNDS``."""
+_USUAL_ROUNDS = 12
+_ALONE_SECONDS = 0.04
+"""How long each side is timed alone, to check a round on a shared core."""
 _PROFILE_TURNS = 4
 _PROFILE_SECONDS = 0.02
 _MOST_PROFILED_CALLS = 100
 
 
+class _RoundVoid(Exception):
+    """The round showed that the case must be measured in another way, which has been chosen."""
+
+
 class PythonTrial(TimedTrial):
-    _timed_out_once: frozenset[Side] = frozenset()
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._timed_out_once: set[Side] = set()
+        self._imports = SharedImports(self.supervisor, self.cases)
+        self._sharing = SharingCheck()
+
+    def files_used(self) -> list[FilesUsed] | None:
+        with contextlib.suppress(CaseError), self._children(self.sides, "trace") as children:
+            for index, child in enumerate(children):
+                cores = self._pilot_cores(index) or self.supervisor.cores
+                child.send("trace_files", **self._request(child), cores=cores)
+            if all(found := gather(children)):
+                return [FilesUsed(**each) for each in found]
+        return None
 
     def pilot(self) -> None:
+        started = time.monotonic()
         self._pilot_all()
+        worth_doubting = max(_DOUBTED_WARMUP, (time.monotonic() - started) / _USUAL_ROUNDS)
         if self._uses_gpu() and not self.case.needs_gpu:
             self._pilot_all()  # It used a GPU without saying so. Repeat it alone, under the lock.
         if self.fall_back():
             self._run_step(functools.partial(self._pilot, ["base"]))
         # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
-        if any(p.warmup_seconds > _DOUBTED_WARMUP > p.seconds for p in self.plans.values()):
+        if any(p.warmup_seconds > worth_doubting > p.seconds for p in self.plans.values()):
             self._pilot_all()
         self._agree_on_plans()
 
+    def share_imports(self, trials: Sequence[TimedTrial]) -> None:
+        needs = [trial._imports.needed for trial in trials if isinstance(trial, PythonTrial)]
+        self._imports.inherit(
+            {
+                side: tuple(dict.fromkeys(name for need in needs for name in need.get(side, ())))
+                for side in self.sides
+            }
+        )
+
     def run_round(self, schedule: Schedule, server: int = 0) -> None:
-        answers = self._run_step(functools.partial(self._round, schedule, server))
+        try:
+            answers = self._run_step(functools.partial(self._round, schedule, server))
+        except _RoundVoid:
+            return
         for side, samples in (answers or {}).items():
             for reading in itertools.chain(*samples[schedule.unrecorded :]):
                 metric, method = Metric(**reading.pop("metric")), reading.pop("method")
@@ -59,6 +97,11 @@ class PythonTrial(TimedTrial):
                     self.errors[side] = CaseError(side, "failed", reason)
                 self.samples[side][metric].append(Sample(self.rounds, **reading))
         self.rounds += answers is not None
+        self.has_side_servers |= self._imports.in_use
+        self.inherited_set_up_imports = self._imports.ran_ahead
+
+    def seconds_to_start(self, server: int) -> float:
+        return self._imports.seconds_to_start(server)
 
     def explain(self, ratio: float) -> Explanation:
         seconds = self.plans["base"].seconds
@@ -70,47 +113,73 @@ class PythonTrial(TimedTrial):
                     for turn in range(1 + _PROFILE_TURNS):
                         for child in children[:: 1 if turn % 2 else -1]:
                             profiles[child.side].append(child.ask("profile", loops=loops))
-        except (CaseError, InfrastructureError) as error:
+        except (CaseError, InfrastructureError, _RoundVoid) as error:
             return Explanation(self.case.id, note=f"The profiler could not run it: {error}")
         # The first turn is left out, as it pays for the profiler's start.
         base, head = profiles["base"][1:], profiles["head"][1:]
         return explain(self.case.id, base, head, seconds * (ratio - 1))
 
     def _run_step(self, step: Callable[[], T]) -> T | None:
-        """Run a step, repeating it after a side's first timeout. Record any other error."""
+        """Run a step, and record its error if it has one.
+
+        It is repeated after a side's first timeout. One that failed in a side server's child is
+        repeated in an ordinary one, since the case may not bear a fork after its imports.
+        """
+        forked: CaseError | None = None
         while True:
             try:
-                return step()
+                done = step()
             except CaseError as error:
-                if error.status != "timeout" or error.side in self._timed_out_once:
+                again = error.status == "timeout" and error.side not in self._timed_out_once
+                self._note_timeout(error)
+                if self._imports.in_use and error.status != "skipped":
+                    forked, self._imports.allowed = error, False
+                elif not again:
                     self.errors[error.side] = error
+                    self._imports.allowed |= forked is not None  # The server was not to blame.
                     return None
-                self._timed_out_once |= {error.side}
+            else:
+                if forked:
+                    self.warnings.append(
+                        f"{forked.side} failed once when it was forked after its imports, so "
+                        f"each round imported afresh: {forked.reason}"
+                    )
+                return done
+
+    def _note_timeout(self, error: CaseError) -> None:
+        """After a timeout, import afresh, so that the next try is the last."""
+        if error.status == "timeout":
+            self._timed_out_once.add(error.side)
+            self._imports.allowed = False
 
     def _pilot_all(self) -> None:
         """Pilot the sides together if there are cores for that, and one by one if that fails."""
-        spare = len(self.sides) * self.case.threads <= len(self.supervisor.cores)
         failure = None
-        if len(self.sides) > 1 and spare and not self._uses_gpu():
+        if len(self.sides) > 1 and self._has_room_for_all():
             try:
                 self._pilot(self.sides)
                 return
             except CaseError as error:
                 failure = error
-                if error.status == "timeout":
-                    self._timed_out_once |= {error.side}
+                self._note_timeout(error)
         for side in self.sides:
             self._run_step(functools.partial(self._pilot, [side]))
-        if failure and not self.errors:
+        if failure and not self.errors and not self.warnings:
             self.warnings.append(f"{failure.side} failed once, but not alone: {failure.reason}")
 
     def _pilot(self, sides: Sequence[Side]) -> None:
-        count = self._core_count()
+        traced = self.supervisor.compares
         with self._children(sides, "pilot") as children:
+            started = time.monotonic()
             self._set_up(children, shuffle=False)
+            self.set_up_seconds = time.monotonic() - started
+            constants = _ask_all(children, "constants") if traced else []
             for index, child in enumerate(children):
-                child.send("pilot", cores=self.supervisor.cores[index * count :][:count])
+                child.send("pilot", cores=self._pilot_cores(index))
             answers = gather(children)
+            if traced:
+                self._imports.traces |= _trace(children, constants)
+            _ask_all(children, "tear_down")
         for side, answer in zip(sides, answers, strict=True):
             plan = Plan(**answer["plan"])
             if (earlier := self.plans.get(side)) and earlier.warmup_seconds < plan.warmup_seconds:
@@ -120,35 +189,52 @@ class PythonTrial(TimedTrial):
             self.plans[side] = plan
             self.files[side] = answer["files"]
             if not plan.cold:
-                self.supervisor.preload(side, answer["modules"])
+                self.supervisor.preload(side, answer["preloaded"])
+                self._imports.needed[side] = answer["modules"]
 
     def _agree_on_plans(self) -> None:
         """Have all sides measured in one way, since any difference but their code is a bias."""
         plans = [self.plans[side] for side in self.sides]
         self.interleaved = len(plans) > 1 and not any(plan.once for plan in plans)
         techniques = [plan.technique for plan in plans if plan.technique]
-        for side in self.sides:
-            self.plans[side] = dataclasses.replace(
-                self.plans[side],
-                warmup_seconds=max(plan.warmup_seconds for plan in plans),
-                gpu=any(plan.gpu for plan in plans),
-                background=any(plan.background for plan in plans),
-                shares_gil=any(plan.shares_gil for plan in plans),
-                technique=functools.reduce(least_demanding, techniques) if techniques else None,
-            )
+        self._replan(
+            warmup_seconds=max((plan.warmup_seconds for plan in plans), default=0),
+            gpu=any(plan.gpu for plan in plans),
+            background=any(plan.background for plan in plans),
+            shares_gil=any(plan.shares_gil for plan in plans),
+            shares_core=self.interleaved and all(map(self._can_share_core, self.sides)),
+            technique=functools.reduce(least_demanding, techniques) if techniques else None,
+        )
         if self.case.threads > (cores := len(self.supervisor.cores)):
             self.warnings.append(f"its {self.case.threads} threads had only {cores} cores")
+
+    def _replan(self, **changes: Any) -> None:
+        for side in self.sides:
+            self.plans[side] = dataclasses.replace(self.plans[side], **changes)
+
+    def _can_share_core(self, side: Side) -> bool:
+        return can_share_core(self.plans[side], self._imports.traces.get(side), self.case.threads)
+
+    def _stop_sharing_core(self) -> None:
+        """Take turns from now on, and drop the rounds so far, which are of another method."""
+        self._replan(shares_core=False)
+        self.samples.clear()
+        self.methods.clear()
+        self.rounds = 0
 
     def _round(self, schedule: Schedule, server: int) -> Answers:
         sides = self.sides[:: -1 if self.rounds % 2 else 1]
         if self.interleaved and len(sides) == 2:
             try:
-                return self._in_turns(sides, schedule, server)
+                return self._together(sides, schedule, server)
             except CaseError as error:
-                if not _may_be_crowded(error):
+                if self._imports.in_use or not _may_be_crowded(error):
                     raise
                 self.interleaved = False
                 self.warnings.append(f"the sides could not run together ({error.reason})")
+        if self.plans[sides[0]].shares_core:
+            self._stop_sharing_core()
+            raise _RoundVoid
         answers = {}
         for side in sides:
             with self._warmed([side], server) as (child,):
@@ -157,62 +243,137 @@ class PythonTrial(TimedTrial):
                 )
         return answers
 
-    def _in_turns(self, sides: Sequence[Side], schedule: Schedule, server: int) -> Answers:
-        stop = self.plans["head"].background
+    def _together(self, sides: Sequence[Side], schedule: Schedule, server: int) -> Answers:
+        """Run a round in which both sides are alive: they take turns, or share a core."""
+        plan, alone = self.plans["head"], {}
         with self._warmed(sides, server) as children:
-            for child, peer, end in zip(children, children[::-1], socket.socketpair(), strict=True):
-                with end:
-                    child.send(
-                        "take_turns",
-                        [end.fileno()],
-                        loops=schedule.loops[child.side],
-                        count=schedule.taken,
-                        first=child is children[0],
-                        peer_to_stop=peer.pid if stop else None,
-                    )
-            return dict(zip(sides, gather(children), strict=True))
+            try:
+                if plan.shares_core and self._sharing.wants_calls_alone:
+                    calls = max(1, round(_ALONE_SECONDS / plan.seconds))
+                    alone = {c.side: c.ask("sample", loops=1, count=calls) for c in children}
+                answers = _sample_together(children, schedule, plan)
+            except CaseError as error:
+                if error.status != "skipped" and self._sample_more_gently(schedule, error):
+                    raise _RoundVoid from None
+                raise
+        if plan.shares_core:
+            if alone:
+                self._sharing.add(_times(answers), _times(alone))
+            # A call is read by the wall clock if other threads helped it, or it mostly waited.
+            methods = {sample[0]["method"] for taken in answers.values() for sample in taken[:-1]}
+            if methods != {OWN_TIME} or self._sharing.failed:
+                self._stop_sharing_core()
+                raise _RoundVoid
+        return answers
+
+    def _sample_more_gently(self, schedule: Schedule, error: CaseError) -> bool:
+        """After a failure, give up long rounds and the shared core. Return whether it had either.
+
+        A call may use up an iterator, or clash with the other side's over a file.
+        """
+        if not (schedule.lengthened or self.plans["head"].shares_core):
+            return False
+        self.bears_long_rounds = False
+        self._note_timeout(error)
+        if self.plans["head"].shares_core:
+            self._stop_sharing_core()
+        self.warnings.append(
+            f"the sides took turns in short rounds, after {error.side} failed: {error.reason}"
+        )
+        return True
 
     @contextlib.contextmanager
     def _warmed(self, sides: Sequence[Side], server: int = 0) -> Iterator[list[Child]]:
-        """Yield fresh children that are set up, warm and pinned to the same cores."""
-        if any(plan.cold for plan in self.plans.values()):
-            server += _FIRST_BARE_SERVER
-        with self._children(sides, f"round {self.rounds}", server) as children:
-            # On a GPU one at a time, or each would autotune and calibrate against the other.
-            for together in [[child] for child in children] if self._uses_gpu() else [children]:
+        """Yield fresh children that are set up, warm and pinned to the same cores.
+
+        If the block succeeds, let them tear the case down.
+        """
+        if cold := any(plan.cold for plan in self.plans.values()):
+            self._imports.allowed = False
+        with self._children(sides, f"round {self.rounds}", server, cold) as children:
+            started, unchecked, constants = time.monotonic(), self._imports.unchecked, []
+            for together in [children] if self._has_room_for_all() else [[c] for c in children]:
                 self._set_up(together, shuffle=True)
+                constants += _ask_all(together, "constants") if unchecked else []
                 for child in together:
                     child.send("warm", plan=self.plans[child.side])
                 gather(together)
+            self.set_up_seconds = time.monotonic() - started
+            if unchecked and not self._imports.check(_trace(children, constants)):
+                raise _RoundVoid("it ran other code after a fork")
             for child in children:
                 child.ask("pin", cores=self.supervisor.cores[: self._core_count()])
             yield children
+            _ask_all(children, "tear_down")
 
     @contextlib.contextmanager
     def _children(
-        self, sides: Sequence[Side], heading: str, server: int = 0
+        self, sides: Sequence[Side], heading: str, server: int = 0, bare: bool = False
     ) -> Iterator[list[Child]]:
-        """Yield a new child for each side. If the block succeeds, let them tear the case down."""
         wanted = [(side, self.log(side, heading)) for side in sides]
-        timeout = self.case.timeout or self.supervisor.suite.timeout
-        with self._gpus_locked(), self.supervisor.children(wanted, timeout, server) as children:
+        # Ask for every side's server even for one child, so that the sides are treated alike.
+        origins = self._imports.servers(self.sides, server, self.timeout)
+        server = server % 2 + _FIRST_BARE_SERVER * bare
+        with (
+            self._gpus_locked(),
+            self.supervisor.children(wanted, self.timeout, server, origins) as children,
+        ):
             yield children
-            for child in children:
-                child.send("tear_down")
-            gather(children)
 
     def _set_up(self, children: Sequence[Child], shuffle: bool) -> None:
         for child in children:
-            child.send(
-                "set_up",
-                **self.supervisor.locate(child.side, self.case.kind),
-                case=self.cases[child.side],
-                layout=random.getrandbits(32) if shuffle else None,
-            )
+            layout = random.getrandbits(32) if shuffle else None
+            child.send("set_up", **self._request(child), layout=layout)
         gather(children)
+
+    def _request(self, child: Child) -> dict[str, Any]:
+        return self.supervisor.locate(child.side, self.case.kind) | {"case": self.cases[child.side]}
+
+    def _has_room_for_all(self) -> bool:
+        """Return whether the sides can be set up and warmed at once.
+
+        On a GPU each would autotune against the other. Threads without a core stall their pool.
+        """
+        cores = len(self.supervisor.cores)
+        return len(self.sides) * self.case.threads <= cores and not self._uses_gpu()
+
+    def _pilot_cores(self, index: int) -> list[int]:
+        return self.supervisor.cores[index * self._core_count() :][: self._core_count()]
 
     def _core_count(self) -> int:
         return max(self.case.threads, _GPU_CORES if self._uses_gpu() else 1)
+
+
+def _sample_together(children: Sequence[Child], schedule: Schedule, plan: Plan) -> Answers:
+    for child, peer, end in zip(children, children[::-1], socket.socketpair(), strict=True):
+        with end:
+            child.send(
+                "take_turns",
+                [end.fileno()],
+                loops=schedule.loops[child.side],
+                count=schedule.taken,
+                first=child is children[0],
+                peer_to_stop=peer.pid if plan.background and not plan.shares_core else None,
+                at_once=plan.shares_core,
+            )
+    return {child.side: answer for child, answer in zip(children, gather(children), strict=True)}
+
+
+def _times(answers: Answers) -> dict[Side, list[float]]:
+    return {side: [sample[0]["value"] for sample in taken[:-1]] for side, taken in answers.items()}
+
+
+def _ask_all(children: Sequence[Child], op: str) -> list[Any]:
+    for child in children:
+        child.send(op)
+    return gather(children)
+
+
+def _trace(children: Sequence[Child], constants: list[Any]) -> dict[Side, Trace | None]:
+    for child in children:
+        child.renew()
+    traces = map(Trace.of, constants, _ask_all(children, "trace"))
+    return {child.side: trace for child, trace in zip(children, traces, strict=True)}
 
 
 def _may_be_crowded(error: CaseError) -> bool:

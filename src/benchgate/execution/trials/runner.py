@@ -5,9 +5,12 @@ from typing import Any
 
 from benchgate.errors import InputError
 from benchgate.execution.processes.child import CaseError
+from benchgate.execution.processes.fork_server import SideServer
+from benchgate.execution.processes.side_servers import Imports
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.python_trial import PythonTrial
 from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.plugins import load_kind
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
 from benchgate.records.limits import MAX_CASES
@@ -64,12 +67,28 @@ class Runner:
         usual = {"options": entry.options, "folder": str(suite.path.parent), "most": MAX_CASES}
         request = supervisor.locate(side, entry.kind) | usual | request
         timeout = max(suite.timeout, _LEAST_LISTING_SECONDS)
+        wanted = [(side, supervisor.workspace.log("expand", side))]
+        servers = self._side_servers(side, entry, timeout)
         try:
-            listed = supervisor.ask_once(
-                side, supervisor.workspace.log("expand", side), timeout, "expand", **request
-            )
+            with supervisor.children(wanted, timeout, side_servers=servers) as (child,):
+                listed = child.ask("expand", **request)
         except CaseError as error:
             if error.status == "skipped":
                 raise
             raise InputError(f"{entry.where}: {error.reason}") from None
         return listed if isinstance(listed, int) else [*map(Case.from_json, listed)]
+
+    def _side_servers(self, side: Side, entry: Entry, timeout: float) -> dict[Side, SideServer]:
+        """Begin the imports that an entry's pilots will need, and return a server to list it in.
+
+        Base lists its own file, which those servers have not run, so it gets none.
+        """
+        supervisor = self.supervisor
+        if not supervisor.compares or supervisor.suite.spawn or not load_kind(entry.kind).runs_file:
+            return {}
+        file = (supervisor.suite.path.parent / entry.options["path"]).resolve()
+        wanted = dict.fromkeys(supervisor.sides, Imports(str(file)))
+        if side == "base":
+            supervisor.side_servers.begin(wanted)
+            return {}
+        return supervisor.side_servers.find(wanted, 0, timeout, threads=None)

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from benchgate.analysis.rounds import CALLS_IN_A_MEAN
 from benchgate.harness.workload import Plan
 from benchgate.records.result import Side
+
+if TYPE_CHECKING:  # It imports scipy, which a plain run does not need.
+    from benchgate.analysis.paired import Noise
 
 _SAMPLE_SECONDS = 0.005
 _ROUND_SECONDS = 0.1
@@ -21,6 +25,10 @@ _SIDE_SECONDS = 0.012
 _SECONDS_FOR_CALLS = 0.025
 _TURNS = 16
 _SECONDS_FOR_TURNS = 0.06
+_LONG_TURN_SECONDS = 1.0
+"""A side whose ABBA turn would take longer takes one sample a round, and the rounds alternate."""
+_LEAST_SET_UPS, _USUAL_SET_UPS, _MOST_SET_UPS = 0.2, 0.5, 2
+"""How long sampling lasts, in multiples of the round's set-up."""
 _UNEQUAL = 1.25
 """Sides whose times differ by more than this factor get different numbers of calls."""
 
@@ -31,10 +39,36 @@ class Schedule:
     samples: int
     unrecorded: int = 0
     """First samples, thrown away: they bring a side's data to the core that it is pinned to."""
+    lengthened: bool = False
+    """Whether it has more samples than usual, to repay a slow set-up."""
 
     @property
     def taken(self) -> int:
         return self.unrecorded + self.samples
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What decides how long a round of two sides should last."""
+
+    set_up_seconds: float = 0.0
+    most_seconds: float = math.inf
+    noise: "Noise | None" = None
+    threshold: float = 0.02
+
+    def turns(self, turn_seconds: float) -> float:
+        """Return the turns that give the narrowest interval in a given time.
+
+        This is equation 3 of Kalibera and Jones (ISMM 2013), capped where one round is precise
+        enough. Until the noise is known, the set-up alone decides.
+        """
+        as_long = self.set_up_seconds / turn_seconds
+        best = _USUAL_SET_UPS * as_long
+        if self.noise:
+            within, between = self.noise.within, self.noise.between
+            enough = (within / (self.threshold / 4)) ** 2
+            best = min(math.sqrt(as_long) * within / between, enough, _MOST_SET_UPS * as_long)
+        return min(max(best, _LEAST_SET_UPS * as_long), self.most_seconds / turn_seconds)
 
 
 def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
@@ -49,7 +83,7 @@ def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
     return Schedule(loops, max(3, round(_ROUND_SECONDS / longest)))
 
 
-def slices(base_plan: Plan, ratio: float) -> Schedule:
+def slices(base_plan: Plan, ratio: float, costs: Costs | None = None) -> Schedule:
     """Schedule a round of turns, for a head expected to take ``ratio`` times as long as base.
 
     Unequal slices exaggerate a ratio under contention, as the longer is preempted more often. But
@@ -66,9 +100,16 @@ def slices(base_plan: Plan, ratio: float) -> Schedule:
         min(CALLS_IN_A_MEAN / (2 * min(base, head)), _SECONDS_FOR_CALLS / turn_seconds),
         min(_TURNS, _SECONDS_FOR_TURNS / turn_seconds),
     )
+    by_cost = round(costs.turns(2 * turn_seconds)) if costs else 0
+    loops: dict[Side, int] = {"base": base, "head": head}
+    if turn_seconds > _LONG_TURN_SECONDS and not by_cost:
+        return Schedule(loops, 1)
     quick = turn_seconds < 0.2
-    turns = max(2 if quick else 1, math.ceil(wanted))
-    return Schedule({"base": base, "head": head}, 2 * turns, unrecorded=int(quick))
+    # Two turns at least show the noise within a round. On a shared core there is little of it.
+    least = 1 if turn_seconds > _LONG_TURN_SECONDS or (base_plan.shares_core and not quick) else 2
+    usual = max(least, math.ceil(wanted))
+    unrecorded = int(quick and not base_plan.shares_core)
+    return Schedule(loops, 2 * max(usual, by_cost), unrecorded, lengthened=by_cost > usual)
 
 
 def _slice_seconds(plan: Plan) -> float:

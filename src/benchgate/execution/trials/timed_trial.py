@@ -3,6 +3,8 @@
 import abc
 import contextlib
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from benchgate.analysis.rounds import summarize
 from benchgate.execution.processes.gpu_lock import lock_gpus
@@ -11,8 +13,15 @@ from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace import logs
 from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Explanation
-from benchgate.records.metric import METRICS, TIME, Metric
+from benchgate.records.metric import IN_TURNS, METRICS, TIME, Metric
 from benchgate.records.result import Measurement, Result, Sample, Side
+
+
+@dataclass(frozen=True)
+class FilesUsed:
+    run: list[str]
+    """The files that had a function called, or that were opened other than by an import."""
+    imported: list[str]
 
 
 class TimedTrial(Trial):
@@ -27,7 +36,18 @@ class TimedTrial(Trial):
         self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
         self.rounds = 0
         self.interleaved = False
-        """Whether the sides' processes are alive together, and take turns within a round."""
+        """Whether the sides' processes are alive together, and take turns or share a core."""
+        self.set_up_seconds = 0.0
+        """What its latest processes took before they could be sampled."""
+        self.bears_long_rounds = True
+        self.has_side_servers = False
+        """Whether some round's sides came from fork servers that had imported their own code."""
+        self.inherited_set_up_imports = False
+        """Whether some round's memory leaves out modules that its set-up would have imported."""
+
+    @property
+    def timeout(self) -> float:
+        return self.case.timeout or self.supervisor.suite.timeout
 
     @abc.abstractmethod
     def pilot(self) -> None:
@@ -35,7 +55,21 @@ class TimedTrial(Trial):
 
     @abc.abstractmethod
     def run_round(self, schedule: Schedule, server: int = 0) -> None:
-        """Add a round's samples, unless a side fails in it. ``server`` numbers the fork server."""
+        """Add a round's samples. ``server`` numbers the fork server.
+
+        It adds none if a side fails, or if the round shows that the plans must change.
+        """
+
+    def seconds_to_start(self, server: int) -> float:
+        """Estimate how long a round would have to wait for the side servers of this number."""
+        return 0.0
+
+    def files_used(self) -> list[FilesUsed] | None:
+        """Run the case on each side, and return the files that it used, or None if unknown."""
+        return None
+
+    def share_imports(self, trials: Sequence["TimedTrial"]) -> None:
+        """Let rounds inherit the modules that these trials' pilots imported, if it has a way."""
 
     def run_alone(self, rounds: int | None = None) -> None:
         """Measure a side with nothing to compare it with, by default for the suite's rounds."""
@@ -83,8 +117,10 @@ class TimedTrial(Trial):
 
     def _method(self, side: Side, metric: Metric) -> str:
         """Name the method. Interleaved sides share caches and read slower, so that is named too."""
-        shared = self.interleaved and metric.unit == TIME.unit
-        return self.methods[side][metric] + (", interleaved" if shared else "")
+        in_turns = (
+            self.interleaved and metric.unit == TIME.unit and not self.plans[side].shares_core
+        )
+        return self.methods[side][metric] + (IN_TURNS if in_turns else "")
 
     def _disturbances(self, side: Side) -> list[str]:
         return [

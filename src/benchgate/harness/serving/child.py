@@ -17,7 +17,7 @@ from typing import Any, cast
 import torch
 
 from benchgate.authoring import Skipped, declared_cases
-from benchgate.harness import counting, imports
+from benchgate.harness import counting, imports, tracing
 from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.serving import failures, temporary
@@ -25,6 +25,7 @@ from benchgate.harness.serving.channel import Channel
 from benchgate.harness.timing import turns
 from benchgate.harness.timing.cpu_clock import pin
 from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
+from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Cases, Plan, Workload
 from benchgate.plugins import import_kind
 from benchgate.records.case import Case
@@ -34,6 +35,11 @@ Json = dict[str, Any]
 
 _PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
+_CACHE_VARIABLES = ("TORCHINDUCTOR_", "TRITON_CACHE")
+"""Torch sets these by itself when it compiles."""
+
+inherited_threads: int | None = None
+"""In a side server and its children, torch's thread count before the server lowered it."""
 
 
 def serve(descriptor: int) -> None:
@@ -78,6 +84,8 @@ class _Child:
     ) -> list[Case] | int:
         """Return an entry's cases, or only their number if it declares more than ``most``."""
         module = self._enter(kind, code)
+        if inherited_threads:
+            torch.set_num_threads(inherited_threads)
         seed_everything()
         cases = module.expand(self._kind.options(**options), Path(folder))
         return declared if (declared := declared_cases()) > most else list(cases)
@@ -104,7 +112,7 @@ class _Child:
                 self._padding += shuffle_heap(layout + 1)
             self.serve(first_answer={"value": None})
 
-        self._inherited = set(sys.modules)
+        self._inherited, self._variables = set(sys.modules), {*os.environ.items()}
         self._padding = [] if layout is None else shuffle_heap(layout)
         keep_freed_memory()
         with self._running(kind, code, case) as (module, entered):
@@ -113,18 +121,47 @@ class _Child:
             raise RuntimeError("the kind handed over nothing to measure")
 
     def pilot(self, cores: list[int]) -> Json:
+        """Return the plan, the modules that this process had to import, and the project's files.
+
+        ``preloaded`` are the modules that any fork server may import, and ``modules`` the others.
+        """
         plan = self._workload.pilot(cores)
         wanted = {*_PRELOADED, *self._code.libraries}
         imported = [name for name in list(sys.modules) if name not in self._inherited]
+        imported = [name for name in imported if not name.startswith("benchgate_")]  # The file.
         return {
             "plan": plan,
-            "modules": [name for name in imported if name.partition(".")[0] in wanted],
+            "preloaded": [name for name in imported if name.partition(".")[0] in wanted],
+            "modules": [name for name in imported if name.partition(".")[0] not in wanted],
             "files": imports.check_origins(self._code),
         }
 
+    def constants(self) -> dict[str, str]:
+        return tracing.constants(self._code.root)
+
+    def trace(self) -> Json | None:
+        """Make one more call and describe it. Return None if the workload is no plain call."""
+        if not isinstance(self._workload, TimedCall) or sys.platform != "linux":
+            return None
+        changed = {*os.environ.items()} - self._variables - {*self._code.variables.items()}
+        sets_variables = any(not name.startswith(_CACHE_VARIABLES) for name, _ in changed)
+        try:
+            return tracing.trace_call(self._workload.call) | {"sets_variables": sets_variables}
+        except Exception:  # Such as a call that starts a profiler of its own.
+            return None
+
+    def trace_files(self, kind: Json, code: Json, case: Json, cores: list[int]) -> Json | None:
+        """Set a case up and pilot it, and return the files that this used, if they can be known."""
+        plans = []
+        with tracing.noting_files(), self._running(kind, code, case) as (module, entered):
+            module.run(entered, lambda workload: plans.append(workload.pilot(cores)))
+        imports.check_origins(self._code)
+        return None if plans[0].once else tracing.noted_files(plans[0].gpu)
+
     def warm(self, plan: Json) -> None:
-        # Check the imports again if the fork server has since preloaded a copy of the project.
-        if not self._inherited.isdisjoint(self._code.packages):
+        # Check the imports again if the fork server has since preloaded a copy of the project. A
+        # side server has checked its own.
+        if not inherited_threads and not self._inherited.isdisjoint(self._code.packages):
             imports.check_origins(self._code)
         self._workload.warm(Plan(**plan))
 
@@ -135,13 +172,16 @@ class _Child:
         taken = [self._workload.sample(loops) for _ in range(count)]
         return [*taken, self._workload.finish()]
 
-    def take_turns(self, loops: int, count: int, first: bool, peer_to_stop: int | None) -> Any:
+    def take_turns(
+        self, loops: int, count: int, first: bool, peer_to_stop: int | None, at_once: bool
+    ) -> Any:
         with socket.socket(fileno=self._channel.descriptors[0]) as connection:
             connection.settimeout(None)  # The benchmark may have set a default.
             baton = turns.Baton(connection, peer_to_stop)
             sample = functools.partial(self._workload.sample, loops)
+            take = turns.share_core if at_once else turns.take_turns
             try:
-                return [*turns.take_turns(sample, count, baton, first), self._workload.finish()]
+                return [*take(sample, count, baton, first), self._workload.finish()]
             except turns.PeerGoneError:
                 return []  # The peer's own answer, or its death, says what went wrong.
 

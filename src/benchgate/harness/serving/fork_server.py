@@ -1,10 +1,14 @@
-"""The fork server: imports torch once, and starts a child for each request.
+"""The fork servers, which import once and start a child for each request.
 
-It runs no tensor operation and no user code. After a multi-threaded operation its children's would
-hang, and after touching CUDA they could not use the GPU.
+The first imports torch, and runs no tensor operation and no user code. After a multi-threaded
+operation its children's would hang, and after touching CUDA they could not use the GPU.
+
+In a comparison it also forks *side servers*. Each imports one side's code, and then reports whether
+it is still safe to fork.
 """
 
 import contextlib
+import functools
 import gc
 import importlib
 import os
@@ -13,42 +17,61 @@ import signal
 import socket
 import sys
 import tempfile
-import threading
+import time
 import traceback
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NoReturn
 
 import torch
 
-from benchgate.harness import processes
-from benchgate.harness.serving import child, temporary
+from benchgate.harness import imports, processes, tracing
+from benchgate.harness.benchmark_file import run_header
+from benchgate.harness.seeds import seed_everything
+from benchgate.harness.serving import child, fork_safety, temporary
 from benchgate.harness.serving.channel import Channel
+from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
 from benchgate.records.environment import Software
 
-_ASK_NVML = "PYTORCH_NVML_BASED_CUDA_CHECK"
+_PARTING_SECONDS = 2.0
+"""How long side servers get to remove their children's folders, once the supervisor has gone."""
 
 
 def serve(descriptor: int) -> None:
-    processes.adopt_orphans()
-    server = _ForkServer(Channel(socket.socket(fileno=descriptor)))
+    server = _ForkServer(descriptor)
     server.preload(["numpy.random"])  # Every child seeds it, and importing it takes 15 ms.
-    try:
-        # The socket closes when the supervisor ends, even by SIGKILL.
-        with contextlib.suppress(EOFError, ConnectionError):
-            while True:
-                # Freeze, or a child's first full collection would walk, and so copy, all of torch.
-                gc.freeze()
-                request = server.channel.receive()
-                server.channel.send({"value": getattr(server, request.pop("op"))(**request)})
-    finally:
-        for pid in list(server.children):
-            server.reap(pid)
-    os._exit(0)
+    server.serve()
 
 
 class _ForkServer:
-    def __init__(self, channel: Channel) -> None:
-        self.channel = channel
-        self.children: dict[int, tempfile.TemporaryDirectory[str]] = {}
+    """Each public method but ``serve`` is a request that the supervisor can make."""
+
+    def __init__(self, descriptor: int) -> None:
+        processes.adopt_orphans()
+        self._channel = Channel(socket.socket(fileno=descriptor))
+        self._folders: dict[int, tempfile.TemporaryDirectory[str]] = {}
+        """By process id, the temporary folder of each child and side server."""
+        self._side_servers: set[int] = set()
+
+    def serve(self) -> NoReturn:
+        try:
+            # The socket closes when the supervisor ends, even by SIGKILL.
+            with contextlib.suppress(EOFError, ConnectionError):
+                while True:
+                    # Freeze, or a child's first full collection would walk, and so copy, all of
+                    # torch.
+                    gc.freeze()
+                    request = self._channel.receive()
+                    self._channel.send({"value": getattr(self, request.pop("op"))(**request)})
+        finally:
+            for pid in self._folders.keys() - self._side_servers:
+                self.reap(pid)
+            end = time.monotonic() + _PARTING_SECONDS
+            for pid in list(self._side_servers):
+                while not processes.is_ending(pid) and time.monotonic() < end:
+                    time.sleep(0.01)
+                self.reap(pid)
+        os._exit(0)
 
     def describe(self) -> Software:
         packages: dict[str, str] = {}
@@ -68,29 +91,48 @@ class _ForkServer:
         )
 
     def preload(self, modules: list[str]) -> None:
-        # Have torch ask NVML, not the driver, whether there is a GPU. Some imports ask, such as
-        # torch.utils.cpp_extension, and once the driver has been asked no fork can use a GPU.
-        before = os.environ.get(_ASK_NVML)
-        os.environ[_ASK_NVML] = "1"
-        for name in modules:
-            # A child that needs the module imports it again, and reports any error as its own.
-            with contextlib.suppress(Exception):
-                importlib.import_module(name)
-        if before is None:
-            del os.environ[_ASK_NVML]
-        else:
-            os.environ[_ASK_NVML] = before
+        with fork_safety.sparing_the_driver():
+            for name in modules:
+                # A child that needs the module imports it again, and reports any error as its own.
+                with contextlib.suppress(Exception):
+                    importlib.import_module(name)
 
     def start(self, spawn: bool, wrapper: list[str]) -> tuple[int, str]:
-        """Return the child's process id and its temporary folder."""
-        connection, log = self.channel.descriptors
-        spawn = spawn or not _can_fork()
+        """Start a child, and return its process id and its temporary folder."""
+        spawn = spawn or not fork_safety.can_fork()
+        pid = self._fork(functools.partial(_become_child, spawn=spawn, wrapper=wrapper))
+        return pid, self._folders[pid].name
+
+    def start_side_server(self) -> int:
+        self._side_servers.add(pid := self._fork(lambda end: _SideServer(end, self).serve()))
+        return pid
+
+    def reap(self, pid: int) -> int:
+        """Kill a child and all that it started. A code below zero is the signal that ended it."""
+        processes.signal_group(pid, signal.SIGKILL)
+        os.kill(pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        folder = self._folders.pop(pid)
+        self._side_servers.discard(pid)
+        if self._folders.keys() == self._side_servers:
+            processes.kill_orphans(spared=self._side_servers)
+        folder.cleanup()
+        return code
+
+    def _fork(self, become: Callable[[int], None]) -> int:
+        """Fork a process that has its own group and folder, and the request's socket and log."""
+        connection, log = self._channel.descriptors
         folder = tempfile.TemporaryDirectory(prefix="benchgate-", ignore_cleanup_errors=True)
         if (pid := os.fork()) == 0:
             try:
-                self.channel.close()
+                self._channel.close()
                 temporary.enter(folder.name)
-                _become_child(connection, log, spawn, wrapper)
+                os.setpgid(0, 0)
+                processes.die_first_without_memory()
+                os.dup2(log, 1)
+                os.dup2(log, 2)
+                os.close(log)
+                become(connection)
             except BaseException:
                 traceback.print_exc()
             os._exit(1)
@@ -99,33 +141,112 @@ class _ForkServer:
             os.setpgid(pid, pid)
         os.close(connection)
         os.close(log)
-        self.children[pid] = folder
-        return pid, folder.name
+        self._folders[pid] = folder
+        return pid
+
+
+class _SideServer(_ForkServer):
+    def __init__(self, descriptor: int, origin: _ForkServer) -> None:
+        super().__init__(descriptor)
+        self._folder = tempfile.gettempdir()
+        self._inherited_folders = [self._folder, *getattr(origin, "_inherited_folders", ())]
+        """The temporary folders that imports had, and whose paths children may have inherited."""
+        self._contents: set[Path] = set()
+        self._shared = fork_safety.shared_with_forks()
+        self._header_ran = isinstance(origin, _SideServer)
+        self._used_threads: bool = isinstance(origin, _SideServer) and origin._used_threads
+        self._seconds = 0.0
+        # Import with one thread, so that an operator that runs at import starts no pool.
+        child.inherited_threads = child.inherited_threads or torch.get_num_threads()
+        torch.set_num_threads(1)
+
+    def import_ahead(
+        self,
+        code: dict[str, Any],
+        file: str,
+        preloaded: list[str],
+        modules: list[str],
+        layout: int,
+        traced: bool,
+    ) -> dict[str, Any]:
+        """Run a file's header if it has not run yet, and then import more modules.
+
+        ``preloaded`` are those that any fork server would import, so their time is not counted.
+        ``layout`` seeds a shuffle of the heap, so that no two servers are unlucky in the same way.
+        """
+        side, hazard = imports.Code(**code), None
+        os.environ["TMPDIR"] = tempfile.tempdir = self._folder
+        with (
+            tracing.noting_files() if traced else contextlib.nullcontext(),
+            fork_safety.noting_compilation() as compiled,
+        ):
+            try:
+                harmless = self._import(side, file, preloaded, modules, layout)
+                imports.check_origins(side)
+            except BaseException:
+                traceback.print_exc()
+                harmless = False  # A child of another server meets the same error, and reports it.
+        if {os.environ.get("TMPDIR"), tempfile.tempdir} != {self._folder}:
+            hazard = "chose another temporary folder"
+        tempfile.tempdir = self._folder
+        temporary.leave()
+        if harmless:
+            hazard = hazard or fork_safety.find_hazard(self._shared, self._side_servers)
+        return {
+            "hazard": hazard or (None if harmless else ""),
+            "seconds": self._seconds,
+            "used_threads": self._used_threads,
+            "compiled": bool(compiled),
+        }
+
+    def start(self, spawn: bool, wrapper: list[str]) -> tuple[int, str]:
+        self._contents = temporary.contents(self._inherited_folders)
+        return super().start(spawn, wrapper)
 
     def reap(self, pid: int) -> int:
-        """Kill a child and all that it started. A code below zero is the signal that ended it."""
-        processes.signal_group(pid, signal.SIGKILL)
-        os.kill(pid, signal.SIGKILL)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        folder = self.children.pop(pid)
-        if not self.children:
-            processes.kill_orphans()
-        folder.cleanup()
+        """Also delete what the child put in a temporary folder that was made at import."""
+        was_child, code = pid not in self._side_servers, super().reap(pid)
+        if was_child:
+            temporary.delete(temporary.contents(self._inherited_folders) - self._contents)
         return code
 
+    def _import(
+        self, side: imports.Code, file: str, preloaded: list[str], modules: list[str], layout: int
+    ) -> bool:
+        """Return whether ``modules`` left the settings of the header's modules as they were."""
+        originals = torch.get_num_threads, torch.set_num_threads
+        torch.get_num_threads = self._noting_threads(torch.get_num_threads)
+        torch.set_num_threads = self._noting_threads(torch.set_num_threads)
+        if not self._header_ran:
+            self._header_ran, self._padding = True, shuffle_heap(layout)
+            started = time.perf_counter()
+            keep_freed_memory()
+            imports.enter(side)
+            seed_everything()
+            if file:
+                with fork_safety.sparing_the_driver():
+                    run_header(Path(file))
+            self._seconds += time.perf_counter() - started
+        self.preload(preloaded)
+        before, started = tracing.constants(side.root) if modules else {}, time.perf_counter()
+        self.preload(modules)
+        self._seconds += time.perf_counter() - started
+        torch.get_num_threads, torch.set_num_threads = originals
+        return not modules or before.items() <= tracing.constants(side.root).items()
 
-def _can_fork() -> bool:
-    touched_gpu: bool = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
-    return sys.platform == "linux" and not touched_gpu and threading.active_count() == 1
+    def _noting_threads(self, function: Callable[..., Any]) -> Any:
+        """Wrap a function that reads or sets the thread count, which differs from case to case."""
+
+        @functools.wraps(function)
+        def noting(*arguments: Any) -> Any:
+            self._used_threads = True
+            return function(*arguments)
+
+        return noting
 
 
-def _become_child(connection: int, log: int, spawn: bool, wrapper: list[str]) -> None:
-    os.setpgid(0, 0)
+def _become_child(connection: int, spawn: bool, wrapper: list[str]) -> None:
     processes.die_with_parent()
-    processes.die_first_without_memory()
-    os.dup2(log, 1)
-    os.dup2(log, 2)
-    os.close(log)
     # Start a new interpreter if this fork cannot use the GPU, which only a fork can find out.
     if spawn or torch.cuda._is_in_bad_fork():
         os.set_inheritable(connection, True)

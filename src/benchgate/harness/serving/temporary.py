@@ -2,10 +2,12 @@
 
 import contextlib
 import getpass
+import itertools
 import os
 import re
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 _CLANG = re.compile("clang|icpx|hipcc")
@@ -28,6 +30,17 @@ def enter(folder: str) -> None:
 def leave() -> None:
     """Go back to the temporary folder that this process had before ``enter``."""
     os.environ["TMPDIR"] = tempfile.tempdir = str(Path(tempfile.gettempdir()).parent)
+
+
+def contents(folders: Iterable[str]) -> set[Path]:
+    walked = itertools.chain(*map(os.walk, folders))
+    return {Path(parent, name) for parent, inner, files in walked for name in (*inner, *files)}
+
+
+def delete(paths: Iterable[Path]) -> None:
+    for path in sorted(paths, reverse=True):
+        with contextlib.suppress(OSError):
+            path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
 
 
 def _user() -> str:

@@ -4,16 +4,20 @@ import contextlib
 import itertools
 import math
 import os
+import resource
 import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from benchgate.harness.processes import has_children
 from benchgate.harness.workload import Reading
-from benchgate.records.metric import TIME
+from benchgate.records.metric import OWN_TIME, TIME
 
 _DISTURBED = 0.03
 """A block is disturbed if it spent more than this share of its time waiting for a core."""
+_MOST_HELP = 0.01
+_MOST_ASLEEP = 0.25
 
 
 class CpuClock:
@@ -28,6 +32,34 @@ class CpuClock:
         elapsed = self._elapsed(loops)
         waited = self._queue.seconds() - waited
         return Reading(TIME, "wall", elapsed / loops, loops, waited > elapsed * self._tolerance)
+
+    def own(self, loops: int) -> Reading:
+        """Time a block without the time that another process had the core: CPU time, plus sleep.
+
+        That is not the call's wall time if other threads or processes did some of its work, and may
+        not be if it mostly waits. The reading's method is then "wall", which is all that it knows.
+        """
+        before = self._usage()
+        self._elapsed(loops)
+        wall, queued, cpu, others, sleeps = (
+            b - a for a, b in zip(before, self._usage(), strict=True)
+        )
+        # Prefer CPU time where it never slept, as that also leaves out what a hypervisor took.
+        own = max(cpu, wall - queued) if sleeps else cpu
+        helped = others > _MOST_HELP * own or has_children()
+        if helped or cpu < (1 - _MOST_ASLEEP) * own or not self._queue.works or not own:
+            return Reading(TIME, "wall", wall / loops, loops)
+        return Reading(TIME, OWN_TIME, own / loops, loops)
+
+    def _usage(self) -> tuple[float, float, float, float, float]:
+        """Return the seconds of the wall, the queue, this thread and others; and its sleeps."""
+        ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+        sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+        while True:  # Read again if the core was lost between two of the readings.
+            queued = self._queue.seconds()
+            wall, cpu, process = time.monotonic(), time.thread_time(), time.process_time()
+            if queued == self._queue.seconds():
+                return wall, queued, cpu, process - cpu + ended.ru_utime + ended.ru_stime, sleeps
 
     def _elapsed(self, loops: int) -> float:
         call, repeats = self._call, itertools.repeat(None, loops)
@@ -52,6 +84,11 @@ class RunQueue:
         self._descriptor: int | None = None
         with contextlib.suppress(OSError):
             self._descriptor = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+
+    @property
+    def works(self) -> bool:
+        """Whether the kernel keeps the count. One that does not shows no time on a core either."""
+        return self._descriptor is not None and os.pread(self._descriptor, 2, 0) != b"0 "
 
     def seconds(self) -> float:
         if self._descriptor is None:

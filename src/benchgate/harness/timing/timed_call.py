@@ -37,14 +37,15 @@ class TimedCall:
         least_warmup: float = 0.0,
     ) -> None:
         self._case = case
-        self._call = call
+        self.call = call
         self._technique: str | None = None
+        self._shares_core = False
         self._memory = memory
         self._rates = rates
         self._least_warmup = least_warmup
 
     def pilot(self, cores: Sequence[int]) -> Plan:
-        returned = self._call()
+        returned = self.call()
         if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
             raise TypeError("the timed callable returned a coroutine or generator, which never ran")
         output = summarize(returned)
@@ -52,7 +53,7 @@ class TimedCall:
         fill_small_bins()
         gpu = devices.gpu_in_use()
         device_timed = gpu and devices.has_device_time(self._case)
-        self._clock = GpuClock(self._call) if gpu else self._cpu_clock()
+        self._clock = GpuClock(self.call) if gpu else self._cpu_clock()
         if not gpu:
             pin(cores)
         self._run(calls=0, seconds=self._least_warmup)
@@ -76,16 +77,21 @@ class TimedCall:
 
     def warm(self, plan: Plan) -> None:
         fill_small_bins()
-        self._call()
+        self.call()
         fill_small_bins()  # Again, as the first call's lasting allocations drain the bins.
-        self._clock = GpuClock(self._call) if plan.gpu else self._cpu_clock(plan.background)
+        self._clock = GpuClock(self.call) if plan.gpu else self._cpu_clock(plan.background)
         self._run(calls=0, seconds=self._least_warmup)
-        self._run(plan.warmup_calls, max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS))
+        self._shares_core = plan.shares_core
+        # A long call is warmed up by count alone, as a time would round up to a call too many.
+        seconds = 0 if plan.shares_core else max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS)
+        self._run(plan.warmup_calls, seconds)
         if isinstance(self._clock, GpuClock) and plan.technique:
             self._clock.use_technique(plan.technique)
             self._technique = plan.technique
 
     def sample(self, loops: int) -> list[Reading]:
+        if self._shares_core and isinstance(self._clock, CpuClock):
+            return [self._clock.own(loops)]
         readings = [self._clock.wall(loops)]
         if self._technique and isinstance(self._clock, GpuClock):
             readings += self._clock.device_time(loops)
@@ -103,7 +109,7 @@ class TimedCall:
 
     def _cpu_clock(self, background: bool = False) -> CpuClock:
         """Return the clock. A kind whose loop is not in Python overrides this."""
-        return CpuClock(self._call, background)
+        return CpuClock(self.call, background)
 
     def _run(self, calls: int, seconds: float) -> None:
         """Run for at least so many calls and so many seconds: warm-up can depend on either."""

@@ -1,7 +1,8 @@
-"""Two children taking turns on the same cores, in the order ABBA.
+"""Two children on the same cores: taking turns in the order ABBA, or running at once.
 
 They hand a baton to each other directly. Going through the supervisor would cost more than a
 slice, and it is short slices that let both sides meet the same state of a noisy machine.
+A long call cannot be cut into such slices, except by the kernel, so there both run at once.
 """
 
 import contextlib
@@ -71,4 +72,18 @@ def take_turns(
         baton.give()
     else:
         baton.wait()
+    return taken
+
+
+def share_core(
+    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton, first: bool
+) -> list[Sequence[Reading]]:
+    """Take ``count`` samples, each begun at the same moment as the other side's."""
+    taken = []
+    for _ in range(count):
+        baton.give()
+        baton.wait()
+        taken.append(sample())
+    baton.give()
+    baton.wait()
     return taken

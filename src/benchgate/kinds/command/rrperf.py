@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from benchgate.harness.imports import run_file
+from benchgate.harness.benchmark_file import run_file
 from benchgate.kinds import aliases
 
 PROBLEMS = "rrperf.problems"

@@ -17,4 +17,4 @@ class Options:
         refuse_empty(self, "metrics")
 
 
-KIND = Kind(Options, cases=f"{__name__}.cases", counts_any_case=True)
+KIND = Kind(Options, cases=f"{__name__}.cases", counts_any_case=True, runs_file=True)

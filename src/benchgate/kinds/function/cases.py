@@ -15,7 +15,7 @@ from benchgate import authoring
 from benchgate.authoring import Definition, skip
 from benchgate.errors import InputError
 from benchgate.harness import devices
-from benchgate.harness.imports import run_file
+from benchgate.harness.benchmark_file import run_file
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.timing.timed_call import TimedCall

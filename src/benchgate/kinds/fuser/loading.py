@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchgate.errors import InputError
-from benchgate.harness.imports import run_file
+from benchgate.harness.benchmark_file import run_file
 from benchgate.records.limits import MAX_GRAPH_CHARACTERS, MAX_GRAPH_FILE_BYTES, MAX_GRAPHS, MIB
 
 OPEN, CLOSE = "<GRAPH_EXPORT>", "</GRAPH_EXPORT>"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchgate.errors import InputError
-from benchgate.harness.imports import run_file
+from benchgate.harness.benchmark_file import run_file
 from benchgate.kinds import aliases
 from benchgate.kinds.grouped import api
 from benchgate.kinds.grouped.api import AutoLabels, GroupedBenchmark, TimerArgs

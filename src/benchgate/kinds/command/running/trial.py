@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _ROUND_SECONDS = 0.2
 _MOST_TURNS = 8
+_LONG_TURN_SECONDS = 2.0
 
 
 @dataclass(eq=False)
@@ -64,12 +65,13 @@ class CommandTrial(TimedTrial):
                 self._try("base", self._first_run)
 
     def run_round(self, schedule: Schedule, server: int = 0) -> None:
-        """Alone, a round is one run. Two sides take whole ABBA turns, more if they are quick."""
+        """Alone, a round is one run. Two sides take ABBA turns, or one run each if slow."""
         order = sides = self.sides[:: -1 if self.rounds % 2 else 1]
         if len(sides) > 1:
             turn_seconds = 2 * sum(self.plans[side].seconds for side in sides)
             turns = min(_MOST_TURNS, max(1, round(_ROUND_SECONDS / turn_seconds)))
-            order = (sides + sides[::-1]) * turns
+            if turn_seconds < _LONG_TURN_SECONDS:
+                order = (sides + sides[::-1]) * turns
         taken: dict[Side, list[Reading]] = {side: [] for side in sides}
         with self._gpus_locked():
             for side, step in (

@@ -1,0 +1,54 @@
+"""The files that differ between two checkouts, and how far a change to Python can reach."""
+
+import ast
+import filecmp
+import os
+from pathlib import Path
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_NOT_THE_PROJECTS = {".git", "__pycache__"}
+
+
+def changed_files(base: Path, head: Path) -> list[Path]:
+    """Return the relative paths of the files that were edited, added or removed."""
+    before, after = _files(base), _files(head)
+    edited = {name for name in before & after if not _alike(base / name, head / name)}
+    return sorted(edited | (before ^ after))
+
+
+def changes_on_import(base: Path, head: Path) -> bool:
+    """Return whether importing two versions of a module could differ even if no function ran."""
+    try:
+        return _outline(base) != _outline(head)
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return True
+
+
+def _files(root: Path) -> set[Path]:
+    found = set()
+    for parent, folders, files in os.walk(root):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        folders[:] = set(folders) - _NOT_THE_PROJECTS
+        found |= {Path(parent, name).relative_to(root) for name in (*files, *links)}
+    return found
+
+
+def _alike(base: Path, head: Path) -> bool:
+    if base.is_symlink() or head.is_symlink():
+        return base.is_symlink() == head.is_symlink() and base.readlink() == head.readlink()
+    return filecmp.cmp(base, head, shallow=False)
+
+
+def _outline(file: Path) -> str:
+    """Return a module's syntax without docstrings, and without what only a call would run."""
+    tree = ast.parse(file.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, _FUNCTIONS):
+            node.body = []
+        elif isinstance(node, ast.Module | ast.ClassDef):
+            node.body = [statement for statement in node.body if not _is_inert(statement)]
+    return ast.dump(tree)
+
+
+def _is_inert(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

@@ -1,0 +1,104 @@
+"""Choosing how much of a case's imports its rounds inherit, and checking that it changes nothing.
+
+There are three levels, and a case steps down one whenever it is in doubt:
+
+1. the header of its file, and every module that the pilots of that file's cases imported;
+2. the header alone, which runs just as it would in a fresh process;
+3. nothing but torch.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchgate.execution.processes.fork_server import SideServer
+from benchgate.execution.processes.side_servers import Imports
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.plugins import load_kind
+from benchgate.records.case import Case
+from benchgate.records.metric import PEAK_MEMORY
+from benchgate.records.result import Side
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What one process of a case ran, as ``harness.tracing`` describes it."""
+
+    constants: dict[str, str]
+    functions: str
+    polls: bool
+    works_alone: bool
+    """Whether the calling thread did the call's work, and seldom slept."""
+    sets_variables: bool
+
+    @classmethod
+    def of(cls, constants: dict[str, str], call: dict[str, Any] | None) -> "Trace | None":
+        return cls(constants, **call) if call else None
+
+
+class SharedImports:
+    def __init__(self, supervisor: Supervisor, cases: Mapping[Side, Case]) -> None:
+        self._supervisor, self._cases = supervisor, cases
+        self.allowed = supervisor.compares and not supervisor.suite.spawn
+        self.in_use = False
+        """Whether the latest children came from side servers."""
+        self.unchecked = False
+        """Whether those inherited modules, and must be shown to behave as their pilots did."""
+        self.ran_ahead = False
+        """Whether any children inherited modules that their set-up would have imported."""
+        self.needed: dict[Side, list[str]] = {}
+        """The modules that each side's pilot had to import."""
+        self.traces: dict[Side, Trace | None] = {}
+        self._modules: Mapping[Side, tuple[str, ...]] = {}
+        self._checked = False
+
+    def inherit(self, modules: Mapping[Side, tuple[str, ...]]) -> None:
+        """Have rounds inherit these modules, if there is a way to check that it does no harm."""
+        # What set-up imports is part of its memory, and would go uncounted.
+        memory_gated = PEAK_MEMORY.name in self._supervisor.suite.gated_metrics
+        if any(self.needed.values()) and all(self.traces.values()) and not memory_gated:
+            self._modules = modules
+        self._supervisor.side_servers.close_those_that_compiled(self._file("head"))
+
+    def seconds_to_start(self, number: int) -> float:
+        return self._supervisor.side_servers.seconds_to_start(self._file("head"), number)
+
+    def servers(self, sides: Sequence[Side], number: int, timeout: float) -> dict[Side, SideServer]:
+        """Return the side servers to fork from, at the highest level that works, or none."""
+        found: dict[Side, SideServer] = {}
+        self.unchecked = False
+        threads = self._cases["head"].threads
+        for modules in ({}, self._modules) if self.allowed else ():
+            wanted = {side: Imports(self._file(side), modules.get(side, ())) for side in sides}
+            if any(imports != Imports() for imports in wanted.values()) and (
+                servers := self._supervisor.side_servers.find(wanted, number, timeout, threads)
+            ):
+                found, self.unchecked = servers, any(modules.values()) and not self._checked
+        self.in_use = bool(found)
+        return found
+
+    def check(self, traces: Mapping[Side, Trace | None]) -> bool:
+        """Return whether a round ran what its pilot did. If not, stop inheriting modules.
+
+        It may not, if set-up configures a module before importing it, or if a module that another
+        case needs patches this one's code.
+        """
+        alike = all(self._is_like_pilot(side, trace) for side, trace in traces.items())
+        self._checked = alike and traces.keys() == self.traces.keys()
+        self.ran_ahead |= alike and any(self.needed.values())
+        if not alike:
+            self._modules = {}
+        return alike
+
+    def _is_like_pilot(self, side: Side, trace: Trace | None) -> bool:
+        pilot, needed = self.traces[side], self.needed[side]
+        if not trace or not pilot or trace.functions != pilot.functions:
+            return False
+        if trace.sets_variables and needed:
+            return False
+        known = pilot.constants.keys() & {*needed, "torch"}
+        return all(trace.constants.get(name) == pilot.constants[name] for name in known)
+
+    def _file(self, side: Side) -> str:
+        case = self._cases[side]
+        return case.path if load_kind(case.kind).runs_file else ""

@@ -1,0 +1,145 @@
+"""Finding out what code a case runs, with the standard profiler."""
+
+import contextlib
+import cProfile
+import gc
+import inspect
+import os
+import resource
+import sys
+import threading
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchgate.harness.processes import has_children
+from benchgate.harness.timing.cpu_clock import CpuClock
+from benchgate.records.case import digest
+from benchgate.records.metric import OWN_TIME
+
+_STANDARD_LIBRARY = f"{Path(os.__file__).parent}{os.sep}"
+_BENCHGATE = f"{Path(__file__).parents[1]}{os.sep}"
+_WALL_CLOCKS = tuple(
+    f"<built-in method {name}"
+    for name in ("time.perf_counter", "time.monotonic", "time.time", "now>")
+)
+_POLLING = 100
+"""A call that reads the wall clock more often than this may be waiting on it in a loop.
+
+One that sleeps may be waiting for a deadline if it reads the clock at all.
+"""
+_COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+_CONSTANTS = (bool, int, float, str)
+
+_functions: set[types.CodeType] = set()
+_opened: set[str] = set()
+_ran_unseen = False
+
+
+def trace_call(call: Callable[[], object]) -> dict[str, Any]:
+    """Make one call. Return a digest of the functions that it ran, and how it spent its time."""
+    collecting = gc.isenabled()
+    gc.disable()  # A collection would run finalizers that are no part of the call.
+    with cProfile.Profile() as profile:
+        works_alone = CpuClock(call).own(1).method == OWN_TIME
+    if collecting:
+        gc.enable()
+    names, readings, sleeps = set(), 0, False
+    for entry in profile.getstats():
+        if isinstance(code := entry.code, str):
+            readings += entry.callcount * code.startswith(_WALL_CLOCKS)
+            sleeps |= code == "<built-in method time.sleep>"
+        elif _is_the_cases(code.co_filename):
+            names.add((Path(code.co_filename).name, code.co_firstlineno, code.co_qualname))
+    return {
+        "functions": digest(sorted(names)),
+        "polls": readings > (0 if sleeps else _POLLING),
+        "works_alone": works_alone,
+    }
+
+
+def constants(root: str) -> dict[str, str]:
+    """Return a digest of the numbers and strings of each module that was imported from ``root``.
+
+    Under "torch" is one of the settings that choose its kernels.
+    """
+    found = {"torch": digest(_torch_settings())}
+    for name, module in list(sys.modules.items()):
+        values = vars(module) if isinstance(module, types.ModuleType) else {}
+        if str(values.get("__file__")).startswith(root + os.sep):
+            kept = {str(key): v for key, v in values.items() if type(v) in _CONSTANTS}
+            # Write whole numbers in hex, as Python refuses to print a huge one in decimal.
+            found[name] = digest([(k, hex(v) if type(v) is int else v) for k, v in kept.items()])
+    return found
+
+
+@contextlib.contextmanager
+def noting_files() -> Iterator[None]:
+    """Note what the block runs and opens, for ``noted_files``. A fork inherits what was noted."""
+    global _ran_unseen
+    active = True
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if active and event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
+            path, caller = os.fsdecode(arguments[0]), sys._getframe(1).f_code.co_filename
+            if not (path.endswith(".py") and caller.startswith("<frozen importlib")):
+                _opened.add(os.path.realpath(path))
+
+    sys.addaudithook(note)
+    faults = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+    with cProfile.Profile() as profile:
+        yield
+        # Before Python 3.12, a profiler of the case's own silently replaces this one.
+        current: object = sys.getprofile()
+        _ran_unseen |= sys.version_info < (3, 12) and current is not profile
+    active = False
+    for entry in profile.getstats():
+        if isinstance(entry.code, str):
+            _ran_unseen |= entry.code.startswith("<built-in method _thread.start_")
+        else:
+            _functions.add(entry.code)
+    ran_a_process = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt != faults
+    _ran_unseen |= ran_a_process or has_children() or threading.active_count() > 1
+
+
+def noted_files(gpu: bool) -> dict[str, list[str]] | None:
+    """Return the files that were ``imported``, and those that were read or had a function ``run``.
+
+    Return None if code may have run unseen: in another thread or process, as a backward pass on a
+    GPU does, or compiled from its bytecode.
+    """
+    names = {(Path(code.co_filename).name, code.co_name) for code in _functions}
+    compiled = ("convert_frame.py", "_compile") in names or "numba" in sys.modules
+    if _ran_unseen or compiled or (gpu and ("graph.py", "_engine_run_backward") in names):
+        return None
+    run = {
+        code.co_filename
+        for code in _functions
+        if code.co_flags & inspect.CO_OPTIMIZED and code.co_name not in _COMPREHENSIONS
+    }
+    imported = {code.co_filename for code in _functions}
+    return {
+        "run": sorted({*map(os.path.realpath, run), *_opened}),
+        "imported": sorted(map(os.path.realpath, imported)),
+    }
+
+
+def _torch_settings() -> str:
+    backends = torch.backends
+    settings = (
+        *(torch.get_default_dtype(), torch.get_default_device(), torch.is_grad_enabled()),
+        *(torch.are_deterministic_algorithms_enabled(), torch.is_anomaly_enabled()),
+        *(backends.mkldnn.enabled, backends.cudnn.enabled, backends.cudnn.benchmark),
+        getattr(backends.cuda.matmul, "fp32_precision", None),
+        sys.float_info.min / 2 == 0,  # Whether denormal numbers are flushed.
+    )
+    return repr(settings)
+
+
+def _is_the_cases(file: str) -> bool:
+    """Return whether code is from a real file that is neither Python's own nor benchgate's."""
+    standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
+    return file.startswith(os.sep) and not standard and not file.startswith(_BENCHGATE)
