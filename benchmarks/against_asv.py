@@ -13,7 +13,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from subject import CASES, Repository
+from subject import CASES, operators
 from targets import report
 
 PLANTED = {"linear": 0.05, "softmax": 0.11, "convolution": 0.26, "training_step": 0.96}
@@ -86,7 +86,7 @@ def main():
     runs = parser.parse_args().runs
     seconds, flagged = defaultdict(list), defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
-        repository = Repository(folder := Path(name))
+        repository = operators(folder := Path(name))
         add_asv_files(folder)
         base = repository.commit({})
         head = repository.commit({case: (share, 1) for case, share in PLANTED.items()})
@@ -124,7 +124,7 @@ def main():
         )
         for tool, found in flagged.items()
     ]
-    for tool, most in (("asv default", 0.25), ("asv forkserver", 1.5)):
+    for tool, most in (("asv default", 0.1), ("asv forkserver", 1.5)):
         ratio = median["benchgate"] / median[tool]
         rows.append((f"our time over {tool}", f"{ratio:.2f}×", f"{most}×", ratio <= most))
     report(rows)

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from subject import Repository
+from subject import operators
 from targets import report
 
 
@@ -41,7 +41,7 @@ def main():
     verdicts, seconds = {False: Counter(), True: Counter()}, {False: [], True: []}
     alarmed = covered = 0
     with tempfile.TemporaryDirectory() as folder:
-        repository = Repository(Path(folder))
+        repository = operators(Path(folder))
         base = repository.commit({})
         for run in range(runs):
             noisy = run % 5 == 4
@@ -57,8 +57,8 @@ def main():
     unchanged, coverage = both["unchanged"] / both.total(), covered / both.total()
     report(
         [
-            ("runs with any alarm", f"{alarmed} of {runs}", "at most 2%", alarmed <= 0.02 * runs),
-            ("verdicts that are unchanged", f"{unchanged:.1%}", "80%", unchanged >= 0.8),
+            ("runs with any alarm", f"{alarmed} of {runs}", "at most 1%", alarmed <= 0.01 * runs),
+            ("verdicts that are unchanged", f"{unchanged:.1%}", "95%", unchanged >= 0.95),
             ("intervals that cover 1", f"{coverage:.1%}", "90%", coverage >= 0.9),
         ]
         + [

@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from subject import CASES, Repository
+from subject import CASES, operators
 from targets import report
 
 SMALL, LARGE, PERIODIC = (0.05, 1), (0.10, 1), (0.20, 50)
@@ -25,7 +25,7 @@ def main():
     runs = parser.parse_args().runs
     trials, quick = defaultdict(list), set()
     with tempfile.TemporaryDirectory() as folder:
-        repository = Repository(Path(folder))
+        repository = operators(Path(folder))
 
         def compare(planted, base, head):
             rows, took = repository.pr(repository.commit(base), repository.commit(head))

@@ -1,5 +1,6 @@
-"""A git repository of the twelve workloads, and `benchgate pr` run on it."""
+"""Git repositories to measure `benchgate pr` on: twelve small operators, and `transformers`."""
 
+import importlib.util
 import json
 import os
 import re
@@ -10,6 +11,8 @@ import time
 from pathlib import Path
 
 LIBRARY = Path(__file__).with_name("library")
+MODELS = Path(__file__).with_name("models")
+MODEL_CASES = re.findall(r'plant\(\s*"(\w+)"', (MODELS / "bench.py").read_text())
 CASES = re.findall(r"^def (\w+)\(\)", (LIBRARY / "workloads.py").read_text(), re.MULTILINE)
 
 _BENCHMARK = """
@@ -19,18 +22,34 @@ def {name}():
 """
 
 
+_NOT_COPIED = shutil.ignore_patterns("__pycache__")
+
+
+def operators(folder):
+    shutil.copytree(LIBRARY, folder / "src", ignore=_NOT_COPIED)
+    functions = "\n".join(_BENCHMARK.format(name=name) for name in CASES)
+    header = "import planting\nfrom benchgate import benchmark\n\n"
+    (folder / "bench.py").write_text(header + functions)
+    return Repository(folder)
+
+
+def models(folder):
+    """Make the installed `transformers` the project under test. It is in the `peers` extra."""
+    (installed,) = importlib.util.find_spec("transformers").submodule_search_locations
+    shutil.copytree(installed, folder / "src" / "transformers", ignore=_NOT_COPIED)
+    shutil.copy(MODELS / "planting.py", folder / "src")
+    shutil.copy(MODELS / "bench.py", folder)
+    return Repository(folder)
+
+
 class Repository:
     def __init__(self, folder):
         self.folder = folder
-        shutil.copytree(LIBRARY, folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
-        functions = "\n".join(_BENCHMARK.format(name=name) for name in CASES)
-        header = "import planting\nfrom benchgate import benchmark\n\n"
-        (folder / "bench.py").write_text(header + functions)
         self._git("init", "--initial-branch=main")
         self._commits = 0
 
     def commit(self, planted):
-        """Plant ``{case: (share, every)}``. With nothing planted, only a comment changes."""
+        """Plant ``{case: (share, how)}``. With nothing planted, only a comment changes."""
         self._commits += 1
         comment = "# " + "a comment " * self._commits
         (self.folder / "src" / "planted.py").write_text(f"{comment}\nPLANTED = {planted!r}\n")
@@ -38,14 +57,18 @@ class Repository:
         self._git("commit", "--message", f"commit {self._commits}")
         return self._git("rev-parse", "HEAD")
 
-    def pr(self, base, head):
-        """Give the comparisons by case, and the seconds until the verdict was printed."""
+    def pr(self, base, head, source=None):
+        """Give the comparisons by case, and the seconds until the verdict was printed.
+
+        ``source`` is the `src` folder of another version of benchgate, to run in place of this one.
+        """
+        path = {"PYTHONPATH": str(source)} if source else {}
         command = [sys.executable, "-m", "benchgate", "pr", "bench.py", "--json"]
         started = time.monotonic()
         with subprocess.Popen(
             [*command, "--base", base, "--head", head],
             cwd=self.folder,
-            env=os.environ | {"COLUMNS": "200"},
+            env=os.environ | {"COLUMNS": "200"} | path,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
