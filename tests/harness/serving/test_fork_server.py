@@ -2,6 +2,8 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from benchgate.execution.processes.child import Child
 from benchgate.execution.processes.fork_server import ForkServer
 from benchgate.harness.serving import temporary
