@@ -27,6 +27,9 @@ SERVER_BIAS = 0.007
 MOST_SERVERS = 6
 """The most fork servers that one side of a case is measured in."""
 
+ROUNDS_PER_TRIM = 8
+"""For every so many rounds, the estimate leaves out the highest and the lowest."""
+
 _OVERALL_SHARE = 0.15
 """The part of a look's error rate for the overall ratio. The typical one has the rest."""
 _CONFIRMING_ERROR = 0.2
@@ -118,9 +121,7 @@ def estimate(values: Sequence[float]) -> Estimate:
 
     An eighth is cut from each end, so that one bad process does not hold a case open for long.
     """
-    count, cut = len(values), len(values) // 8
-    middle = sorted(values)[cut : count - cut]
-    winsorized = [middle[0]] * cut + middle + [middle[-1]] * cut
+    middle, winsorized = _trimmed(values), _winsorized(values)
     mean = statistics.fmean(winsorized)
     squares = sum((value - mean) ** 2 for value in winsorized)
     standard_error = math.sqrt(squares / (len(middle) * (len(middle) - 1)))
@@ -186,6 +187,17 @@ def smallest_detectable(noise: float, rounds: int, threshold: float, error: floa
     return needed * around_nothing.interval(0.2)[1] - 1
 
 
+def _trimmed(values: Sequence[float]) -> list[float]:
+    cut = len(values) // ROUNDS_PER_TRIM
+    return sorted(values)[cut : len(values) - cut]
+
+
+def _winsorized(values: Sequence[float]) -> list[float]:
+    """Replace each value that trimming would drop with the nearest that it keeps."""
+    kept = _trimmed(values)
+    return [min(max(value, kept[0]), kept[-1]) for value in values]
+
+
 def _share(rounds: int, occasional: bool) -> float:
     """Return the part of a case's error rate that one test may spend."""
     look = max(look for look in LOOKS if look <= rounds)
@@ -193,7 +205,7 @@ def _share(rounds: int, occasional: bool) -> float:
 
 
 def _expected(center: float, noise: float, rounds: int) -> Estimate:
-    kept = rounds - 2 * (rounds // 8)
+    kept = rounds - 2 * (rounds // ROUNDS_PER_TRIM)
     return Estimate(center, noise / math.sqrt(kept), kept - 1)
 
 
@@ -275,7 +287,11 @@ def _has_occasional_cost(rounds: Sequence[RoundRatio], threshold: float) -> bool
 def _each_group_agrees(
     rounds: Sequence[RoundRatio], values: Sequence[float], rose: bool, threshold: float
 ) -> bool:
-    """Return whether each group of fork servers shows the change by itself."""
+    """Return whether each group of fork servers shows the change by itself.
+
+    The values are winsorized together, as a group has too few rounds to trim a bad one.
+    """
+    values = _winsorized(values)
     own = [[v for r, v in zip(rounds, values, strict=True) if r.server % 2 == n] for n in (0, 1)]
     if min(map(len, own)) < 2:
         return False

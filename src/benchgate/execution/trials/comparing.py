@@ -123,8 +123,9 @@ def _spend(
         _judge(compared, [pair], rate)
 
 
-def _priority(pair: Pair) -> tuple[float, int]:
-    return pair.seconds_to_decide() or math.inf, pair.trial.rounds
+def _priority(pair: Pair) -> tuple[bool, float, int]:
+    """Order cases by their time to a decision, after those that an outlier makes look hopeless."""
+    return not pair.may_have_outlier, pair.seconds_to_decide() or math.inf, pair.trial.rounds
 
 
 def _judge(pairs: Sequence[Pair], advanced: Sequence[Pair], rate: float) -> None:

@@ -18,7 +18,8 @@ from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample, Side
 
-_FAR_PAST = 2.5
+_FAR_PAST, _WILD = 2.5, 5
+"""Changes, in multiples of the threshold."""
 _QUICK_SERVER_SECONDS = 0.5
 """Side servers that start this quickly are worth it for any round."""
 _LEAST_MEMORY = 16 << 20
@@ -65,8 +66,12 @@ class Pair:
     @property
     def may_hide_much(self) -> bool:
         """Whether an open interval still allows a change far past the threshold."""
-        bounds = (b for d in self._open() if d.estimate for b in d.estimate.interval())
-        return any(abs(bound - 1) > _FAR_PAST * self.threshold for bound in bounds)
+        return self._allows(_FAR_PAST * self.threshold)
+
+    @property
+    def may_have_outlier(self) -> bool:
+        """Whether an open interval is very wide, with too few rounds to leave a bad one out."""
+        return self.trial.rounds < paired.ROUNDS_PER_TRIM and self._allows(_WILD * self.threshold)
 
     @property
     def seconds_spent(self) -> float:
@@ -206,6 +211,10 @@ class Pair:
         """Return the gated decisions that more rounds could settle."""
         gated = self._gated if self.comparable else []
         return [each for each in gated if each.verdict == "inconclusive" and each.estimate]
+
+    def _allows(self, change: float) -> bool:
+        bounds = (b for d in self._open() if d.estimate for b in d.estimate.interval())
+        return any(abs(bound - 1) > change for bound in bounds)
 
     def _metrics(self) -> list[Metric]:
         sampled = {**self.trial.samples["head"], **self.trial.samples["base"]}

@@ -1,0 +1,79 @@
+"""How the budget is spent, on scripted trials whose rounds take a second of a fake clock."""
+
+import itertools
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from benchgate.execution.trials.comparing import compare_trials
+from benchgate.records.case import Case
+from benchgate.records.metric import TIME
+from benchgate.records.result import Sample
+
+SIDES = ("base", "head")
+NOISY = (1.014, 0.986, 0.988, 1.012)
+
+
+class ScriptedTrial:
+    sides, interleaved, has_side_servers = SIDES, False, False
+
+    def __init__(self, name, ratios, clock):
+        self.case = Case(kind="function", group="ops", name=name)
+        self.supervisor = SimpleNamespace(
+            suite=SimpleNamespace(threshold=0.02),
+            side_servers=SimpleNamespace(seconds_waited=0.0),
+            shares_servers=True,
+        )
+        self.plans = dict.fromkeys(SIDES, SimpleNamespace(once=True, rates={}))
+        self.methods = {side: {TIME: "wall"} for side in SIDES}
+        self.samples = {side: {TIME: []} for side in SIDES}
+        self.rounds, self._ratios, self._clock = 0, iter(ratios), clock
+
+    def run_round(self, schedule, server):
+        self.samples["base"][TIME].append(Sample(self.rounds, 1.0))
+        self.samples["head"][TIME].append(Sample(self.rounds, next(self._ratios)))
+        self.rounds += 1
+        self._clock.now += 1
+
+    def pilot(self): ...
+
+    def share_imports(self, trials): ...
+
+    def gates(self, metric):
+        return True
+
+    def seconds_to_start(self, server):
+        return 0.0
+
+
+@pytest.fixture
+def compare(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(time, "monotonic", lambda: clock.now)
+
+    def compare(budget, **ratios):
+        trials = [ScriptedTrial(name, each, clock) for name, each in ratios.items()]
+        pairs = compare_trials(trials, lambda *_: None, budget, 1.0, 0)
+        return {pair.trial.case.name: pair for pair in pairs}
+
+    return compare
+
+
+def test_one_bad_process_does_not_hide_a_slowdown_while_others_use_up_the_budget(compare):
+    slower = itertools.chain([0.76], itertools.cycle([1.1, 1.104, 1.096]))
+    noisy = {f"noisy_{number}": itertools.cycle(NOISY) for number in range(5)}
+    pair = compare(10, **noisy, slower=slower)["slower"]
+    assert (pair.trial.rounds, pair.undecided) == (8, False)
+    assert pair.least_error < pair.error_rate
+
+
+def test_a_case_that_stays_wild_does_not_take_the_budget_from_one_that_can_be_decided(compare):
+    pairs = compare(9, wild=itertools.cycle([1.3, 0.7, 0.75, 1.25]), noisy=itertools.cycle(NOISY))
+    assert (pairs["wild"].trial.rounds, pairs["wild"].undecided) == (8, True)
+    assert not pairs["noisy"].undecided
+
+
+def test_no_budget_means_no_rounds_after_the_first_look(compare):
+    pair = compare(0, wild=itertools.cycle([1.3, 0.7, 0.75, 1.25]))["wild"]
+    assert (pair.trial.rounds, pair.undecided) == (4, True)
