@@ -101,9 +101,9 @@ def done(shared_project):
     for name, text in FILES.items():
         project.write(f"benchmarks/{name}.py", f"        from benchgate import benchmark\n{text}")
     entries = ", ".join(f"{{path: benchmarks/{name}.py}}" for name in FILES)
-    project.write(
-        "suite.yaml", f'threshold: 20%\nenv: {{IMPORTS: "{log}"}}\nbenchmarks: [{entries}]'
-    )
+    # Idle OpenMP threads sleep. Spinning ones stall a call for 8 ms while other tests hold a core.
+    env = f'{{IMPORTS: "{log}", OMP_WAIT_POLICY: passive}}'
+    project.write("suite.yaml", f"threshold: 20%\nenv: {env}\nbenchmarks: [{entries}]")
     project.write("version.py", "HEAD = False")
     project.commit()
     project.write("version.py", "HEAD = True\nNEW = 1")
