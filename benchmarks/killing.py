@@ -26,12 +26,12 @@ STAGES = {
     "consolidate": "consolidate",
     "upload": "upload",
     "merge": "merge",
-    "_write_reports": "report",
+    "write_file": "report",
     "post_verdict": "report",
     "spool": "scribe",
     "deliver_spool": "scribe",
 }
-"""By the name of a function in ``benchgate.pipeline`` or ``benchgate.cli``."""
+"""By the name of a function of benchgate. The outermost on the stack counts."""
 OPERATIONS = {
     *("open", "os.rename", "os.remove", "os.mkdir", "os.truncate", "os.utime", "fcntl.flock"),
     *("subprocess.Popen", "os.killpg", "socket.connect", "socket.sendmsg", "http.client.send"),
@@ -46,7 +46,7 @@ def current_stage():
         module = frame.f_globals.get("__name__", "")
         if module.startswith("importlib."):
             return None
-        if module.startswith(("benchgate.pipeline.", "benchgate.cli.")):
+        if module.startswith("benchgate."):
             stage = STAGES.get(frame.f_code.co_name, stage)
         frame = frame.f_back
     return stage
