@@ -1,11 +1,14 @@
 """Calls of many milliseconds: the sides share a core, unless CPU time would miss something."""
 
+import json
+
 import pyarrow.parquet as pq
 import pytest
 
 from benchgate.records.metric import OWN_TIME
 
 BENCHMARKS = """
+    import itertools
     import threading
     import time
 
@@ -24,6 +27,11 @@ BENCHMARKS = """
     @benchmark
     def computes_more():
         return lambda: compute(0.03 if HEAD else 0.02)
+
+    @benchmark
+    def warms_up_for_longer():
+        calls = itertools.count()
+        return lambda: compute(0.1 if HEAD and next(calls) == 4 else 0.02)
 
     @benchmark
     def sleeps_a_little():
@@ -83,6 +91,12 @@ def test_calls_that_compute_share_a_core_and_read_as_they_would_alone(done, name
     found = row(done, name)
     assert (found["verdict"], methods(done, name)) == (verdict, {OWN_TIME})
     assert (found["base"], found["ratio"]) == pytest.approx((0.02, ratio), rel=0.03)
+
+
+def test_both_sides_make_as_many_warm_up_calls_as_either_needs(done):
+    stored = [r for r in done.stored if (r["name"], r["metric"]) == ("warms_up_for_longer", "time")]
+    base, head = (json.loads(r["details"])["warmup_calls"] for r in stored)
+    assert base == head >= 4
 
 
 def test_a_slowdown_made_of_sleep_is_not_lost(done):

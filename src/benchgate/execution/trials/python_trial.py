@@ -35,6 +35,8 @@ _DOUBTED_WARMUP = 0.05
 """Seconds. A quick call that seems to need a longer warm-up than this gets a second pilot,
 if that costs less than the warm-up would in ``_USUAL_ROUNDS``."""
 _USUAL_ROUNDS = 12
+_UNLIKE = 4
+"""Sides whose calls differ by this factor keep their own numbers of warm-up calls."""
 _ALONE_SECONDS = 0.04
 """How long each side is timed alone, to check a round on a shared core."""
 _PROFILE_TURNS = 4
@@ -205,6 +207,9 @@ class PythonTrial(TimedTrial):
             shares_core=self.interleaved and all(map(self._can_share_core, self.sides)),
             technique=functools.reduce(least_demanding, techniques) if techniques else None,
         )
+        # Early calls are a little slower, so a side that noise gave fewer would always lose.
+        if plans and max(p.seconds for p in plans) < _UNLIKE * min(p.seconds for p in plans):
+            self._replan(warmup_calls=max(plan.warmup_calls for plan in plans))
         if self.case.threads > (cores := len(self.supervisor.cores)):
             self.warnings.append(f"its {self.case.threads} threads had only {cores} cores")
 
@@ -248,10 +253,10 @@ class PythonTrial(TimedTrial):
         plan, alone = self.plans["head"], {}
         with self._warmed(sides, server) as children:
             try:
+                answers = _sample_together(children, schedule, plan)
                 if plan.shares_core and self._sharing.wants_calls_alone:
                     calls = max(1, round(_ALONE_SECONDS / plan.seconds))
                     alone = {c.side: c.ask("sample", loops=1, count=calls) for c in children}
-                answers = _sample_together(children, schedule, plan)
             except CaseError as error:
                 if error.status != "skipped" and self._sample_more_gently(schedule, error):
                     raise _RoundVoid from None

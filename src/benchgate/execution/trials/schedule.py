@@ -108,8 +108,7 @@ def slices(base_plan: Plan, ratio: float, costs: Costs | None = None) -> Schedul
     # Two turns at least show the noise within a round. On a shared core there is little of it.
     least = 1 if turn_seconds > _LONG_TURN_SECONDS or (base_plan.shares_core and not quick) else 2
     usual = max(least, math.ceil(wanted))
-    unrecorded = int(quick and not base_plan.shares_core)
-    return Schedule(loops, 2 * max(usual, by_cost), unrecorded, lengthened=by_cost > usual)
+    return Schedule(loops, 2 * max(usual, by_cost), int(quick), lengthened=by_cost > usual)
 
 
 def _slice_seconds(plan: Plan) -> float:
