@@ -77,3 +77,16 @@ def test_a_case_that_stays_wild_does_not_take_the_budget_from_one_that_can_be_de
 def test_no_budget_means_no_rounds_after_the_first_look(compare):
     pair = compare(0, wild=itertools.cycle([1.3, 0.7, 0.75, 1.25]))["wild"]
     assert (pair.trial.rounds, pair.undecided) == (4, True)
+
+
+def test_the_default_budget_is_doubled_only_for_a_case_that_it_would_then_decide(compare):
+    def cases():
+        noisy = {f"noisy_{number}": itertools.cycle(NOISY) for number in range(8)}
+        return noisy | {"wild": itertools.cycle([1.3, 0.7, 0.75, 1.25])}
+
+    # The first rounds take 36 s, which makes the default 18 s.
+    assert sum(pair.undecided for pair in compare(18, **cases()).values()) > 1
+    pairs = compare(None, **cases())
+    assert [name for name, pair in pairs.items() if pair.undecided] == ["wild"]
+    assert sum(pair.trial.rounds for pair in pairs.values()) <= 36 + 2 * 18
+    assert pairs["wild"].trial.rounds == 8

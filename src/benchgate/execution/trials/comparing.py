@@ -14,7 +14,7 @@ from benchgate.records.run import Progress, time_left
 _LEAST_BUDGET_SECONDS = 12.0
 _BUDGET_SHARE = 0.5
 """The default budget, as a share of the time of the first rounds."""
-_SUSPECT_BUDGETS = 4
+_DECIDABLE_BUDGETS, _SUSPECT_BUDGETS = 2, 4
 _OPTIMISM = 2
 """A case goes on unless it seems to need this many times the budget that is left."""
 _ADVICE_MARGIN = 1.5
@@ -38,14 +38,12 @@ def compare_trials(
     for _, of_one_file in itertools.groupby(pairs, lambda pair: pair.trial.case.path):
         first_look.run([*of_one_file])
 
-    # By default spend longer on a suspect, as missing a change costs most.
-    usual = for_suspects = budget or 0.0
+    stretches = budget is None
     if budget is None:
-        usual = _default_budget(sum(pair.seconds_spent for pair in pairs))
-        for_suspects = _SUSPECT_BUDGETS * usual
+        budget = _default_budget(sum(pair.seconds_spent for pair in pairs))
     started = time.monotonic()
-    _spend(pairs, error_share * FALSE_ALARM_RATE, usual, for_suspects, progress)
-    _advise(pairs, max(usual, time.monotonic() - started))
+    _spend(pairs, error_share * FALSE_ALARM_RATE, budget, stretches, progress)
+    _advise(pairs, max(budget, time.monotonic() - started))
     return pairs
 
 
@@ -87,28 +85,35 @@ def _default_budget(first_rounds_seconds: float) -> float:
 
 
 def _spend(
-    pairs: Sequence[Pair], rate: float, budget: float, suspect_budget: float, progress: Progress
+    pairs: Sequence[Pair], rate: float, budget: float, stretches: bool, progress: Progress
 ) -> None:
     """Take undecided cases from look to look, the quickest to decide first.
 
     A look is begun only if it fits in the budget, and is then finished. A case whose 95% interval
     is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
+    A budget that ``stretches`` is longer for a case that it would then decide, and longest for a
+    suspect, as missing a change costs most.
     """
     started = time.monotonic()
 
     def seconds_left(pair: Pair) -> float:
-        return (suspect_budget if pair.suspect else budget) - (time.monotonic() - started)
+        spent, limit = time.monotonic() - started, budget
+        if stretches and pair.suspect:
+            limit *= _SUSPECT_BUDGETS
+        elif stretches and spent + _seconds_needed(pair) <= _DECIDABLE_BUDGETS * budget:
+            limit *= _DECIDABLE_BUDGETS
+        return limit - spent
 
     def is_due(pair: Pair) -> bool:
         left = seconds_left(pair)
         # Give up on a case that the budget is far from deciding, once it cannot be hiding much.
-        hopeful = (pair.seconds_to_decide() or math.inf) <= _OPTIMISM * left
+        hopeful = _seconds_needed(pair) <= _OPTIMISM * left
         wanted = hopeful or pair.suspect or pair.may_hide_much
         return pair.clear or (wanted and pair.seconds_to_next_look() <= left)
 
     def report(text: str) -> None:
         waiting = [pair for pair in compared if pair.undecided]
-        needed = sum(pair.seconds_to_decide() or math.inf for pair in waiting)
+        needed = sum(map(_seconds_needed, waiting))
         left = min(needed, max(map(seconds_left, waiting), default=0))
         done = len(compared) - len(waiting)
         progress(f"{time_left(max(0, left))}; {text}", done, len(compared))
@@ -123,9 +128,13 @@ def _spend(
         _judge(compared, [pair], rate)
 
 
+def _seconds_needed(pair: Pair) -> float:
+    return pair.seconds_to_decide() or math.inf
+
+
 def _priority(pair: Pair) -> tuple[bool, float, int]:
     """Order cases by their time to a decision, after those that an outlier makes look hopeless."""
-    return not pair.may_have_outlier, pair.seconds_to_decide() or math.inf, pair.trial.rounds
+    return not pair.may_have_outlier, _seconds_needed(pair), pair.trial.rounds
 
 
 def _judge(pairs: Sequence[Pair], advanced: Sequence[Pair], rate: float) -> None:

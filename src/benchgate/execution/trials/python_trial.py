@@ -250,26 +250,31 @@ class PythonTrial(TimedTrial):
 
     def _together(self, sides: Sequence[Side], schedule: Schedule, server: int) -> Answers:
         """Run a round in which both sides are alive: they take turns, or share a core."""
-        plan, alone = self.plans["head"], {}
+        plan = self.plans["head"]
         with self._warmed(sides, server) as children:
             try:
                 answers = _sample_together(children, schedule, plan)
-                if plan.shares_core and self._sharing.wants_calls_alone:
-                    calls = max(1, round(_ALONE_SECONDS / plan.seconds))
-                    alone = {c.side: c.ask("sample", loops=1, count=calls) for c in children}
+                if plan.shares_core:
+                    self._check_sharing(children, answers)
             except CaseError as error:
                 if error.status != "skipped" and self._sample_more_gently(schedule, error):
                     raise _RoundVoid from None
                 raise
         if plan.shares_core:
-            if alone:
-                self._sharing.add(_times(answers), _times(alone))
             # A call is read by the wall clock if other threads helped it, or it mostly waited.
             methods = {sample[0]["method"] for taken in answers.values() for sample in taken[:-1]}
             if methods != {OWN_TIME} or self._sharing.failed:
                 self._stop_sharing_core()
                 raise _RoundVoid
         return answers
+
+    def _check_sharing(self, children: Sequence[Child], shared: Answers) -> None:
+        """Time each side alone, once in each order, for as long as sharing is in doubt."""
+        calls = max(1, round(_ALONE_SECONDS / self.plans["head"].seconds))
+        for order in (children, children[::-1]):
+            if self._sharing.wants_calls_alone:
+                alone = {child.side: child.ask("sample", loops=1, count=calls) for child in order}
+                self._sharing.add(_times(shared), _times(alone))
 
     def _sample_more_gently(self, schedule: Schedule, error: CaseError) -> bool:
         """After a failure, give up long rounds and the shared core. Return whether it had either.

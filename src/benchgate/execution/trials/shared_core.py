@@ -10,9 +10,9 @@ from benchgate.records.result import Side
 
 _LONG_CALL_SECONDS = 0.008
 """Sides share a core if their calls are at least this long, and so span the kernel's slices."""
-_CHECKED_ROUNDS = 4
-"""The most rounds in which each side is also timed alone. All must pass a limit for it to count, as
-a noisy machine does so by itself at times."""
+_CHECKS = 6
+"""The most times that each side is also timed alone. All must pass a limit for it to count: on a
+noisy machine, four in a row do so by chance for one case in twenty."""
 _MOST_DISTORTION = math.log(1.25)
 """How much more or less time a call may take on a shared core than it does alone."""
 _MOST_FAVOUR = math.log(1.02)
@@ -38,16 +38,16 @@ class SharingCheck:
 
     @property
     def wants_calls_alone(self) -> bool:
-        return len(self._distortions) < _CHECKED_ROUNDS and self._in_doubt()
+        return len(self._distortions) < _CHECKS and self._in_doubt()
 
     @property
     def failed(self) -> bool:
-        return len(self._distortions) >= _CHECKED_ROUNDS and self._in_doubt()
+        return len(self._distortions) >= _CHECKS and self._in_doubt()
 
     def add(
         self, shared: Mapping[Side, Sequence[float]], alone: Mapping[Side, Sequence[float]]
     ) -> None:
-        """Take one round's seconds for a call."""
+        """Take one check's seconds for a call."""
         self._distortions.append(
             {s: math.log(statistics.median(shared[s]) / statistics.median(alone[s])) for s in alone}
         )
