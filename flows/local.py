@@ -35,7 +35,8 @@ def bench(
         run_id: A run that a command has set up in this folder, to use in place of all the above.
     """
     sides = Sides(base or None, head or None) if base or head else None
-    job = Job(suite, Selection(tuple(keywords or ())), sides=sides, strict=strict)
+    selection = Selection(tuple(keywords or ()))
+    job = Job(suite, selection, sides=sides, strict=strict, judged_by_base=sides is not None)
     workspace = resolve(job, run_id)
     with workspace.claimed():
         shard(workspace.info.id)

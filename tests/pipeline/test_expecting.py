@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchgate.pipeline.expanding import Expansion, with_gated_counts
-from benchgate.pipeline.expecting import loosened_expectations, shard_checks
+from benchgate.pipeline.expecting import loosened_expectations, shard_checks, with_base_margins
 from benchgate.records.case import Case
 from benchgate.records.expectation import Expectation
 from benchgate.records.job import Job
@@ -88,3 +88,11 @@ def test_each_way_that_head_loosens_base_s_file_is_a_warning(loosened):
 def test_a_file_loosened_throughout_does_not_flood_the_report(loosened):
     warnings = loosened("".join(f"n{i},count,1,0\n" for i in range(25)), "\n")
     assert warnings[10:] == ["Head loosens h in 15 more places."]
+
+
+def test_head_may_move_a_value_or_narrow_a_margin_but_not_widen_one():
+    def rows(value, **margins):
+        return [Expectation(name, "count", value, Decimal(m)) for name, m in margins.items()]
+
+    held = with_base_margins(rows(100, a="0.1", b="0.1"), rows(120, A="0.9", b="0.05", c="0.5"))
+    assert held == rows(120, a="0.1", b="0.05", c="0.5")

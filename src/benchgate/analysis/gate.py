@@ -7,6 +7,7 @@ from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.metric import Direction
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Result
+from benchgate.records.run import Run
 
 Interval = tuple[float, float]
 
@@ -49,3 +50,13 @@ def exit_code(
     if "regressed" in verdicts or (strict and "inconclusive" in verdicts):
         return ExitCode.GATE_FAILED
     return ExitCode.OK
+
+
+def fails_require_compared(run: Run) -> bool:
+    """Return whether ``require_compared`` is set, and a case escaped or none was compared."""
+    if not any(shard.require_compared for shard in run.shards):
+        return False
+    gated = [comparison for comparison in run.comparisons if comparison.gated]
+    compared = any(c.rounds and c.verdict not in ("new", "skipped") for c in gated)
+    excused = any(shard.unaffected for shard in run.shards)
+    return any(comparison.escaped for comparison in gated) or not (compared or excused)

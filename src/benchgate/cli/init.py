@@ -15,6 +15,8 @@ _SUITE = """\
 benchmarks:
   - {kind: function, path: ops.py}
 
+require_compared: true          # fail a change that removes or skips a case
+
 # threshold: 2%                 # the smallest change that counts
 # gated_metrics: [time, device_time, peak_memory]
 # rounds: 5                     # processes for each case in `benchgate run`

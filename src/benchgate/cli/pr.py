@@ -32,6 +32,12 @@ def pr(
         bool, typer.Option("--changed", help="Measure only the cases that run a changed file.")
     ] = False,
     strict: options.Strict = False,
+    require_compared: Annotated[
+        bool,
+        typer.Option(
+            "--require-compared", help="Fail if head removes or skips a case, or none is compared."
+        ),
+    ] = False,
     store: options.Store = None,
     prefect: options.Prefect = False,
     as_json: options.Json = False,
@@ -60,5 +66,7 @@ def pr(
         strict=strict,
         pull_request=github_pr,
         changed=changed,
+        judged_by_base=True,
+        require_compared=require_compared,
     )
     run_and_exit(resolve(job), prefect, as_json, markdown, html)

@@ -74,6 +74,8 @@ def with_base_thresholds(expansion: Expansion, threshold: float) -> Expansion:
     for case in expansion.cases:
         if before := known.get(case.id):
             cases.append(replace(case, threshold=before.threshold))
+            if case.threshold != before.threshold:
+                warnings.append(f"Head changes the threshold of {case.label}. Base's applies.")
             if added := sorted(set(case.requires) - set(before.requires)):
                 warnings.append(f"Head makes {case.label} require {', '.join(added)}.")
         elif case.threshold and case.threshold > threshold:

@@ -29,12 +29,23 @@ def check_expectations(
     suite = supervisor.suite
     if suite.expectations is None:
         return ()
-    shard = supervisor.workspace.job.attempt.shard
-    return tuple(shard_checks(_rows(suite), expansion, results, shard))
+    job, rows = supervisor.workspace.job, _rows(suite)
+    if job.judged_by_base and (base := supervisor.sides["base"].suite) and base.expectations:
+        rows = with_base_margins(_rows(base), rows)
+    return tuple(shard_checks(rows, expansion, results, job.attempt.shard))
+
+
+def with_base_margins(base: Sequence[Expectation], head: Sequence[Expectation]) -> list[Expectation]:
+    """Return head's rows, with no margin wider than it is on base."""
+    margins = {(row.name, row.metric): row.margin for row in base}
+    return [
+        replace(row, margin=min(row.margin, margins.get((row.name, row.metric), row.margin)))
+        for row in spelled_as(margins.keys(), head)
+    ]
 
 
 def loosened_expectations(base: Suite | None, head: Suite | None) -> Iterator[str]:
-    """Warn of each expectation that head loosens, since head is held to its own file."""
+    """Warn of each expectation that head loosens, since head is held to its own values."""
     if base is None or head is None or base.expectations is None:
         return
     if head.expectations is None:

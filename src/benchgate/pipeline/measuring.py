@@ -107,6 +107,8 @@ def execute(
             shard,
             comparisons=complete_verdicts(supervisor, expansion, comparisons),
             warnings=(*shard.warnings, *warnings),
+            require_compared=supervisor.suite.require_compared,
+            unaffected=sum(code_of(c.reason) is Reason.NOT_AFFECTED for c in comparisons),
         )
         write_record(supervisor.workspace.verdicts, shard)
     announce(shard)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from benchgate.analysis.gate import exit_code
+from benchgate.analysis.gate import exit_code, fails_require_compared
 from benchgate.errors import BenchgateError, ExitCode, InfrastructureError, InputError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.journal import write_record
@@ -56,7 +56,8 @@ def gate(workspace: Workspace, run: Run) -> ExitCode:
     """Return the exit code that the run's lost shards, checks, results and verdicts call for."""
     if missing_shards(run):
         return ExitCode.INFRASTRUCTURE
-    unmet = ExitCode.GATE_FAILED if any(check.failed for check in run.checks) else ExitCode.OK
+    failed = any(check.failed for check in run.checks) or fails_require_compared(run)
+    unmet = ExitCode.GATE_FAILED if failed else ExitCode.OK
     return max(unmet, exit_code(run.results, run.comparisons, workspace.job.strict))
 
 

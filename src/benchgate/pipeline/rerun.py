@@ -63,7 +63,8 @@ def _unfiltered(job: Job, revisions: Mapping[Side, Revision | None], prefect: bo
     else:
         options.append(("--rounds", job.rounds))
     suite = suite_argument(Path(job.suite), job.checkout.clone if job.checkout else None)
-    switches = [flag for flag, given in (("--strict", job.strict), ("--prefect", prefect)) if given]
+    given = {"--strict": job.strict, "--require-compared": job.require_compared}
+    switches = [flag for flag, is_on in (given | {"--prefect": prefect}).items() if is_on]
     return command_line(["benchgate", "pr" if sides else "run", suite, *switches, *_words(options)])
 
 

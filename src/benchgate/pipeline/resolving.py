@@ -85,6 +85,7 @@ def _suite_for(job: Job, sides: dict[Side, SideSetup]) -> Suite:
         threshold=job.threshold or suite.threshold,
         budget=suite.budget if job.budget is None else job.budget,
         gated_metrics=(*suite.gated_metrics, *job.gate),
+        require_compared=suite.require_compared or job.require_compared,
     )
 
 

@@ -51,4 +51,5 @@ class Job:
     changed: bool = False
     """Measure only the cases that run a file which differs between the sides."""
     judged_by_base: bool = False
-    """Take thresholds from base, so that an untrusted head cannot loosen its own gate."""
+    """Take thresholds from base, so that head cannot loosen its own gate."""
+    require_compared: bool = False

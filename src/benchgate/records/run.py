@@ -67,6 +67,10 @@ class Shard:
     positions: dict[str, int] = field(default_factory=dict)
     """By id, where each of its cases comes in the target's expansion."""
     finished_at: datetime | None = None
+    require_compared: bool = False
+    """The suite's setting of that name."""
+    unaffected: int = 0
+    """How many cases ``--changed`` left out."""
 
 
 @dataclass(frozen=True)

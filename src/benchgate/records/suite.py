@@ -6,7 +6,7 @@ from typing import Any
 
 from benchgate.records.metric import GATED_BY_DEFAULT
 
-GATE_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget")
+GATE_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget", "require_compared")
 """The fields of a suite through which head could loosen its own gate."""
 
 
@@ -51,6 +51,8 @@ class Suite:
     preload: tuple[str, ...] = ()
     """Installed libraries that fork servers import, so that rounds do not."""
     gated_metrics: tuple[str, ...] = GATED_BY_DEFAULT
+    require_compared: bool = False
+    """Fail a comparison in which head removes or skips a case, or in which none is compared."""
     env: dict[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()
     """Variables that benchmarks inherit, by name or as ``PREFIX*``."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
+from benchgate.analysis.gate import fails_require_compared
 from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.result import Result, Status
 from benchgate.records.run import LOCAL_TARGET, Run, Shard
@@ -118,6 +119,8 @@ def run_outcome(run: Run) -> Outcome:
     if run.info.mode == "pr":
         others = sum(not is_lost_shard(result) for result in unjudged_failures(run))
         outcome = comparisons_outcome(run.comparisons, others)
+        if fails_require_compared(run):
+            outcome = _worsened(outcome, "Not all compared", "that fails require_compared")
     else:
         outcome = results_outcome(result for result in results if not is_lost_shard(result))
     if lost := sum(map(is_lost_shard, results)):

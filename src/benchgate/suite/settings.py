@@ -135,6 +135,7 @@ class SuiteKeys(Placement, total=False):
         require(bool, "is empty, so nothing could fail the gate; name a metric"),
         AfterValidator(lambda names: tuple(dict.fromkeys(names))),
     ]
+    require_compared: bool
     env: dict[_Variable, str]
     pass_env: Annotated[tuple[_Inherited, ...], _WORDS]
     import_paths: Annotated[tuple[_ImportPath, ...], BeforeValidator(_list_of_one)]
