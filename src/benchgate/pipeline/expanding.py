@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from benchgate.environment.capture import capture_environment
 from benchgate.errors import InputError
+from benchgate.execution.checkouts.variables import withheld_warnings
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.listing import list_suite
 from benchgate.plugins import load_kind
@@ -55,10 +56,10 @@ def expand(supervisor: Supervisor) -> Expansion:
     expansion = with_gated_counts(supervisor, _expand_sides(supervisor))
     if job.judged_by_base:
         expansion = with_base_thresholds(expansion, supervisor.suite.threshold)
+    warnings = [*expansion.warnings, *withheld_warnings(supervisor.suite)]
     if supervisor.suite.targets and job.attempt.target == LOCAL_TARGET:
-        warning = "The suite names targets, but it ran on this machine alone."
-        expansion = replace(expansion, warnings=(*expansion.warnings, warning))
-    return take_share(expansion, job)
+        warnings.append("The suite names targets, but it ran on this machine alone.")
+    return take_share(replace(expansion, warnings=tuple(warnings)), job)
 
 
 def with_base_thresholds(expansion: Expansion, threshold: float) -> Expansion:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from benchgate.execution.checkouts.variables import benchmark_variables
+from benchgate.execution.checkouts.variables import benchmark_variables, may_be_logged
 from benchgate.records.suite import Suite
 
 
@@ -50,3 +50,25 @@ def test_nothing_about_the_scribe_endpoint_passes(monkeypatch, scribe_endpoint):
 def test_the_suites_values_win(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     assert variables(env={"OMP_NUM_THREADS": "2"})["OMP_NUM_THREADS"] == "2"
+
+
+@pytest.mark.parametrize(("value", "passes"), [("128", True), ("ghp_abc,ghp_def", False)])
+def test_a_number_of_tokens_is_no_secret(monkeypatch, value, passes):
+    monkeypatch.setenv("MAX_NEW_TOKENS", value)
+    assert ("MAX_NEW_TOKENS" in variables(pass_env=("MAX_*",))) == passes
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "logged"),
+    [
+        ("OMP_NUM_THREADS", "2", True),
+        ("PATH", "/bin", True),
+        ("DB_PASS", "x", False),
+        ("GITHUB_PAT", "x", False),
+        ("TORCH_DSN", "host=db password=x", False),
+        ("HF_ENDPOINT", "https://me:word@example.invalid", False),
+        ("ANYTHING", "x", False),
+    ],
+)
+def test_only_a_known_setting_has_its_value_logged(name, value, logged):
+    assert may_be_logged(name, value) == logged

@@ -1,10 +1,11 @@
-"""The environment variables that user code gets: what it needs, and no credentials."""
+"""The environment variables that user code gets: what it needs, and no credentials unasked."""
 
 import fnmatch
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from benchgate.execution.workspace.secrets import VARIABLE, handed_secrets
 from benchgate.records.suite import Suite
 
 ALLOWED_VARIABLE = "BENCHGATE_AGENT_PASS_ENV"
@@ -32,10 +33,16 @@ _INHERITED = (
 )
 _SECRET = re.compile(r"TOKEN(?!I)|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|KEY$|^AWS_|^SCRIBE_", re.I)
 _URL_WITH_PASSWORD = re.compile(r"(://|^[^/\s:]+:)[^/\s]*@")
+_COUNT = re.compile(r"\w*TOKENS\w*=\d{1,7}", re.I)
+"""A setting such as MAX_NEW_TOKENS=128, which only looks like a secret."""
+_PERHAPS_SECRET = re.compile(r"PASS|PWD|(^|_)(PAT|DSN)(_|$)", re.I)
 
 
 def benchmark_variables(suite: Suite) -> dict[str, str]:
-    """Return the environment for benchmarks and builds. No secret is inherited, even on request."""
+    """Return the environment for benchmarks and builds.
+
+    A suite, which may be a stranger's, cannot ask for a secret. Only its user can hand one over.
+    """
     allowed = os.environ.get(ALLOWED_VARIABLE, "*").split()
     inherited = {
         name: value
@@ -44,11 +51,29 @@ def benchmark_variables(suite: Suite) -> dict[str, str]:
             _matches(name, _INHERITED)
             or (_matches(name, suite.pass_env) and _matches(name, allowed))
         )
-        and not _SECRET.search(name)
-        and not _URL_WITH_PASSWORD.search(value)
+        and not _looks_secret(name, value)
     }
     # Have torch number the GPUs as the record of the environment does.
-    return inherited | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | suite.env
+    return inherited | handed_secrets() | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | suite.env
+
+
+def withheld_warnings(suite: Suite) -> Iterator[str]:
+    """Yield a warning for each variable that ``pass_env`` names in full, and does not get."""
+    for name in suite.pass_env:
+        is_withheld = name in os.environ and name not in handed_secrets()
+        if is_withheld and _looks_secret(name, os.environ[name]):
+            yield f"{name} looks like a secret, and was withheld; to pass it, list it in {VARIABLE}."
+
+
+def may_be_logged(name: str, value: str, harmless: Iterable[str] = ()) -> bool:
+    """Return whether a variable is a known setting, or matches ``harmless``, and is no secret."""
+    doubtful = name in handed_secrets() or _PERHAPS_SECRET.search(name)
+    return _matches(name, (*_INHERITED, *harmless)) and not (doubtful or _looks_secret(name, value))
+
+
+def _looks_secret(name: str, value: str) -> bool:
+    by_name = _SECRET.search(name) and not _COUNT.fullmatch(f"{name}={value}")
+    return bool(by_name or _URL_WITH_PASSWORD.search(value))
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:

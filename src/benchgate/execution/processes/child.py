@@ -14,6 +14,7 @@ from typing import Any
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.fork_server import Server
 from benchgate.execution.workspace import logs
+from benchgate.execution.workspace.secrets import masked
 from benchgate.harness.processes import is_ending, signal_group
 from benchgate.harness.serving.channel import Channel
 from benchgate.harness.serving.failures import shortage_in, shorten
@@ -82,7 +83,7 @@ class Child:
         self._left -= self._elapsed()
         if "value" in answer:
             return answer["value"]
-        text, code = answer["reason"], answer["code"]
+        text, code = masked(answer["reason"].encode()).decode(), answer["code"]
         reason = Reason[code].tag(text) if code else text
         raise CaseError(self.side, answer["status"], reason, step=self._asked)
 

@@ -12,6 +12,8 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchgate.execution.workspace.secrets import handed_secrets, masked
+
 KEPT_BYTES = 512 << 10
 """How much of a log's start is kept, and how much of its end."""
 
@@ -46,6 +48,7 @@ def bounded(log: Path) -> Iterator[None]:
 
 
 def cut(log: Path) -> None:
+    """Drop the middle of a long log, and mask the user's secrets in the rest."""
     # Ignore a deleted log or a full disk, which must not cost the result.
     with _editing, contextlib.suppress(OSError), log.open("r+b") as file:
         if file.seek(0, os.SEEK_END) > 2 * KEPT_BYTES + len(_CUT):
@@ -54,6 +57,11 @@ def cut(log: Path) -> None:
             file.seek(KEPT_BYTES)
             file.write(_CUT + end)
             file.truncate()
+        if handed_secrets():
+            file.seek(0)
+            content = masked(file.read())
+            file.seek(0)
+            file.write(content)
 
 
 def was_cut(log: Path) -> bool:
@@ -67,7 +75,7 @@ def last_lines(log: Path, start: int = 0) -> list[str]:
     """Return the last few kilobytes, but nothing before the offset ``start``, which a cut moves."""
     with contextlib.suppress(OSError), log.open("rb") as file:
         file.seek(max(start, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        return file.read(_TAIL_BYTES).decode(errors="replace").strip().splitlines()
+        return masked(file.read(_TAIL_BYTES)).decode(errors="replace").strip().splitlines()
     return []
 
 

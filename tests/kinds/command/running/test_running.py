@@ -229,7 +229,7 @@ def test_google_benchmark_needs_only_its_argv(shared_project, done):
 def test_a_log_has_the_environment_command_token_and_both_streams(folder):
     env, command, token, *rest = (folder / "client-000000.log").read_text().splitlines()
     assert env.startswith("# env: ")
-    assert {"GREETING=hello", "MINE_A=x"} <= set(env.split())
+    assert {"GREETING=***", "MINE_A=***", "CUDA_DEVICE_ORDER=PCI_BUS_ID"} <= set(env.split())
     assert "OTHER" not in env
     assert command.startswith("# command: sh client.sh good ")
     assert token == "# token: client::client(mode='good')"

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchgate.execution.checkouts.variables import may_be_logged
 from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
 from benchgate.harness.serving.failures import shortage_in
 from benchgate.harness.workload import Reading
-from benchgate.kinds.command import rocprof
+from benchgate.kinds.command import rocprof, rrperf
 from benchgate.kinds.command.documents import Document, ResultError
 from benchgate.kinds.command.mapping import Mapped
 from benchgate.kinds.command.options import fill
@@ -44,7 +45,10 @@ class Client:
     timeout: float
 
     def open_log(self, token: str) -> None:
-        variables = (f"{name}={shlex.quote(value)}" for name, value in self.variables.items())
+        variables = (
+            f"{name}={shlex.quote(value) if may_be_logged(name, value, rrperf.PASS_ENV) else '***'}"
+            for name, value in self.variables.items()
+        )
         self._note(
             f"env: {' '.join(sorted(variables))}",
             f"command: {shlex.join(self.argv)}",
