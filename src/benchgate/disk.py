@@ -1,4 +1,4 @@
-"""Writing on a disk that may be full, in a process that may be killed."""
+"""Where we write, and writing on a disk that may be full, in a process that may be killed."""
 
 import errno
 import os
@@ -12,6 +12,16 @@ from benchgate.errors import InfrastructureError
 
 DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 LEAST_ROOM = 1 << 20
+HOME_VARIABLE = "BENCHGATE_HOME"
+
+
+def home() -> Path:
+    """Return the folder ``.benchgate``, which holds all that benchgate keeps by default."""
+    return Path(os.environ.get(HOME_VARIABLE, ""), ".benchgate").expanduser().resolve()
+
+
+def spool_folder() -> Path:
+    return Path(os.environ.get("BENCHGATE_SPOOL") or home() / "scribe").resolve()
 
 
 def write_whole(path: Path, data: bytes, *, keep_mode: bool = False) -> None:
@@ -57,6 +67,6 @@ def _refusal(folder: Path, error: OSError) -> InfrastructureError:
     advice = (
         "free some space"
         if error.errno in DISK_FULL_ERRNOS
-        else "work in a folder that you can write to"
+        else f"work in a folder that you can write to, or name one in {HOME_VARIABLE}"
     )
     return InfrastructureError(f"cannot write in {folder}: {error.strerror}; {advice}")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchgate.cli import options
+from benchgate.disk import home
 from benchgate.fleet.variables import configure_prefect
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def control(name: Name = None, folder: Folder = None) -> None:
 
     check_word("a name", name := (name or default_name()).lower())
     deployed_settings()
-    with worker.working_in(folder or Path(".benchgate", "control", name)):
+    with worker.working_in(folder or home() / "control" / name):
         typer.echo(f"The control worker {name} is waiting for runs.")
         worker.serve(CONTROL_POOL, name, queue=None, limit=None)
 
@@ -103,7 +104,7 @@ def agent(
     check_word("a name", name := (name or joining.default_name(gpu)).lower())
     joining.configure(read_labels(" ".join(labels or ())), python, pass_env or ())
     deployed_settings()
-    with worker.working_in(folder or Path(".benchgate", "agents", name)):
+    with worker.working_in(folder or home() / "agents" / name):
         machine = joining.describe_machine(gpu)
         with connect() as client:
             register(client, name, machine)

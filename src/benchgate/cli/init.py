@@ -26,6 +26,7 @@ require_compared: true          # fail a change that removes or skips a case
 # env: {MY_FLAG: 1}             # variables to set
 # pass_env: [DATA, MY_LIB_*]    # variables to inherit
 # import_paths: [python]        # from the repository's root; by default, the root and src
+# data: [data]                  # ignored files to link into the checkouts of `benchgate pr`
 # build: python setup.py build_ext --inplace
 # targets:                      # machines for a deployed run
 #   h100: {labels: [cuda, h100], shards: 2}

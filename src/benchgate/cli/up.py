@@ -29,7 +29,8 @@ def up(
     pass_env: fleet.PassEnv = None,
 ) -> None:
     """Start a server with its UI, a control worker and one agent, until Ctrl-C."""
-    from benchgate.execution.workspace.folder import home, make_home
+    from benchgate.disk import home
+    from benchgate.execution.workspace.folder import make_home
     from benchgate.fleet.local import Services, server_answers
 
     os.environ.update(server_variables(host, port, home()))

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from benchgate.environment.git import Git, GitError
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace.folder import home
+from benchgate.disk import home
 from benchgate.records.limits import MAX_SUITE_BYTES, MIB
 
 _LOCK_SECONDS = 2 * 3600

@@ -15,7 +15,8 @@ import httpx
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.execution.workspace.folder import home, make_home
+from benchgate.disk import HOME_VARIABLE, home
+from benchgate.execution.workspace.folder import make_home
 from benchgate.fleet.watchdog import WORKER_VARIABLE
 
 HEARTBEAT_SECONDS = 5
@@ -39,6 +40,7 @@ def working_in(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     # Hide any repository around the folder from git: its commit is not the one measured.
     os.environ["GIT_CEILING_DIRECTORIES"] = str(folder.resolve().parent)
+    os.environ.pop(HOME_VARIABLE, None)  # Or the workers of one machine would share a folder.
     with contextlib.chdir(folder):
         make_home()
         try:

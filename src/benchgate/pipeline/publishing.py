@@ -6,9 +6,9 @@ They import the store's modules when called, so that no verdict waits for pyarro
 import dataclasses
 from datetime import UTC, datetime
 
-from benchgate.disk import require_room
+from benchgate.disk import require_room, spool_folder
 from benchgate.errors import InfrastructureError
-from benchgate.execution.workspace.folder import Workspace, spool_folder
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.records.run import Run, Shard
 from benchgate.scribe.delivery import deliver
 from benchgate.scribe.results import spool_results

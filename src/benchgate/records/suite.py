@@ -58,6 +58,8 @@ class Suite:
     """Variables that benchmarks inherit, by name or as ``PREFIX*``."""
     import_paths: tuple[str, ...] = ()
     """Folders to import from, relative to the checkout's root; by default it and its ``src``."""
+    data: tuple[str, ...] = ()
+    """Files and folders, relative to the root, whose ignored parts both checkouts get links to."""
     build: tuple[str, ...] = ()
     """A command, as arguments, that runs in the root of each side's checkout."""
     expectations: str | None = None

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from benchgate.errors import InputError
-from benchgate.scribe.spool import DEFAULT_SPOOL, Spool, Struct
+from benchgate.disk import spool_folder
+from benchgate.scribe.spool import Spool, Struct
 
 _COMMENT_OR_TEXT = re.compile(
     r"""/\*.*?\*/|(?:\#|//)[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL
@@ -52,7 +53,7 @@ def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
             raise InputError(
                 f'scribe logger "{name}": {error}; log numbers, text, bytes, lists or dicts'
             ) from None
-        folder = Path(os.getenv("BENCHGATE_SPOOL") or DEFAULT_SPOOL)
+        folder = spool_folder()
         Spool(folder).append(struct, line)
 
     return log

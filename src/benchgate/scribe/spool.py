@@ -22,7 +22,6 @@ from typing import Any
 from benchgate.disk import write_whole
 from benchgate.errors import InfrastructureError
 
-DEFAULT_SPOOL = Path(".benchgate/scribe")
 BYTES_KEY = "$base64"
 FORMAT_VERSION = 1
 """Written in each line, since writers of several versions may share a spool."""

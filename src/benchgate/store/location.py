@@ -6,10 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from benchgate.disk import home
 from benchgate.errors import InputError
 from benchgate.store.folder import FolderStore
-
-DEFAULT_LOCATION = ".benchgate/store"
 
 
 class Store(Protocol):
@@ -43,7 +42,7 @@ class Store(Protocol):
 
 def open_store(location: str | None) -> Store:
     """Return the store at a location, or the default one. Nothing is read or created yet."""
-    location = location or os.environ.get("BENCHGATE_STORE") or DEFAULT_LOCATION
+    location = location or os.environ.get("BENCHGATE_STORE") or str(home() / "store")
     # Messages leave the location out, since a URL may hold a password.
     url = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", location, re.DOTALL)
     if url is None and re.match(r"\s*s3:", location, re.IGNORECASE):

@@ -96,7 +96,9 @@ _Inherited = Annotated[
     str,
     require(_VARIABLE_OR_PREFIX.fullmatch, "takes a NAME or a PREFIX*; values belong under env"),
 ]
-_ImportPath = Annotated[str, AfterValidator(_inside_checkout)]
+_PathsInCheckout = Annotated[
+    tuple[Annotated[str, AfterValidator(_inside_checkout)], ...], BeforeValidator(_list_of_one)
+]
 _TARGET_RULE = 'a target\'s name is up to 64 letters, digits, "-", "_" or ".", not "{}"'
 
 
@@ -138,6 +140,7 @@ class SuiteKeys(Placement, total=False):
     require_compared: bool
     env: dict[_Variable, str]
     pass_env: Annotated[tuple[_Inherited, ...], _WORDS]
-    import_paths: Annotated[tuple[_ImportPath, ...], BeforeValidator(_list_of_one)]
+    import_paths: _PathsInCheckout
+    data: _PathsInCheckout
     build: Annotated[str | list[str], AfterValidator(_arguments)]
     expectations: str

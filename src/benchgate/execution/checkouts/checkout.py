@@ -56,7 +56,8 @@ def resolve_sides(root: Path, base: str, head: str | None) -> tuple[str, str | N
 
 
 def _commit(git: Git, ref: str) -> str:
-    if found := git.commit(ref):
+    # A CI checkout has origin/main, and no branch called main.
+    if found := git.commit(ref) or git.commit(f"refs/remotes/origin/{ref}"):
         return found
     advice = _shallow_advice(git) or "check its spelling, or fetch it"
     raise InfrastructureError(f'"{ref}" is not a commit in {git.folder}; {advice}')

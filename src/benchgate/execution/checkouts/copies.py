@@ -4,15 +4,17 @@ import contextlib
 import shlex
 import signal
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchgate.errors import InfrastructureError
 from benchgate.execution.checkouts.checkout import check_out
+from benchgate.execution.checkouts.ignored_data import link_ignored
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
-from benchgate.execution.workspace.folder import home
+from benchgate.disk import home
 from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
 
@@ -39,14 +41,19 @@ class Copy:
         path = self.folder / given.relative_to(self.repository)
         return load_suite(path) if path.is_file() else None
 
-    def built(self, suite: Suite, python: str, log: Path) -> "Copy":
-        """Return this copy after the suite's build, which has a cached folder of its own."""
-        if not suite.build:
+    def built(self, suite: Suite, python: str, log: Path, data: Sequence[Path] = ()) -> "Copy":
+        """Return this copy with links to ``data`` and the suite's build, in a folder of its own."""
+        if not suite.build and not data:
             return self
-        key = _build_key(suite, python)
-        folder = check_out(
-            self.repository, self.commit, _cache(), lambda at: build(suite, at, python, log), key
-        )
+
+        def prepare(folder: Path) -> None:
+            link_ignored(self.repository, data, folder)
+            if suite.build:
+                build(suite, folder, python, log)
+
+        key = _build_key(suite, python) if suite.build else ""
+        key += "".join(f"\0{self.repository / path}" for path in data)
+        folder = check_out(self.repository, self.commit, _cache(), prepare, key)
         return Copy(self.repository, self.commit, folder)
 
 

@@ -13,6 +13,7 @@ from benchgate.errors import InputError
 from benchgate.execution.checkouts import layout
 from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
 from benchgate.execution.checkouts.copies import Copy, build
+from benchgate.execution.checkouts.ignored_data import find_ignored
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.harness.imports import Code
 from benchgate.records.environment import Revision
@@ -126,10 +127,17 @@ def _check_out_sides(
         base_suite = None
         warnings = (f"Removed cases are not listed, as base's suite cannot be read: {error}",)
 
+    data: list[Path] = []
+    for name in head_suite.data:
+        # An agent's clone has no working tree, and so no ignored files.
+        data += (found := [] if checkout else [*find_ignored(root, name)])
+        if not found:
+            warnings += (f'The suite\'s data "{name}" has no ignored files here to link.',)
+
     # Build base as its own suite says, since a change to the build is a change to the code.
     recipe = base_suite if base_suite and base_suite.build else head_suite
-    base = base.built(recipe, pythons["base"], workspace.log("build", "base"))
-    head = head.built(head_suite, pythons["head"], workspace.log("build", "head"))
+    base = base.built(recipe, pythons["base"], workspace.log("build", "base"), data)
+    head = head.built(head_suite, pythons["head"], workspace.log("build", "head"), data)
     # Read the suites again: their paths are relative to them, and a built copy is in another
     # folder.
     base_suite = base_suite and base.own_suite(given)

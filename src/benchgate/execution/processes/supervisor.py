@@ -18,7 +18,8 @@ from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import Child
 from benchgate.execution.processes.fork_server import ForkServer, Server
 from benchgate.execution.processes.side_servers import SideServers
-from benchgate.execution.workspace.folder import Workspace, home, spool_folder
+from benchgate.disk import home, spool_folder
+from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
 from benchgate.harness.imports import Code

@@ -15,7 +15,7 @@ from typing import Literal
 
 import filelock
 
-from benchgate.disk import require_room, write_whole, writing
+from benchgate.disk import home, require_room, spool_folder, write_whole, writing
 from benchgate.errors import BenchgateError, InputError
 from benchgate.execution.workspace.journal import read_record
 from benchgate.records.job import Job
@@ -36,18 +36,10 @@ class StillGoingError(InputError):
     """Another process is at work on the run."""
 
 
-def home() -> Path:
-    return Path(".benchgate").resolve()
-
-
 def make_home() -> None:
     """Create ``.benchgate``, and have git ignore it."""
-    home().mkdir(exist_ok=True)
+    home().mkdir(parents=True, exist_ok=True)
     (home() / ".gitignore").write_text("*\n")
-
-
-def spool_folder() -> Path:
-    return Path(os.environ.get("BENCHGATE_SPOOL") or home() / "scribe").resolve()
 
 
 def new_run(suite_name: str, compares: bool) -> RunInfo:

@@ -115,6 +115,7 @@ class _Child:
         self._inherited, self._variables = set(sys.modules), {*os.environ.items()}
         self._padding = [] if layout is None else shuffle_heap(layout)
         keep_freed_memory()
+        temporary.shorten_socket_paths()
         with self._running(kind, code, case) as (module, entered):
             module.run(entered, measure)
         if not hasattr(self, "_workload"):
@@ -233,4 +234,6 @@ class _Child:
                 os.write(self._log, traceback.format_exc().encode(errors="backslashreplace"))
             status, reason = "failed", failures.describe(error)
             code = code_of(reason)
+            if hasattr(self, "_code"):
+                reason += failures.missing_data_advice(error, self._code)
         return {"status": status, "reason": reason, "code": code and code.name}

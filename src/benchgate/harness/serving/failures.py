@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchgate.disk import DISK_FULL_ERRNOS
 from benchgate.errors import InputError
-from benchgate.harness.imports import WrongCopyError
+from benchgate.harness.imports import Code, WrongCopyError
 from benchgate.records.reasons import Reason
 
 _MOST_CHARACTERS = 1000
@@ -47,6 +47,18 @@ def describe(error: BaseException) -> str:
             text += f" ({shorten(Path(frame.filename).name)}:{frame.lineno})"
             break
     return code.tag(text) if code else text
+
+
+def missing_data_advice(error: BaseException, code: Code) -> str:
+    """Return what to add to a reason, if a checkout lacks a file that only the user's tree has."""
+    if not (isinstance(error, FileNotFoundError) and error.filename and code.foreign):
+        return ""
+    *checkouts, tree = code.root, *code.foreign
+    path = Path(code.root, str(error.filename))
+    for name in (path.relative_to(root) for root in checkouts if path.is_relative_to(root)):
+        if Path(tree, name).exists() and not any(Path(root, name).exists() for root in checkouts):
+            return "; git ignores that file, so list it or its folder under the suite's data"
+    return ""
 
 
 def shorten(text: str) -> str:

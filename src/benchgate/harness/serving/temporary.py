@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import itertools
+import multiprocessing
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _CLANG = re.compile("clang|icpx|hipcc")
+_LONGEST_SOCKET_FOLDER = 107 - len("/pymp-12345678/listener-12345678")
 
 
 def enter(folder: str) -> None:
@@ -25,6 +27,17 @@ def enter(folder: str) -> None:
             cache.mkdir(exist_ok=True)
             Path(folder, cache.name).symlink_to(cache)
     os.environ["TMPDIR"] = tempfile.tempdir = folder
+
+
+def shorten_socket_paths() -> None:
+    """If the temporary folder's path is too long for a socket, give multiprocessing a short one.
+
+    A DataLoader's worker hands tensors over through a socket, and hangs if it cannot make one.
+    """
+    folder = tempfile.gettempdir()
+    if sys.platform == "linux" and len(os.fsencode(folder)) > _LONGEST_SOCKET_FOLDER:
+        alias = f"/proc/{os.getpid()}/fd/{os.open(folder, os.O_PATH)}"
+        vars(multiprocessing.current_process())["_config"]["tempdir"] = alias
 
 
 def leave() -> None:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from benchgate.execution.workspace.folder import home
+from benchgate.disk import home
 from benchgate.harness.imports import Code
 
 _IN_SCRIPT = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'";&|()=]+""")
