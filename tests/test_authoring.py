@@ -85,3 +85,11 @@ def test_a_skip_is_not_an_exception_that_benchmarks_catch():
     with pytest.raises(authoring.Skipped, match="why") as raised:
         skip("why")
     assert not isinstance(raised.value, Exception)
+
+
+def test_a_method_is_refused_as_a_method():
+    with pytest.raises(TypeError, match="forward is a method; put @benchmark on a function"):
+
+        class Suite:
+            @benchmark
+            def forward(self): ...

@@ -182,6 +182,10 @@ def _metrics(given: Any) -> tuple[str, ...]:
 
 def _check_signature(function: Callable[..., Any], grid: Mapping[str, object]) -> None:
     signature = inspect.signature(function)
+    if next(iter(signature.parameters), "") in {"self", "cls"} - grid.keys():
+        raise TypeError(
+            f"{function.__name__} is a method; put @benchmark on a function that makes the object"
+        )
     names = [name for name in grid if name != "threads" or name in signature.parameters]
     try:
         signature.bind(**dict.fromkeys(names))

@@ -88,6 +88,11 @@ class Kind:
 
     A comparison then runs that file's imports once for each side, and not in every process.
     """
+    file_marker: str | None = None
+    """A regular expression that is found in each of its benchmark files.
+
+    With one, ``path`` may be a folder, and files that lack it are left out of a folder or a glob.
+    """
     exports: Mapping[str, Export] = field(default_factory=dict)
     """By the name that ``--format`` takes. Of two formats with one name, the earlier is used."""
     run_folder: RunFolder | None = None

@@ -28,9 +28,12 @@ def test_no_filter_selects_everything():
 
 
 def test_keywords_match_part_of_a_name_or_a_parameter_in_any_case():
-    with pytest.raises(InputError):
-        chosen(keywords=("TRUE",))
     assert chosen(keywords=("N=TRUE", "conv")) == [2, 4]
+
+
+def test_a_keyword_that_is_in_no_name_matches_a_file_s_stem_or_a_value():
+    assert (chosen(keywords=("other",)), chosen(keywords=("TRUE",))) == ([3], [2])
+    assert chosen(keywords=("r",)) == [5]
 
 
 def test_filters_of_different_sorts_must_all_match():

@@ -25,15 +25,15 @@ def check(
     from benchgate.reports.text import one_line
     from benchgate.scribe.checks import SIGNPOST, signpost
     from benchgate.scribe.logger import github_fields, make_scribe_logger
-    from benchgate.suite.expectations import ExpectationsFile, read_counts
+    from benchgate.suite.expectations import read_counts, read_gate
 
-    file, counts = ExpectationsFile(expected), read_counts(results)
+    file, counts = read_gate(expected), read_counts(results)
     rows = spelled_as(counts, file.expectations)
     checks = check_all(rows, counts)
     for each in checks:
         typer.echo(one_line(f"{each.finding}: {each.name} {each.metric}: {_figures(each)}"))
     findings = Counter(each.finding for each in checks)
-    print("\n" + (", ".join(f"{n} {name}" for name, n in findings.items()) or "No rows to check"))
+    print("\n" + ", ".join(f"{n} {name}" for name, n in findings.items()))
     if refreshed:
         write_file(refreshed, file.text_with(refresh(rows, counts)))
     is_accepted = refreshed and refreshed.resolve() == expected.resolve()

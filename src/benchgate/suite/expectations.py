@@ -51,6 +51,15 @@ class ExpectationsFile:
         return self._table.text_with(changes)
 
 
+def read_gate(path: Path) -> ExpectationsFile:
+    """Read expectations that counts will be held against, refusing a file that has none."""
+    if not (file := ExpectationsFile(path)).expectations:
+        raise InputError(
+            f'{path}: has no rows, so any count would pass; add rows of "name,metric,value,margin"'
+        )
+    return file
+
+
 def read_counts(path: Path) -> dict[tuple[str, str], int]:
     rows = _by_key(table := Table(path, _COUNTS))
     thousands = _thousands_mark(table, list(rows.values()))

@@ -1,9 +1,10 @@
 """Finds the suite that the user named, and reads it into a ``Suite``."""
 
+import copy
 import functools
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +18,8 @@ from benchgate.records.limits import MAX_CASES
 from benchgate.records.metric import METRICS
 from benchgate.records.suite import Entry, Suite, Target
 from benchgate.suite.document import Node, read_document
-from benchgate.suite.expectations import ExpectationsFile
+from benchgate.suite.expectations import read_gate
+from benchgate.suite.paths import files_of
 from benchgate.suite.schema import validator_for
 from benchgate.suite.settings import Placement, SuiteKeys
 from benchgate.suite.values import choice, is_blank, is_null
@@ -88,29 +90,41 @@ def _read_yaml(path: Path, shown_as: str) -> Suite:
         raise listed.error('the suite has no benchmarks; add "- path: ops.py" under "benchmarks:"')
     entries, declared = [], 0
     for index in range(len(listed.value)):
-        entries.append(entry := _read_entry(listed.at(index), path.parent))
-        if (declared := declared + entry.grid_size) > MAX_CASES:
-            raise too_many_cases(entry)
+        for entry in _read_entries(listed.at(index), path.parent):
+            entries.append(entry)
+            if (declared := declared + entry.grid_size) > MAX_CASES:
+                raise too_many_cases(entry)
     try:
         check_gates(keys.get("gated_metrics", ()), entries)
     except InputError as error:
         raise document.at("gated_metrics").error(str(error)) from None
     if "expectations" in keys:  # Read it now, so that a bad file is refused before any measuring.
-        file = path.parent / keys["expectations"]
-        if not ExpectationsFile(file).expectations:
-            raise InputError(
-                f"{file}: has no rows, so any count would pass; add rows of "
-                '"name,metric,value,margin", or remove "expectations" from the suite'
-            )
+        read_gate(path.parent / keys["expectations"])
     has_rounds_key = "rounds" in document.value
     return Suite(path=path, entries=tuple(entries), has_rounds_key=has_rounds_key, **keys)
 
 
-def _read_entry(node: Node, folder: Path) -> Entry:
+def _read_entries(node: Node, folder: Path) -> Iterator[Entry]:
+    """Yield an item's entry, or one for each file if its ``path`` is a folder or a glob."""
     if not isinstance(node.value, dict):
         example = (isinstance(node.value, str) and node.value) or "ops.py"
         raise node.error(f'a benchmark needs keys, as in "- path: {example}"')
     kind = node.at("kind").validate(_KIND) if "kind" in node.value else DEFAULT_KIND
+    files = None
+    if isinstance(typed := node.value.get("path"), str) and not is_blank(typed):
+        try:
+            files = files_of(typed, folder, load_kind(kind).file_marker)
+        except (InputError, OSError) as error:
+            raise node.at("path").error(str(error)) from None
+    if files is None:
+        yield _read_entry(node, kind, folder)
+    for file in files or ():
+        options = copy.copy(node.value)
+        options["path"] = file
+        yield _read_entry(replace(node, value=options), kind, folder)
+
+
+def _read_entry(node: Node, kind: str, folder: Path) -> Entry:
     declared = load_kind(kind).options
     validator = validator_for(declared, is_blank, ignored=("kind",))
     options = replace(node, name=f'kind "{kind}"').validate(validator, folder)

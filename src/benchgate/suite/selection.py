@@ -38,8 +38,10 @@ def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
 
 
 def _cases_for_keyword(cases: Sequence[Case], keyword: str) -> list[Case]:
+    """Match names; or if none matches, tokens, which also have the file's stem and the values."""
     text, with_params = keyword.casefold(), "=" in keyword or "(" in keyword
-    return [c for c in cases if text in (c.label if with_params else c.name).casefold()]
+    named = [c for c in cases if text in (c.label if with_params else c.name).casefold()]
+    return named or [case for case in cases if text in case.token.casefold()]
 
 
 def _cases_for_id(cases: Sequence[Case], prefix: str) -> list[Case]:

@@ -53,6 +53,7 @@ def test_a_file_cut_anywhere_is_called_truncated(traces, pack):
         ('[{"cat": "kernel", "name": "k", "ts": 1, "dur": 1e308}]', '"dur", which must be'),
         ('[{"ph": "X", "ts": NaN}]', '"ts", which must be a number'),
         ('{"traceEvents":\n [inf, 1, 2, 3]}', "not valid JSON .* line 2"),
+        ('[{"name": "load "a" now", "ph": "X"}]', "has a quote inside a name .* line 1"),
         pytest.param("[" * 100_000, "too deeply nested", id="deep"),
     ],
 )

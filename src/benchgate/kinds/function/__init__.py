@@ -17,4 +17,10 @@ class Options:
         refuse_empty(self, "metrics")
 
 
-KIND = Kind(Options, cases=f"{__name__}.cases", counts_any_case=True, runs_file=True)
+KIND = Kind(
+    Options,
+    cases=f"{__name__}.cases",
+    counts_any_case=True,
+    runs_file=True,
+    file_marker=r"(?m)^\s*@[\w.]*\bbenchmark\b|(?<![\w.])(?<!def )(benchgate\.)?benchmark\(",
+)

@@ -114,6 +114,12 @@ def _explain(text: str, error: json.JSONDecodeError) -> str:
     # A cut inside a number or a word such as "true" is reported a few characters early.
     if error.msg.startswith("Unterminated") or len(text[error.pos :].strip()) < 6:
         return f"is truncated or damaged at its end ({place}); export the trace again"
+    before = text[max(0, error.pos - 80) : error.pos].rstrip()
+    if error.msg.startswith("Expecting ','") and before.endswith('"'):
+        return (
+            f"has a quote inside a name ({place}), which torch does not escape; put a backslash "
+            "before it, or take it out of the label in your code"
+        )
     return f"is not valid JSON ({place}); export the trace again"
 
 
