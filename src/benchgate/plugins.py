@@ -52,6 +52,8 @@ class RunFolder:
     """Names a function that takes the folder's ``Path`` and returns a sequence of ``Shard``."""
     suffixes: tuple[str, ...]
     """Those of its result files, in lower case. A folder that has such a file is read this way."""
+    recognises: Callable[[Path], bool] = lambda file: False
+    """Whether a file of any name is a result. ``read`` then also takes that file by itself."""
 
 
 @dataclass(frozen=True)

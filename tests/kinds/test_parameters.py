@@ -1,3 +1,4 @@
+import dataclasses
 import enum
 import json
 
@@ -79,3 +80,12 @@ def test_a_repeated_value_counts_once_but_an_equal_one_of_another_type_is_its_ow
 def test_a_name_survives_strict_json(value):
     name = to_json(value)
     assert repr(json.loads(json.dumps(name, allow_nan=False))) == repr(name)
+
+
+def test_a_dataclass_that_holds_sets_has_one_name_under_any_hash_seed():
+    config = dataclasses.make_dataclass("Config", ["tags", "inner"])
+    value = config(set("hgfedcba"), [config(frozenset("zyxw"), {8, 1})])
+    assert to_json(value) == (
+        "Config(tags={'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}, "
+        "inner=[Config(tags=frozenset({'w', 'x', 'y', 'z'}), inner={8, 1})])"
+    )

@@ -15,7 +15,7 @@ from benchgate.errors import InputError
 from benchgate.plugins import RunFolder, load_part, usable_kinds
 from benchgate.records.run import Shard
 
-_SIDE = "A run's id (or a prefix, or `latest`), a pyperf JSON file, or a run folder like rrperf's."
+_SIDE = "A run's id (or a prefix, or `latest`), a JSON file of results, or a run folder."
 
 
 def compare(
@@ -30,7 +30,7 @@ def compare(
     as_json: options.Json = False,
     markdown: options.Markdown = None,
 ) -> None:
-    """Compare two stored runs, two pyperf files, or two run folders like rrperf's."""
+    """Compare two stored runs, two files of pyperf or Google Benchmark, or two run folders."""
     from rich.console import Console
 
     from benchgate.analysis.gate import exit_code
@@ -42,7 +42,7 @@ def compare(
     before, after = _read(base, store), _read(head, store)
     if not have_a_case_in_common(before, after):
         raise InputError("the sides have no case in common, so there is nothing to compare")
-    pyperf = all(_is_path(side) and not os.path.isdir(side) for side in (base, head))  # noqa: PTH112
+    pyperf = all(map(_is_pyperf, (base, head)))
     comparisons, warnings = compare_unpaired(
         before,
         after,
@@ -70,7 +70,7 @@ def _read(side: str, store: str | None) -> Sequence[Shard]:
 
     if not _is_path(side):
         return read_run(open_store(store), side).shards
-    if not os.path.isdir(side):  # noqa: PTH112
+    if _is_pyperf(side):
         return read_pyperf(Path(side))
     # If no reader knows the folder, the first one's error says what it should hold.
     reader = _reader_of(Path(side)) or next(_readers())
@@ -88,9 +88,17 @@ def _is_path(side: str) -> bool:
     return Path(side).is_file() or bool(side and Path(side).is_dir() and _reader_of(Path(side)))
 
 
-def _reader_of(folder: Path) -> RunFolder | None:
-    suffixes = {path.suffix.lower() for path in folder.glob("[!.]*")}
-    return next((each for each in _readers() if suffixes.intersection(each.suffixes)), None)
+def _is_pyperf(side: str) -> bool:
+    return _is_path(side) and not os.path.isdir(side) and not _reader_of(Path(side))  # noqa: PTH112
+
+
+def _reader_of(path: Path) -> RunFolder | None:
+    inside = [*path.glob("[!.]*")] if os.path.isdir(path) else []  # noqa: PTH112
+    for reader in _readers():
+        has_suffix = any(file.suffix.lower() in reader.suffixes for file in inside)
+        if has_suffix or any(map(reader.recognises, inside or [path])):
+            return reader
+    return None
 
 
 def _readers() -> Iterator[RunFolder]:

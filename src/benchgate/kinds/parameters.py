@@ -1,9 +1,11 @@
 """Parameter values as JSON that is the same in every process."""
 
+import dataclasses
 import enum
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
+from types import ModuleType
 from typing import Any
 
 from benchgate.errors import InputError
@@ -37,7 +39,34 @@ def to_json(value: Any, depth: int = 0) -> Any:
         return sorted((to_json(item, depth + 1) for item in value), key=repr)
     if isinstance(value, Mapping):
         return {_lasting(str(key)): to_json(item, depth + 1) for key, item in value.items()}
-    return _lasting(getattr(value, "__name__", None) or str(value))
+    return _lasting(getattr(value, "__name__", None) or _with_sorted_sets(value))
+
+
+def _with_sorted_sets(value: Any) -> str:
+    """Return an object's text with its sets in order, as they print in that of the hash seed."""
+    text = str(value)
+    for each in _sets_in(value, MAX_DEPTH, set()) if "{" in text else ():
+        items = [*map(repr, each)]
+        if not all(isinstance(item, int | float) for item in each):  # Numbers ignore the seed.
+            text = text.replace(f"{{{', '.join(items)}}}", f"{{{', '.join(sorted(items))}}}")
+    return text
+
+
+def _sets_in(value: Any, levels: int, seen: set[int]) -> Iterator[Set[Any]]:
+    if not levels or id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, set | frozenset):
+        yield value
+    parts: Iterable[Any] = ()
+    if isinstance(value, list | tuple | Mapping):
+        parts = value.values() if isinstance(value, Mapping) else value
+    elif dataclasses.is_dataclass(value):
+        parts = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    elif not callable(value) and not isinstance(value, ModuleType):
+        parts = getattr(value, "__dict__", {}).values()
+    for part in parts:
+        yield from _sets_in(part, levels - 1, seen)
 
 
 def _lasting(name: str) -> str:

@@ -22,6 +22,7 @@ from benchgate.disk import home, spool_folder
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
+from benchgate.harness.fast_cores import fast_cores
 from benchgate.harness.imports import Code
 from benchgate.plugins import load_kind, locate_kind
 from benchgate.records.environment import Software
@@ -170,13 +171,15 @@ class Supervisor:
 def _rank_cores() -> list[int]:
     """Return the cores to pin cases to, best first.
 
-    One hardware thread of each physical core comes before any second one, idle cores before busy
-    ones, and high numbers before core 0, which does most of the system's work.
+    Performance cores come before efficient ones, one hardware thread of each physical core before
+    any second one, idle cores before busy ones, and high numbers before core 0, which does most of
+    the system's work.
     """
     busy = psutil.cpu_percent(interval=0.05, percpu=True)
     allowed = os.sched_getaffinity(0) if sys.platform == "linux" else range(len(busy))
     loaded = {core for core, percent in enumerate(busy) if percent > 50}
-    return sorted(allowed, key=lambda core: (_is_second_thread(core), core in loaded, -core))
+    fast = fast_cores(allowed)
+    return sorted(allowed, key=lambda c: (c not in fast, _is_second_thread(c), c in loaded, -c))
 
 
 def _is_second_thread(core: int) -> bool:

@@ -4,10 +4,12 @@ This has never run on real counters: only the failing probe has.
 """
 
 import os
+import sys
 
 import torch
 
 from benchgate.harness.counting.calls import BlockCounter
+from benchgate.harness.fast_cores import fast_cores
 from benchgate.harness.workload import Count
 
 
@@ -33,6 +35,8 @@ class HardwareCounter(BlockCounter):
 
     def __init__(self) -> None:
         self._total = 0
+        if sys.platform == "linux":  # A counter stands still while its thread is on a slow core.
+            os.sched_setaffinity(0, fast_cores(os.sched_getaffinity(0)))
 
     def arm(self) -> None:
         """Do nothing: hardware counters need no preparation."""

@@ -7,10 +7,23 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 
+from benchgate.errors import InputError
+
+_LAZY = (GeneratorType, CoroutineType, AsyncGeneratorType, map, filter, zip, enumerate)
 _LEAVES = 32
 _ELEMENTS = 4096
 _DEPTH = 6
+
+
+def refuse_lazy(returned: object) -> None:
+    """Raise if a call only made something that would do the work when consumed."""
+    if isinstance(returned, _LAZY) or type(returned).__module__ == "itertools":
+        raise InputError(
+            f"the callable returned a {type(returned).__name__} object, whose work never ran; "
+            "consume it, with list(...) or asyncio.run(...)"
+        )
 
 
 def summarize(value: object) -> list[Any] | None:

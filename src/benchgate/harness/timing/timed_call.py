@@ -12,7 +12,7 @@ from benchgate.harness.timing.cpu_clock import CpuClock, pin
 from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.heap import fill_small_bins
 from benchgate.harness.timing.memory import HostMemory
-from benchgate.harness.timing.outputs import summarize
+from benchgate.harness.timing.outputs import refuse_lazy, summarize
 from benchgate.harness.timing.steady import Block, Steady, find_steady
 from benchgate.harness.timing.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
@@ -46,8 +46,7 @@ class TimedCall:
 
     def pilot(self, cores: Sequence[int]) -> Plan:
         returned = self.call()
-        if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
-            raise TypeError("the timed callable returned a coroutine or generator, which never ran")
+        refuse_lazy(returned)
         output = summarize(returned)
         del returned
         fill_small_bins()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from benchgate.kinds.command import results, rocprof, rrperf
+from benchgate.kinds.command import google, results, rocprof, rrperf
 from benchgate.kinds.command.options import Options
 from benchgate.plugins import Export, Kind, RunFolder
 
@@ -25,5 +25,5 @@ KIND = Kind(
         "hipblaslt": Export(f"{__name__}.exports.hipblaslt:export"),
         "rrperf": Export(f"{_FOLDERS}:run_folder", names_targets=True, is_folder=True),
     },
-    run_folder=RunFolder(f"{_FOLDERS}:read_run_folder", rrperf.RESULT_SUFFIXES),
+    run_folder=RunFolder(f"{_FOLDERS}:read_run_folder", rrperf.RESULT_SUFFIXES, google.is_report_file),
 )

@@ -1,5 +1,6 @@
 """Lists a Google Benchmark program's benchmarks as problems, and reads its JSON."""
 
+import contextlib
 import functools
 import mmap
 import re
@@ -24,6 +25,8 @@ _FLAG = re.compile(
     r"|repetitions|time_unit)(=|$)"
 )
 _LINKED = (b"libbenchmark.so", b"libbenchmark.1.dylib", b"--benchmark_list_tests")
+_INDEXES = ("family_index", "per_family_instance_index")
+_REPORT_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"context"')
 _LISTING_SECONDS = 60
 _LISTING_BYTES = 64 << 20
 _SPECIAL = re.compile(r"[.[\\()*+?{|^$]")
@@ -52,6 +55,8 @@ def benchmarks(reports: Sequence[Document]) -> dict[str, list[Document]]:
         raise ResultError("the result file mixes Google Benchmark's results with others")
     found: dict[str, dict[str, list[Document]]] = defaultdict(lambda: defaultdict(list))
     for name, part in (item for report in reports for item in by_benchmark(report).items()):
+        if len({repr([*map(row.get, _INDEXES)]) for row in part["benchmarks"]}) > 1:
+            raise ResultError(f"several benchmarks are all called {name}; give each its own Name()")
         for row in part["benchmarks"]:
             if row.get("error_occurred"):
                 raise ResultError(f"the benchmark reported an error: {row.get('error_message')}")
@@ -86,6 +91,14 @@ def in_own_unit(row: Document, mapping: Mapping[str, Mapped]) -> dict[str, Mappe
 
 def is_report(document: Document) -> bool:
     return "context" in document and isinstance(document.get("benchmarks"), list)
+
+
+def is_report_file(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file():  # Not a pipe, which looking would use up.
+            with path.open("rb") as file:
+                return _REPORT_START.match(file.read(100)) is not None
+    return False
 
 
 def by_benchmark(report: Document) -> dict[str, Document]:

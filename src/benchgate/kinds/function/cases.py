@@ -18,6 +18,7 @@ from benchgate.harness import devices
 from benchgate.harness.benchmark_file import run_file
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.outputs import refuse_lazy
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Count, Counter, Workload
 from benchgate.kinds.function import Options
@@ -57,10 +58,7 @@ def count(case: Case, counter: Counter) -> dict[str, Count]:
     definition, arguments = _find(case)
     devices.select(case)
     call = _set_up(definition, arguments)
-    returned = call()
-    if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
-        raise InputError("the counted callable returned a coroutine or generator, which never ran")
-    del returned
+    refuse_lazy(call())
     if devices.gpu_in_use() and devices.has_device_time(case):
         skip(Reason.COUNT_ON_GPU())
     end = time.perf_counter() + definition.warmup

@@ -62,14 +62,15 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
 
 
 def read_run_folder(folder: Path) -> tuple[Shard, ...]:
-    """Read a folder as one shard. Each file counts as one round of the problems in it."""
+    """Read a folder, or one result file, as a shard. Each file counts as one round of the problems in it."""
     problems: dict[str, list[list[Document]]] = defaultdict(list)
     stems, with_results = set(), set()
-    for path in sorted(folder.glob("[!.]*")):  # Not hidden files, which macOS adds to archives.
-        if path.suffix.lower() not in (".log", *rrperf.RESULT_SUFFIXES):
-            continue
-        stems.add(path.stem)
-        for key, documents in _by_problem(path).items() if path.suffix.lower() != ".log" else ():
+    # Leave out hidden files, which macOS adds to archives.
+    for path in sorted(folder.glob("[!.]*")) if folder.is_dir() else [folder]:
+        is_result = path.suffix.lower() in rrperf.RESULT_SUFFIXES or google.is_report_file(path)
+        if is_result or path.suffix.lower() == ".log":
+            stems.add(path.stem)
+        for key, documents in _by_problem(path).items() if is_result else ():
             problems[key].append(documents)
             with_results.add(path.stem)
     if not problems:
