@@ -7,7 +7,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
-from benchgate.execution.workspace.folder import spool_folder
+from benchgate.disk import spool_folder
 from benchgate.history.review import Review, announcement
 from benchgate.pipeline.nightly import review_night, write_site
 from benchgate.records.run import Run

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas  # noqa: F401
 
 import benchgate.scribe.sender  # noqa: F401
-from benchgate.execution.workspace.folder import spool_folder
+from benchgate.disk import spool_folder
 from benchgate.history.reading import read_history
 from benchgate.pipeline.nightly import review_night
 from benchgate.records.case import Case

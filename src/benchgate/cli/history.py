@@ -9,7 +9,6 @@ import typer
 
 from benchgate.cli import options
 from benchgate.cli.output import complain, write_file
-from benchgate.disk import home
 from benchgate.errors import ExitCode, InputError
 
 
@@ -83,9 +82,8 @@ def _stop_if_unread(problems: Sequence[str]) -> None:
 def report(
     store: options.Store = None,
     output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", file_okay=False, help="By default .benchgate/site."),
-    ] = None,
+        Path, typer.Option("-o", "--output", file_okay=False, help="The site's folder.")
+    ] = Path(".benchgate/site"),
 ) -> None:
     """Write the store's history as a site that opens with no server."""
     from benchgate.history.reading import read_history
@@ -93,7 +91,7 @@ def report(
     from benchgate.reports.text import visible
     from benchgate.store.location import open_store
 
-    output, opened = output or home() / "site", open_store(store)
+    opened = open_store(store)
     history = read_history(opened)
     if not history.runs:
         _stop_if_unread(history.unread)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from benchgate.disk import home
 from benchgate.environment.git import Git, GitError
 from benchgate.errors import InfrastructureError, InputError
-from benchgate.disk import home
 from benchgate.records.limits import MAX_SUITE_BYTES, MIB
 
 _LOCK_SECONDS = 2 * 3600

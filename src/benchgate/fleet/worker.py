@@ -14,8 +14,8 @@ import filelock
 import httpx
 from prefect.workers.process import ProcessJobConfiguration, ProcessWorker
 
-from benchgate.errors import InfrastructureError, InputError
 from benchgate.disk import HOME_VARIABLE, home
+from benchgate.errors import InfrastructureError, InputError
 from benchgate.execution.workspace.folder import make_home
 from benchgate.fleet.watchdog import WORKER_VARIABLE
 

@@ -35,7 +35,9 @@ def check_expectations(
     return tuple(shard_checks(rows, expansion, results, job.attempt.shard))
 
 
-def with_base_margins(base: Sequence[Expectation], head: Sequence[Expectation]) -> list[Expectation]:
+def with_base_margins(
+    base: Sequence[Expectation], head: Sequence[Expectation]
+) -> list[Expectation]:
     """Return head's rows, with no margin wider than it is on base."""
     margins = {(row.name, row.metric): row.margin for row in base}
     return [

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+from benchgate.disk import spool_folder
 from benchgate.errors import InputError
-from benchgate.execution.workspace.folder import spool_folder
 from benchgate.history.reading import read_history
 from benchgate.history.records import DETACHED, SuiteBranch
 from benchgate.history.review import Review, record_night, revision_of, spool_announcement

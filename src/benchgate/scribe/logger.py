@@ -7,11 +7,10 @@ import re
 import subprocess
 import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
-from benchgate.errors import InputError
 from benchgate.disk import spool_folder
+from benchgate.errors import InputError
 from benchgate.scribe.spool import Spool, Struct
 
 _COMMENT_OR_TEXT = re.compile(
@@ -53,8 +52,7 @@ def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
             raise InputError(
                 f'scribe logger "{name}": {error}; log numbers, text, bytes, lists or dicts'
             ) from None
-        folder = spool_folder()
-        Spool(folder).append(struct, line)
+        Spool(spool_folder()).append(struct, line)
 
     return log
 

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchgate.disk import home
 from benchgate.errors import InfrastructureError
 from benchgate.execution.checkouts.checkout import check_out
 from benchgate.execution.checkouts.ignored_data import link_ignored
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
-from benchgate.disk import home
 from benchgate.records.suite import Suite
 from benchgate.suite.loading import load_suite
 

@@ -62,7 +62,7 @@ def withheld_warnings(suite: Suite) -> Iterator[str]:
     for name in suite.pass_env:
         is_withheld = name in os.environ and name not in handed_secrets()
         if is_withheld and _looks_secret(name, os.environ[name]):
-            yield f"{name} looks like a secret, and was withheld; to pass it, list it in {VARIABLE}."
+            yield f"{name} looks like a secret and was withheld; to pass it, list it in {VARIABLE}."
 
 
 def may_be_logged(name: str, value: str, harmless: Iterable[str] = ()) -> bool:

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import psutil
 
+from benchgate.disk import home, spool_folder
 from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import Child
 from benchgate.execution.processes.fork_server import ForkServer, Server
 from benchgate.execution.processes.side_servers import SideServers
-from benchgate.disk import home, spool_folder
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache

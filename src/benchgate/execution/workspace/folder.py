@@ -1,7 +1,6 @@
 """The local folder of a run: its journal, its logs, and what waits to be published."""
 
 import json
-import os
 import re
 import secrets
 import shutil

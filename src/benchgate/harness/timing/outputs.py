@@ -4,10 +4,10 @@ import hashlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 import torch
-from types import AsyncGeneratorType, CoroutineType, GeneratorType
 
 from benchgate.errors import InputError
 

@@ -1,6 +1,5 @@
 """The workload of every kind that comes down to calling a Python function."""
 
-import inspect
 import threading
 import time
 from collections.abc import Callable, Sequence

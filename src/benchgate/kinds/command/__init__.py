@@ -25,5 +25,7 @@ KIND = Kind(
         "hipblaslt": Export(f"{__name__}.exports.hipblaslt:export"),
         "rrperf": Export(f"{_FOLDERS}:run_folder", names_targets=True, is_folder=True),
     },
-    run_folder=RunFolder(f"{_FOLDERS}:read_run_folder", rrperf.RESULT_SUFFIXES, google.is_report_file),
+    run_folder=RunFolder(
+        f"{_FOLDERS}:read_run_folder", rrperf.RESULT_SUFFIXES, google.is_report_file
+    ),
 )

@@ -62,7 +62,7 @@ def run_folder(run: Run, store: Store) -> dict[str, str]:
 
 
 def read_run_folder(folder: Path) -> tuple[Shard, ...]:
-    """Read a folder, or one result file, as a shard. Each file counts as one round of the problems in it."""
+    """Read a folder, or one result file, as a shard. Each file is a round of its problems."""
     problems: dict[str, list[list[Document]]] = defaultdict(list)
     stems, with_results = set(), set()
     # Leave out hidden files, which macOS adds to archives.
