@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from benchgate.harness.benchmark_file import run_file
-from benchgate.harness.imports import Code, WrongCopyError, check_origins, enter
+from benchgate.harness.imports import WrongCopyError, check_origins, enter
+from benchgate.harness.side_code import Code
 
 
 @pytest.fixture

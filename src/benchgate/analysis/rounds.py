@@ -12,6 +12,7 @@ CALLS_IN_A_MEAN = 100
 """Samples are averaged over at least this many calls, so that a periodic cost counts in full."""
 
 _MAD_TO_DEVIATION = 1.4826
+_TICKS = (1e-9, 1e-6, 1e-3, 1e-2, 1.0)
 
 
 def by_round(samples: Sequence[Sample]) -> dict[int, list[Sample]]:
@@ -50,3 +51,14 @@ def _median_of_means(samples: Sequence[Sample]) -> float:
     groups = max(1, len(kept) // size)
     edges = [len(kept) * index // groups for index in range(groups + 1)]
     return statistics.median(mean_per_call(kept[edges[i] : edges[i + 1]]) for i in range(groups))
+
+
+def is_one_tick(base: Sequence[float], head: Sequence[float]) -> bool:
+    """Return whether two sides' times are constant, and are neighbouring ticks of a usual clock."""
+    if len({*base}) > 1 or len({*head}) > 1:
+        return False
+    low, high = sorted((base[0], head[0]))
+    return any(
+        math.isclose(high - low, tick) and math.isclose(low / tick, round(low / tick))
+        for tick in _TICKS
+    )

@@ -1,8 +1,12 @@
 """Running a benchmark file: whole, or its imports in a fork server and the rest in each child."""
 
 import ast
+import contextlib
+import importlib.machinery
 import sys
+import time
 import types
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchgate.errors import InputError
@@ -11,6 +15,18 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 _begun: dict[Path, tuple[types.ModuleType, types.CodeType]] = {}
 """For each file whose header has run, its module and the code that is still to run."""
+
+import_seconds = 0.0
+"""What benchmark files and their imports took, in this process and in its fork servers."""
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """Count the block's time in ``import_seconds``."""
+    global import_seconds
+    started = time.perf_counter()
+    yield
+    import_seconds += time.perf_counter() - started
 
 
 def run_file(path: Path) -> types.ModuleType:
@@ -22,7 +38,8 @@ def run_file(path: Path) -> types.ModuleType:
         module, code = _begun.pop(path)
     else:
         module, code = _new_module(path), _compile(_read(path), path)
-    exec(code, vars(module))
+    with importing():
+        exec(code, vars(module))
     return module
 
 
@@ -44,6 +61,31 @@ def run_header(path: Path) -> None:
     _begun[path] = module, _compile(ast.Module([*futures, *statements[end:]], []), path)
 
 
+class WorkerFinder:
+    """Lets a worker that was not forked unpickle what a benchmark file defines, such as a Dataset.
+
+    The worker inherits ``sys.path``, which ends with the file's folder.
+    """
+
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        if name.startswith("benchgate_"):
+            for folder in map(Path, reversed(sys.path)):
+                for path in folder.glob("*.py"):
+                    if _module_name(path) == name:
+                        return importlib.machinery.ModuleSpec(name, self, origin=str(path))  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> types.ModuleType:
+        return run_file(Path(str(spec.origin)))
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        pass
+
+
+def _module_name(path: Path) -> str:
+    return f"benchgate_{path.stem}".replace(".", "_")
+
+
 def _read(path: Path) -> bytes:
     if b"\0" in (source := path.read_bytes()):
         raise InputError(f"{path.name} is not UTF-8 text; save it as that")
@@ -55,7 +97,7 @@ def _compile(source: bytes | ast.Module, path: Path) -> types.CodeType:
 
 
 def _new_module(path: Path) -> types.ModuleType:
-    module = types.ModuleType(f"benchgate_{path.stem}".replace(".", "_"))
+    module = types.ModuleType(_module_name(path))
     module.__file__ = str(path)
     packages = []
     for folder in path.parents:

@@ -4,31 +4,15 @@ import importlib.util
 import os
 import sys
 import types
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchgate.harness import installed, programs
+from benchgate.harness.side_code import Code, is_within, own_copy
+
 _disowned: set[str] = set()
 _noted: set[str] = set()
-_entered: list["Code"] = []
-
-
-@dataclass(frozen=True)
-class Code:
-    """Where one side's code is. All paths are absolute."""
-
-    root: str
-    import_paths: list[str]
-    foreign: list[str] = field(default_factory=list)
-    """Other copies of the project, innermost first: the other checkout and the user's tree."""
-    shared: list[str] = field(default_factory=list)
-    """Head's benchmark files and folders, which both sides run."""
-    packages: dict[str, str] = field(default_factory=dict)
-    """Each top-level name that this checkout defines, and the folder that holds it."""
-    libraries: list[str] = field(default_factory=list)
-    """Installed packages that fork servers preload. They may import another copy of the project."""
-    variables: dict[str, str] = field(default_factory=dict)
-    """Environment variables that differ by side."""
+_entered: list[Code] = []
 
 
 class WrongCopyError(ImportError):
@@ -47,12 +31,12 @@ class _Redirect:
 
     def from_file(self, name: str, location: Any = None, **options: Any) -> Any:
         """Redirect a module that is loaded by its path, which ``check_origins`` would never see."""
-        own = location and _own_copy(self.code, os.fsdecode(location))
+        own = location and own_copy(self.code, os.fsdecode(location))
         return self._from_file(name, own or location, **options)
 
     def find_spec(self, *_: object) -> None:
         if any(entry.startswith(tuple(self.code.foreign)) for entry in map(str, sys.path)):
-            sys.path[:] = [_own_copy(self.code, str(entry)) or entry for entry in sys.path]
+            sys.path[:] = [own_copy(self.code, str(entry)) or entry for entry in sys.path]
 
 
 def enter(code: Code) -> None:
@@ -66,6 +50,7 @@ def enter(code: Code) -> None:
     if code.foreign:
         sys.meta_path.insert(0, redirect := _Redirect(code))
         importlib.util.spec_from_file_location = redirect.from_file
+        programs.redirect(code)
 
 
 def disown(name: str) -> None:
@@ -81,16 +66,17 @@ def note_use(file: str) -> None:
 def check_origins(code: Code) -> list[str]:
     """Raise if a module came from another copy, and return the project's files that were used.
 
+    Those include a library in the user's home that may have been built from the checkout.
     With no other checkout and no preloaded library, check nothing and return no files.
     """
     if not code.foreign and not code.libraries:
         return []
-    files = []
+    files, changed = [], installed.ChangedCode(code)
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
         if not isinstance(file, str) or name.startswith("benchgate"):
             continue
-        if _is_within(file, [code.root, *code.shared]):
+        if is_within(file, [code.root, *code.shared]):
             files.append(file)
         elif name not in _disowned and (folder := code.packages.get(name)):
             advice = f'add "{folder}" to the suite\'s import_paths'
@@ -99,17 +85,23 @@ def check_origins(code: Code) -> list[str]:
             raise WrongCopyError(
                 f"{name} was imported from {file}, not from this side's checkout; {advice}"
             )
-        elif own := _own_copy(code, file):
+        elif own := own_copy(code, file):
             error = WrongCopyError if Path(own).exists() else ImportError
             raise error(f"{name} was imported from {file}, not from this side's checkout")
+        elif name not in _disowned and (remedy := changed.advice_if_copy(name, file)):
+            raise WrongCopyError(f"{name} was imported from {file}, {remedy}")
     for file in [*_native_libraries(), *sorted(_noted)]:
-        if _is_within(file, [code.root]):
+        if is_within(file, [code.root]):
             files.append(file)
-        elif (own := _own_copy(code, file)) and Path(own).exists():
+        elif (own := own_copy(code, file)) and Path(own).exists():
             raise WrongCopyError(
                 f"{file} was loaded, not this side's copy; find it from the current folder, "
                 "which is this side's checkout"
             )
+        elif remedy := changed.advice_if_built(file):
+            raise WrongCopyError(f"{file} was loaded, {remedy}")
+        elif changed.may_be_cached_build(file):
+            files.append(file)
     return files
 
 
@@ -120,23 +112,3 @@ def _native_libraries() -> list[str]:
     lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
     mappings = (line.split(maxsplit=5) for line in lines)
     return sorted({fields[5] for fields in mappings if len(fields) == 6 and "x" in fields[1]})
-
-
-def _own_copy(code: Code, path: str) -> str | None:
-    """Return this side's counterpart of a path that lies in another copy of the project."""
-    path = os.path.normpath(path)
-    if _is_within(path, [code.root, *code.shared]):
-        return None
-    for root in code.foreign:
-        if _is_within(path, [root]):
-            # Leave installed files alone: environments, even interpreters, often lie in the user's
-            # tree.
-            prefixes = [p for p in (sys.prefix, sys.base_prefix) if p.startswith(root + os.sep)]
-            inside = path[len(root) :]
-            installed = _is_within(path, prefixes) or "site-packages" in Path(inside).parts
-            return None if installed else code.root + inside
-    return None
-
-
-def _is_within(path: str, folders: list[str]) -> bool:
-    return any(path == folder or path.startswith(folder + os.sep) for folder in folders)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_THP_DISABLE = 41
 _PF_EXITING = 4
 
 
@@ -21,6 +22,10 @@ def _prctl(option: int, value: int) -> None:
 
 def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def refuse_huge_pages() -> None:
+    _prctl(_PR_SET_THP_DISABLE, 1)
 
 
 def die_first_without_memory() -> None:

@@ -5,13 +5,16 @@ import sys
 
 import torch
 
+seed = 0
+"""Changed only to find out whether a case's inputs depend on it."""
+
 
 def seed_everything() -> None:
-    random.seed(0)
-    torch.default_generator.manual_seed(0)
+    random.seed(seed)
+    torch.default_generator.manual_seed(seed)
     # Seed the generators one by one: torch.manual_seed takes 10 ms in a fork, formatting
     # tracebacks.
     if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
-        torch.cuda.manual_seed_all(0)
+        torch.cuda.manual_seed_all(seed)
     if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(0)
+        numpy.random.seed(seed)

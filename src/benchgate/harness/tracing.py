@@ -52,7 +52,7 @@ def trace_call(call: Callable[[], object]) -> dict[str, Any]:
         if isinstance(code := entry.code, str):
             readings += entry.callcount * code.startswith(_WALL_CLOCKS)
             sleeps |= code == "<built-in method time.sleep>"
-        elif _is_the_cases(code.co_filename):
+        elif is_the_cases(code.co_filename):
             names.add((Path(code.co_filename).name, code.co_firstlineno, code.co_qualname))
     return {
         "functions": digest(sorted(names)),
@@ -139,7 +139,7 @@ def _torch_settings() -> str:
     return repr(settings)
 
 
-def _is_the_cases(file: str) -> bool:
+def is_the_cases(file: str) -> bool:
     """Return whether code is from a real file that is neither Python's own nor benchgate's."""
     standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
     return file.startswith(os.sep) and not standard and not file.startswith(_BENCHGATE)

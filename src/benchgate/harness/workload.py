@@ -45,7 +45,15 @@ class Plan:
     """For each throughput metric, the amount that one call gets through."""
     output: list[Any] | None = None
     """A summary of what the first call returned."""
+    inputs: list[Any] | None = None
+    """A summary of the tensors and sizes that the callable held before its first call."""
+    kept_bytes: float = 0.0
+    """What each call allocates and never frees."""
+    memory_calls: int | None = None
+    """For a case that keeps memory, the number of calls after which its peak is read."""
     warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Warnings that the calls may not do the work. The case is then never ``unchanged``."""
     details: dict[str, Any] = field(default_factory=dict)
     """JSON fields that the kind adds to the result."""
 

@@ -1,14 +1,14 @@
 """Completing a comparison with what the two suites and checkouts show."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.trial import Trial
 from benchgate.pipeline.expanding import Expansion, named_gates
 from benchgate.pipeline.expecting import loosened_expectations
+from benchgate.pipeline.files_used import file_warnings
 from benchgate.pipeline.rerun import reproduce_commands
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
@@ -89,9 +89,11 @@ def gate_warnings(
         if (old := getattr(before, setting)) != (new := getattr(after, setting)):
             ruling = " Base's applies." * supervisor.workspace.job.judged_by_base
             yield f"Head changes the suite's {setting} from {old} to {new}.{ruling}"
+    if before and after and (edited := before.env.items() ^ after.env.items()):
+        names = ", ".join(sorted({name for name, _ in edited}))
+        yield f"Head changes {names} in the suite's env, and each side ran with its own."
     yield from loosened_expectations(before, after)
-    used = {file for trial in trials for file in trial.files.get("base", ())}
-    yield from _file_warnings(supervisor, used, any(c.rounds for c in comparisons))
+    yield from file_warnings(supervisor, trials, any(c.rounds for c in comparisons))
 
 
 def _metrics(case: Case) -> set[str]:
@@ -100,33 +102,3 @@ def _metrics(case: Case) -> set[str]:
 
 def _main_metric(case: Case) -> Metric:
     return TIME if case.timed else METRICS[case.counted[0]]
-
-
-def _file_warnings(supervisor: Supervisor, used: Collection[str], compared: bool) -> Iterator[str]:
-    """Warn where the files that base ``used`` show that the sides ran the same code, or not."""
-    base, head = supervisor.sides["base"], supervisor.sides["head"]
-    if base.python != head.python:
-        return
-    if base.code.root == head.code.root:
-        yield "Base and head have the same files."
-        return
-    if compared and not any(Path(file).is_relative_to(base.code.root) for file in used):
-        yield (
-            "No case imported anything from the checkouts, so both sides ran the same Python "
-            "code. If the project is in neither the root nor src, set import_paths."
-        )
-    for file in sorted(map(Path, used)):
-        if file.is_relative_to(head.code.root):
-            name = file.relative_to(head.code.root)
-            before = base.code.root / name
-            if before.exists() and before.read_bytes() != file.read_bytes():
-                yield (
-                    f"{name} changed, but it is part of the benchmarks: both sides ran head's. "
-                    "If it is code under test, add its folder to import_paths."
-                )
-        elif file.is_relative_to(base.code.root):
-            name = file.relative_to(base.code.root)
-            after = head.code.root / name
-            among_benchmarks = any(after.is_relative_to(path) for path in head.code.shared)
-            if among_benchmarks and after.exists() and after.read_bytes() != file.read_bytes():
-                yield f"{name} changed, and each side ran its own: the benchmarks may differ."

@@ -19,6 +19,11 @@ TIME = Metric("time", "s")
 DEVICE_TIME = Metric("device_time", "s")
 PEAK_MEMORY = Metric("peak_memory", "B")
 PEAK_DEVICE_MEMORY = Metric("peak_device_memory", "B")
+IMPORT_TIME = Metric("import_time", "s")
+SET_UP_TIME = Metric("set_up_time", "s")
+FIRST_CALL = Metric("first_call_time", "s")
+START_UP = (IMPORT_TIME, SET_UP_TIME, FIRST_CALL)
+"""What a comparison reports of the time before a process is warm."""
 FLOPS = Metric("flops_per_second", "FLOP/s", "higher")
 BANDWIDTH = Metric("bytes_per_second", "B/s", "higher")
 ITEM_RATE = Metric("items_per_second", "items/s", "higher")
@@ -44,6 +49,8 @@ GATED_BY_DEFAULT = tuple(
 
 OWN_TIME = "cpu and sleep, on a shared core"
 """The method of ``time`` where both sides of a comparison run at once."""
+ONCE = "wall, once"
+"""The method of the ``START_UP`` metrics."""
 IN_TURNS = ", interleaved"
 """What is added to a method where they take turns."""
 

@@ -80,7 +80,13 @@ class Reason(enum.Enum):
     UNCONFIRMED = "a second fork server did not confirm it; {why}"
     WITH_SLOW_CALLS = "{why}; some calls are much slower than the rest"
     SLOW_CALLS_MOVED = "the typical call is unchanged, but occasional slow calls may have changed"
-    SMALL_MEMORY = "{why}, with sizes under 16 MiB taken as 16 MiB"
+    UNRESOLVED = "the sides differ by under {least}, which is too little to tell apart"
+    KEEPS_MORE = "its first calls have the same peak, but head keeps more memory from each call"
+    RANDOM_INPUTS = (
+        "the sides' inputs differ in size, as set-up draws sizes from a generator that the change "
+        "moved; draw them first, or from a generator of their own"
+    )
+    ONE_TICK = "neither side varies, and they may differ by just one tick of a coarse clock"
     IMPORTS_NOT_COUNTED = (
         "the rest of its memory is unchanged, but what set-up imports was not counted; "
         "--gate peak_memory counts it"

@@ -5,7 +5,7 @@ import pytest
 from benchgate.errors import InputError
 from benchgate.execution.checkouts.conditions import conditions
 from benchgate.execution.workspace.journal import Journal
-from benchgate.harness.imports import Code
+from benchgate.harness.side_code import Code
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment, Host, Revision, Software
 from benchgate.records.result import Result

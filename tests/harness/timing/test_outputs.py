@@ -2,7 +2,7 @@ import numpy
 import pytest
 import torch
 
-from benchgate.execution.trials.pair import outputs_differ
+from benchgate.execution.trials.differences import values_differ
 from benchgate.harness.timing.outputs import summarize
 
 X = torch.linspace(-1, 2, 10_000)
@@ -22,14 +22,14 @@ X = torch.linspace(-1, 2, 10_000)
     ],
 )
 def test_a_different_result_is_noticed(base, head):
-    assert outputs_differ(summarize(base), summarize(head))
+    assert values_differ(summarize(base), summarize(head))
 
 
 @pytest.mark.parametrize(
     ("base", "head"), [(X, X * 3 / 3), (X.log(), X.log()), (X[:0], X[:0]), (object(), object())]
 )
 def test_rounding_and_identity_are_no_difference(base, head):
-    assert not outputs_differ(summarize(base), summarize(head))
+    assert not values_differ(summarize(base), summarize(head))
 
 
 @pytest.mark.parametrize(

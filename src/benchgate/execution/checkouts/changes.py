@@ -3,7 +3,19 @@
 import ast
 import filecmp
 import os
+import re
 from pathlib import Path
+
+from benchgate.environment.git import Git
+from benchgate.execution.checkouts.copies import Copy
+
+PROSE = re.compile(
+    r".*\.(md|rst)|docs?/.*\.(png|svg|html|css|ipynb)|\.github/.*|\.git\w+|(LICEN[CS]E|NOTICE)[^/]*"
+)
+"""Files that affect only a case that opens them."""
+_DOCS_AND_TESTS = re.compile(
+    r"(.*/)?((docs?|tests?)/.*|test_[^/]*|[^/]*_test\.\w+|conftest\.py|CHANGE[^/]*|README[^/]*)|\..*"
+)
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NOT_THE_PROJECTS = {".git", "__pycache__"}
@@ -14,6 +26,27 @@ def changed_files(base: Path, head: Path) -> list[Path]:
     before, after = _files(base), _files(head)
     edited = {name for name in before & after if not _alike(base / name, head / name)}
     return sorted(edited | (before ^ after))
+
+
+def changed_inputs(base: Copy, head: Copy) -> list[str]:
+    """Return the files that head edits or adds, without docs and tests.
+
+    Git names the candidates, since a checkout also holds what earlier benchmarks wrote in it.
+    """
+    git, commits = Git(base.repository), [each for each in (base.commit, head.commit) if each]
+    names = git.records("diff-tree" if head.commit else "diff-index", "-r", "--name-only", *commits)
+    if not head.commit:
+        names += git.records("ls-files", "--others", "--exclude-standard")
+    for name in [name for name in names if (head.folder / name).is_dir()]:  # A submodule.
+        inside = changed_files(base.folder / name, head.folder / name)
+        names += [f"{name.rstrip('/')}/{file}" for file in inside]
+    return sorted(
+        name
+        for name in set(names)
+        if not PROSE.fullmatch(name) and not _DOCS_AND_TESTS.fullmatch(name)
+        if (head.folder / name).is_file()
+        if not ((base.folder / name).is_file() and _alike(base.folder / name, head.folder / name))
+    )
 
 
 def changes_on_import(base: Path, head: Path) -> bool:

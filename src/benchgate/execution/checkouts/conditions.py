@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchgate.environment.git import Git, GitError
 from benchgate.execution.checkouts.layout import benchmark_files
-from benchgate.harness.imports import Code
+from benchgate.harness.side_code import Code
 from benchgate.records.environment import Environment
 from benchgate.records.suite import Suite
 

@@ -11,11 +11,12 @@ import benchgate.configs
 from benchgate.environment.revision import read_revision
 from benchgate.errors import InputError
 from benchgate.execution.checkouts import layout
+from benchgate.execution.checkouts.changes import changed_inputs
 from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
 from benchgate.execution.checkouts.copies import Copy, build
 from benchgate.execution.checkouts.ignored_data import find_ignored
 from benchgate.execution.workspace.folder import Workspace
-from benchgate.harness.imports import Code
+from benchgate.harness.side_code import Code
 from benchgate.records.environment import Revision
 from benchgate.records.job import Checkout, Sides
 from benchgate.records.result import Side
@@ -33,6 +34,13 @@ class SideSetup:
     suite: Suite | None
     """None for a base that has no suite of its own."""
     warnings: tuple[str, ...] = ()
+    env: dict[str, str] | None = None
+    """Base's own ``env``, where head's suite has another."""
+
+    @property
+    def server_key(self) -> tuple[object, ...]:
+        """What two sides must have in common to descend from one fork server."""
+        return self.python, repr(self.env), *self.server_paths
 
     @property
     def server_paths(self) -> list[str]:
@@ -120,6 +128,7 @@ def _check_out_sides(
         )
     base, head = (Copy.of(root, commit) for commit in resolve_sides(root, sides.base, sides.head))
     head_suite = head.own_suite(given) or load_suite(workspace.job.suite)
+    changed = changed_inputs(base, head)
     warnings: tuple[str, ...] = ()
     try:
         base_suite = base.own_suite(given)
@@ -135,7 +144,8 @@ def _check_out_sides(
             warnings += (f'The suite\'s data "{name}" has no ignored files here to link.',)
 
     # Build base as its own suite says, since a change to the build is a change to the code.
-    recipe = base_suite if base_suite and base_suite.build else head_suite
+    recipe = base_suite or head_suite
+    recipe = recipe if recipe.build else replace(head_suite, env=recipe.env)
     base = base.built(recipe, pythons["base"], workspace.log("build", "base"), data)
     head = head.built(head_suite, pythons["head"], workspace.log("build", "head"), data)
     # Read the suites again: their paths are relative to them, and a built copy is in another
@@ -147,7 +157,9 @@ def _check_out_sides(
 
     def setup(side: Side, copy: Copy, suite: Suite | None, notes: tuple[str, ...]) -> SideSetup:
         code = _code(copy.folder, [base.folder, head.folder, root], declared, head_suite)
-        return SideSetup(pythons[side], code, read_revision(root, copy.commit), suite, notes)
+        code = replace(code, changed=changed)
+        env = suite.env if suite and suite.env != head_suite.env else None
+        return SideSetup(pythons[side], code, read_revision(root, copy.commit), suite, notes, env)
 
     return {
         "base": setup("base", base, base_suite, warnings),

@@ -158,6 +158,12 @@ def gather(children: Sequence[Child]) -> list[Any]:
     return [answers[child] for child in children]
 
 
+def ask_all(children: Sequence[Child], op: str) -> list[Any]:
+    for child in children:
+        child.send(op)
+    return gather(children)
+
+
 def _exit_reason(code: int | None) -> str:
     if code is None:
         return Reason.SERVER_KILLED()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 import psutil
 
 from benchgate.disk import home, spool_folder
+from benchgate.execution.checkouts.reads import ReadWatch
 from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import Child
@@ -23,7 +24,7 @@ from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
 from benchgate.harness.fast_cores import fast_cores
-from benchgate.harness.imports import Code
+from benchgate.harness.side_code import Code
 from benchgate.plugins import load_kind, locate_kind
 from benchgate.records.environment import Software
 from benchgate.records.result import Side
@@ -46,10 +47,7 @@ class Supervisor:
         self.workspace, self.suite, self.sides = workspace, suite, sides
         self.cores = _rank_cores()
         self._cache = home() / "cache"
-        self._variables = benchmark_variables(suite) | {
-            "BENCHGATE_SPOOL": str(spool_folder()),
-            cache.VARIABLE: str(self._cache),
-        }
+        self._variables = {"BENCHGATE_SPOOL": str(spool_folder()), cache.VARIABLE: str(self._cache)}
         self._runners: dict[str, Runner] = {}
         self._servers: dict[tuple[object, ...], ForkServer] = {}
         self._preloaded: dict[Side, dict[str, None]] = {side: {} for side in sides}
@@ -62,6 +60,7 @@ class Supervisor:
         self._first_seed = secrets.randbelow(2**31) if self.compares else 0
 
     def __enter__(self) -> Self:
+        self.reads = ReadWatch([setup.code for setup in self.sides.values()])
         for side in self.sides:
             for number in self._numbers:
                 self._server(side, number)
@@ -70,6 +69,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         for runner in self._runners.values():
             runner.close()
+        self.reads.close()
         self.side_servers.close()
         for server in self._servers.values():
             server.close()
@@ -82,7 +82,12 @@ class Supervisor:
 
     @property
     def shares_servers(self) -> bool:
-        return len({(s.python, *s.server_paths) for s in self.sides.values()}) == 1
+        return len({setup.server_key for setup in self.sides.values()}) == 1
+
+    def suite_of(self, side: Side) -> Suite:
+        """Return the run's suite, with the side's own ``env``: a change to that is a change."""
+        env = self.sides[side].env
+        return self.suite if env is None else dataclasses.replace(self.suite, env=env)
 
     def runner(self, kind: str) -> "Runner":
         """Return the object that lists and measures a kind's cases in this run."""
@@ -157,11 +162,12 @@ class Supervisor:
 
     def _server(self, side: Side, number: int) -> ForkServer:
         setup = self.sides[side]
-        key = (setup.python, number, *setup.server_paths)
+        key = (number, *setup.server_key)
         if key not in self._servers or not self._servers[key].alive:
+            variables = benchmark_variables(self.suite_of(side)) | self._variables
             self._servers[key] = ForkServer(
                 setup.python,
-                {"PYTHONHASHSEED": str(self._first_seed + number)} | self._variables,
+                {"PYTHONHASHSEED": str(self._first_seed + number)} | variables,
                 setup.server_paths,
                 self.workspace.log("parent", side, str(number)),
             )

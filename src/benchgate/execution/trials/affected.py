@@ -1,20 +1,14 @@
 """``pr --changed``: leaving out the cases that a change cannot have affected."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchgate.execution.checkouts.changes import changed_files, changes_on_import
+from benchgate.execution.checkouts.changes import PROSE, changed_files, changes_on_import
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.timed_trial import FilesUsed, TimedTrial
 from benchgate.records.reasons import Reason
 from benchgate.records.run import Progress
-
-_PROSE = re.compile(
-    r".*\.(md|rst)|docs?/.*\.(png|svg|html|css|ipynb)|\.github/.*|\.git\w+|(LICEN[CS]E|NOTICE)[^/]*"
-)
-"""Files that affect only a case that opens them. Any other that is not Python may affect all."""
 
 
 def skip_unaffected(
@@ -27,10 +21,11 @@ def skip_unaffected(
         return
     # Compare the built copies, since a changed script may have generated other code.
     roots = [Path(base.code.root), Path(head.code.root)]
-    changed = changed_files(*roots)
+    with supervisor.reads.paused():
+        changed = changed_files(*roots)
     links = {name for name in changed if any((root / name).is_symlink() for root in roots)}
     python = [name for name in changed if name.suffix == ".py" and name not in links]
-    if unknown := [n for n in changed if n not in python and not _PROSE.fullmatch(n.as_posix())]:
+    if unknown := [n for n in changed if n not in python and not PROSE.fullmatch(n.as_posix())]:
         yield _untraceable(unknown)
         return
 
@@ -43,7 +38,8 @@ def skip_unaffected(
             used[trial] = FilesUsed(_inside(run, roots), _inside(imported, roots))
 
     names = set(map(str, changed))
-    on_import = {str(n) for n in python if changes_on_import(roots[0] / n, roots[1] / n)}
+    with supervisor.reads.paused():
+        on_import = {str(n) for n in python if changes_on_import(roots[0] / n, roots[1] / n)}
     for trial, files in used.items():
         if names.isdisjoint(files.run) and on_import.isdisjoint(files.imported):
             trial.errors = {s: CaseError(s, "skipped", Reason.NOT_AFFECTED()) for s in trial.sides}

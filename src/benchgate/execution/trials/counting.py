@@ -62,15 +62,15 @@ class _Servers:
 
     def __init__(self, supervisor: Supervisor, folder: str) -> None:
         self._supervisor, self._folder = supervisor, folder
-        self._launches: dict[str, Launch] = {}
+        self._launches: dict[object, Launch] = {}
         self._servers: dict[tuple[object, ...], ForkServer] = {}
-        self._unusable: dict[str, str] = {}
+        self._unusable: dict[object, str] = {}
         """Why an interpreter cannot count."""
 
     def server(self, side: Side, case: Case) -> ForkServer:
         """Return the case's server, which may still be importing. With no counter, raise."""
         setup, launch = self._supervisor.sides[side], self._launch(side)
-        key = (setup.python, case.preload, *setup.server_paths)
+        key = (case.preload, *setup.server_key)
         if key in self._servers and self._servers[key].alive:
             return self._servers[key]
         spawn = self._supervisor.suite.spawn
@@ -93,7 +93,7 @@ class _Servers:
         try:
             return Child(self.server(side, case), side, log, timeout, suite.spawn, wrapper)
         except InfrastructureError as error:
-            self._unusable[self._supervisor.sides[side].python] = str(error)
+            self._unusable[self._supervisor.sides[side].server_key] = str(error)
             raise CaseError(side, "skipped", str(error)) from None
 
     def close(self) -> None:
@@ -102,20 +102,20 @@ class _Servers:
 
     def _launch(self, side: Side) -> Launch:
         """Ask the side's interpreter, once, how it must be started to have a counter."""
-        supervisor, python = self._supervisor, self._supervisor.sides[side].python
-        if python not in self._launches and python not in self._unusable:
+        supervisor, key = self._supervisor, self._supervisor.sides[side].server_key
+        if key not in self._launches and key not in self._unusable:
             log = supervisor.workspace.log("probe", side)
             try:
-                self._launches[python] = Launch(
+                self._launches[key] = Launch(
                     **supervisor.ask_once(
                         side, log, _PROBE_SECONDS, "find_launch", folder=self._folder
                     )
                 )
             except CaseError as error:
-                self._unusable[python] = error.reason
-        if python in self._unusable:
-            raise CaseError(side, "skipped", self._unusable[python])
-        return self._launches[python]
+                self._unusable[key] = error.reason
+        if key in self._unusable:
+            raise CaseError(side, "skipped", self._unusable[key])
+        return self._launches[key]
 
 
 class _Pool:

@@ -5,25 +5,28 @@ import math
 import statistics
 import time
 from collections import Counter
-from typing import Any
 
 from benchgate.analysis import paired
 from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, group_for, round_ratio
-from benchgate.analysis.rounds import by_round
+from benchgate.analysis.rounds import by_round, is_one_tick
+from benchgate.execution.trials.differences import values_differ
 from benchgate.execution.trials.schedule import Costs, slices, whole_rounds
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import missing_side_verdict
-from benchgate.records.comparison import Comparison
-from benchgate.records.metric import METRICS, PEAK_MEMORY, TIME, Metric
+from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.metric import METRICS, ONCE, PEAK_MEMORY, START_UP, TIME, Metric
 from benchgate.records.reasons import Reason
-from benchgate.records.result import Sample, Side
+from benchgate.records.result import Side
 
+_SIDES: tuple[Side, ...] = ("base", "head")
 _FAR_PAST, _WILD = 2.5, 5
 """Changes, in multiples of the threshold."""
 _QUICK_SERVER_SECONDS = 0.5
 """Side servers that start this quickly are worth it for any round."""
-_LEAST_MEMORY = 16 << 20
-"""Smaller peaks are raised to this before comparing: resident memory moves by whole arenas."""
+_START_UP_THRESHOLD = 0.2
+"""A start is timed once a process, and an import once a fork server, so both are noisy."""
+_RESOLUTION = {PEAK_MEMORY: (2 << 20, "2 MiB"), **dict.fromkeys(START_UP, (0.05, "50 ms"))}
+"""Differences that are too small to mean anything. Resident memory moves by whole arenas."""
 
 
 class Pair:
@@ -111,7 +114,7 @@ class Pair:
             return [
                 RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in self.ratios(TIME)
             ]
-        base, head = self._rounds("base", metric), self._rounds("head", metric)
+        base, head = (by_round(self.trial.samples[side][metric]) for side in _SIDES)
         return [round_ratio(base[number], head[number], self._servers[number]) for number in head]
 
     def look(self, error_rate: float) -> None:
@@ -142,19 +145,15 @@ class Pair:
             comparison = Comparison(
                 case,
                 metric,
-                decision.verdict,
-                self._reason(metric, decision),
-                self.threshold,
+                *self._doubted(metric, decision.verdict, self._reason(metric, decision)),
+                self._threshold(metric),
                 base=values["base"].get(metric),
                 head=values["head"].get(metric),
                 rounds=self.trial.rounds,
                 gated=self.trial.gates(metric),
                 warnings=self._warnings() if metric == main else (),
             )
-            if metric == PEAK_MEMORY and min(v[metric] for v in values.values()) < _LEAST_MEMORY:
-                reason = Reason.SMALL_MEMORY(why=decision.reason)
-                comparison = dataclasses.replace(comparison, reason=reason)
-            elif (comparison.base == 0) != (comparison.head == 0):
+            if decision.estimate and (comparison.base == 0) != (comparison.head == 0):
                 comparison = dataclasses.replace(comparison, reason=Reason.ZERO_ON_ONE_SIDE())
             elif decision.estimate:
                 ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
@@ -175,6 +174,27 @@ class Pair:
             seconds = 10 * math.ceil(self.budget_needed / 10)
             return Reason.BUDGET_NEEDED(why=decision.reason, seconds=seconds)
         return Reason.NO_BUDGET_ENOUGH(why=decision.reason)
+
+    def _doubted(self, metric: Metric, verdict: Verdict, reason: str) -> tuple[Verdict, str]:
+        """Return a verdict and its reason, or "inconclusive" if the pilots cast doubt on it."""
+        base, head = self.trial.plans["base"], self.trial.plans["head"]
+        if self._is_start_up(metric):
+            return verdict, reason
+        if self.trial.inputs_are_chance:
+            return "inconclusive", Reason.RANDOM_INPUTS()
+        if metric == PEAK_MEMORY:
+            doubts = [Reason.KEEPS_MORE()] * (head.kept_bytes > 1.5 * base.kept_bytes)
+        else:
+            doubts = [*head.doubts, *base.doubts, *self.trial.doubts]
+        if doubts and verdict in ("unchanged", "inconclusive"):
+            return "inconclusive", doubts[0]
+        return verdict, reason
+
+    def _threshold(self, metric: Metric) -> float:
+        return max(self.threshold, _START_UP_THRESHOLD * self._is_start_up(metric))
+
+    def _is_start_up(self, metric: Metric) -> bool:
+        return self.trial.methods["head"].get(metric) == ONCE
 
     def _next_server(self) -> int:
         """Choose the least used server. Start one if that is quick, or bias is the obstacle."""
@@ -226,38 +246,39 @@ class Pair:
             return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
         apart = self.trial.has_side_servers or not self.trial.supervisor.shares_servers
         bias, ratios = paired.SERVER_BIAS if apart else 0.0, self.ratios(metric)
-        found = decide(
-            ratios, self.threshold, metric.better, error_rate, bias, self._most_servers()
+        found = self._too_small(metric) or decide(
+            ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
         )
+        if found.verdict in ("regressed", "improved") and metric.unit == TIME.unit:
+            values = ([s.value for s in self.trial.samples[side][metric]] for side in _SIDES)
+            if is_one_tick(*values):
+                return Decision("inconclusive", Reason.ONE_TICK())
         partial = metric == PEAK_MEMORY and self.trial.inherited_set_up_imports
         if partial and found.verdict == "unchanged":
             return Decision("inconclusive", Reason.IMPORTS_NOT_COUNTED(), found.estimate)
         return found
 
-    def _rounds(self, side: Side, metric: Metric) -> dict[int, list[Sample]]:
-        samples = self.trial.samples[side][metric]
-        if metric == PEAK_MEMORY:
-            samples = [Sample(sample.round, max(sample.value, _LEAST_MEMORY)) for sample in samples]
-        return by_round(samples)
+    def _too_small(self, metric: Metric) -> Decision | None:
+        """Decide a metric whose values are small, if they differ by less than can be resolved."""
+        if metric != PEAK_MEMORY and not self._is_start_up(metric):
+            return None
+        least, text = _RESOLUTION[metric]
+        base, head = (
+            statistics.median(sample.value for sample in self.trial.samples[side][metric])
+            for side in _SIDES
+        )
+        if abs(head - base) < least and base * self._threshold(metric) < least:
+            return Decision("unchanged", Reason.UNRESOLVED(least=text))
+        return None
 
     def _warnings(self) -> tuple[str, ...]:
         base, head = (self.trial.result(side).warnings for side in self.trial.sides)
         warnings = [*dict.fromkeys((*base, *head))]
-        if outputs_differ(self.trial.plans["base"].output, self.trial.plans["head"].output):
+        plans = self.trial.plans
+        if values_differ(plans["base"].output, plans["head"].output):
+            if values_differ(plans["base"].inputs, plans["head"].inputs):
+                warnings.append("the two sides' inputs differ")
             warnings.append("the two sides' outputs differ")
         if not self.trial.interleaved and not self.trial.plans["head"].once:
             warnings.append("the sides alternated whole rounds, which is noisier than slices")
         return (*warnings, *self.trial.edit_warnings())
-
-
-def outputs_differ(base: list[Any] | None, head: list[Any] | None) -> bool:
-    """Compare two ``[description, tolerance, numbers]`` lists; the first number sets the scale."""
-    if base is None or head is None:
-        return False
-    if [leaf[0] for leaf in base] != [leaf[0] for leaf in head]:
-        return True
-    return any(
-        abs(first - second) > tolerance * max(ours[0], theirs[0])
-        for (_, tolerance, ours), (_, _, theirs) in zip(base, head, strict=True)
-        for first, second in zip(ours, theirs, strict=True)
-    )

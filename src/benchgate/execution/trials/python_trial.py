@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from benchgate.analysis.operators import Profile, explain
 from benchgate.errors import InfrastructureError
-from benchgate.execution.processes.child import CaseError, Child, gather
+from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
+from benchgate.execution.trials.differences import HeapCheck, Summary, shapes_differ, shared_builds
 from benchgate.execution.trials.schedule import Schedule
 from benchgate.execution.trials.shared_core import SharingCheck, can_share_core
 from benchgate.execution.trials.shared_imports import SharedImports, Trace
@@ -54,6 +55,9 @@ class PythonTrial(TimedTrial):
         self._timed_out_once: set[Side] = set()
         self._imports = SharedImports(self.supervisor, self.cases)
         self._sharing = SharingCheck()
+        self._heap = HeapCheck(self.case.threshold or self.supervisor.suite.threshold)
+        self._start_up: dict[Side, list[dict[str, Any]]] = {}
+        """The readings of what the latest processes took to start."""
 
     def files_used(self) -> list[FilesUsed] | None:
         with contextlib.suppress(CaseError), self._children(self.sides, "trace") as children:
@@ -75,6 +79,8 @@ class PythonTrial(TimedTrial):
         # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
         if any(p.warmup_seconds > worth_doubting > p.seconds for p in self.plans.values()):
             self._pilot_all()
+        if len(self.sides) > 1:
+            self._compare_pilots()
         self._agree_on_plans()
 
     def share_imports(self, trials: Sequence[TimedTrial]) -> None:
@@ -92,7 +98,8 @@ class PythonTrial(TimedTrial):
         except _RoundVoid:
             return
         for side, samples in (answers or {}).items():
-            for reading in itertools.chain(*samples[schedule.unrecorded :]):
+            start_up = self._start_up[side] if self.supervisor.compares else []
+            for reading in itertools.chain(*samples[schedule.unrecorded :], start_up):
                 metric, method = Metric(**reading.pop("metric")), reading.pop("method")
                 if self.methods[side].setdefault(metric, method) != method:
                     reason = Reason.METHOD_CHANGED(metric=metric.name, method=method)
@@ -175,13 +182,14 @@ class PythonTrial(TimedTrial):
             started = time.monotonic()
             self._set_up(children, shuffle=False)
             self.set_up_seconds = time.monotonic() - started
-            constants = _ask_all(children, "constants") if traced else []
+            constants = ask_all(children, "constants") if traced else []
             for index, child in enumerate(children):
                 child.send("pilot", cores=self._pilot_cores(index))
             answers = gather(children)
             if traced:
                 self._imports.traces |= _trace(children, constants)
-            _ask_all(children, "tear_down")
+                self._heap.count(children, [answer["plan"]["seconds"] for answer in answers])
+            ask_all(children, "tear_down")
         for side, answer in zip(sides, answers, strict=True):
             plan = Plan(**answer["plan"])
             if (earlier := self.plans.get(side)) and earlier.warmup_seconds < plan.warmup_seconds:
@@ -194,6 +202,25 @@ class PythonTrial(TimedTrial):
                 self.supervisor.preload(side, answer["preloaded"])
                 self._imports.needed[side] = answer["modules"]
 
+    def _compare_pilots(self) -> None:
+        """Look for differences that the usual rounds would hide, or would blame on the code."""
+        base, head = self.plans["base"], self.plans["head"]
+        if self._heap.hides_a_change:
+            self.warnings.append("the sides allocate differently, so times include page faults")
+        self.doubts += shared_builds(self.files, self.supervisor.code("head"))
+        if shapes_differ(base.inputs, head.inputs):
+            self.inputs_are_chance = any(
+                shapes_differ(base.inputs, self._inputs_with(seed)) for seed in (1, 2)
+            )
+
+    def _inputs_with(self, seed: int) -> Summary:
+        with contextlib.suppress(CaseError), self._children(["base"], f"seed {seed}") as children:
+            self._set_up(children, shuffle=False, seed=seed)
+            found: Summary = children[0].ask("inputs")
+            ask_all(children, "tear_down")
+            return found
+        return None
+
     def _agree_on_plans(self) -> None:
         """Have all sides measured in one way, since any difference but their code is a bias."""
         plans = [self.plans[side] for side in self.sides]
@@ -201,6 +228,7 @@ class PythonTrial(TimedTrial):
         techniques = [plan.technique for plan in plans if plan.technique]
         self._replan(
             warmup_seconds=max((plan.warmup_seconds for plan in plans), default=0),
+            memory_calls=max((plan.memory_calls or 0 for plan in plans), default=0) or None,
             gpu=any(plan.gpu for plan in plans),
             background=any(plan.background for plan in plans),
             shares_gil=any(plan.shares_gil for plan in plans),
@@ -304,17 +332,18 @@ class PythonTrial(TimedTrial):
             started, unchecked, constants = time.monotonic(), self._imports.unchecked, []
             for together in [children] if self._has_room_for_all() else [[c] for c in children]:
                 self._set_up(together, shuffle=True)
-                constants += _ask_all(together, "constants") if unchecked else []
+                constants += ask_all(together, "constants") if unchecked else []
                 for child in together:
                     child.send("warm", plan=self.plans[child.side])
-                gather(together)
+                for child, readings in zip(together, gather(together), strict=True):
+                    self._start_up[child.side] = readings
             self.set_up_seconds = time.monotonic() - started
             if unchecked and not self._imports.check(_trace(children, constants)):
                 raise _RoundVoid("it ran other code after a fork")
             for child in children:
                 child.ask("pin", cores=self.supervisor.cores[: self._core_count()])
             yield children
-            _ask_all(children, "tear_down")
+            ask_all(children, "tear_down")
 
     @contextlib.contextmanager
     def _children(
@@ -330,10 +359,13 @@ class PythonTrial(TimedTrial):
         ):
             yield children
 
-    def _set_up(self, children: Sequence[Child], shuffle: bool) -> None:
+    def _set_up(self, children: Sequence[Child], shuffle: bool, seed: int = 0) -> None:
         for child in children:
             layout = random.getrandbits(32) if shuffle else None
-            child.send("set_up", **self._request(child), layout=layout)
+            own_heap = shuffle and self._heap.hides_a_change
+            child.send(
+                "set_up", **self._request(child), layout=layout, own_heap=own_heap, seed=seed
+            )
         gather(children)
 
     def _request(self, child: Child) -> dict[str, Any]:
@@ -373,16 +405,10 @@ def _times(answers: Answers) -> dict[Side, list[float]]:
     return {side: [sample[0]["value"] for sample in taken[:-1]] for side, taken in answers.items()}
 
 
-def _ask_all(children: Sequence[Child], op: str) -> list[Any]:
-    for child in children:
-        child.send(op)
-    return gather(children)
-
-
 def _trace(children: Sequence[Child], constants: list[Any]) -> dict[Side, Trace | None]:
     for child in children:
         child.renew()
-    traces = map(Trace.of, constants, _ask_all(children, "trace"))
+    traces = map(Trace.of, constants, ask_all(children, "trace"))
     return {child.side: trace for child, trace in zip(children, traces, strict=True)}
 
 

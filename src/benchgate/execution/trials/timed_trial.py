@@ -13,7 +13,7 @@ from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace import logs
 from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Explanation
-from benchgate.records.metric import IN_TURNS, METRICS, TIME, Metric
+from benchgate.records.metric import IN_TURNS, METRICS, ONCE, TIME, Metric
 from benchgate.records.result import Measurement, Result, Sample, Side
 
 
@@ -42,6 +42,10 @@ class TimedTrial(Trial):
         self.bears_long_rounds = True
         self.has_side_servers = False
         """Whether some round's sides came from fork servers that had imported their own code."""
+        self.doubts: list[str] = []
+        """Like ``Plan.doubts``, from comparing the sides."""
+        self.inputs_are_chance = False
+        """Whether the sides' inputs differ in size only because they drew other random numbers."""
         self.inherited_set_up_imports = False
         """Whether some round's memory leaves out modules that its set-up would have imported."""
 
@@ -101,7 +105,8 @@ class TimedTrial(Trial):
             ]
         details = {"warmup_calls": plan.warmup_calls, "warmup_seconds": plan.warmup_seconds}
         details |= plan.details
-        warnings = (*plan.warnings, *self.all_warnings(), *self._disturbances(side))
+        warnings = (*plan.doubts, *self.doubts, *plan.warnings, *self.all_warnings())
+        warnings += (*self._disturbances(side),)
         if logs.was_cut(self.log(side)):
             warnings += ("it printed so much that the middle of its log was cut",)
         return Result(self.case, "ok", side, "", tuple(measurements), warnings, details)
@@ -117,10 +122,10 @@ class TimedTrial(Trial):
 
     def _method(self, side: Side, metric: Metric) -> str:
         """Name the method. Interleaved sides share caches and read slower, so that is named too."""
-        in_turns = (
-            self.interleaved and metric.unit == TIME.unit and not self.plans[side].shares_core
-        )
-        return self.methods[side][metric] + (IN_TURNS if in_turns else "")
+        method = self.methods[side][metric]
+        sampled = metric.unit == TIME.unit and method != ONCE
+        in_turns = self.interleaved and sampled and not self.plans[side].shares_core
+        return method + (IN_TURNS if in_turns else "")
 
     def _disturbances(self, side: Side) -> list[str]:
         return [

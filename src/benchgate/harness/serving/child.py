@@ -1,6 +1,7 @@
 """The process that runs user code: it lists an entry's cases or measures one case, on request."""
 
 import contextlib
+import dataclasses
 import faulthandler
 import functools
 import gc
@@ -9,6 +10,7 @@ import mmap
 import os
 import socket
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,18 +19,21 @@ from typing import Any, cast
 import torch
 
 from benchgate.authoring import Skipped, declared_cases
-from benchgate.harness import counting, imports, tracing
+from benchgate.harness import benchmark_file, counting, imports, programs, seeds, tracing
 from benchgate.harness.counting.calls import UncountableError
-from benchgate.harness.seeds import seed_everything
 from benchgate.harness.serving import failures, temporary
 from benchgate.harness.serving.channel import Channel
+from benchgate.harness.side_code import Code
 from benchgate.harness.timing import turns
 from benchgate.harness.timing.cpu_clock import pin
-from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
+from benchgate.harness.timing.heap import count_fresh_pages, keep_freed_memory, shuffle_heap
+from benchgate.harness.timing.held import held_values
+from benchgate.harness.timing.outputs import summarize
 from benchgate.harness.timing.timed_call import TimedCall
-from benchgate.harness.workload import Cases, Plan, Workload
+from benchgate.harness.workload import Cases, Plan, Reading, Workload
 from benchgate.plugins import import_kind
 from benchgate.records.case import Case
+from benchgate.records.metric import ONCE, START_UP
 from benchgate.records.reasons import Reason, code_of
 
 Json = dict[str, Any]
@@ -37,6 +42,7 @@ _PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
 _CACHE_VARIABLES = ("TORCHINDUCTOR_", "TRITON_CACHE")
 """Torch sets these by itself when it compiles."""
+_ISOLATED = "it starts Python with {}, which keeps that from importing this side's code; drop it"
 
 inherited_threads: int | None = None
 """In a side server and its children, torch's thread count before the server lowered it."""
@@ -86,27 +92,31 @@ class _Child:
         module = self._enter(kind, code)
         if inherited_threads:
             torch.set_num_threads(inherited_threads)
-        seed_everything()
+        seeds.seed_everything()
         cases = module.expand(self._kind.options(**options), Path(folder))
         return declared if (declared := declared_cases()) > most else list(cases)
 
     def prebuild(self, kind: Json, code: Json, cases: list[Json]) -> None:
         self._enter(kind, code).prebuild([*map(Case.from_json, cases)])
 
-    def set_up(self, kind: Json, code: Json, case: Json, layout: int | None) -> None:
+    def set_up(
+        self, kind: Json, code: Json, case: Json, layout: int | None, own_heap: bool, seed: int
+    ) -> None:
         """Have the kind set the case up, and serve the later requests from inside the kind's code.
 
         Once it has set up, the kind calls ``measure``. That replies to this request, and runs a
         nested request loop until ``tear_down`` arrives. The kind then tears down, and this method's
         return is sent as the reply to ``tear_down``.
 
-        ``layout`` seeds a shuffle of the heap.
+        ``layout`` seeds a shuffle of the heap, and ``own_heap`` leaves glibc's settings alone.
         """
 
         def measure(workload: Workload) -> None:
             if hasattr(self, "_workload"):
                 raise RuntimeError("the kind handed over a second workload for one case")
             self._workload = workload
+            imported = benchmark_file.import_seconds - inherited_seconds
+            self._set_up_seconds = time.perf_counter() - started - imported
             gc.freeze()
             if layout is not None:
                 self._padding += shuffle_heap(layout + 1)
@@ -114,7 +124,10 @@ class _Child:
 
         self._inherited, self._variables = set(sys.modules), {*os.environ.items()}
         self._padding = [] if layout is None else shuffle_heap(layout)
-        keep_freed_memory()
+        started, inherited_seconds = time.perf_counter(), benchmark_file.import_seconds
+        seeds.seed = seed
+        if not own_heap:
+            keep_freed_memory()
         temporary.shorten_socket_paths()
         with self._running(kind, code, case) as (module, entered):
             module.run(entered, measure)
@@ -127,6 +140,9 @@ class _Child:
         ``preloaded`` are the modules that any fork server may import, and ``modules`` the others.
         """
         plan = self._workload.pilot(cores)
+        if programs.isolated:
+            doubt = _ISOLATED.format(min(programs.isolated))
+            plan = dataclasses.replace(plan, doubts=(*plan.doubts, doubt))
         wanted = {*_PRELOADED, *self._code.libraries}
         imported = [name for name in list(sys.modules) if name not in self._inherited]
         imported = [name for name in imported if not name.startswith("benchgate_")]  # The file.
@@ -151,6 +167,16 @@ class _Child:
         except Exception:  # Such as a call that starts a profiler of its own.
             return None
 
+    def inputs(self) -> Any:
+        call = self._workload.call if isinstance(self._workload, TimedCall) else None
+        return call and summarize(held_values(call))
+
+    def fresh_pages(self) -> int | None:
+        with contextlib.suppress(Exception):  # The pilot may have used an iterator up.
+            if isinstance(self._workload, TimedCall):
+                return count_fresh_pages(self._workload.call)
+        return None
+
     def trace_files(self, kind: Json, code: Json, case: Json, cores: list[int]) -> Json | None:
         """Set a case up and pilot it, and return the files that this used, if they can be known."""
         plans = []
@@ -159,12 +185,18 @@ class _Child:
         imports.check_origins(self._code)
         return None if plans[0].once else tracing.noted_files(plans[0].gpu)
 
-    def warm(self, plan: Json) -> None:
+    def warm(self, plan: Json) -> list[Reading]:
+        """Warm a plain call up, and return what its start took."""
         # Check the imports again if the fork server has since preloaded a copy of the project. A
         # side server has checked its own.
         if not inherited_threads and not self._inherited.isdisjoint(self._code.packages):
             imports.check_origins(self._code)
         self._workload.warm(Plan(**plan))
+        if not isinstance(self._workload, TimedCall):
+            return []
+        first_call = self._workload.first_call_seconds
+        seconds = (benchmark_file.import_seconds, self._set_up_seconds, first_call)
+        return [Reading(m, ONCE, s) for m, s in zip(START_UP, seconds, strict=True) if s]
 
     def pin(self, cores: list[int]) -> None:
         pin(cores)
@@ -204,7 +236,7 @@ class _Child:
 
     def _enter(self, kind: Json, code: Json) -> Cases:
         """Put this side's code on the path, and return the kind's module of cases."""
-        self._code = imports.Code(**code)
+        self._code = Code(**code)
         self._kind = import_kind(**kind)
         imports.enter(self._code)
         return cast(Cases, importlib.import_module(self._kind.cases))
@@ -214,7 +246,7 @@ class _Child:
         """Enter a case. If it raises after importing the wrong copy, report that instead."""
         module, case = self._enter(kind, code), Case.from_json(fields)
         torch.set_num_threads(case.threads)
-        seed_everything()
+        seeds.seed_everything()
         try:
             yield module, case
         except MemoryError:

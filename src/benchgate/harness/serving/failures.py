@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchgate.disk import DISK_FULL_ERRNOS
 from benchgate.errors import InputError
-from benchgate.harness.imports import Code, WrongCopyError
+from benchgate.harness.imports import WrongCopyError
+from benchgate.harness.side_code import Code
 from benchgate.records.reasons import Reason
 
 _MOST_CHARACTERS = 1000

@@ -26,11 +26,12 @@ from typing import Any, NoReturn
 import torch
 
 from benchgate.harness import imports, processes, tracing
-from benchgate.harness.benchmark_file import run_header
+from benchgate.harness.benchmark_file import importing, run_header
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.serving import child, fork_safety, temporary
 from benchgate.harness.serving.channel import Channel
-from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
+from benchgate.harness.side_code import Code
+from benchgate.harness.timing.heap import shuffle_heap
 from benchgate.records.environment import Software
 
 _PARTING_SECONDS = 2.0
@@ -174,7 +175,7 @@ class _SideServer(_ForkServer):
         ``preloaded`` are those that any fork server would import, so their time is not counted.
         ``layout`` seeds a shuffle of the heap, so that no two servers are unlucky in the same way.
         """
-        side, hazard = imports.Code(**code), None
+        side, hazard = Code(**code), None
         os.environ["TMPDIR"] = tempfile.tempdir = self._folder
         with (
             tracing.noting_files() if traced else contextlib.nullcontext(),
@@ -211,7 +212,7 @@ class _SideServer(_ForkServer):
         return code
 
     def _import(
-        self, side: imports.Code, file: str, preloaded: list[str], modules: list[str], layout: int
+        self, side: Code, file: str, preloaded: list[str], modules: list[str], layout: int
     ) -> bool:
         """Return whether ``modules`` left the settings of the header's modules as they were."""
         originals = torch.get_num_threads, torch.set_num_threads
@@ -220,16 +221,16 @@ class _SideServer(_ForkServer):
         if not self._header_ran:
             self._header_ran, self._padding = True, shuffle_heap(layout)
             started = time.perf_counter()
-            keep_freed_memory()
             imports.enter(side)
             seed_everything()
             if file:
-                with fork_safety.sparing_the_driver():
+                with fork_safety.sparing_the_driver(), importing():
                     run_header(Path(file))
             self._seconds += time.perf_counter() - started
         self.preload(preloaded)
         before, started = tracing.constants(side.root) if modules else {}, time.perf_counter()
-        self.preload(modules)
+        with importing():
+            self.preload(modules)
         self._seconds += time.perf_counter() - started
         torch.get_num_threads, torch.set_num_threads = originals
         return not modules or before.items() <= tracing.constants(side.root).items()

@@ -1,15 +1,21 @@
 """A case's peak memory."""
 
 import contextlib
+import gc
+import itertools
 import os
 import resource
 import sys
 from pathlib import Path
 
 from benchgate.harness.processes import children_by_parent, has_children
-from benchgate.harness.timing.heap import release_freed_memory
+from benchgate.harness.timing.heap import allocated_bytes, release_freed_memory
 from benchgate.harness.workload import Reading
 from benchgate.records.metric import PEAK_MEMORY
+
+_OBJECT_BYTES = 48
+"""Roughly what one of Python's small objects takes. They do not come from malloc."""
+_LEAST_GROWTH = 256 << 10
 
 
 class HostMemory:
@@ -58,6 +64,28 @@ class TreeMemory(HostMemory):
         if _faults_of_ended_children() == self._ended:
             return ()
         return (f"{PEAK_MEMORY.name} leaves out processes that it started and that have ended",)
+
+
+class KeptMemory:
+    """Finds memory that each call allocates and never frees, from a few marks between calls."""
+
+    def __init__(self) -> None:
+        self._marks: list[tuple[int, int]] = []
+
+    def __len__(self) -> int:
+        return len(self._marks)
+
+    def mark(self, calls: int) -> None:
+        gc.collect()
+        self._marks.append((calls, allocated_bytes() + _OBJECT_BYTES * sys.getallocatedblocks()))
+
+    def bytes_a_call(self) -> float:
+        """Return the least growth between two marks, or 0 unless it grew between all of them."""
+        rates = []
+        for (calls, before), (later, after) in itertools.pairwise(self._marks):
+            grown = (after - before + 2**31) % 2**32 - 2**31
+            rates.append(grown / (later - calls) if grown > _LEAST_GROWTH else 0.0)
+        return min(rates) if len(rates) > 1 else 0.0
 
 
 def _peak_without_files(process: Path = Path("/proc/self")) -> int:

@@ -1,5 +1,6 @@
-"""A small summary of what a case returned, to tell whether two sides compute the same thing."""
+"""Looking at a case's values: whether two sides have the same, and whether they are sound."""
 
+import contextlib
 import hashlib
 import itertools
 import math
@@ -15,6 +16,7 @@ _LAZY = (GeneratorType, CoroutineType, AsyncGeneratorType, map, filter, zip, enu
 _LEAVES = 32
 _ELEMENTS = 4096
 _DEPTH = 6
+_DENORMAL_SHARE = 0.1
 
 
 def refuse_lazy(returned: object) -> None:
@@ -29,30 +31,64 @@ def refuse_lazy(returned: object) -> None:
 def summarize(value: object) -> list[Any] | None:
     """Return ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
     try:
-        return list(itertools.islice(_leaves(value, _DEPTH), _LEAVES)) or None
+        return [*map(_summary, itertools.islice(_flatten(value, _DEPTH), _LEAVES))] or None
     except Exception:  # An unusual tensor or array has no summary, but can still be timed.
         return None
 
 
-def _leaves(value: object, depth: int) -> Iterator[list[Any]]:
+def decay(value: object) -> set[str]:
+    """Return what is amiss with the floats in a value: "NaN or infinite", "denormal" or "zero"."""
+    found = set()
+    with contextlib.suppress(Exception):
+        for tensor in itertools.islice(_floats(value, _DEPTH), _LEAVES):
+            sizes = _picked(tensor).abs().double()
+            tiny = (sizes > 0) & (sizes < torch.finfo(tensor.dtype).tiny)
+            if not sizes.isfinite().all():
+                found.add("NaN or infinite")
+            # Half precision is computed in single, where its denormals are ordinary numbers.
+            elif tensor.dtype != torch.float16 and tiny.double().mean() > _DENORMAL_SHARE:
+                found.add("denormal")
+            elif len(sizes) > 1 and not sizes.any():
+                found.add("zero")
+    return found
+
+
+def _floats(value: object, depth: int) -> Iterator[torch.Tensor]:
+    for leaf in _flatten(value, depth):
+        if isinstance(leaf, float):
+            yield torch.tensor(leaf, dtype=torch.float64, device="cpu")
+        elif isinstance(leaf, torch.Tensor) and leaf.is_floating_point():
+            yield leaf
+
+
+def _flatten(value: object, depth: int) -> Iterator[object]:
     if type(value).__module__ == "numpy" and value.dtype.kind in "biufc":  # type: ignore[attr-defined]
-        value = torch.as_tensor(value.copy())  # type: ignore[attr-defined]
-    if isinstance(value, torch.Tensor):
-        yield _tensor(value)
-    elif isinstance(value, float) and math.isfinite(value):
-        yield ["float", 1e-4, [abs(value), value]]
-    elif isinstance(value, int | float | str | bytes):
-        text = hex(value) if isinstance(value, int) else repr(value)
-        yield [hashlib.sha256(text.encode()).hexdigest()[:16], 0, []]
-    elif isinstance(value, Mapping | list | tuple) and depth:
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item, depth - 1)
+        yield torch.as_tensor(value.copy())  # type: ignore[attr-defined]
+    elif isinstance(value, Mapping | list | tuple):
+        items = value.values() if isinstance(value, Mapping) else value
+        for item in itertools.islice(items, _ELEMENTS) if depth else ():
+            yield from _flatten(item, depth - 1)
+    elif isinstance(value, torch.Tensor | int | float | str | bytes):
+        yield value
+
+
+def _summary(leaf: object) -> list[Any]:
+    if isinstance(leaf, torch.Tensor):
+        return _tensor(leaf)
+    if isinstance(leaf, float) and math.isfinite(leaf):
+        return ["float", 1e-4, [abs(leaf), leaf]]
+    text = hex(leaf) if isinstance(leaf, int) else repr(leaf)
+    return [hashlib.sha256(text.encode()).hexdigest()[:16], 0, []]
+
+
+def _picked(tensor: torch.Tensor) -> torch.Tensor:
+    flat = tensor.detach().reshape(-1)
+    return flat[:: flat.numel() // _ELEMENTS | 1].cpu()
 
 
 def _tensor(tensor: torch.Tensor) -> list[Any]:
     """Summarize a tensor by evenly spaced elements: their norm, and a sum that shows order."""
-    flat = tensor.detach().reshape(-1)
-    picked = flat[:: flat.numel() // _ELEMENTS | 1].cpu()
+    picked = _picked(tensor)
     values = (picked.abs() if picked.is_complex() else picked).double()
     finite = values.nan_to_num(0, 0, 0)
     weights = torch.arange(1, len(finite) + 1, dtype=torch.float64, device="cpu").square().sin()

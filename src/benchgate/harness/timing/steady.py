@@ -12,6 +12,7 @@ _TOLERANCE = math.log(1.12)
 _NEIGHBOURS = 3
 _FIRST_CALLS = 8
 _SPIKE = 3.0
+_SLOWING = 1.03
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,19 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
         warmup_seconds=sum(block.loops * block.seconds for block in warmup),
         settled=slow <= 0.8 * late_from,
     )
+
+
+def is_slowing(blocks: Sequence[Block]) -> bool:
+    """Return whether each quarter of the time was slower than the last, at its best and by pace."""
+    ends = list(itertools.accumulate(block.loops * block.seconds for block in blocks))
+    quarters: dict[int, list[Block]] = {}
+    for block, end in zip(blocks, ends, strict=True):
+        middle = end - block.loops * block.seconds / 2
+        quarters.setdefault(int(4 * middle / ends[-1]), []).append(block)
+    best = [min(block.seconds for block in part) for part in quarters.values()]
+    paced = [statistics.median(b.seconds / b.pace for b in part) for part in quarters.values()]
+    steps = [b / a for series in (best, paced) for a, b in itertools.pairwise(series)]
+    return len(quarters) >= 3 and min(steps) > _SLOWING
 
 
 def _windows(blocks: Sequence[Block]) -> list[list[Block]]:

@@ -8,11 +8,13 @@ from torch.profiler import ProfilerActivity, profile
 
 from benchgate.harness import devices
 from benchgate.harness.timing.cpu_clock import CpuClock, pin
+from benchgate.harness.timing.first_call import only_first_works, watch
 from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.heap import fill_small_bins
-from benchgate.harness.timing.memory import HostMemory
-from benchgate.harness.timing.outputs import refuse_lazy, summarize
-from benchgate.harness.timing.steady import Block, Steady, find_steady
+from benchgate.harness.timing.held import held_tensors, held_values
+from benchgate.harness.timing.memory import HostMemory, KeptMemory
+from benchgate.harness.timing.outputs import decay, refuse_lazy, summarize
+from benchgate.harness.timing.steady import Block, Steady, find_steady, is_slowing
 from benchgate.harness.timing.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
 from benchgate.records.case import Case
@@ -22,6 +24,20 @@ _LONGEST_PILOT_SECONDS = 3.0
 _BLOCK_SECONDS = 0.0005
 _SINGLE_CALLS = 8
 _LEAST_WARMUP_SECONDS = 0.002
+_CHEAP_SECONDS = 0.1
+"""A call that is quicker than this is made once more, to see what it then returns."""
+_MEMORY_CALLS = 3
+
+_CACHED = (
+    "only its first call did the work, so its result seems to be cached or its input used up; "
+    "clear the cache or make the input in each call"
+)
+_SLOWING = "each call is slower than the last, so some state grows; reset it in each call"
+_DECAYED = (
+    "its values become {} as calls repeat, which changes their cost; start each call from the "
+    "same values"
+)
+_KEEPS = f"each call keeps more memory, so peak_memory is that of its first {_MEMORY_CALLS} calls"
 
 
 class TimedCall:
@@ -40,14 +56,17 @@ class TimedCall:
         self._technique: str | None = None
         self._shares_core = False
         self._memory = memory
+        self._peak: list[Reading] = []
+        self.first_call_seconds = 0.0
         self._rates = rates
         self._least_warmup = least_warmup
 
     def pilot(self, cores: Sequence[int]) -> Plan:
-        returned = self.call()
-        refuse_lazy(returned)
-        output = summarize(returned)
-        del returned
+        held = held_values(self.call)
+        inputs, state = summarize(held), held_tensors(held)
+        first = watch(self.call)
+        refuse_lazy(first.returned)
+        output, decayed = summarize(first.returned), decay([first.returned, state])
         fill_small_bins()
         gpu = devices.gpu_in_use()
         device_timed = gpu and devices.has_device_time(self._case)
@@ -56,10 +75,20 @@ class TimedCall:
             pin(cores)
         self._run(calls=0, seconds=self._least_warmup)
         others = time.process_time() - time.thread_time()
-        steady = self._run_until_steady()
+        kept = KeptMemory()
+        steady, slowing = self._run_until_steady(kept)
         others = time.process_time() - time.thread_time() - others
         if device_timed and isinstance(self._clock, GpuClock):
             self._technique = self._clock.choose_technique()
+        doubts = [_SLOWING] * slowing
+        last = watch(self.call) if steady.seconds < _CHEAP_SECONDS else None
+        if last and only_first_works(first, last, steady.seconds):
+            doubts.append(_CACHED)
+        if became := decay([last and last.returned, state]) - decayed:
+            doubts.append(_DECAYED.format(" or ".join(sorted(became))))
+        warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
+        if kept_bytes := kept.bytes_a_call():
+            warnings.append(_KEEPS)
         return Plan(
             seconds=steady.seconds,
             warmup_calls=steady.warmup_calls,
@@ -70,14 +99,23 @@ class TimedCall:
             technique=self._technique,
             rates=self._rates,
             output=output,
-            warnings=() if steady.settled else ("it was still getting faster when warm-up ended",),
+            inputs=inputs,
+            kept_bytes=kept_bytes,
+            memory_calls=_MEMORY_CALLS if kept_bytes else None,
+            warnings=tuple(warnings),
+            doubts=tuple(doubts),
         )
 
     def warm(self, plan: Plan) -> None:
         fill_small_bins()
+        started = time.perf_counter()
         self.call()
+        self.first_call_seconds = time.perf_counter() - started
         fill_small_bins()  # Again, as the first call's lasting allocations drain the bins.
         self._clock = GpuClock(self.call) if plan.gpu else self._cpu_clock(plan.background)
+        if plan.memory_calls:
+            self._clock.wall(plan.memory_calls - 1)
+            self._peak = self._memory.readings()
         self._run(calls=0, seconds=self._least_warmup)
         self._shares_core = plan.shares_core
         # A long call is warmed up by count alone, as a time would round up to a call too many.
@@ -96,7 +134,7 @@ class TimedCall:
         return readings
 
     def finish(self) -> list[Reading]:
-        readings = self._memory.readings()
+        readings = self._peak or self._memory.readings()
         if self._technique and isinstance(self._clock, GpuClock):
             readings.append(self._clock.peak_memory())
         return readings
@@ -117,9 +155,10 @@ class TimedCall:
             calls -= loops
             loops = _next_loops(loops, self._clock.wall(loops).value)
 
-    def _run_until_steady(self) -> Steady:
+    def _run_until_steady(self, kept: KeptMemory) -> tuple[Steady, bool]:
+        """Also return whether calls keep getting slower, which takes a second look to believe."""
         blocks: list[Block] = []
-        loops, next_look = 1, _PILOT_SECONDS
+        loops, next_look, was_slowing = 1, _PILOT_SECONDS, False
         started, after = time.perf_counter(), _pace()
         while True:
             before, seconds, after = after, self._clock.wall(loops).value, _pace()
@@ -127,11 +166,16 @@ class TimedCall:
             elapsed = time.perf_counter() - started
             if len(blocks) >= _SINGLE_CALLS:
                 loops = _next_loops(loops, seconds)
+            if len(kept) < 3 and elapsed >= (len(kept) + 1) * _PILOT_SECONDS / 3:
+                kept.mark(sum(block.loops for block in blocks))
             if elapsed >= next_look and len(blocks) >= 3:
-                steady = find_steady(blocks)
-                if steady.settled or elapsed >= _LONGEST_PILOT_SECONDS:
-                    return steady
-                next_look = elapsed * 1.3
+                steady, slowing = find_steady(blocks), is_slowing(blocks)
+                if slowing and not was_slowing:
+                    next_look, was_slowing = elapsed * 2.5, True
+                elif steady.settled or elapsed >= _LONGEST_PILOT_SECONDS:
+                    return steady, slowing
+                else:
+                    next_look = elapsed * 1.3
 
 
 def _pace() -> float:

@@ -9,6 +9,7 @@ from benchgate.errors import InputError, unknown
 from benchgate.kinds.trace import extra_metrics
 from benchgate.kinds.trace.tasks import GEMM_NAMES, TASKS
 from benchgate.plugins import Kind, check_threads, refuse_empty
+from benchgate.records.metric import FIRST_CALL
 
 BUILT_IN = ("pandas", "duckdb")
 
@@ -34,7 +35,7 @@ class Options:
 def _metrics(options: Mapping[str, Any]) -> list[str] | None:
     if set(options["backends"]) - set(BUILT_IN):
         return None  # A user's backend names its metrics as it runs.
-    return [extra_metrics.FIRST_CALL.name, *extra_metrics.TOTALS]
+    return [FIRST_CALL.name, *extra_metrics.TOTALS]
 
 
 KIND = Kind(Options, cases=f"{__name__}.cases", metrics=_metrics)

@@ -7,9 +7,8 @@ from typing import Any
 
 from benchgate.errors import InputError
 from benchgate.harness.workload import Reading
-from benchgate.records.metric import METRICS, Metric
+from benchgate.records.metric import FIRST_CALL, METRICS, Metric
 
-FIRST_CALL = Metric("first_call_time", "s")
 TOTALS = ("kernels", "kernel_names", "kernel_microseconds")
 """The metrics in which a built-in backend reports what it found in the trace."""
 

@@ -11,10 +11,9 @@ from benchgate.harness.timing.cpu_clock import CpuClock, RunQueue
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Plan, Reading
 from benchgate.kinds.trace import extra_metrics
-from benchgate.kinds.trace.extra_metrics import FIRST_CALL
 from benchgate.kinds.trace.session import WARMUP_CALLS, Session
 from benchgate.kinds.trace.tasks import LOAD, TASKS
-from benchgate.records.metric import TIME
+from benchgate.records.metric import FIRST_CALL, TIME
 
 _CACHED = 100
 """A first call that takes this many times a repeat suggests that the answer is cached."""

@@ -1,6 +1,6 @@
 import pytest
 
-from benchgate.harness.imports import Code
+from benchgate.harness.side_code import Code
 from benchgate.kinds.command.running.places import own_command, own_variables
 
 

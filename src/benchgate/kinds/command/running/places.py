@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchgate.disk import home
-from benchgate.harness.imports import Code
+from benchgate.harness.side_code import Code
 
 _IN_SCRIPT = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'";&|()=]+""")
 

@@ -15,6 +15,7 @@ from benchgate.execution.launcher import Launcher
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.runner import Runner
+from benchgate.harness.side_code import with_import_paths
 from benchgate.kinds.command import rrperf
 from benchgate.kinds.command.exports.machine_specs import LOG_NAME, read_machine_specs
 from benchgate.kinds.command.options import Site
@@ -124,13 +125,11 @@ class CommandRunner(Runner):
         ]
 
     def _variables_of(self, side: Side, uses_preset: bool) -> dict[str, str]:
-        suite, code = self.supervisor.suite, self.supervisor.code(side)
+        suite, code = self.supervisor.suite_of(side), self.supervisor.code(side)
         variables = benchmark_variables(_with_preset(suite) if uses_preset else suite)
         variables = own_variables(code, variables)
         if code.foreign:
-            # Put the checkout first, or a client in Python would import an installed copy of it.
-            paths = [*code.import_paths, variables.get("PYTHONPATH")]
-            variables["PYTHONPATH"] = ":".join(filter(None, paths))
+            variables = with_import_paths(code, variables)
         # Make `python` in a command mean the interpreter under test.
         beside = Path(self.supervisor.sides[side].python).parent
         return variables | {"PATH": f"{beside}:{variables.get('PATH', os.defpath)}"}

@@ -1,0 +1,70 @@
+"""Warnings about which of the checkouts' files the cases of a comparison used."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from benchgate.execution.checkouts.sides import SideSetup
+from benchgate.execution.processes.supervisor import Supervisor
+from benchgate.execution.trials.trial import Trial
+from benchgate.reports.text import listed
+
+_NAMED = 10
+
+
+def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: bool) -> Iterator[str]:
+    """Warn where the files that were used show that the sides ran the same code, or not."""
+    base, head = supervisor.sides["base"], supervisor.sides["head"]
+    if base.code.root == head.code.root:
+        if base.python == head.python:
+            yield "Base and head have the same files."
+        return
+    unread = supervisor.reads.unread()
+    used = {file for trial in trials for file in trial.files.get("base", ())}
+    if compared and (unused := _unused(supervisor, unread or (), used)):
+        yield f"No case used these changed files on both sides: {listed(unused, _NAMED)}."
+    if compared and unread is None:
+        yield "Changed files that no case used are not listed, as inotify could not watch them."
+    if base.python != head.python:
+        return
+    # A case's own processes import unseen, but what they open is noticed.
+    opened = {*base.code.changed} - {*(base.code.changed if unread is None else unread)}
+    imported = any(Path(file).is_relative_to(base.code.root) for file in used)
+    if compared and not imported and not _without_benchmarks(supervisor, opened):
+        yield (
+            "No case imported anything from the checkouts, so both sides ran the same Python "
+            "code. If the project is in neither the root nor src, set import_paths."
+        )
+    yield from _among_benchmarks(base, head, used)
+
+
+def _unused(supervisor: Supervisor, unread: Collection[str], used: Collection[str]) -> list[str]:
+    """Return the unread files, without those that a build may have compiled or copied."""
+    names = _without_benchmarks(supervisor, unread)
+    if not supervisor.suite.build:
+        return names
+    copied = {"setup.py", *(Path(file).name for file in used)}
+    return [name for name in names if name.endswith(".py") and Path(name).name not in copied]
+
+
+def _without_benchmarks(supervisor: Supervisor, names: Collection[str]) -> list[str]:
+    head = supervisor.sides["head"].code
+    own = [str(supervisor.suite.path), *head.shared]
+    return [name for name in names if not any(Path(head.root, name).is_relative_to(p) for p in own)]
+
+
+def _among_benchmarks(base: SideSetup, head: SideSetup, used: Collection[str]) -> Iterator[str]:
+    for file in sorted(map(Path, used)):
+        if file.is_relative_to(head.code.root):
+            name = file.relative_to(head.code.root)
+            before = base.code.root / name
+            if before.exists() and before.read_bytes() != file.read_bytes():
+                yield (
+                    f"{name} changed, but it is part of the benchmarks: both sides ran head's. "
+                    "If it is code under test, add its folder to import_paths."
+                )
+        elif file.is_relative_to(base.code.root):
+            name = file.relative_to(base.code.root)
+            after = head.code.root / name
+            among_benchmarks = any(after.is_relative_to(path) for path in head.code.shared)
+            if among_benchmarks and after.exists() and after.read_bytes() != file.read_bytes():
+                yield f"{name} changed, and each side ran its own: the benchmarks may differ."
