@@ -177,9 +177,12 @@ def test_small_peaks_are_compared_as_they_are_shown(rows):
         assert row["ratio"] == pytest.approx(row["head"] / row["base"], rel=0.1)
 
 
-@pytest.mark.parametrize(("metric", "added"), [("import_time", 0.3), ("first_call_time", 0.5)])
-def test_a_slower_start_is_reported(rows, metric, added):
-    (row,) = rows("slow_start", metric)
+@pytest.mark.parametrize(
+    ("name", "metric", "added"),
+    [("page_faults", "import_time", 0.3), ("slow_start", "first_call_time", 0.5)],
+)
+def test_a_slower_start_is_reported(rows, name, metric, added):
+    (row,) = rows(name, metric)
     assert row["verdict"] == "regressed"
     assert row["head"] - row["base"] > 0.8 * added
 

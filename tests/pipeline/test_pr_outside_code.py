@@ -101,7 +101,7 @@ def done(shared_project):
         "PYTHONPATH": f"{project.folder / 'src'}:{site}",
         "PATH": f"{scratch / 'bin'}:{project.environ['PATH']}",
     }
-    return project.run("pr", "suite.yaml", "--base", "HEAD~", "--json").json
+    return project.run("pr", "suite.yaml", "--base", "HEAD~", "--budget", "5", "--json").json
 
 
 def row(done, name, *params):

@@ -20,7 +20,7 @@ from benchgate.pipeline.verdicts import complete_verdicts, gate_warnings
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
-from benchgate.records.metric import DEVICE_TIME, TIME
+from benchgate.records.metric import DEVICE_TIME, IMPORT_TIME, TIME
 from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result, Side
 from benchgate.records.run import Progress, Shard, time_left
@@ -53,6 +53,11 @@ class Measured:
             for case_id, pair in self.pairs.items()
             for comparison in pair.comparisons()
             if case_id not in gated or code_of(comparison.reason) is not Reason.NOTHING_GATED
+        ]
+        # The cases of a file share its import, so that is reported for the first of them.
+        imports = {c.case.path: c for c in reversed(times) if c.metric == IMPORT_TIME}
+        times = [
+            c for c in times if c.gated or c.metric != IMPORT_TIME or c is imports[c.case.path]
         ]
         return times + counts
 
