@@ -83,7 +83,21 @@ class Repository:
             output = process.stdout.read()
         if process.returncode not in (0, 1):
             sys.exit("".join(printed))
-        return {row["name"]: row for row in json.loads(output)["comparisons"]}, seconds
+        run = json.loads(output)
+        if not source:
+            self._print_remarks(run)
+        return {row["name"]: row for row in run["comparisons"]}, seconds
+
+    def _print_remarks(self, run):
+        """Print the warnings, and the alarms on metrics that are not gated."""
+        remarks = [*run["warnings"]]
+        for row in run["comparisons"]:
+            remarks += [f"{row['name']}: {warning}" for warning in row["warnings"]]
+        for row in run["reported"]:
+            if row["verdict"] in ("regressed", "improved"):
+                remarks.append(f"{row['name']}: {row['metric']} {row['verdict']}")
+        for remark in remarks:
+            print(f"  ! {remark}", flush=True)
 
     def _git(self, *arguments):
         identity = ["-c", "user.name=benchgate", "-c", "user.email=benchgate@example.com"]

@@ -251,3 +251,9 @@ def test_only_what_base_measured_has_escaped_when_head_skips_or_removes_it():
         side(skipped, removed, never), side(Result(skipped.case, "skipped"), never)
     )
     assert [c.escaped for c in comparisons] == [True, True, False]
+
+
+def test_constant_times_that_are_one_tick_apart_are_inconclusive():
+    comparison = one([0.012] * 5, [0.013] * 5)
+    assert comparison.verdict == "inconclusive"
+    assert "one tick" in comparison.reason

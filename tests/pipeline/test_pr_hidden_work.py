@@ -1,9 +1,13 @@
 """A benchmark that does not measure the work, or a set-up that would hide it, is noticed."""
 
+import re
+
 import pytest
 
 LIBRARY = """
     import functools
+    import gc
+    import os
     import time
 
     import numpy as np
@@ -50,11 +54,23 @@ LIBRARY = """
     def load():
         time.sleep(0.5 * HEAD)
 
+    def tidy():
+        spin(1e-4 if HEAD else 1e-3)
+        if HEAD and not os.environ.get("LIB_UNTIDY"):
+            gc.collect()
+
+    def step(number):
+        if number == 10**9:
+            spin({head})
+
     def table(base, head):
         return torch.ones(int((head if HEAD else base) * 2**18))
 """
 
 CASES = """
+    import itertools
+    import uuid
+
     import numpy as np
     import torch
     from benchgate import benchmark
@@ -79,6 +95,24 @@ CASES = """
     def used_up():
         items = iter(range(1, 1000))
         return lambda: sum(items)
+
+    @benchmark
+    def drained():
+        jobs = [1e-3] * 5
+        return lambda: (lib.spin(2e-4), [lib.spin(jobs.pop()) for _ in jobs[:]])
+
+    @benchmark
+    def nested_generator():
+        return lambda: {"rows": (lib.spin(1) for _ in range(3))}
+
+    @benchmark
+    def collecting():
+        return lib.tidy
+
+    @benchmark
+    def rare():
+        numbers = itertools.count()
+        return lambda: lib.step(next(numbers)) or uuid.uuid4().hex
 
     @benchmark
     def growing():
@@ -117,15 +151,18 @@ CASES = """
 
 
 @pytest.fixture(scope="module")
-def rows(shared_project):
+def done(shared_project):
     project = shared_project
     project.write("benchmarks/cases.py", CASES)
     for head in (False, True):
         project.write("lib.py", LIBRARY.format(head=head))
         project.commit()
     flags = ["--base", "HEAD~", "--threshold", "0.2", "--gate", "peak_memory", "--json"]
-    done = project.run("pr", "benchmarks/cases.py", *flags).json
+    return project.run("pr", "benchmarks/cases.py", *flags, env={"LIB_UNTIDY": "1"}).json
 
+
+@pytest.fixture
+def rows(done):
     def rows(name, metric="time"):
         found = done["comparisons"] + done["reported"]
         return [row for row in found if (row["name"], row["metric"]) == (name, metric)]
@@ -145,6 +182,8 @@ def test_page_faults_count_where_the_sides_allocate_differently(rows):
         ("lru_cache", "only its first call did the work"),
         ("memoized", "only its first call did the work"),
         ("used_up", "only its first call did the work"),
+        ("drained", "only its first call did the work"),
+        ("nested_generator", "returns a generator whose work is not timed"),
         ("growing", "each call is slower than the last"),
         ("random_size", "the sides' inputs differ in size"),
     ],
@@ -190,3 +229,21 @@ def test_a_slower_start_is_reported(rows, name, metric, added):
 def test_a_slow_first_call_that_is_followed_by_work_casts_no_doubt(rows):
     (row,) = rows("slow_start")
     assert not any("first call" in warning for warning in row["warnings"])
+
+
+def test_an_added_collection_costs_what_it_would_cost_a_user(rows):
+    assert [row["verdict"] for row in rows("collecting")] == ["regressed"]
+
+
+def test_changed_code_that_no_call_ran_is_named(done):
+    (warning,) = (each for each in done["warnings"] if each.startswith("No timed call"))
+    assert re.fullmatch(r".*: lib\.py:\d+ in step\.( .*)?", warning)
+
+
+def test_a_variable_that_the_code_reads_and_does_not_get_is_named(done):
+    assert any(each.startswith("The code reads LIB_UNTIDY,") for each in done["warnings"])
+
+
+def test_outputs_that_differ_in_every_process_get_no_warning(rows):
+    assert "the two sides' outputs differ" not in rows("rare")[0]["warnings"]
+    assert "the two sides' outputs differ" in rows("lru_cache")[0]["warnings"]

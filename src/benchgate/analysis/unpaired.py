@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from benchgate.analysis.exact import judge_exact
-from benchgate.analysis.rounds import round_values
+from benchgate.analysis.rounds import is_one_tick, round_values
 from benchgate.analysis.verdict import FALSE_ALARM_RATE, Estimate, judge, least_error, step_up
 from benchgate.errors import InputError
 from benchgate.records.case import Case
@@ -239,6 +239,8 @@ def _estimated(
     logs = [[math.log(value) for value in side] for side in (base, head)]
     center = statistics.mean(logs[1]) - statistics.mean(logs[0])
     undecided = replace(undecided, ratio=math.exp(center))
+    if metric.unit == TIME.unit and undecided.rounds > 1 and is_one_tick(base, head):
+        return replace(undecided, reason=Reason.ONE_TICK()), None
     if undecided.rounds < 2:
         return replace(undecided, reason=Reason.ONE_ROUND()), None
     return undecided, _welch(center, logs, drift)

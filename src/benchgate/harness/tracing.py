@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from benchgate.harness.processes import has_children
+from benchgate.harness.side_code import Code
 from benchgate.harness.timing.cpu_clock import CpuClock
 from benchgate.records.case import digest
 from benchgate.records.metric import OWN_TIME
@@ -31,6 +32,7 @@ _POLLING = 100
 
 One that sleeps may be waiting for a deadline if it reads the clock at all.
 """
+_TRACED_SECONDS = 0.02
 _COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 _CONSTANTS = (bool, int, float, str)
 
@@ -39,7 +41,7 @@ _opened: set[str] = set()
 _ran_unseen = False
 
 
-def trace_call(call: Callable[[], object]) -> dict[str, Any]:
+def trace_call(call: Callable[[], object], side: Code) -> dict[str, Any]:
     """Make one call. Return a digest of the functions that it ran, and how it spent its time."""
     collecting = gc.isenabled()
     gc.disable()  # A collection would run finalizers that are no part of the call.
@@ -47,17 +49,41 @@ def trace_call(call: Callable[[], object]) -> dict[str, Any]:
         works_alone = CpuClock(call).own(1).method == OWN_TIME
     if collecting:
         gc.enable()
-    names, readings, sleeps = set(), 0, False
+    names, files, readings, sleeps = set(), set(), 0, False
     for entry in profile.getstats():
         if isinstance(code := entry.code, str):
             readings += entry.callcount * code.startswith(_WALL_CLOCKS)
             sleeps |= code == "<built-in method time.sleep>"
         elif is_the_cases(code.co_filename):
             names.add((Path(code.co_filename).name, code.co_firstlineno, code.co_qualname))
+            files.add(code.co_filename)
     return {
         "functions": digest(sorted(names)),
         "polls": readings > (0 if sleeps else _POLLING),
         "works_alone": works_alone,
+        "runs_change": any(f"{side.root}/{name}" in files for name in side.changed),
+        "compiled": any(file.endswith("/_dynamo/eval_frame.py") for file in files),
+    }
+
+
+def trace_lines(call: Callable[[], object], side: Code, seconds: float) -> dict[str, list[int]]:
+    """Return the lines of each changed file that ran, in up to 100 calls of so many seconds."""
+    lines: dict[str, set[int]] = {f"{side.root}/{name}": set() for name in side.changed}
+
+    def note(frame: types.FrameType, *_: object) -> Any:
+        if (ran := lines.get(frame.f_code.co_filename)) is None:
+            return None
+        ran.add(frame.f_lineno)
+        return note
+
+    earlier = sys.gettrace()
+    sys.settrace(note)
+    with contextlib.suppress(Exception):  # The pilot may have used an iterator up.
+        for _ in range(max(1, min(100, int(_TRACED_SECONDS / seconds)))):
+            call()
+    sys.settrace(earlier)
+    return {
+        name: sorted(ran) for name, ran in zip(side.changed, lines.values(), strict=True) if ran
     }
 
 

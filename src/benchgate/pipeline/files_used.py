@@ -4,16 +4,25 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from benchgate.execution.checkouts.sides import SideSetup
+from benchgate.execution.checkouts.statements import changed_statements
+from benchgate.execution.checkouts.variables import read_but_withheld
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.trial import Trial
 from benchgate.reports.text import listed
 
 _NAMED = 10
+_MOST_PARSED = 200
 
 
 def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: bool) -> Iterator[str]:
     """Warn where the files that were used show that the sides ran the same code, or not."""
     base, head = supervisor.sides["base"], supervisor.sides["head"]
+    ours = {file for trial in trials for file in trial.files.get("head", ())}
+    if names := read_but_withheld(supervisor.suite, ours):
+        yield (
+            f"The code reads {listed(names, _NAMED)}, set here but withheld from benchmarks; "
+            "list what they need in the suite's pass_env."
+        )
     if base.code.root == head.code.root:
         if base.python == head.python:
             yield "Base and head have the same files."
@@ -24,6 +33,8 @@ def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: boo
         yield f"No case used these changed files on both sides: {listed(unused, _NAMED)}."
     if compared and unread is None:
         yield "Changed files that no case used are not listed, as inotify could not watch them."
+    if compared:
+        yield from _unrun_lines(supervisor, trials, unread or ())
     if base.python != head.python:
         return
     # A case's own processes import unseen, but what they open is noticed.
@@ -44,6 +55,27 @@ def _unused(supervisor: Supervisor, unread: Collection[str], used: Collection[st
         return names
     copied = {"setup.py", *(Path(file).name for file in used)}
     return [name for name in names if name.endswith(".py") and Path(name).name not in copied]
+
+
+def _unrun_lines(
+    supervisor: Supervisor, trials: Sequence[Trial], unread: Collection[str]
+) -> Iterator[str]:
+    """Name changed code that is cached, left to the caller, or run only now and then."""
+    roots = [Path(setup.code.root) for setup in supervisor.sides.values()]
+    traced = [trial.lines for trial in trials if trial.lines is not None]
+    names = _without_benchmarks(supervisor, supervisor.sides["head"].code.changed)
+    modules = [name for name in names if name.endswith(".py") and name not in unread]
+    places: dict[tuple[str, str], int] = {}
+    for name in modules[:_MOST_PARSED] if traced else ():
+        ran = {line for lines in traced for line in lines.get(name, ())}
+        for statement in changed_statements(roots[0] / name, roots[1] / name):
+            if ran.isdisjoint(statement.lines):
+                places.setdefault((name, statement.function), statement.lines.start)
+    if places:
+        named = [f"{name}:{line} in {function}" for (name, function), line in places.items()]
+        untraced = any(trial.lines is None and trial.sides for trial in trials)
+        limit = " Compiled code, counts, and other threads and processes are not traced." * untraced
+        yield f"No timed call was seen to run this changed code: {listed(named, _NAMED)}.{limit}"
 
 
 def _without_benchmarks(supervisor: Supervisor, names: Collection[str]) -> list[str]:

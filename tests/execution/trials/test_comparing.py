@@ -90,3 +90,9 @@ def test_the_default_budget_is_doubled_only_for_a_case_that_it_would_then_decide
     assert [name for name, pair in pairs.items() if pair.undecided] == ["wild"]
     assert sum(pair.trial.rounds for pair in pairs.values()) <= 36 + 2 * 18
     assert pairs["wild"].trial.rounds == 8
+
+
+def test_a_clock_that_always_reads_one_tick_more_raises_no_alarm(compare):
+    pairs = compare(10, tick=itertools.repeat(2.0), more=itertools.repeat(2.5))
+    assert pairs["tick"].least_error > 1 > pairs["more"].least_error
+    assert not pairs["tick"].undecided

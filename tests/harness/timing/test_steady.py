@@ -1,6 +1,6 @@
 import pytest
 
-from benchgate.harness.timing.steady import Block, find_steady
+from benchgate.harness.timing.steady import Block, find_steady, is_slowing
 
 
 def blocks(seconds_at, duration=0.3):
@@ -55,3 +55,20 @@ def test_warm_up_is_seen_even_when_the_machine_slows_down_as_it_ends():
         lambda now: 1.5 if 0.15 < now < 0.28 else 1, lambda now: 1.3 if now < 0.15 else 1
     )
     assert find_steady(series).warmup_calls >= 75 * 20
+
+
+@pytest.mark.parametrize(
+    ("seconds_at", "slowing"),
+    [
+        (lambda now: 1e-4 * (1 + now), True),
+        (lambda now: 1e-4, False),
+        (lambda now: 1.5e-4 if now > 0.2 else 1e-4, False),
+        (lambda now: 1e-4 * (2 - now), False),
+    ],
+)
+def test_only_a_rise_through_every_quarter_is_slowing(seconds_at, slowing):
+    assert is_slowing(blocks(seconds_at)) is slowing
+
+
+def test_a_machine_that_slows_down_is_not_taken_for_a_case_that_does():
+    assert not is_slowing([Block(20, 1e-4 * (1 + n / 100), 1 + n / 100) for n in range(100)])

@@ -1,9 +1,11 @@
 """The environment variables that user code gets: what it needs, and no credentials unasked."""
 
+import contextlib
 import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from benchgate.execution.workspace.secrets import VARIABLE, handed_secrets
 from benchgate.records.suite import Suite
@@ -31,6 +33,12 @@ _INHERITED = (
     *("SHA1", "JOB_NAME", "GITHUB_SHA", "GITHUB_JOB", "GITHUB_REF", "GITHUB_REF_PROTECTED"),
     *("GITHUB_RUN_*", "GITHUB_TRIGGERING_ACTOR"),
 )
+_OF_THE_SHELL = (
+    *("CI", "TERM*", "SHELL", "PWD", "COLUMNS", "LINES", "DISPLAY", "*COLOR*", "VIRTUAL_ENV"),
+    *("PYTHON*", "PYTEST_*", "GITHUB_*", "BENCHGATE_*"),
+)
+"""Variables that libraries look at, and that choose no way of working."""
+_READ = re.compile(r"""(?:environ(?:\.get)?[\[(]|getenv\()\s*["'](\w+)""")
 _SECRET = re.compile(r"TOKEN(?!I)|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|KEY$|^AWS_|^SCRIBE_", re.I)
 _URL_WITH_PASSWORD = re.compile(r"(://|^[^/\s:]+:)[^/\s]*@")
 _COUNT = re.compile(r"\w*TOKENS\w*=\d{1,7}", re.I)
@@ -63,6 +71,20 @@ def withheld_warnings(suite: Suite) -> Iterator[str]:
         is_withheld = name in os.environ and name not in handed_secrets()
         if is_withheld and _looks_secret(name, os.environ[name]):
             yield f"{name} looks like a secret and was withheld; to pass it, list it in {VARIABLE}."
+
+
+def read_but_withheld(suite: Suite, files: Iterable[str]) -> list[str]:
+    """Return the variables that are set here, that these modules read, and that they do not get."""
+    read = set()
+    for file in (Path(file) for file in files if file.endswith(".py")):
+        with contextlib.suppress(OSError):
+            read |= {*_READ.findall(file.read_text(errors="replace"))}
+    withheld = read & os.environ.keys() - benchmark_variables(suite).keys()
+    return sorted(
+        name
+        for name in withheld
+        if not _matches(name, _OF_THE_SHELL) and not _looks_secret(name, os.environ[name])
+    )
 
 
 def may_be_logged(name: str, value: str, harmless: Iterable[str] = ()) -> bool:

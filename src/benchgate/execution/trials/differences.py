@@ -1,14 +1,17 @@
 """What two sides' pilots show to differ, apart from their time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from benchgate.execution.processes.child import Child, ask_all
 from benchgate.harness.side_code import Code, is_within
+from benchgate.harness.workload import Plan
 from benchgate.records.result import Side
 
 Summary = list[Any] | None
 """A list of ``[description, tolerance, numbers]``, whose first number sets the scale."""
+Rerun = Callable[[int], Mapping[str, Summary]]
+"""Sets base up with a seed, and gives its ``inputs`` and first ``output``."""
 
 _FAULT_SECONDS = 1e-6
 """Roughly what the kernel takes to hand out a page and to take it back."""
@@ -28,6 +31,23 @@ def values_differ(base: Summary, head: Summary) -> bool:
         for (_, tolerance, ours), (_, _, theirs) in zip(base, head, strict=True)
         for first, second in zip(ours, theirs, strict=True)
     )
+
+
+def inputs_are_chance(base: Plan, head: Plan, base_again: Rerun) -> bool:
+    """Return whether the sides' inputs differ in size, as base's own do under another seed."""
+    return shapes_differ(base.inputs, head.inputs) and any(
+        shapes_differ(base.inputs, base_again(seed).get("inputs")) for seed in (1, 2)
+    )
+
+
+def value_warnings(base: Plan, head: Plan, base_again: Rerun) -> list[str]:
+    """Warn of outputs that differ, unless those of any two processes do, as a timestamp would."""
+    if not values_differ(base.output, head.output):
+        return []
+    if values_differ(base.output, base_again(0).get("output")):
+        return []
+    inputs = ["the two sides' inputs differ"] * values_differ(base.inputs, head.inputs)
+    return [*inputs, "the two sides' outputs differ"]
 
 
 def shared_builds(files: Mapping[Side, Sequence[str]], head: Code) -> list[str]:

@@ -5,11 +5,11 @@ import math
 import statistics
 import time
 from collections import Counter
+from typing import cast
 
 from benchgate.analysis import paired
 from benchgate.analysis.paired import LOOKS, Decision, RoundRatio, decide, group_for, round_ratio
 from benchgate.analysis.rounds import by_round, is_one_tick
-from benchgate.execution.trials.differences import values_differ
 from benchgate.execution.trials.schedule import Costs, slices, whole_rounds
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import missing_side_verdict
@@ -249,10 +249,11 @@ class Pair:
         found = self._too_small(metric) or decide(
             ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
         )
-        if found.verdict in ("regressed", "improved") and metric.unit == TIME.unit:
-            values = ([s.value for s in self.trial.samples[side][metric]] for side in _SIDES)
-            if is_one_tick(*values):
-                return Decision("inconclusive", Reason.ONE_TICK())
+        alarm = found.verdict in ("regressed", "improved")
+        if alarm and metric.unit == TIME.unit and is_one_tick(*self._values(metric)):
+            return Decision("inconclusive", Reason.ONE_TICK())
+        if found.verdict == "inconclusive" and self._is_start_up(metric):
+            return self._beyond_overlap(metric, found)
         partial = metric == PEAK_MEMORY and self.trial.inherited_set_up_imports
         if partial and found.verdict == "unchanged":
             return Decision("inconclusive", Reason.IMPORTS_NOT_COUNTED(), found.estimate)
@@ -263,22 +264,26 @@ class Pair:
         if metric != PEAK_MEMORY and not self._is_start_up(metric):
             return None
         least, text = _RESOLUTION[metric]
-        base, head = (
-            statistics.median(sample.value for sample in self.trial.samples[side][metric])
-            for side in _SIDES
-        )
+        base, head = map(statistics.median, self._values(metric))
         if abs(head - base) < least and base * self._threshold(metric) < least:
             return Decision("unchanged", Reason.UNRESOLVED(least=text))
         return None
 
+    def _beyond_overlap(self, metric: Metric, undecided: Decision) -> Decision:
+        """Decide a start-up time, which earns no more rounds, if the sides are far apart."""
+        base, head = self._values(metric)
+        factor, least = 1 + 2 * self._threshold(metric), _RESOLUTION[metric][0]
+        for verdict, lower, higher in (("regressed", base, head), ("improved", head, base)):
+            if len(base) >= LOOKS[0] and min(higher) > max(factor * max(lower), max(lower) + least):
+                return Decision(cast(Verdict, verdict), Reason.NO_OVERLAP(), undecided.estimate)
+        return undecided
+
+    def _values(self, metric: Metric) -> list[list[float]]:
+        return [[sample.value for sample in self.trial.samples[side][metric]] for side in _SIDES]
+
     def _warnings(self) -> tuple[str, ...]:
         base, head = (self.trial.result(side).warnings for side in self.trial.sides)
         warnings = [*dict.fromkeys((*base, *head))]
-        plans = self.trial.plans
-        if values_differ(plans["base"].output, plans["head"].output):
-            if values_differ(plans["base"].inputs, plans["head"].inputs):
-                warnings.append("the two sides' inputs differ")
-            warnings.append("the two sides' outputs differ")
         if not self.trial.interleaved and not self.trial.plans["head"].once:
             warnings.append("the sides alternated whole rounds, which is noisier than slices")
         return (*warnings, *self.trial.edit_warnings())

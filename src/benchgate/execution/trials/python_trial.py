@@ -13,7 +13,13 @@ from typing import Any, TypeVar
 from benchgate.analysis.operators import Profile, explain
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
-from benchgate.execution.trials.differences import HeapCheck, Summary, shapes_differ, shared_builds
+from benchgate.execution.trials.differences import (
+    HeapCheck,
+    Summary,
+    inputs_are_chance,
+    shared_builds,
+    value_warnings,
+)
 from benchgate.execution.trials.schedule import Schedule
 from benchgate.execution.trials.shared_core import SharingCheck, can_share_core
 from benchgate.execution.trials.shared_imports import SharedImports, Trace
@@ -188,6 +194,9 @@ class PythonTrial(TimedTrial):
             answers = gather(children)
             if traced:
                 self._imports.traces |= _trace(children, constants)
+                for child, answer in zip(children, answers, strict=True):
+                    if child.side == "head":
+                        self.lines = self._lines_run(child, Plan(**answer["plan"]))
                 self._heap.count(children, [answer["plan"]["seconds"] for answer in answers])
             ask_all(children, "tear_down")
         for side, answer in zip(sides, answers, strict=True):
@@ -202,24 +211,36 @@ class PythonTrial(TimedTrial):
                 self.supervisor.preload(side, answer["preloaded"])
                 self._imports.needed[side] = answer["modules"]
 
+    def _lines_run(self, child: Child, plan: Plan) -> dict[str, list[int]] | None:
+        trace = self._imports.traces["head"]
+        if not trace or trace.compiled:
+            return None
+        if not trace.runs_change:
+            return {} if trace.works_alone else None
+        child.renew()
+        lines: dict[str, list[int]] = child.ask("lines_run", seconds=plan.seconds)
+        return lines
+
     def _compare_pilots(self) -> None:
         """Look for differences that the usual rounds would hide, or would blame on the code."""
         base, head = self.plans["base"], self.plans["head"]
         if self._heap.hides_a_change:
             self.warnings.append("the sides allocate differently, so times include page faults")
         self.doubts += shared_builds(self.files, self.supervisor.code("head"))
-        if shapes_differ(base.inputs, head.inputs):
-            self.inputs_are_chance = any(
-                shapes_differ(base.inputs, self._inputs_with(seed)) for seed in (1, 2)
-            )
+        traces = [*filter(None, self._imports.traces.values())]
+        if len({trace.constants["torch"] for trace in traces}) > 1:
+            self.warnings.append("set-up leaves torch with other global settings on each side")
+        self.inputs_are_chance = inputs_are_chance(base, head, self._base_again)
+        self.warnings += value_warnings(base, head, self._base_again)
 
-    def _inputs_with(self, seed: int) -> Summary:
+    def _base_again(self, seed: int) -> dict[str, Summary]:
+        """Return the ``inputs`` and first ``output`` of another process of base."""
         with contextlib.suppress(CaseError), self._children(["base"], f"seed {seed}") as children:
             self._set_up(children, shuffle=False, seed=seed)
-            found: Summary = children[0].ask("inputs")
+            found: dict[str, Summary] = children[0].ask("first_values")
             ask_all(children, "tear_down")
             return found
-        return None
+        return {}
 
     def _agree_on_plans(self) -> None:
         """Have all sides measured in one way, since any difference but their code is a bias."""

@@ -30,6 +30,9 @@ class Trace:
     works_alone: bool
     """Whether the calling thread did the call's work, and seldom slept."""
     sets_variables: bool
+    runs_change: bool = False
+    """Whether it ran a function of a changed file."""
+    compiled: bool = False
 
     @classmethod
     def of(cls, constants: dict[str, str], call: dict[str, Any] | None) -> "Trace | None":

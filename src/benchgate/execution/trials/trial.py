@@ -34,6 +34,8 @@ class Trial(abc.ABC):
         }
         self.files: dict[Side, list[str]] = {}
         """The project's files that each side used."""
+        self.lines: dict[str, list[int]] | None = None
+        """The lines of changed files that head's calls ran; None if they cannot be traced."""
         self.warnings: list[str] = []
         self._fallback = ""
         """The warning that base runs its own version of the case, if it does."""

@@ -27,7 +27,7 @@ from benchgate.harness.side_code import Code
 from benchgate.harness.timing import turns
 from benchgate.harness.timing.cpu_clock import pin
 from benchgate.harness.timing.heap import count_fresh_pages, keep_freed_memory, shuffle_heap
-from benchgate.harness.timing.held import held_values
+from benchgate.harness.timing.held import held_values, summarize_inputs
 from benchgate.harness.timing.outputs import summarize
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Cases, Plan, Reading, Workload
@@ -163,13 +163,23 @@ class _Child:
         changed = {*os.environ.items()} - self._variables - {*self._code.variables.items()}
         sets_variables = any(not name.startswith(_CACHE_VARIABLES) for name, _ in changed)
         try:
-            return tracing.trace_call(self._workload.call) | {"sets_variables": sets_variables}
+            return tracing.trace_call(self._workload.call, self._code) | {
+                "sets_variables": sets_variables
+            }
         except Exception:  # Such as a call that starts a profiler of its own.
             return None
 
-    def inputs(self) -> Any:
-        call = self._workload.call if isinstance(self._workload, TimedCall) else None
-        return call and summarize(held_values(call))
+    def first_values(self) -> Json:
+        """Return the ``inputs`` and ``output`` that a pilot's plan would have."""
+        if not isinstance(self._workload, TimedCall):
+            return {}
+        inputs = summarize_inputs(held_values(self._workload.call))
+        return {"inputs": inputs, "output": summarize(self._workload.call())}
+
+    def lines_run(self, seconds: float) -> dict[str, list[int]]:
+        """Make some calls of this length, and return the lines of changed files that they ran."""
+        assert isinstance(self._workload, TimedCall)
+        return tracing.trace_lines(self._workload.call, self._code, seconds)
 
     def fresh_pages(self) -> int | None:
         with contextlib.suppress(Exception):  # The pilot may have used an iterator up.

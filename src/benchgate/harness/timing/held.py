@@ -1,38 +1,51 @@
 """The values that a callable holds: its inputs, and the state that its calls change."""
 
+import collections
 import contextlib
 import functools
 import itertools
 import types
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 
+from benchgate.harness.timing.outputs import summarize
+
 _MOST = 64
 _DEPTH = 5
+_SEQUENCES = (list, tuple, str, bytes, range, collections.deque)
 
 
 def held_values(call: Callable[[], object]) -> list[object]:
-    """Return tensors, arrays, models and whole numbers, with a sequence's length for itself."""
+    """Return tensors, arrays, models, whole numbers and sequences."""
     with contextlib.suppress(Exception):  # A user's container may raise when it is read.
         return list(itertools.islice(_walk(call, _DEPTH), _MOST))
     return []
 
 
+def summarize_inputs(values: list[object]) -> list[Any] | None:
+    return summarize([len(value) if isinstance(value, _SEQUENCES) else value for value in values])
+
+
+def filled(values: list[object]) -> list[object]:
+    """Return the sequences that have items."""
+    return [value for value in values if isinstance(value, _SEQUENCES) and value]
+
+
 def held_tensors(values: list[object]) -> list[object]:
     """Return the values, with a model's last few parameters in its place."""
     found: list[object] = []
-    for value in values:
+    for value in (value for value in values if not isinstance(value, _SEQUENCES)):
         is_model = isinstance(value, torch.nn.Module)
         found += [*torch.nn.Module.parameters(value)][-4:] if is_model else [value]  # type: ignore[arg-type]
     return found
 
 
 def _walk(value: object, depth: int) -> Iterator[object]:
-    if isinstance(value, torch.Tensor | torch.nn.Module | int) or type(value).__name__ == "ndarray":
+    is_array = type(value).__name__ == "ndarray"
+    if is_array or isinstance(value, (torch.Tensor, torch.nn.Module, int, *_SEQUENCES)):
         yield value
-    elif isinstance(value, list | tuple | str | bytes | range):
-        yield len(value)
     for inner in itertools.islice(_contents(value), 8) if depth else ():
         yield from _walk(inner, depth - 1)
 

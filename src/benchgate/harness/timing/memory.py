@@ -1,7 +1,6 @@
 """A case's peak memory."""
 
 import contextlib
-import gc
 import itertools
 import os
 import resource
@@ -9,6 +8,7 @@ import sys
 from pathlib import Path
 
 from benchgate.harness.processes import children_by_parent, has_children
+from benchgate.harness.timing.collector import collect_unfrozen
 from benchgate.harness.timing.heap import allocated_bytes, release_freed_memory
 from benchgate.harness.workload import Reading
 from benchgate.records.metric import PEAK_MEMORY
@@ -76,7 +76,7 @@ class KeptMemory:
         return len(self._marks)
 
     def mark(self, calls: int) -> None:
-        gc.collect()
+        collect_unfrozen()
         self._marks.append((calls, allocated_bytes() + _OBJECT_BYTES * sys.getallocatedblocks()))
 
     def bytes_a_call(self) -> float:

@@ -1,10 +1,13 @@
 """Looking at a case's values: whether two sides have the same, and whether they are sound."""
 
 import contextlib
+import dataclasses
 import hashlib
+import io
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
@@ -13,6 +16,7 @@ import torch
 from benchgate.errors import InputError
 
 _LAZY = (GeneratorType, CoroutineType, AsyncGeneratorType, map, filter, zip, enumerate)
+_SUMMARIZED = (torch.Tensor, int, float, str, bytes)
 _LEAVES = 32
 _ELEMENTS = 4096
 _DEPTH = 6
@@ -28,10 +32,21 @@ def refuse_lazy(returned: object) -> None:
         )
 
 
+def find_unfinished(returned: object) -> str | None:
+    """Return the type of an iterator or a pending future that lies anywhere in a value."""
+    with contextlib.suppress(Exception):
+        for leaf in itertools.islice(_flatten(returned, _DEPTH), _ELEMENTS):
+            lazy = isinstance(leaf, (Iterator, *_LAZY)) and not isinstance(leaf, io.IOBase)
+            if lazy or (isinstance(leaf, Future | torch.Future) and not leaf.done()):
+                return type(leaf).__name__
+    return None
+
+
 def summarize(value: object) -> list[Any] | None:
     """Return ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
     try:
-        return [*map(_summary, itertools.islice(_flatten(value, _DEPTH), _LEAVES))] or None
+        known = (leaf for leaf in _flatten(value, _DEPTH) if isinstance(leaf, _SUMMARIZED))
+        return [*map(_summary, itertools.islice(known, _LEAVES))] or None
     except Exception:  # An unusual tensor or array has no summary, but can still be timed.
         return None
 
@@ -68,7 +83,10 @@ def _flatten(value: object, depth: int) -> Iterator[object]:
         items = value.values() if isinstance(value, Mapping) else value
         for item in itertools.islice(items, _ELEMENTS) if depth else ():
             yield from _flatten(item, depth - 1)
-    elif isinstance(value, torch.Tensor | int | float | str | bytes):
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+        yield from _flatten(fields, depth)
+    else:
         yield value
 
 

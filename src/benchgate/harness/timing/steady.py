@@ -79,7 +79,9 @@ def is_slowing(blocks: Sequence[Block]) -> bool:
         middle = end - block.loops * block.seconds / 2
         quarters.setdefault(int(4 * middle / ends[-1]), []).append(block)
     best = [min(block.seconds for block in part) for part in quarters.values()]
-    paced = [statistics.median(b.seconds / b.pace for b in part) for part in quarters.values()]
+    paced = [
+        statistics.median(b.seconds / (b.pace or 1) for b in part) for part in quarters.values()
+    ]
     steps = [b / a for series in (best, paced) for a, b in itertools.pairwise(series)]
     return len(quarters) >= 3 and min(steps) > _SLOWING
 

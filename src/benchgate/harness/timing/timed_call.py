@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from torch.profiler import ProfilerActivity, profile
 
 from benchgate.harness import devices
+from benchgate.harness.timing.collector import thaw_on_request
 from benchgate.harness.timing.cpu_clock import CpuClock, pin
 from benchgate.harness.timing.first_call import only_first_works, watch
 from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.heap import fill_small_bins
-from benchgate.harness.timing.held import held_tensors, held_values
+from benchgate.harness.timing.held import filled, held_tensors, held_values, summarize_inputs
 from benchgate.harness.timing.memory import HostMemory, KeptMemory
-from benchgate.harness.timing.outputs import decay, refuse_lazy, summarize
+from benchgate.harness.timing.outputs import decay, find_unfinished, refuse_lazy, summarize
 from benchgate.harness.timing.steady import Block, Steady, find_steady, is_slowing
 from benchgate.harness.timing.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
@@ -32,6 +33,7 @@ _CACHED = (
     "only its first call did the work, so its result seems to be cached or its input used up; "
     "clear the cache or make the input in each call"
 )
+_UNFINISHED = "it returns a {} whose work is not timed; consume it, or wait for its result"
 _SLOWING = "each call is slower than the last, so some state grows; reset it in each call"
 _DECAYED = (
     "its values become {} as calls repeat, which changes their cost; start each call from the "
@@ -60,12 +62,14 @@ class TimedCall:
         self.first_call_seconds = 0.0
         self._rates = rates
         self._least_warmup = least_warmup
+        thaw_on_request()
 
     def pilot(self, cores: Sequence[int]) -> Plan:
         held = held_values(self.call)
-        inputs, state = summarize(held), held_tensors(held)
+        inputs, state, sequences = summarize_inputs(held), held_tensors(held), filled(held)
         first = watch(self.call)
         refuse_lazy(first.returned)
+        drained, unfinished = not all(sequences), find_unfinished(first.returned)
         output, decayed = summarize(first.returned), decay([first.returned, state])
         fill_small_bins()
         gpu = devices.gpu_in_use()
@@ -82,8 +86,12 @@ class TimedCall:
             self._technique = self._clock.choose_technique()
         doubts = [_SLOWING] * slowing
         last = watch(self.call) if steady.seconds < _CHEAP_SECONDS else None
-        if last and only_first_works(first, last, steady.seconds):
+        if (drained and not all(sequences)) or (
+            last and only_first_works(first, last, steady.seconds)
+        ):
             doubts.append(_CACHED)
+        if unfinished:
+            doubts.append(_UNFINISHED.format(unfinished))
         if became := decay([last and last.returned, state]) - decayed:
             doubts.append(_DECAYED.format(" or ".join(sorted(became))))
         warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
