@@ -22,8 +22,8 @@ class Statement:
 def changed_statements(base: Path, head: Path) -> list[Statement]:
     """Return head's statements that base lacks. A file that cannot be parsed has none."""
     before, after = _read(base), _read(head)
-    keys = ([(each.function, each.syntax) for each in side] for side in (before, after))
-    edits = difflib.SequenceMatcher(None, *keys).get_opcodes()
+    old, new = ([(each.function, each.syntax) for each in side] for side in (before, after))
+    edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
     return [each for tag, _, _, start, end in edits if tag != "equal" for each in after[start:end]]
 
 
