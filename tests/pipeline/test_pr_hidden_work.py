@@ -69,6 +69,7 @@ LIBRARY = """
 
 CASES = """
     import itertools
+    import os
     import uuid
 
     import numpy as np
@@ -111,8 +112,8 @@ CASES = """
 
     @benchmark
     def rare():
-        numbers = itertools.count()
-        return lambda: lib.step(next(numbers)) or uuid.uuid4().hex
+        numbers, process = itertools.count(), os.getpid()
+        return lambda: lib.step(next(numbers)) or f"{process}-{uuid.uuid4()}"
 
     @benchmark
     def growing():
@@ -244,6 +245,7 @@ def test_a_variable_that_the_code_reads_and_does_not_get_is_named(done):
     assert any(each.startswith("The code reads LIB_UNTIDY,") for each in done["warnings"])
 
 
-def test_outputs_that_differ_in_every_process_get_no_warning(rows):
+def test_values_that_differ_in_every_process_are_not_taken_for_a_difference_of_sides(rows):
+    assert "inputs differ" not in rows("rare")[0]["reason"]
     assert "the two sides' outputs differ" not in rows("rare")[0]["warnings"]
     assert "the two sides' outputs differ" in rows("lru_cache")[0]["warnings"]

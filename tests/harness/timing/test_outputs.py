@@ -37,3 +37,9 @@ def test_rounding_and_identity_are_no_difference(base, head):
 )
 def test_an_unusual_result_has_no_summary_and_does_not_fail_the_case(value):
     assert summarize(value) is None
+
+
+def test_a_view_that_is_larger_than_memory_is_summarized_like_its_copy_would_be():
+    assert summarize(torch.ones(1).expand(2**20, 2**20))
+    view = torch.arange(90_000.0).view(300, 300).T
+    assert summarize(view) == summarize(view.contiguous())

@@ -20,13 +20,16 @@ _PAGES_NOISE = 0.03
 
 
 def shapes_differ(base: Summary, head: Summary) -> bool:
-    return bool(base and head and [leaf[0] for leaf in base] != [leaf[0] for leaf in head])
+    shapes = [
+        [leaf[0].partition(", not finite")[0] for leaf in side or ()] for side in (base, head)
+    ]
+    return all(shapes) and shapes[0] != shapes[1]
 
 
 def values_differ(base: Summary, head: Summary) -> bool:
     if base is None or head is None:
         return False
-    return shapes_differ(base, head) or any(
+    return [leaf[0] for leaf in base] != [leaf[0] for leaf in head] or any(
         abs(first - second) > tolerance * max(ours[0], theirs[0])
         for (_, tolerance, ours), (_, _, theirs) in zip(base, head, strict=True)
         for first, second in zip(ours, theirs, strict=True)
@@ -34,10 +37,15 @@ def values_differ(base: Summary, head: Summary) -> bool:
 
 
 def inputs_are_chance(base: Plan, head: Plan, base_again: Rerun) -> bool:
-    """Return whether the sides' inputs differ in size, as base's own do under another seed."""
-    return shapes_differ(base.inputs, head.inputs) and any(
-        shapes_differ(base.inputs, base_again(seed).get("inputs")) for seed in (1, 2)
-    )
+    """Return whether the sides' inputs differ in size, as base's own do only under another seed.
+
+    A number that differs under the same seed too, such as a port, is no size.
+    """
+
+    def differs(seed: int) -> bool:
+        return shapes_differ(base.inputs, base_again(seed).get("inputs"))
+
+    return shapes_differ(base.inputs, head.inputs) and not differs(0) and any(map(differs, (1, 2)))
 
 
 def value_warnings(base: Plan, head: Plan, base_again: Rerun) -> list[str]:

@@ -6,6 +6,7 @@ import hashlib
 import io
 import itertools
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
@@ -78,7 +79,7 @@ def _floats(value: object, depth: int) -> Iterator[torch.Tensor]:
 
 def _flatten(value: object, depth: int) -> Iterator[object]:
     if type(value).__module__ == "numpy" and value.dtype.kind in "biufc":  # type: ignore[attr-defined]
-        yield torch.as_tensor(value.copy())  # type: ignore[attr-defined]
+        yield torch.as_tensor(sys.modules["numpy"].require(value, requirements="CW"))
     elif isinstance(value, Mapping | list | tuple):
         items = value.values() if isinstance(value, Mapping) else value
         for item in itertools.islice(items, _ELEMENTS) if depth else ():
@@ -100,8 +101,12 @@ def _summary(leaf: object) -> list[Any]:
 
 
 def _picked(tensor: torch.Tensor) -> torch.Tensor:
-    flat = tensor.detach().reshape(-1)
-    return flat[:: flat.numel() // _ELEMENTS | 1].cpu()
+    step = tensor.numel() // _ELEMENTS | 1
+    if tensor.is_contiguous() or step == 1:
+        return tensor.detach().reshape(-1)[::step].cpu()
+    # Flattening would copy it, and an expanded tensor may be far larger than memory.
+    places = torch.arange(0, tensor.numel(), step, device=tensor.device)
+    return tensor.detach()[torch.unravel_index(places, tensor.shape)].cpu()
 
 
 def _tensor(tensor: torch.Tensor) -> list[Any]:
@@ -112,5 +117,7 @@ def _tensor(tensor: torch.Tensor) -> list[Any]:
     weights = torch.arange(1, len(finite) + 1, dtype=torch.float64, device="cpu").square().sin()
     inexact = tensor.is_floating_point() or tensor.is_complex()
     tolerance = max(1e-4, 8 * torch.finfo(tensor.dtype).eps) if inexact else 1e-12
-    description = f"{tensor.dtype} {list(tensor.shape)} {int((~values.isfinite()).sum())}"
+    description = (
+        f"{tensor.dtype} {list(tensor.shape)}, not finite: {int((~values.isfinite()).sum())}"
+    )
     return [description, tolerance, [float(finite.norm()), float(finite @ weights)]]

@@ -9,12 +9,10 @@ from torch.profiler import ProfilerActivity, profile
 from benchgate.harness import devices
 from benchgate.harness.timing.collector import thaw_on_request
 from benchgate.harness.timing.cpu_clock import CpuClock, pin
-from benchgate.harness.timing.first_call import only_first_works, watch
+from benchgate.harness.timing.doubts import FirstCall
 from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.heap import fill_small_bins
-from benchgate.harness.timing.held import filled, held_tensors, held_values, summarize_inputs
 from benchgate.harness.timing.memory import HostMemory, KeptMemory
-from benchgate.harness.timing.outputs import decay, find_unfinished, refuse_lazy, summarize
 from benchgate.harness.timing.steady import Block, Steady, find_steady, is_slowing
 from benchgate.harness.timing.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
@@ -25,20 +23,7 @@ _LONGEST_PILOT_SECONDS = 3.0
 _BLOCK_SECONDS = 0.0005
 _SINGLE_CALLS = 8
 _LEAST_WARMUP_SECONDS = 0.002
-_CHEAP_SECONDS = 0.1
-"""A call that is quicker than this is made once more, to see what it then returns."""
 _MEMORY_CALLS = 3
-
-_CACHED = (
-    "only its first call did the work, so its result seems to be cached or its input used up; "
-    "clear the cache or make the input in each call"
-)
-_UNFINISHED = "it returns a {} whose work is not timed; consume it, or wait for its result"
-_SLOWING = "each call is slower than the last, so some state grows; reset it in each call"
-_DECAYED = (
-    "its values become {} as calls repeat, which changes their cost; start each call from the "
-    "same values"
-)
 _KEEPS = f"each call keeps more memory, so peak_memory is that of its first {_MEMORY_CALLS} calls"
 
 
@@ -65,12 +50,7 @@ class TimedCall:
         thaw_on_request()
 
     def pilot(self, cores: Sequence[int]) -> Plan:
-        held = held_values(self.call)
-        inputs, state, sequences = summarize_inputs(held), held_tensors(held), filled(held)
-        first = watch(self.call)
-        refuse_lazy(first.returned)
-        drained, unfinished = not all(sequences), find_unfinished(first.returned)
-        output, decayed = summarize(first.returned), decay([first.returned, state])
+        first = FirstCall(self.call)
         fill_small_bins()
         gpu = devices.gpu_in_use()
         device_timed = gpu and devices.has_device_time(self._case)
@@ -84,16 +64,7 @@ class TimedCall:
         others = time.process_time() - time.thread_time() - others
         if device_timed and isinstance(self._clock, GpuClock):
             self._technique = self._clock.choose_technique()
-        doubts = [_SLOWING] * slowing
-        last = watch(self.call) if steady.seconds < _CHEAP_SECONDS else None
-        if (drained and not all(sequences)) or (
-            last and only_first_works(first, last, steady.seconds)
-        ):
-            doubts.append(_CACHED)
-        if unfinished:
-            doubts.append(_UNFINISHED.format(unfinished))
-        if became := decay([last and last.returned, state]) - decayed:
-            doubts.append(_DECAYED.format(" or ".join(sorted(became))))
+        doubts = tuple(first.doubts(steady.seconds, slowing))
         warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
         if kept_bytes := kept.bytes_a_call():
             warnings.append(_KEEPS)
@@ -106,12 +77,12 @@ class TimedCall:
             gpu=gpu,
             technique=self._technique,
             rates=self._rates,
-            output=output,
-            inputs=inputs,
+            output=first.output,
+            inputs=first.inputs,
             kept_bytes=kept_bytes,
             memory_calls=_MEMORY_CALLS if kept_bytes else None,
             warnings=tuple(warnings),
-            doubts=tuple(doubts),
+            doubts=doubts,
         )
 
     def warm(self, plan: Plan) -> None:
