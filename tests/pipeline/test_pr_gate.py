@@ -54,7 +54,7 @@ def test_head_cannot_remove_a_case_together_with_the_setting_that_forbids_that(c
 
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--require-compared"], 1)])
 def test_a_run_that_compares_nothing_fails_only_on_request(compare, flags, code):
-    done = compare(*flags, cases=CASES.replace("return", "skip('no data') or"), head={})
+    done = compare(*flags, cases=CASES.replace("return", "skip('no data'); return"), head={})
     assert {c["verdict"] for c in done.json["comparisons"]} == {"skipped"}
     assert done.returncode == code
 

@@ -13,6 +13,8 @@ CALLS_IN_A_MEAN = 100
 
 _MAD_TO_DEVIATION = 1.4826
 _TICKS = (1e-9, 1e-6, 1e-3, 1e-2, 1.0)
+_MOST_TICK_RATIO = 1.9
+"""A time that doubles in every round is too grave to put down to the clock."""
 
 
 def by_round(samples: Sequence[Sample]) -> dict[int, list[Sample]]:
@@ -58,7 +60,7 @@ def is_one_tick(base: Sequence[float], head: Sequence[float]) -> bool:
     if len({*base}) > 1 or len({*head}) > 1:
         return False
     low, high = sorted((base[0], head[0]))
-    return any(
+    return high < _MOST_TICK_RATIO * low and any(
         math.isclose(high - low, tick) and math.isclose(low / tick, round(low / tick))
         for tick in _TICKS
     )

@@ -14,7 +14,8 @@ isolated: set[str] = set()
 
 def redirect(code: Code) -> None:
     """Put the checkout on child interpreters' path, and turn paths into other copies to its own."""
-    os.environ.update(with_import_paths(code, os.environ))
+    # Set it for programs alone: the case's own code still reads the value that the suite gave.
+    os.putenv("PYTHONPATH", with_import_paths(code, os.environ)["PYTHONPATH"])
     if "PATH" in os.environ:
         folders = os.environ["PATH"].split(os.pathsep)
         os.environ["PATH"] = os.pathsep.join(_own(code, folder) for folder in folders)
@@ -30,8 +31,8 @@ def redirect(code: Code) -> None:
             args = _own(code, args)
         if options.get("cwd"):
             options["cwd"] = _own(code, options["cwd"])
-        if options.get("env") is not None:
-            options["env"] = with_import_paths(code, options["env"])
+        env = options.get("env")
+        options["env"] = with_import_paths(code, os.environ if env is None else env)
         start(self, args, *more, **options)
 
     subprocess.Popen.__init__ = start_own  # type: ignore[method-assign]

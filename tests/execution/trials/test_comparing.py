@@ -17,6 +17,7 @@ NOISY = (1.014, 0.986, 0.988, 1.012)
 
 class ScriptedTrial:
     sides, interleaved, has_side_servers = SIDES, False, False
+    base_seconds = 1.0
 
     def __init__(self, name, ratios, clock):
         self.case = Case(kind="function", group="ops", name=name)
@@ -31,8 +32,9 @@ class ScriptedTrial:
         self.rounds, self._ratios, self._clock = 0, iter(ratios), clock
 
     def run_round(self, schedule, server):
-        self.samples["base"][TIME].append(Sample(self.rounds, 1.0))
-        self.samples["head"][TIME].append(Sample(self.rounds, next(self._ratios)))
+        self.samples["base"][TIME].append(Sample(self.rounds, self.base_seconds))
+        head = self.base_seconds * next(self._ratios)
+        self.samples["head"][TIME].append(Sample(self.rounds, head))
         self.rounds += 1
         self._clock.now += 1
 
@@ -92,7 +94,8 @@ def test_the_default_budget_is_doubled_only_for_a_case_that_it_would_then_decide
     assert pairs["wild"].trial.rounds == 8
 
 
-def test_a_clock_that_always_reads_one_tick_more_raises_no_alarm(compare):
-    pairs = compare(10, tick=itertools.repeat(2.0), more=itertools.repeat(2.5))
+def test_a_clock_that_always_reads_one_tick_more_raises_no_alarm(compare, monkeypatch):
+    monkeypatch.setattr(ScriptedTrial, "base_seconds", 0.012)
+    pairs = compare(10, tick=itertools.repeat(13 / 12), more=itertools.repeat(15 / 12))
     assert pairs["tick"].least_error > 1 > pairs["more"].least_error
     assert not pairs["tick"].undecided

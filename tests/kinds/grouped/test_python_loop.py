@@ -1,6 +1,7 @@
 import linecache
 import sys
 import types
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from fixtures.kinds import workload_of
 from benchgate.authoring import Skipped
 from benchgate.errors import InputError
 from benchgate.harness.workload import Plan
-from benchgate.kinds.grouped import cases
+from benchgate.kinds.grouped import cases, python_loop
 from benchgate.kinds.grouped.python_loop import PythonLoop
 from benchgate.kinds.grouped.snippet import Snippet
 
@@ -123,3 +124,12 @@ def test_python_leaves_nothing_in_the_cache_and_an_error_still_shows_its_line(ex
     with pytest.raises(RuntimeError, match=r"y = x\[5\]"):
         workload_of(cases, scripted)
     assert not (tmp_path / "the cache").exists()
+
+
+@pytest.mark.parametrize(("version", "outcome"), [((3, 14), Skipped), ((3, 13), AttributeError)])
+def test_scripting_that_breaks_is_a_skip_only_where_torch_does_not_support_it(
+    monkeypatch, tmp_path, version, outcome
+):
+    monkeypatch.setattr(python_loop, "sys", SimpleNamespace(version_info=version))
+    with pytest.raises(outcome):
+        python_loop.save_scripted("no_model = 1", str(tmp_path / "model.pt"))

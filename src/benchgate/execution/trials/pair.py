@@ -250,8 +250,11 @@ class Pair:
             ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
         )
         alarm = found.verdict in ("regressed", "improved")
-        if alarm and metric.unit == TIME.unit and is_one_tick(*self._values(metric)):
-            return Decision("inconclusive", Reason.ONE_TICK())
+        if alarm and metric.unit == TIME.unit:
+            if is_one_tick(*self._values(metric)):
+                return Decision("inconclusive", Reason.ONE_TICK())
+            if all(len({*values}) == 1 for values in self._values(metric)):
+                return dataclasses.replace(found, reason=Reason.COARSE_CLOCK(why=found.reason))
         if found.verdict == "inconclusive" and self._is_start_up(metric):
             return self._beyond_overlap(metric, found)
         partial = metric == PEAK_MEMORY and self.trial.inherited_set_up_imports

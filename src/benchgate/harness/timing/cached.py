@@ -46,8 +46,9 @@ def watch(call: Callable[[], object]) -> Watched:
         elif event.endswith("call") and not file.startswith(_LIBRARIES) and is_the_cases(file):
             steps += 1
 
-    started, earlier = time.thread_time(), sys.getprofile()
-    sys.setprofile(earlier or count)
+    started = time.thread_time()
+    if sys.getprofile() is None:
+        sys.setprofile(count)
     try:
         returned = call()
     finally:

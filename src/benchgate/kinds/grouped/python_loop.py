@@ -11,6 +11,7 @@ from types import ModuleType
 
 import torch
 
+from benchgate.authoring import skip
 from benchgate.kinds.grouped.snippet import MODEL_PATH, Snippet
 
 # The function that a snippet runs in. As a generator, it runs the setup once and keeps its
@@ -46,7 +47,12 @@ class PythonLoop:
 def save_scripted(source: str, destination: str) -> None:
     module, path = _module("model", source)
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    torch.jit.script(module.model).save(destination)
+    try:
+        torch.jit.script(module.model).save(destination)
+    except Exception as error:
+        if sys.version_info >= (3, 14):
+            skip(f"torch does not support TorchScript on this Python, and it raised: {error}")
+        raise
 
 
 def _module(name: str, source: str) -> tuple[ModuleType, str]:
