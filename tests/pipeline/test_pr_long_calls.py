@@ -35,7 +35,7 @@ BENCHMARKS = """
 
     @benchmark
     def sleeps_a_little():
-        return lambda: (compute(0.04), HEAD and time.sleep(0.008))
+        return lambda: (compute(0.08), HEAD and time.sleep(0.016))
 
     @benchmark
     def mostly_sleeps():

@@ -79,7 +79,7 @@ def done(shared_project):
         suite = "threshold: 30%\nbenchmarks: [{path: benchmarks/cases.py}]\n"
         project.write("suite.yaml", f"{suite}env: {{SECONDS_A_CALL: {seconds}}}")
         for name in ("src/pkg/__init__.py", "script.py"):
-            project.write(name, SLEEP.format(0.2 * head))
+            project.write(name, SLEEP.format(0.08 * head))
         for name in ("found.txt", "own.txt", "a/b/c/d/deep/__init__.py", "tests/test_a.py", "a.md"):
             project.write(name, str(seconds))
         for file, name in {"fast.c": "fast", "native/kernel.c": "_renamed"}.items():
@@ -101,7 +101,7 @@ def done(shared_project):
         "PYTHONPATH": f"{project.folder / 'src'}:{site}",
         "PATH": f"{scratch / 'bin'}:{project.environ['PATH']}",
     }
-    return project.run("pr", "suite.yaml", "--base", "HEAD~", "--budget", "5", "--json").json
+    return project.run("pr", "suite.yaml", "--base", "HEAD~", "--budget", "3", "--json").json
 
 
 def row(done, name, *params):

@@ -23,7 +23,7 @@ def test_a_ci_clone_with_ignored_data_is_compared_and_not_written_to(project, tm
 
     env = {"BENCHGATE_HOME": str(tmp_path / "elsewhere")}
     done = project.run("pr", "suite.yaml", "--base", "trunk", "--json", env=env)
-    *linked, unlisted = (c for c in done.json["comparisons"] if c["metric"] == "time")
+    unlisted, *linked = (c for c in done.json["comparisons"] if c["metric"] == "time")
     assert [c["verdict"] for c in linked] == ["unchanged", "unchanged"]
     assert unlisted["verdict"] == "failed"
     assert "list it or its folder under the suite's data" in unlisted["reason"]

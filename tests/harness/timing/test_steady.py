@@ -72,3 +72,8 @@ def test_only_a_rise_through_every_quarter_is_slowing(seconds_at, slowing):
 
 def test_a_machine_that_slows_down_is_not_taken_for_a_case_that_does():
     assert not is_slowing([Block(20, 1e-4 * (1 + n / 100), 1 + n / 100) for n in range(100)])
+
+
+def test_an_early_spike_is_warmed_past_though_a_busy_machine_slowed_the_calls_after_it():
+    calls = [Block(1, seconds) for seconds in (0.02, 0.02, 0.02, 0.1, 0.04, 0.04, 0.04)]
+    assert find_steady(calls).warmup_calls == 4

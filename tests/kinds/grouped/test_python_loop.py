@@ -130,6 +130,6 @@ def test_python_leaves_nothing_in_the_cache_and_an_error_still_shows_its_line(ex
 def test_scripting_that_breaks_is_a_skip_only_where_torch_does_not_support_it(
     monkeypatch, tmp_path, version, outcome
 ):
-    monkeypatch.setattr(python_loop, "sys", SimpleNamespace(version_info=version))
-    with pytest.raises(outcome):
+    monkeypatch.setattr(python_loop, "sys", SimpleNamespace(version_info=version, modules={}))
+    with pytest.raises(outcome, match="no attribute 'model'"):
         python_loop.save_scripted("no_model = 1", str(tmp_path / "model.pt"))

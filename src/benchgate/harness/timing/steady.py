@@ -62,7 +62,9 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
     warmup = list(itertools.chain(*windows[: slow + 1 if slow > 1 else slow]))
     seconds = statistics.median(block.seconds for block in itertools.chain(*windows[slow:]))
     # Also warm up past any spike in the first calls, as when a compiler specializes on the third.
-    spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > seconds * _SPIKE]
+    # Hold them against the quickest, since a busy machine may have slowed most calls.
+    usual = min(seconds, *(block.seconds for block in blocks if block.loops == 1), math.inf)
+    spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > usual * _SPIKE]
     return Steady(
         seconds=seconds,
         warmup_calls=sum(block.loops for block in blocks[: max([len(warmup), *spikes])]),
