@@ -28,7 +28,9 @@ class ChangedCode:
 
     def advice_if_copy(self, name: str, file: str) -> str | None:
         """Return what to do, if a module from outside the checkout stands for a changed file."""
-        if (source := self._modules.get(name)) and name.split(".")[0] not in _NEVER_COPIES:
+        source = None if name.split(".")[0] in _NEVER_COPIES else self._modules.get(name)
+        # A file such as backends/torch.py is named after a package, and is no copy of it.
+        if source and source.name == Path(file).name:
             folder = source.parents[name.count(".") + (source.stem == "__init__")]
             return f'not from {source}, which changed; add "{folder}" to the suite\'s import_paths'
         if file.endswith(tuple(EXTENSION_SUFFIXES)):
