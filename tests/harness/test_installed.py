@@ -16,5 +16,7 @@ from benchgate.harness.side_code import Code
     ],
 )
 def test_a_file_that_only_shares_a_name_is_no_copy(tmp_path, changed, name, file, is_copy):
+    (tmp_path / changed).parent.mkdir(parents=True)
+    (tmp_path / changed).touch()
     code = Code(str(tmp_path), [], changed=[changed])
     assert bool(ChangedCode(code).advice_if_copy(name, file)) is is_copy
