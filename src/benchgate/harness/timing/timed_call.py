@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from torch.profiler import ProfilerActivity, profile
+from torch.autograd.profiler import profile
 
 from benchgate.harness import devices
 from benchgate.harness.timing.collector import thaw_on_request
@@ -174,8 +174,8 @@ def profile_operators(
     block: Callable[[], object], loops: int, gpu: bool
 ) -> dict[str, tuple[float, float]]:
     """Return each operator's and kernel's count and own seconds, for one call."""
-    activities = [ProfilerActivity.CPU, *([ProfilerActivity.CUDA] if gpu else [])]
-    with profile(activities=activities) as profiler:
+    # This is what torch.profiler wraps. That also imports the compiler, which takes seconds.
+    with profile(use_kineto=True, use_device="cuda" if gpu else None) as profiler:
         block()
     operators = {}
     for event in profiler.key_averages():
