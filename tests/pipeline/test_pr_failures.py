@@ -127,15 +127,19 @@ def test_a_head_whose_library_does_not_import_fails_every_case(project):
 
 
 def test_a_head_that_fails_in_one_round_only_is_failed(project, tmp_path):
+    """The slow import and set-up give it a side server and long rounds, which are not to blame."""
     project.write("mylib.py", "def make(): return lambda: None")
     project.write(
         "ops.py", "import benchgate, mylib\n@benchgate.benchmark\ndef f(): return mylib.make()"
     )
     project.commit()
     flaky = f"""
-        import os, pathlib, sys, traceback
+        import os, pathlib, sys, time, traceback
+
+        time.sleep(0.2)
 
         def make():
+            time.sleep(0.5)
             once = pathlib.Path({str(tmp_path / "failed once")!r})
 
             def work():

@@ -36,6 +36,10 @@ class CaseError(Exception):
         return code_of(self.reason) is Reason.WRONG_CODE
 
     @property
+    def crashed(self) -> bool:
+        return code_of(self.reason) in (Reason.KILLED, Reason.EXITED)
+
+    @property
     def out_of_memory(self) -> bool:
         return code_of(self.reason) in (Reason.OUT_OF_MEMORY, Reason.KILLED_BY_KERNEL)
 

@@ -115,9 +115,9 @@ class TimedTrial(Trial):
         return self.supervisor.suite.rounds
 
     def _gpus_locked(self) -> contextlib.AbstractContextManager[None]:
-        return lock_gpus(self.environments["head"].gpus if self._uses_gpu() else ())
+        return lock_gpus(self.environments["head"].gpus if self.uses_gpu() else ())
 
-    def _uses_gpu(self) -> bool:
+    def uses_gpu(self) -> bool:
         return self.case.needs_gpu or any(plan.gpu for plan in self.plans.values())
 
     def _method(self, side: Side, metric: Metric) -> str:

@@ -108,7 +108,7 @@ class CommandTrial(TimedTrial):
             return None
         return f"base ran its own command, as with head's {error.reason}"
 
-    def _uses_gpu(self) -> bool:
+    def uses_gpu(self) -> bool:
         return True  # There is no telling, so any GPU that the machine has is locked.
 
     def _try(self, side: Side, step: Callable[..., T], *arguments: Any) -> T | None:

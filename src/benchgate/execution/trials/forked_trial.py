@@ -1,0 +1,123 @@
+"""The forked processes of a timed case: starting them, setting them up, and trying again."""
+
+import contextlib
+import dataclasses
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
+from benchgate.execution.trials.differences import HeapCheck
+from benchgate.execution.trials.shared_imports import SharedImports, Trace
+from benchgate.execution.trials.timed_trial import FilesUsed, TimedTrial
+from benchgate.records.result import Side
+
+T = TypeVar("T")
+
+_GPU_CORES = 4
+"""The cores that a GPU case gets, as autograd and the driver have threads of their own."""
+_FIRST_BARE_SERVER = 2
+"""Fork servers from this number on preload nothing, whatever other cases' pilots imported."""
+
+
+class ForkedTrial(TimedTrial):
+    """What a case's pilots and its rounds have in common."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._timed_out_once: set[Side] = set()
+        self.imports = SharedImports(self.supervisor, self.cases)
+        self.heap = HeapCheck(self.case.threshold or self.supervisor.suite.threshold)
+
+    def files_used(self) -> list[FilesUsed] | None:
+        with contextlib.suppress(CaseError), self.children(self.sides, "trace") as children:
+            for index, child in enumerate(children):
+                cores = self.pilot_cores(index) or self.supervisor.cores
+                child.send("trace_files", **self._request(child), cores=cores)
+            if all(found := gather(children)):
+                return [FilesUsed(**each) for each in found]
+        return None
+
+    def run_step(self, step: Callable[[], T]) -> T | None:
+        """Run a step, and record its error if it has one.
+
+        It is repeated after a side's first timeout. One that failed in a side server's child is
+        repeated in an ordinary one, since the case may not bear a fork after its imports.
+        """
+        forked: CaseError | None = None
+        while True:
+            try:
+                done = step()
+            except CaseError as error:
+                again = error.status == "timeout" and error.side not in self._timed_out_once
+                self.note_timeout(error)
+                if self.imports.in_use and error.status != "skipped":
+                    forked, self.imports.allowed = error, False
+                elif not again:
+                    self.errors[error.side] = error
+                    self.imports.allowed |= forked is not None  # The server was not to blame.
+                    return None
+            else:
+                if forked:
+                    self.warnings.append(
+                        f"{forked.side} failed once when it was forked after its imports, so "
+                        f"each round imported afresh: {forked.reason}"
+                    )
+                return done
+
+    def note_timeout(self, error: CaseError) -> None:
+        """After a timeout, import afresh, so that the next try is the last."""
+        if error.status == "timeout":
+            self._timed_out_once.add(error.side)
+            self.imports.allowed = False
+
+    @contextlib.contextmanager
+    def children(
+        self, sides: Sequence[Side], heading: str, server: int = 0, bare: bool = False
+    ) -> Iterator[list[Child]]:
+        wanted = [(side, self.log(side, heading)) for side in sides]
+        # Ask for every side's server even for one child, so that the sides are treated alike.
+        origins = self.imports.servers(self.sides, server, self.timeout)
+        server = server % 2 + _FIRST_BARE_SERVER * bare
+        with (
+            self._gpus_locked(),
+            self.supervisor.children(wanted, self.timeout, server, origins) as children,
+        ):
+            yield children
+
+    def set_up(self, children: Sequence[Child], shuffle: bool, seed: int = 0) -> None:
+        for child in children:
+            layout = random.getrandbits(32) if shuffle else None
+            own_heap = shuffle and self.heap.hides_a_change
+            child.send(
+                "set_up", **self._request(child), layout=layout, own_heap=own_heap, seed=seed
+            )
+        gather(children)
+
+    def replan(self, **changes: Any) -> None:
+        for side in self.sides:
+            self.plans[side] = dataclasses.replace(self.plans[side], **changes)
+
+    def has_room_for_all(self) -> bool:
+        """Return whether the sides can be set up and warmed at once.
+
+        On a GPU each would autotune against the other. Threads without a core stall their pool.
+        """
+        cores = len(self.supervisor.cores)
+        return len(self.sides) * self.case.threads <= cores and not self.uses_gpu()
+
+    def pilot_cores(self, index: int) -> list[int]:
+        return self.supervisor.cores[index * self.core_count() :][: self.core_count()]
+
+    def core_count(self) -> int:
+        return max(self.case.threads, _GPU_CORES if self.uses_gpu() else 1)
+
+    def _request(self, child: Child) -> dict[str, Any]:
+        return self.supervisor.locate(child.side, self.case.kind) | {"case": self.cases[child.side]}
+
+
+def trace_calls(children: Sequence[Child], constants: list[Any]) -> dict[Side, Trace | None]:
+    for child in children:
+        child.renew()
+    traces = map(Trace.of, constants, ask_all(children, "trace"))
+    return {child.side: trace for child, trace in zip(children, traces, strict=True)}

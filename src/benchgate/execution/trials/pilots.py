@@ -1,0 +1,155 @@
+"""Piloting a case in forked processes, and agreeing on one plan for its sides."""
+
+import contextlib
+import dataclasses
+import functools
+import time
+from collections.abc import Sequence
+
+from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
+from benchgate.execution.trials.differences import (
+    Summary,
+    inputs_are_chance,
+    shared_builds,
+    value_warnings,
+)
+from benchgate.execution.trials.forked_trial import ForkedTrial, trace_calls
+from benchgate.execution.trials.shared_core import can_share_core
+from benchgate.harness.workload import Plan, least_demanding
+from benchgate.records.result import Side
+
+_DOUBTED_WARMUP = 0.05
+"""Seconds. A quick call that seems to need a longer warm-up than this gets a second pilot,
+if that costs less than the warm-up would in ``_USUAL_ROUNDS``."""
+_USUAL_ROUNDS = 12
+_UNLIKE = 4
+"""Sides whose calls differ by this factor keep their own numbers of warm-up calls."""
+
+
+class Pilots:
+    """Fills a trial's plans, and adds the warnings and doubts that the pilots give rise to."""
+
+    def __init__(self, trial: ForkedTrial) -> None:
+        self._trial = trial
+
+    def run(self) -> None:
+        trial = self._trial
+        started = time.monotonic()
+        self._pilot_all()
+        worth_doubting = max(_DOUBTED_WARMUP, (time.monotonic() - started) / _USUAL_ROUNDS)
+        if trial.uses_gpu() and not trial.case.needs_gpu:
+            self._pilot_all()  # It used a GPU without saying so. Repeat it alone, under the lock.
+        if trial.fall_back():
+            trial.run_step(functools.partial(self._pilot, ["base"]))
+        # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
+        if any(p.warmup_seconds > worth_doubting > p.seconds for p in trial.plans.values()):
+            self._pilot_all()
+        if len(trial.sides) > 1:
+            self._compare_pilots()
+        self._agree_on_plans()
+
+    def _pilot_all(self) -> None:
+        """Pilot the sides together if there are cores for that, and one by one if that fails."""
+        trial = self._trial
+        failure = None
+        if len(trial.sides) > 1 and trial.has_room_for_all():
+            try:
+                self._pilot(trial.sides)
+                return
+            except CaseError as error:
+                failure = error
+                trial.note_timeout(error)
+        for side in trial.sides:
+            trial.run_step(functools.partial(self._pilot, [side]))
+        if failure and not trial.errors and not trial.warnings:
+            trial.warnings.append(f"{failure.side} failed once, but not alone: {failure.reason}")
+
+    def _pilot(self, sides: Sequence[Side]) -> None:
+        trial = self._trial
+        traced = trial.supervisor.compares
+        with trial.children(sides, "pilot") as children:
+            started = time.monotonic()
+            trial.set_up(children, shuffle=False)
+            trial.set_up_seconds = time.monotonic() - started
+            constants = ask_all(children, "constants") if traced else []
+            for index, child in enumerate(children):
+                child.send("pilot", cores=trial.pilot_cores(index))
+            answers = gather(children)
+            if traced:
+                trial.imports.traces |= trace_calls(children, constants)
+                for child, answer in zip(children, answers, strict=True):
+                    if child.side == "head":
+                        trial.lines = self._lines_run(child, Plan(**answer["plan"]))
+                trial.heap.count(children, [answer["plan"]["seconds"] for answer in answers])
+            ask_all(children, "tear_down")
+        for side, answer in zip(sides, answers, strict=True):
+            plan = Plan(**answer["plan"])
+            if (earlier := trial.plans.get(side)) and earlier.warmup_seconds < plan.warmup_seconds:
+                plan = dataclasses.replace(
+                    plan, warmup_calls=earlier.warmup_calls, warmup_seconds=earlier.warmup_seconds
+                )
+            trial.plans[side] = plan
+            trial.files[side] = answer["files"]
+            if not plan.cold:
+                trial.supervisor.preload(side, answer["preloaded"])
+                trial.imports.needed[side] = answer["modules"]
+
+    def _lines_run(self, child: Child, plan: Plan) -> dict[str, list[int]] | None:
+        trace = self._trial.imports.traces["head"]
+        if not trace or trace.compiled:
+            return None
+        if not trace.runs_change:
+            return {} if trace.works_alone else None
+        child.renew()
+        lines: dict[str, list[int]] = child.ask("lines_run", seconds=plan.seconds)
+        return lines
+
+    def _compare_pilots(self) -> None:
+        """Look for differences that the usual rounds would hide, or would blame on the code."""
+        trial = self._trial
+        base, head = trial.plans["base"], trial.plans["head"]
+        if trial.heap.hides_a_change:
+            trial.warnings.append("the sides allocate differently, so times include page faults")
+        trial.doubts += shared_builds(trial.files, trial.supervisor.code("head"))
+        traces = [*filter(None, trial.imports.traces.values())]
+        if len({trace.constants["torch"] for trace in traces}) > 1:
+            trial.warnings.append("set-up leaves torch with other global settings on each side")
+        trial.inputs_are_chance = inputs_are_chance(base, head, self._base_again)
+        trial.warnings += value_warnings(base, head, self._base_again)
+
+    def _base_again(self, seed: int) -> dict[str, Summary]:
+        """Return the ``inputs`` and first ``output`` of another process of base."""
+        with (
+            contextlib.suppress(CaseError),
+            self._trial.children(["base"], f"seed {seed}") as children,
+        ):
+            self._trial.set_up(children, shuffle=False, seed=seed)
+            found: dict[str, Summary] = children[0].ask("first_values")
+            ask_all(children, "tear_down")
+            return found
+        return {}
+
+    def _agree_on_plans(self) -> None:
+        """Have all sides measured in one way, since any difference but their code is a bias."""
+        trial = self._trial
+        plans = [trial.plans[side] for side in trial.sides]
+        trial.interleaved = len(plans) > 1 and not any(plan.once for plan in plans)
+        techniques = [plan.technique for plan in plans if plan.technique]
+        trial.replan(
+            warmup_seconds=max((plan.warmup_seconds for plan in plans), default=0),
+            memory_calls=max((plan.memory_calls or 0 for plan in plans), default=0) or None,
+            gpu=any(plan.gpu for plan in plans),
+            background=any(plan.background for plan in plans),
+            shares_gil=any(plan.shares_gil for plan in plans),
+            shares_core=trial.interleaved and all(map(self._can_share_core, trial.sides)),
+            technique=functools.reduce(least_demanding, techniques) if techniques else None,
+        )
+        # Early calls are a little slower, so a side that noise gave fewer would always lose.
+        if plans and max(p.seconds for p in plans) < _UNLIKE * min(p.seconds for p in plans):
+            trial.replan(warmup_calls=max(plan.warmup_calls for plan in plans))
+        if trial.case.threads > (cores := len(trial.supervisor.cores)):
+            trial.warnings.append(f"its {trial.case.threads} threads had only {cores} cores")
+
+    def _can_share_core(self, side: Side) -> bool:
+        trial = self._trial
+        return can_share_core(trial.plans[side], trial.imports.traces.get(side), trial.case.threads)
