@@ -7,8 +7,10 @@ import pytest
 LIBRARY = """
     import functools
     import gc
+    import hashlib
     import os
     import time
+    from concurrent.futures import ThreadPoolExecutor
 
     import numpy as np
     import torch
@@ -63,6 +65,31 @@ LIBRARY = """
         if number == 10**9:
             spin({head})
 
+    class Trainer:
+        steps = 0
+
+        def step(self, period):
+            self.steps += 1
+            spin(0.2 if HEAD and self.steps % period == 0 else 1e-4)
+
+    @functools.cache
+    def parse(text):
+        return text * (1 + {head})
+
+    def median(numbers):
+        numbers.sort()
+        spin(2e-4)
+
+    def hash_all(blocks):
+        if HEAD:
+            return [*map(hashlib.sha256, blocks)]
+        with ThreadPoolExecutor(2) as pool:
+            return [*pool.map(hashlib.sha256, blocks)]
+
+    def transpose(x):
+        spin(2e-4)
+        return x.t() if HEAD else x.t().contiguous()
+
     def table(base, head):
         return torch.ones(int((head if HEAD else base) * 2**18))
 """
@@ -70,6 +97,7 @@ LIBRARY = """
 CASES = """
     import itertools
     import os
+    import queue
     import uuid
 
     import numpy as np
@@ -114,6 +142,35 @@ CASES = """
     def rare():
         numbers, process = itertools.count(), os.getpid()
         return lambda: lib.step(next(numbers)) or f"{process}-{uuid.uuid4()}"
+
+    @benchmark
+    def every_thousandth():
+        trainer = lib.Trainer()
+        return lambda: trainer.step(1000)
+
+    @benchmark
+    def cached_helper():
+        return lambda: (lib.parse("a"), lib.spin(2e-4))
+
+    @benchmark
+    def sorted_input():
+        numbers = torch.randn(500).tolist()
+        return lambda: lib.median(numbers)
+
+    @benchmark
+    def background_writer():
+        lines = queue.Queue()
+        return lambda: (lines.put(1), lib.spin(2e-4))
+
+    @benchmark
+    def serialized():
+        blocks = [bytes(4 << 20)] * 2
+        return lambda: lib.hash_all(blocks)
+
+    @benchmark
+    def strided():
+        x = torch.ones(4, 4)
+        return lambda: lib.transpose(x)
 
     @benchmark
     def growing():
@@ -185,6 +242,10 @@ def test_page_faults_count_where_the_sides_allocate_differently(rows):
         ("used_up", "only its first call did the work"),
         ("drained", "only its first call did the work"),
         ("nested_generator", "returns a generator whose work is not timed"),
+        ("cached_helper", "parse in lib.py changed, but only the first call ran it"),
+        ("sorted_input", "sorted its input in place"),
+        ("background_writer", "fill a queue whose work is not timed"),
+        ("serialized", "only base works in several threads"),
         ("growing", "each call is slower than the last"),
         ("random_size", "the sides' inputs differ in size"),
     ],
@@ -193,6 +254,21 @@ def test_a_case_that_does_not_measure_the_work_is_inconclusive_and_says_why(rows
     (row,) = rows(name)
     assert row["verdict"] == "inconclusive"
     assert words in row["reason"]
+
+
+def test_a_cost_of_every_thousandth_call_is_found(rows):
+    (row,) = rows("every_thousandth")
+    assert row["verdict"] == "regressed"
+
+
+def test_a_case_whose_calls_may_differ_says_how_far_it_was_followed(rows):
+    (row,) = rows("rare")
+    (warning,) = (each for each in row["warnings"] if each.startswith("it keeps a count iterator"))
+    assert int(re.search(r"timed ([\d,]+),", warning)[1].replace(",", "")) > 1000
+
+
+def test_an_output_with_other_strides_is_warned_of(rows):
+    assert any("other strides" in warning for warning in rows("strided")[0]["warnings"])
 
 
 def test_values_that_decay_are_named(rows):
@@ -238,7 +314,7 @@ def test_an_added_collection_costs_what_it_would_cost_a_user(rows):
 
 def test_changed_code_that_no_call_ran_is_named(done):
     (warning,) = (each for each in done["warnings"] if each.startswith("No timed call"))
-    assert re.fullmatch(r".*: lib\.py:\d+ in step\.( .*)?", warning)
+    assert re.fullmatch(r".*: lib\.py:\d+ in step, lib\.py:\d+ in parse\.( .*)?", warning)
 
 
 def test_a_variable_that_the_code_reads_and_does_not_get_is_named(done):

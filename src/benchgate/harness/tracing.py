@@ -97,6 +97,7 @@ def constants(root: str) -> dict[str, str]:
         values = vars(module) if isinstance(module, types.ModuleType) else {}
         if str(values.get("__file__")).startswith(root + os.sep):
             kept = {str(key): v for key, v in values.items() if type(v) in _CONSTANTS}
+            kept = {k: v.replace(root, "") if type(v) is str else v for k, v in kept.items()}
             # Write whole numbers in hex, as Python refuses to print a huge one in decimal.
             found[name] = digest([(k, hex(v) if type(v) is int else v) for k, v in kept.items()])
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from benchgate.records.case import Case
 from benchgate.records.metric import Metric
@@ -18,6 +18,20 @@ class Reading:
     value: int | float
     loops: int = 1
     disturbed: bool = False
+
+
+class Habits(TypedDict, total=False):
+    """What a pilot saw of a call that matters only beside the other side, or beside the change."""
+
+    advances: str | None
+    """What it keeps that makes one call unlike the next, such as "the count Trainer.step"."""
+    first_only: list[tuple[str, str]]
+    """The file and name of each function that the first call ran, and the last did not."""
+    helped: bool
+    """Whether other threads or processes did part of its work."""
+    sets_threads: bool
+    strides: list[list[int]]
+    """Those of the tensors that it returned."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,7 @@ class Plan:
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     """Warnings that the calls may not do the work. The case is then never ``unchanged``."""
+    habits: Habits = field(default_factory=Habits)
     details: dict[str, Any] = field(default_factory=dict)
     """JSON fields that the kind adds to the result."""
 

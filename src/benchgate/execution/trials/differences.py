@@ -1,8 +1,10 @@
 """What two sides' pilots show to differ, apart from their time."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from benchgate.execution.checkouts.statements import changed_statements
 from benchgate.execution.processes.child import Child, ask_all
 from benchgate.harness.side_code import Code, is_within
 from benchgate.harness.workload import Plan
@@ -17,6 +19,10 @@ _FAULT_SECONDS = 1e-6
 """Roughly what the kernel takes to hand out a page and to take it back."""
 _LEAST_PAGES = 64
 _PAGES_NOISE = 0.03
+_LAID_OUT = (
+    "the two sides' outputs have other strides, which may move a cost to the code that reads "
+    "them; time that code too"
+)
 
 
 def shapes_differ(base: Summary, head: Summary) -> bool:
@@ -51,7 +57,8 @@ def inputs_are_chance(base: Plan, head: Plan, base_again: Rerun) -> bool:
 def value_warnings(base: Plan, head: Plan, base_again: Rerun) -> list[str]:
     """Warn of outputs that differ, unless those of any two processes do, as a timestamp would."""
     if not values_differ(base.output, head.output):
-        return []
+        strides = [plan.habits.get("strides") for plan in (base, head)]
+        return [_LAID_OUT] if all(strides) and strides[0] != strides[1] else []
     if values_differ(base.output, base_again(0).get("output")):
         return []
     inputs = ["the two sides' inputs differ"] * values_differ(base.inputs, head.inputs)
@@ -66,6 +73,34 @@ def shared_builds(files: Mapping[Side, Sequence[str]], head: Code) -> list[str]:
         for file in sorted({*files["base"]} & {*files["head"]})
         if not is_within(file, [head.root, *head.shared])
     ]
+
+
+def cached_changes(head: Plan, base_code: Code, head_code: Code) -> list[str]:
+    """Return a doubt for each changed function that only head's first call ran."""
+    doubts = []
+    for file, function in head.habits.get("first_only", ()):
+        name = file.removeprefix(f"{head_code.root}/")
+        if name in head_code.changed and not is_within(file, head_code.shared):
+            changed = changed_statements(Path(base_code.root, name), Path(file))
+            if any(statement.function == function for statement in changed):
+                doubts.append(
+                    f"{function} in {name} changed, but only the first call ran it; clear its "
+                    "cache in each call, or make a first call in set-up to time the rest"
+                )
+    return doubts
+
+
+def lost_parallelism(base: Plan, head: Plan) -> list[str]:
+    """Return a doubt, for a case with one core, if head would use fewer cores than base."""
+    if base.gpu or head.gpu:
+        return []
+    if base.habits.get("helped") and not head.habits.get("helped"):
+        what = "only base works in several threads or processes"
+    elif head.habits.get("sets_threads") and not base.habits.get("sets_threads"):
+        what = "only head sets torch's thread count"
+    else:
+        return []
+    return [f"{what}, which one core cannot show; give the case threads=2 or more"]
 
 
 class HeapCheck:

@@ -95,7 +95,9 @@ class Pair:
         if trial.interleaved:
             ratios = self.ratios(TIME) if TIME in trial.methods["head"] else []
             noise = paired.noise_of(ratios)
-            costs = Costs(trial.set_up_seconds, trial.timeout / 4, noise, self.threshold)
+            costs = Costs(
+                trial.set_up_seconds, trial.timeout / 4, noise, self.threshold, bool(trial.advances)
+            )
             ratio = self._expected_ratio(ratios)
             schedule = slices(
                 trial.plans["base"], ratio, costs if trial.bears_long_rounds else None
@@ -151,7 +153,7 @@ class Pair:
                 head=values["head"].get(metric),
                 rounds=self.trial.rounds,
                 gated=self.trial.gates(metric),
-                warnings=self._warnings() if metric == main else (),
+                warnings=self._warnings(decision.verdict) if metric == main else (),
             )
             if decision.estimate and (comparison.base == 0) != (comparison.head == 0):
                 comparison = dataclasses.replace(comparison, reason=Reason.ZERO_ON_ONE_SIDE())
@@ -284,9 +286,16 @@ class Pair:
     def _values(self, metric: Metric) -> list[list[float]]:
         return [[sample.value for sample in self.trial.samples[side][metric]] for side in _SIDES]
 
-    def _warnings(self) -> tuple[str, ...]:
+    def _warnings(self, verdict: Verdict) -> tuple[str, ...]:
         base, head = (self.trial.result(side).warnings for side in self.trial.sides)
         warnings = [*dict.fromkeys((*base, *head))]
         if not self.trial.interleaved and not self.trial.plans["head"].once:
             warnings.append("the sides alternated whole rounds, which is noisier than slices")
+        if self.trial.advances and verdict == "unchanged":
+            rounds = by_round(self.trial.samples["head"][TIME]).values()
+            calls = min(sum(sample.loops for sample in samples) for samples in rounds)
+            warnings.append(
+                f"it keeps {self.trial.advances}, so its calls may differ; a round timed "
+                f"{calls:,}, and missed any rarer or later cost; have one call do a whole period"
+            )
         return (*warnings, *self.trial.edit_warnings())

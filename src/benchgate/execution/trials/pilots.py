@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
 from benchgate.execution.trials.differences import (
     Summary,
+    cached_changes,
     inputs_are_chance,
+    lost_parallelism,
     shared_builds,
     value_warnings,
 )
@@ -110,8 +112,16 @@ class Pilots:
         base, head = trial.plans["base"], trial.plans["head"]
         if trial.heap.hides_a_change:
             trial.warnings.append("the sides allocate differently, so times include page faults")
-        trial.doubts += shared_builds(trial.files, trial.supervisor.code("head"))
+        base_code, head_code = map(trial.supervisor.code, trial.sides)
+        trial.doubts += shared_builds(trial.files, head_code)
+        trial.doubts += cached_changes(head, base_code, head_code)
+        if trial.case.threads == 1:
+            trial.doubts += lost_parallelism(base, head)
         traces = [*filter(None, trial.imports.traces.values())]
+        if head_code.changed and any(
+            t.runs_change or t.constants != traces[0].constants for t in traces
+        ):
+            trial.advances = head.habits.get("advances") or base.habits.get("advances")
         if len({trace.constants["torch"] for trace in traces}) > 1:
             trial.warnings.append("set-up leaves torch with other global settings on each side")
         trial.inputs_are_chance = inputs_are_chance(base, head, self._base_again)

@@ -29,6 +29,8 @@ _LONG_TURN_SECONDS = 1.0
 """A side whose ABBA turn would take longer takes one sample a round, and the rounds alternate."""
 _LEAST_SET_UPS, _USUAL_SET_UPS, _MOST_SET_UPS = 0.2, 0.5, 2
 """How long sampling lasts, in multiples of the round's set-up."""
+_UNLIKE_CALLS, _SECONDS_FOR_UNLIKE_CALLS = 2000, 1.0
+"""How far each side goes in a round if its calls differ, to meet a cost that is rare or late."""
 _UNEQUAL = 1.25
 """Sides whose times differ by more than this factor get different numbers of calls."""
 
@@ -40,7 +42,7 @@ class Schedule:
     unrecorded: int = 0
     """First samples, thrown away: they bring a side's data to the core that it is pinned to."""
     lengthened: bool = False
-    """Whether it has more samples than usual, to repay a slow set-up."""
+    """Whether it has more samples than usual, to repay a slow set-up or to meet rare costs."""
 
     @property
     def taken(self) -> int:
@@ -55,6 +57,7 @@ class Costs:
     most_seconds: float = math.inf
     noise: "Noise | None" = None
     threshold: float = 0.02
+    calls_differ: bool = False
 
     def turns(self, turn_seconds: float) -> float:
         """Return the turns that give the narrowest interval in a given time.
@@ -101,6 +104,11 @@ def slices(base_plan: Plan, ratio: float, costs: Costs | None = None) -> Schedul
         min(_TURNS, _SECONDS_FOR_TURNS / turn_seconds),
     )
     by_cost = round(costs.turns(2 * turn_seconds)) if costs else 0
+    if costs and costs.calls_differ:
+        seconds = min(_SECONDS_FOR_UNLIKE_CALLS, costs.most_seconds / 2)
+        by_cost = max(
+            by_cost, round(min(_UNLIKE_CALLS / (2 * min(base, head)), seconds / turn_seconds))
+        )
     loops: dict[Side, int] = {"base": base, "head": head}
     if turn_seconds > _LONG_TURN_SECONDS and not by_cost:
         return Schedule(loops, 1)

@@ -44,6 +44,8 @@ class TimedTrial(Trial):
         """Whether some round's sides came from fork servers that had imported their own code."""
         self.doubts: list[str] = []
         """Like ``Plan.doubts``, from comparing the sides."""
+        self.advances: str | None = None
+        """What makes one call unlike the next, if anything does. Rounds are then longer."""
         self.inputs_are_chance = False
         """Whether the sides' inputs differ in size only because they drew other random numbers."""
         self.inherited_set_up_imports = False

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from benchgate.harness.timing.state import State, first_argument
 from benchgate.harness.tracing import is_the_cases
 
 _MOST_EVENTS = 5000
@@ -32,19 +33,32 @@ class Watched:
     returned: object
     version: int | None
     """A returned tensor's count of changes in place."""
+    functions: set[tuple[str, str]]
+    """The file and name of each function among the steps."""
+    whole: bool
+    """Whether the steps were counted to the call's end."""
+    sets_threads: bool
 
 
-def watch(call: Callable[[], object]) -> Watched:
+def watch(call: Callable[[], object], state: State | None = None) -> Watched:
     """Make a call. Stop counting its steps once it imports or compiles, or there are plenty."""
-    steps = events = 0
+    steps, events, functions, sets_threads = 0, 0, set(), False
 
-    def count(frame: FrameType, event: str, _: Any) -> None:
-        nonlocal steps, events
+    def count(frame: FrameType, event: str, callee: Any) -> None:
+        nonlocal steps, events, sets_threads
         file, events = frame.f_code.co_filename, events + 1
         if events > _MOST_EVENTS or file.startswith(("<frozen importlib", _COMPILER)):
             sys.setprofile(None)
         elif event.endswith("call") and not file.startswith(_LIBRARIES) and is_the_cases(file):
             steps += 1
+            functions.add((file, frame.f_code.co_name))
+            sets_threads |= callee is torch.set_num_threads
+            if state and event == "call":
+                state.note_function(frame)
+        if state and event == "call" and frame.f_code.co_name == "put":
+            state.note_queue(first_argument(frame))
+        elif state and event == "c_call" and callee.__name__ in ("put", "put_nowait"):
+            state.note_queue(callee.__self__)
 
     started = time.thread_time()
     if sys.getprofile() is None:
@@ -52,11 +66,12 @@ def watch(call: Callable[[], object]) -> Watched:
     try:
         returned = call()
     finally:
-        if sys.getprofile() is count:
+        if whole := sys.getprofile() is count:
             sys.setprofile(None)
     seconds = time.thread_time() - started
     tracked = isinstance(returned, torch.Tensor) and not returned.is_inference()
-    return Watched(seconds, steps, returned, returned._version if tracked else None)  # type: ignore[attr-defined]
+    version = returned._version if tracked else None  # type: ignore[attr-defined]
+    return Watched(seconds, steps, returned, version, functions, whole, sets_threads)
 
 
 def only_first_works(first: Watched, later: Watched, steady_seconds: float) -> bool:

@@ -3,9 +3,10 @@
 import collections
 import contextlib
 import functools
+import io
 import itertools
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from typing import Any
 
 import torch
@@ -18,7 +19,7 @@ _SEQUENCES = (list, tuple, str, bytes, range, collections.deque)
 
 
 def held_values(call: Callable[[], object]) -> list[object]:
-    """Return tensors, arrays, models, whole numbers and sequences."""
+    """Return tensors, arrays, models, whole numbers, sequences and iterators."""
     with contextlib.suppress(Exception):  # A user's container may raise when it is read.
         return list(itertools.islice(_walk(call, _DEPTH), _MOST))
     return []
@@ -33,6 +34,25 @@ def filled(values: list[object]) -> list[object]:
     return [value for value in values if isinstance(value, _SEQUENCES) and value]
 
 
+def unsorted(values: list[object]) -> list[object]:
+    """Return the long lists and one-dimensional arrays whose items are out of order."""
+    found = []
+    for value in values:
+        if type(value) is list or (_is_array(value) and value.ndim == 1):  # type: ignore[attr-defined]
+            with contextlib.suppress(Exception):  # Its items may have no order.
+                picked = [*value[:: len(value) // _MOST]]  # type: ignore[index, arg-type]
+                if picked not in (sorted(picked), sorted(picked, reverse=True)):
+                    found.append(value)
+    return found
+
+
+def endless_iterator(values: list[object]) -> object | None:
+    """Return an iterator that gives no sign of an end, such as a cycle over a dataset."""
+    ending = (io.IOBase, Sized)
+    iterators = (v for v in values if isinstance(v, Iterator) and not isinstance(v, ending))
+    return next((each for each in iterators if not hasattr(each, "__length_hint__")), None)
+
+
 def held_tensors(values: list[object]) -> list[object]:
     """Return the values, with a model's last few parameters in its place."""
     found: list[object] = []
@@ -42,9 +62,13 @@ def held_tensors(values: list[object]) -> list[object]:
     return found
 
 
+def _is_array(value: object) -> bool:
+    return type(value).__name__ == "ndarray"
+
+
 def _walk(value: object, depth: int) -> Iterator[object]:
-    is_array = type(value).__name__ == "ndarray"
-    if is_array or isinstance(value, (torch.Tensor, torch.nn.Module, int, *_SEQUENCES)):
+    kinds = (torch.Tensor, torch.nn.Module, int, Iterator, *_SEQUENCES)
+    if _is_array(value) or isinstance(value, kinds):
         yield value
     for inner in itertools.islice(_contents(value), 8) if depth else ():
         yield from _walk(inner, depth - 1)

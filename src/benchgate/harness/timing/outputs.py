@@ -52,6 +52,17 @@ def summarize(value: object) -> list[Any] | None:
         return None
 
 
+def strides(value: object) -> list[list[int]]:
+    """Return each tensor's strides, without those of dimensions that have one element."""
+    with contextlib.suppress(Exception):  # A sparse or nested tensor has none.
+        tensors = (leaf for leaf in _flatten(value, _DEPTH) if isinstance(leaf, torch.Tensor))
+        return [
+            [stride for stride, size in zip(each.stride(), each.shape, strict=True) if size > 1]
+            for each in itertools.islice(tensors, _LEAVES)
+        ]
+    return []
+
+
 def decay(value: object) -> set[str]:
     """Return what is amiss with the floats in a value: "NaN or infinite", "denormal" or "zero"."""
     found = set()

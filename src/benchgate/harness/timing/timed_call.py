@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from torch.autograd.profiler import profile
 
 from benchgate.harness import devices
+from benchgate.harness.processes import has_children
 from benchgate.harness.timing.collector import thaw_on_request
 from benchgate.harness.timing.cpu_clock import CpuClock, pin
 from benchgate.harness.timing.doubts import FirstCall
@@ -64,7 +65,8 @@ class TimedCall:
         others = time.process_time() - time.thread_time() - others
         if device_timed and isinstance(self._clock, GpuClock):
             self._technique = self._clock.choose_technique()
-        doubts = tuple(first.doubts(steady.seconds, slowing))
+        doubts, habits = first.compare(steady.seconds, slowing)
+        habits["helped"] = others > 0.2 * _PILOT_SECONDS or has_children()
         warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
         if kept_bytes := kept.bytes_a_call():
             warnings.append(_KEEPS)
@@ -83,6 +85,7 @@ class TimedCall:
             memory_calls=_MEMORY_CALLS if kept_bytes else None,
             warnings=tuple(warnings),
             doubts=doubts,
+            habits=habits,
         )
 
     def warm(self, plan: Plan) -> None:
