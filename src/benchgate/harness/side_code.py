@@ -34,13 +34,19 @@ def own_copy(code: Code, path: str) -> str | None:
         return None
     for root in code.foreign:
         if is_within(path, [root]):
-            # Leave installed files alone: environments, even interpreters, often lie in the user's
-            # tree.
-            prefixes = [p for p in (sys.prefix, sys.base_prefix) if p.startswith(root + os.sep)]
-            inside = path[len(root) :]
-            installed = is_within(path, prefixes) or "site-packages" in Path(inside).parts
-            return None if installed else code.root + inside
+            return None if _is_installed(path, root) else code.root + path[len(root) :]
     return None
+
+
+def _is_installed(path: str, root: str) -> bool:
+    """Return whether a path is part of an environment or an interpreter that lies in the tree."""
+    folders = [each for each in Path(path).parents if str(each).startswith(root + os.sep)]
+    return any(
+        str(folder) in (sys.prefix, sys.base_prefix)
+        or folder.name == "site-packages"
+        or os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
+        for folder in ([Path(path), *folders] if path != root else ())
+    )
 
 
 def is_within(path: str, folders: list[str]) -> bool:

@@ -4,28 +4,23 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchgate.disk import home
-from benchgate.harness.side_code import Code
+from benchgate.harness.side_code import Code, is_within, own_copy
 
 _IN_SCRIPT = re.compile(r"""(?<=")[^"]+(?=")|(?<=')[^']+(?=')|[^\s'";&|()=]+""")
 
 
 def own_path(code: Code, path: str) -> str:
     """Return this side's counterpart of a path in the other checkout or in the user's tree."""
-    if not code.foreign or not path.startswith("/"):
+    ours = [str(home())]
+    checkouts = [root for root in code.foreign if is_within(root, ours)]
+    # Leave alone the rest of our own folder, which lies inside the user's tree.
+    if is_within(os.path.normpath(path), ours) and not is_within(os.path.normpath(path), checkouts):
         return path
-    given = Path(os.path.normpath(path))
-    for root in () if given.is_relative_to(code.root) else code.foreign:
-        if given.is_relative_to(root):
-            # Leave alone what is in our own folder or a virtual environment, inside the user's
-            # tree.
-            inside = [folder for folder in given.parents if folder.is_relative_to(root)]
-            if home() in inside or any(os.path.exists(f / "pyvenv.cfg") for f in inside):  # noqa: PTH110
-                return path
-            return str(code.root / given.relative_to(root))
-    return path
+    return own_copy(replace(code, shared=[]), path) or path
 
 
 def own_command(code: Code, argv: Sequence[str]) -> list[str]:
