@@ -8,8 +8,8 @@ from benchgate import authoring, benchmark, skip
 
 @pytest.fixture(autouse=True)
 def definitions(monkeypatch):
-    monkeypatch.setattr(authoring, "definitions", [])
-    return authoring.definitions
+    monkeypatch.setattr(authoring.decorator, "definitions", [])
+    return authoring.decorator.definitions
 
 
 def set_up(size=1):

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from benchgate.authoring import benchmark, skip
+from benchgate.authoring import benchmark, record, skip, timed
 
 if TYPE_CHECKING:
     from benchgate.kinds.compile_time.base import BenchmarkBase
@@ -11,7 +11,16 @@ if TYPE_CHECKING:
     from benchgate.scribe.logger import make_scribe_logger
     from benchgate.store.query import load
 
-__all__ = ["BenchmarkBase", "TraceAnalysis", "benchmark", "load", "make_scribe_logger", "skip"]
+__all__ = [
+    "BenchmarkBase",
+    "TraceAnalysis",
+    "benchmark",
+    "load",
+    "make_scribe_logger",
+    "record",
+    "skip",
+    "timed",
+]
 
 # Benchmark files import this package in interpreters that have none of our dependencies.
 _LAZY = {

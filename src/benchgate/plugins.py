@@ -29,7 +29,17 @@ _ENTRY_POINT_GROUP = "benchgate.kinds"
 # Listed here rather than as entry points, so that a source tree works without being installed.
 _BUILT_IN = {
     name: f"benchgate.kinds.{name}:KIND"
-    for name in ("function", "grouped", "compile_time", "command", "fuser", "trace")
+    for name in (
+        "function",
+        "grouped",
+        "compile_time",
+        "command",
+        "fuser",
+        "trace",
+        "pytest",
+        "script",
+        "asv",
+    )
 }
 
 
@@ -96,6 +106,20 @@ class Kind:
 
     With one, ``path`` may be a folder, and files that lack it are left out of a folder or a glob.
     """
+    signature: str | None = None
+    """A regular expression that is found in another harness's files that this kind runs.
+
+    By it, ``benchgate init`` finds them, and an error names the form of SUITE that they need.
+    """
+    entry_path: Callable[[Path], Path | None] = lambda file: file
+    """Returns the ``path`` that ``init`` writes for such a file, or None to leave the file out."""
+    folder: Callable[[Path], Path] | None = None
+    """For a kind whose ``path`` is a folder of nothing but benchmarks: finds it from the key.
+
+    Both sides of a comparison run head's version of all of it.
+    """
+    can_record: bool = False
+    """Whether its cases may call ``record``, so that an unknown name may be a metric to gate."""
     exports: Mapping[str, Export] = field(default_factory=dict)
     """By the name that ``--format`` takes. Of two formats with one name, the earlier is used."""
     run_folder: RunFolder | None = None

@@ -11,7 +11,7 @@ from benchgate.kinds.function import cases as function
 
 @pytest.fixture
 def expand(tmp_path, monkeypatch):
-    monkeypatch.setattr(authoring, "definitions", [])
+    monkeypatch.setattr(authoring.decorator, "definitions", [])
     monkeypatch.setattr(sys, "path", sys.path[:])
     monkeypatch.setattr(sys, "argv", sys.argv[:])
 

@@ -1,7 +1,9 @@
-"""``benchgate init``: a starter suite."""
+"""``benchgate init``: a suite for a project's benchmarks."""
 
 import contextlib
 import json
+import os
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +15,7 @@ from benchgate.errors import InfrastructureError, InputError
 _SUITE = """\
 # Paths under "benchmarks" are relative to this file.
 benchmarks:
-  - {kind: function, path: ops.py}
+ENTRIES
 
 require_compared: true          # fail a change that removes or skips a case
 
@@ -56,10 +58,21 @@ def matmul(device):
 def init(
     folder: Annotated[Path, typer.Argument(help="The project's root.")] = Path(),
 ) -> None:
-    """Write a starter suite into FOLDER/benchmarks. Existing files are kept."""
+    """Write a suite into FOLDER/benchmarks, of the benchmarks that it has, or else of a starter."""
+    from benchgate.suite.discovery import find_entries
+
     suite = folder / "benchmarks" / "suite.yaml"
+    found = find_entries(folder)
+    entries = [
+        f"  - {{kind: {kind}, path: {_quoted(os.path.relpath(path, suite.parent))}}}"
+        for kind, path in found or [("function", suite.with_name("ops.py"))]
+    ]
     name = json.dumps(folder.resolve().name.strip() or suite.stem, ensure_ascii=False)
-    files = {suite: f"name: {name}\n\n{_SUITE}", suite.with_name("ops.py"): _BENCHMARKS}
+    files = {suite: f"name: {name}\n\n" + _SUITE.replace("ENTRIES", "\n".join(entries))}
+    if not found:
+        files[suite.with_name("ops.py")] = _BENCHMARKS
+    for kind, path in found:
+        typer.echo(f"Found {kind}:{path}")
     try:
         suite.parent.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
@@ -75,6 +88,10 @@ def init(
         f"  benchgate run {argument}\n"
         f"  benchgate pr {argument} --base {shlex.quote(_main_branch(folder))}"
     )
+
+
+def _quoted(path: str) -> str:
+    return path if re.fullmatch(r"[\w./-]+\.py", path) else json.dumps(path, ensure_ascii=False)
 
 
 def _main_branch(folder: Path) -> str:

@@ -9,7 +9,10 @@ from benchgate.records.suite import Selection
 
 SuiteArgument = Annotated[
     str,
-    typer.Argument(metavar="SUITE", help="A shipped suite's name, a .py file or a YAML file."),
+    typer.Argument(
+        metavar="SUITE",
+        help="A shipped suite's name, a .py or YAML file, or KIND:PATH, as in pytest:benchmarks.",
+    ),
 ]
 Keywords = Annotated[
     list[str] | None, typer.Option("-k", metavar="TEXT", help="Cases whose name contains this.")

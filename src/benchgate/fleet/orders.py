@@ -19,6 +19,7 @@ from benchgate.records.suite import Selection, Target
 from benchgate.store import MissingFileError
 from benchgate.store.documents import decode_document, encode_document
 from benchgate.store.location import Store
+from benchgate.suite import shorthand
 from benchgate.suite.loading import read_placement, shipped_suites
 
 MAX_SHARDS = 200
@@ -172,6 +173,8 @@ def _name_and_targets(
     """Return the suite's name and targets. Base's win, since head is not trusted."""
     if suite in shipped_suites():
         return read_placement(shipped_suites()[suite], suite)
+    if shorthand.split(Path(suite)):
+        return read_placement(Path(suite), suite)
     with tempfile.TemporaryDirectory() as folder:
         if (file := clone.copy_file(head, suite, Path(folder))) is None:
             raise InputError(f'commit {head[:12]} has no suite "{suite}"')

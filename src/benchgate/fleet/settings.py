@@ -5,7 +5,7 @@ import os
 import re
 import zoneinfo
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator, ValidationInfo
@@ -13,6 +13,7 @@ from pydantic import AfterValidator, ValidationInfo
 import benchgate.configs
 from benchgate.errors import InputError, unknown
 from benchgate.store.location import open_store
+from benchgate.suite import shorthand
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.loading import SUFFIXES, shipped_suites
 from benchgate.suite.schema import validator_for
@@ -63,9 +64,9 @@ def check_suite(suite: str, repository: str) -> str:
     """Return the suite if it is a shipped one or a path inside the checkout, or else refuse it."""
     if suite in shipped_suites():
         return suite
-    path = PurePosixPath(suite)
-    if path.suffix not in SUFFIXES:
-        advice = "or give a .yaml or .py file in the repository"
+    path = shorthand.as_path(suite)
+    if path.suffix not in SUFFIXES and not shorthand.split(path):
+        advice = "or give a .yaml or .py file in the repository, or KIND:PATH"
         raise InputError(f"{unknown('suite', suite, shipped_suites())} ({advice})")
     if path.is_absolute() or not {"..", ".git"}.isdisjoint(path.parts):
         raise InputError(f'the suite "{suite}" leaves the checkout; give it from the top folder')

@@ -24,9 +24,9 @@ import_seconds = 0.0
 def importing() -> Iterator[None]:
     """Count the block's time in ``import_seconds``."""
     global import_seconds
-    started = time.perf_counter()
+    before, started = import_seconds, time.perf_counter()
     yield
-    import_seconds += time.perf_counter() - started
+    import_seconds = before + time.perf_counter() - started  # Blocks may be nested.
 
 
 def run_file(path: Path) -> types.ModuleType:

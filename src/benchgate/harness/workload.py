@@ -44,6 +44,10 @@ class Plan:
     warmup_seconds: float = 0.0
     once: bool = False
     """Whether a process gives just one sample, of one call. The sides then alternate rounds."""
+    prepared: bool = False
+    """Whether an untimed step comes before each call. ``seconds`` then includes it."""
+    gates: tuple[str, ...] = ()
+    """Metrics that are gated whatever the suite says, as the case has no other."""
     cold: bool = False
     """Whether its processes must start with nothing imported but torch."""
     background: bool = False
@@ -92,6 +96,10 @@ class Workload(Protocol):
         """Return each operator's count and own seconds, for one call."""
 
 
+details: dict[str, Any] = {}
+"""Fields that a kind adds to its case's result. They are read after the pilot's teardown."""
+
+
 @dataclass(frozen=True)
 class Count:
     """The instructions of one call."""
@@ -130,7 +138,7 @@ class Counter(Protocol):
 
 
 class Cases(Protocol):
-    """A kind's module of cases. It needs ``count`` and ``prebuild`` only if its cases ask for them.
+    """A kind's module of cases. It needs ``expand`` and ``run``, and the rest only if it uses them.
 
     Each function raises InputError for what the user wrote wrongly, and calls ``skip`` for what the
     machine lacks.
@@ -139,11 +147,22 @@ class Cases(Protocol):
     def expand(self, options: Any, folder: Path) -> Iterable[Case]:
         """List an entry's cases. ``folder`` holds the suite."""
 
+    def begin(self, header: str) -> None:
+        """Do in a side server what ``Case.header`` stands for, so that its children need not."""
+
     def run(self, case: Case, measure: Callable[[Workload], None]) -> None:
         """Set a case up in its own process, and call ``measure`` once with its workload.
 
         ``measure`` returns when the process has been measured. It may be called from anywhere, such
         as a test runner's fixture. What follows it is teardown, and an error there fails the case.
+        """
+
+    def run_in_order(
+        self, case: Case, measure: Callable[[Workload], None], next_case: Callable[[], Case]
+    ) -> None:
+        """Like ``run``, for a kind whose one process reaches case after case.
+
+        ``next_case`` ends the case that has been measured, and returns the next one to go on to.
         """
 
     def count(self, case: Case, counter: Counter) -> Mapping[str, Count]:

@@ -1,8 +1,11 @@
 """Parameter values as JSON that is the same in every process."""
 
+import contextlib
 import dataclasses
 import enum
+import inspect
 import math
+import numbers
 import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from types import ModuleType
@@ -12,6 +15,10 @@ from benchgate.errors import InputError
 from benchgate.records.case import canonical_json
 from benchgate.records.limits import MAX_DEPTH
 
+NOT_PLAIN = object()
+
+_LONGEST_PLAIN = 120
+_TORCH_CONSTANTS = ("dtype", "device", "layout", "memory_format")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _ADVICE = "list names in params, and look the objects up in the function"
 
@@ -40,6 +47,39 @@ def to_json(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Mapping):
         return {_lasting(str(key)): to_json(item, depth + 1) for key, item in value.items()}
     return _lasting(getattr(value, "__name__", None) or _with_sorted_sets(value))
+
+
+def plain(value: Any) -> Any:
+    """Return the JSON form of a value that has a short and lasting one, or else ``NOT_PLAIN``.
+
+    Other harnesses take any object as a parameter, such as a tensor or a lambda.
+    """
+    if isinstance(value, list | tuple | Mapping):
+        parts = [*value.values()] if isinstance(value, Mapping) else value
+        is_plain = len(parts) <= _LONGEST_PLAIN and all(map(_is_simple, _leaves(parts)))
+    else:
+        is_plain = _is_simple(value)
+    with contextlib.suppress(InputError):
+        if is_plain and len(canonical_json(found := to_json(value))) <= _LONGEST_PLAIN:
+            return found
+    return NOT_PLAIN
+
+
+def _leaves(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
+    for value in values:
+        yield from (
+            _leaves(value, depth - 1) if depth and isinstance(value, list | tuple) else [value]
+        )
+
+
+def _is_simple(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.startswith("/")  # A path may lead into one side's checkout.
+    if value is None or isinstance(value, numbers.Real | enum.Enum):
+        return True
+    if type(value).__module__ == "torch" and type(value).__name__ in _TORCH_CONSTANTS:
+        return True
+    return (inspect.isroutine(value) or inspect.isclass(value)) and value.__name__.isidentifier()
 
 
 def _with_sorted_sets(value: Any) -> str:

@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from benchgate.errors import BenchgateError, InputError
 from benchgate.execution.checkouts.sides import SideSetup, find_interpreter, prepare_sides
@@ -17,17 +16,19 @@ from benchgate.records.job import Job
 from benchgate.records.result import Side
 from benchgate.records.suite import GATE_SETTINGS, Suite
 from benchgate.store.location import open_store
-from benchgate.suite.loading import check_gates, load_suite
+from benchgate.suite import shorthand
+from benchgate.suite.loading import check_gates, load_suite, suite_path
 
 
 def resolve(job: Job) -> Workspace:
     """Check the job, make its paths absolute, and return the workspace of a new run."""
     if job.pull_request and not os.environ.get("GITHUB_TOKEN"):
         raise InputError("commenting on a pull request needs a token in GITHUB_TOKEN")
-    if job.sides and job.sides.head and Path(job.suite).suffix:
+    path = suite_path(job.suite)
+    if job.sides and job.sides.head and (path.suffix or shorthand.split(path)):
         # Do not require the suite file here: head's is used, and the working tree may lack it.
-        path = Path(job.suite).parent.resolve() / Path(job.suite).name
-        suite, name = None, load_suite(path).name if path.exists() else path.stem
+        known = shorthand.exists(path)
+        suite, name = None, load_suite(job.suite).name if known else shorthand.default_name(path)
     else:
         suite = load_suite(job.suite)
         path, name = suite.path, suite.name

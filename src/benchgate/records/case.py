@@ -41,6 +41,8 @@ class Case:
     # The other fields say how to run the case. Some hold paths, so none of them is stored.
     path: str = field(default="", metadata=_NOT_STORED)
     """The file that defines the case, if a file's stem is its group."""
+    header: tuple[str, ...] = field(default=(), metadata=_NOT_STORED)
+    """What the cases of one side server share: a path, and the text for ``Cases.begin``."""
     timed: bool = field(default=True, metadata=_NOT_STORED)
     counted: tuple[str, ...] = field(default=(), metadata=_NOT_STORED)
     """The exact metrics to count."""

@@ -51,6 +51,8 @@ OWN_TIME = "cpu and sleep, on a shared core"
 """The method of ``time`` where both sides of a comparison run at once."""
 ONCE = "wall, once"
 """The method of the ``START_UP`` metrics."""
+RECORDED = "recorded"
+"""The method of a number that the benchmark itself gives."""
 IN_TURNS = ", interleaved"
 """What is added to a method where they take turns."""
 

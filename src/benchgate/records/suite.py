@@ -1,11 +1,14 @@
 """A suite, as read from its file: data only, with none of the user's code run."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from benchgate.records.metric import GATED_BY_DEFAULT
 
+BENCHMARK_FOLDER = re.compile(r"bench|benches|benchmarks?|benchmarking|perf", re.IGNORECASE)
+"""The names of folders that hold benchmarks, and no code under test."""
 GATE_SETTINGS = ("threshold", "count_threshold", "gated_metrics", "budget", "require_compared")
 """The fields of a suite through which head could loosen its own gate."""
 
@@ -21,6 +24,8 @@ class Entry:
     """``file:line``, for messages."""
     grid_size: int = 0
     """How many cases the suite file itself declares; the user's code may add others."""
+    records: bool = False
+    """Whether its file may call ``record``, and so have metrics of any name."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """Finds the suite that the user named, and reads it into a ``Suite``."""
 
+import contextlib
 import copy
 import functools
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +19,15 @@ from benchgate.plugins import DEFAULT_KIND, load_kind, registered_kinds
 from benchgate.records.limits import MAX_CASES
 from benchgate.records.metric import METRICS
 from benchgate.records.suite import Entry, Suite, Target
+from benchgate.suite import shorthand
+from benchgate.suite.discovery import find_entries
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.expectations import read_gate
 from benchgate.suite.paths import files_of
 from benchgate.suite.schema import validator_for
 from benchgate.suite.settings import Placement, SuiteKeys
 from benchgate.suite.values import choice, is_blank, is_null
+from benchgate.suite.yaml_builder import YamlDict
 
 SUFFIXES = (".py", ".yaml", ".yml")
 _KIND: TypeAdapter[str] = TypeAdapter(
@@ -32,17 +37,57 @@ _serializer = functools.cache(TypeAdapter[object])
 
 
 def load_suite(name_or_path: str | Path) -> Suite:
-    """Read a shipped suite by name, a ``.py`` file of benchmarks, or a YAML file."""
+    """Read a shipped suite by name, a ``.py`` file of benchmarks, a YAML file or ``KIND:PATH``."""
     shipped = shipped_suites()
     typed = str(name_or_path)
     if typed in shipped:
         return _read_yaml(shipped[typed], shipped[typed].name)
+    path = suite_path(typed)
+    if named := shorthand.split(path):
+        return _read_shorthand(path, *named)
     _check_file(typed, list(shipped))
-    # Resolve only the folder: if the file is a link, its target may have another name and folder.
-    path = Path(typed).parent.resolve() / Path(typed).name
     if path.suffix == ".py":
-        return Suite(path.stem, path, (Entry(DEFAULT_KIND, {"path": path.name}, f"{typed}:1"),))
+        if "benchgate" not in _text(path):
+            _refuse_other_harness(typed)
+        entry = Entry(DEFAULT_KIND, {"path": path.name}, f"{typed}:1", records=_records(path))
+        return Suite(path.stem, path, (entry,))
     return _read_yaml(path, typed)
+
+
+def suite_path(typed: str) -> Path:
+    """Return the absolute path of a suite that is not a shipped one. It need not exist."""
+    path = shorthand.as_path(typed)
+    # Resolve only the folder: if the file is a link, its target may have another name and folder.
+    return path.parent.resolve() / path.name
+
+
+def _read_shorthand(path: Path, kind: str, target: Path) -> Suite:
+    where, name = f"{kind}:{os.path.relpath(target)}", path.name.partition(":")[2]
+    if not (target.exists() or re.search(r"[*?[]", name)):
+        raise InputError(f"{where}: no such file or folder")
+    item = YamlDict()
+    item |= {"kind": kind, "path": name}
+    item.lines = dict.fromkeys(item, 0)
+    entries = _read_entries(Node(item, "SUITE", where), path.parent)
+    return Suite(shorthand.default_name(path), path, tuple(entries))
+
+
+def _refuse_other_harness(typed: str) -> None:
+    """If a file or a folder holds another harness's benchmarks, name the SUITE that runs them."""
+    if found := find_entries(Path(typed)):
+        forms = " or ".join(f"{kind}:{path}" for kind, path in found[:3])
+        raise InputError(f"{typed} is not a suite, but has benchmarks; give {forms} as the suite")
+
+
+def _text(file: Path) -> str:
+    with contextlib.suppress(OSError):
+        return file.read_text("utf-8-sig", "replace")
+    return ""
+
+
+def _records(path: Path) -> bool:
+    """Return whether a benchmark file may call ``record``. Any file in a folder may."""
+    return path.is_dir() or re.search(r"\brecord\b", _text(path)) is not None
 
 
 def shipped_suites() -> dict[str, Path]:
@@ -54,6 +99,8 @@ def _check_file(typed: str, shipped: list[str]) -> None:
     advice = f"give a .yaml or .py file, or a shipped suite ({', '.join(shipped)})"
     # Ask os.path, as Path would raise for a name that is too long or a folder that cannot be read.
     if os.path.isdir(typed):  # noqa: PTH112
+        if not any(Path(typed).glob("*.y*ml")):
+            _refuse_other_harness(typed)
         inside = sorted(path for path in Path(typed).glob("*") if path.suffix in SUFFIXES)
         example = max(inside, key=lambda path: path.suffix != ".py", default=None)
         advice = f"name a file in it, such as {example}" if example else advice
@@ -68,8 +115,8 @@ def _check_file(typed: str, shipped: list[str]) -> None:
 
 def read_placement(path: Path, shown_as: str) -> tuple[str, dict[str, Target]]:
     """Return a suite's name and targets. The files that it names need not be beside it."""
-    if path.suffix == ".py":
-        return path.stem, {}
+    if path.suffix == ".py" or shorthand.split(path):
+        return shorthand.default_name(path), {}
     validator = validator_for(Placement, is_null, ignored=tuple(SuiteKeys.__annotations__))
     keys = _read_mapping(path, shown_as).validate(validator)
     return keys.get("name", path.stem), keys.get("targets", {})
@@ -125,12 +172,19 @@ def _read_entries(node: Node, folder: Path) -> Iterator[Entry]:
 
 
 def _read_entry(node: Node, kind: str, folder: Path) -> Entry:
-    declared = load_kind(kind).options
+    declared, locate = load_kind(kind).options, load_kind(kind).folder
     validator = validator_for(declared, is_blank, ignored=("kind",))
     options = replace(node, name=f'kind "{kind}"').validate(validator, folder)
     grid = getattr(options, "grid", {})
     size = math.prod(map(len, grid.values())) if grid else 0
-    return Entry(kind, _serializer(declared).dump_python(options, mode="json"), node.where, size)
+    dumped = _serializer(declared).dump_python(options, mode="json")
+    if locate:
+        try:
+            dumped["path"] = os.path.relpath(locate(folder / options.path), folder)
+        except InputError as error:
+            raise node.at("path").error(str(error)) from None
+    records = load_kind(kind).can_record and _records(folder / options.path)
+    return Entry(kind, dumped, node.where, size, records)
 
 
 def too_many_cases(entry: Entry) -> InputError:
@@ -144,7 +198,7 @@ def check_gates(names: Iterable[str], entries: Sequence[Entry]) -> None:
     """Refuse a name that is no metric of these entries, since a mistyped gate could never fail."""
     known: list[str] = []
     for entry in entries:
-        if (own := load_kind(entry.kind).metrics(entry.options)) is None:
+        if entry.records or (own := load_kind(entry.kind).metrics(entry.options)) is None:
             return  # Any name may turn up. The report warns of one that did not.
         known += own
     for name in names:

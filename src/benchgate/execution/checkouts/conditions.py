@@ -35,7 +35,7 @@ def _sources(suite: Suite, code: Code) -> list[Path]:
     """Return the suite's and the project's source files, which git need not be tracking."""
     paths = {suite.path}
     for file in benchmark_files(suite):
-        paths |= {file, *file.parent.glob("*.py")}
+        paths |= {file} if file.is_dir() else {file, *file.parent.glob("*.py")}
     for name, folder in code.packages.items():
         # Walk only real packages: a folder data, beside data.py, may hold millions of files.
         package = Path(code.root, folder, name)

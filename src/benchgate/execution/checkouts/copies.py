@@ -16,6 +16,7 @@ from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
 from benchgate.records.suite import Suite
+from benchgate.suite import shorthand
 from benchgate.suite.loading import load_suite
 
 _BUILD_SECONDS = 4 * 3600
@@ -39,7 +40,7 @@ class Copy:
         if not given.is_relative_to(self.repository):
             return None
         path = self.folder / given.relative_to(self.repository)
-        return load_suite(path) if path.is_file() else None
+        return load_suite(path) if shorthand.exists(path) else None
 
     def built(self, suite: Suite, python: str, log: Path, data: Sequence[Path] = ()) -> "Copy":
         """Return this copy with links to ``data`` and the suite's build, in a folder of its own."""

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchgate.records.suite import Suite
+from benchgate.plugins import load_kind
+from benchgate.records.suite import BENCHMARK_FOLDER, Suite
 
 _NOT_THE_PROJECT = re.compile(r"\..*|tests?|docs?|examples?|third_?party|vendor|extern(al)?|build")
-_BENCHMARK_FOLDER = re.compile(r"bench|benches|benchmarks?|benchmarking|perf", re.IGNORECASE)
 
 
 def import_paths(root: Path, declared: Sequence[str]) -> list[str]:
@@ -29,7 +29,9 @@ def top_level_names(
     found = list(_packages(root, depth))
     files = {root / file for file in benchmarks}
     for folder in {
-        file.parent for file in files if not _in_benchmark_folder(file.relative_to(root))
+        file.parent
+        for file in files
+        if not (file.is_dir() or _is_benchmark_folder(file.parent.relative_to(root)))
     }:
         if not (folder / "__init__.py").exists():
             found += set(folder.glob("*.py")) - files
@@ -56,14 +58,17 @@ def shared_paths(suite: Suite, roots: Sequence[Path]) -> list[str]:
     siblings part of the benchmark.
     """
     shared = []
-    for file in benchmark_files(suite):
-        inside = relative_to_any(file, roots)
+    with_paths = (entry for entry in suite.entries if entry.options.get("path"))
+    for entry, path in zip(with_paths, benchmark_files(suite), strict=True):
+        folder = path if path.is_dir() else path.parent
+        inside = relative_to_any(folder, roots)
         apart = (
-            inside
-            and _in_benchmark_folder(inside)
-            and inside.parent not in map(Path, suite.import_paths)
+            inside and _is_benchmark_folder(inside) and inside not in map(Path, suite.import_paths)
         )
-        shared.append(str(file.parent if apart else file))
+        if apart or load_kind(entry.kind).folder:
+            shared.append(str(folder))
+        elif path != folder:
+            shared.append(str(path))
     return shared
 
 
@@ -71,9 +76,9 @@ def relative_to_any(file: Path, roots: Sequence[Path]) -> Path | None:
     return next((file.relative_to(root) for root in roots if file.is_relative_to(root)), None)
 
 
-def _in_benchmark_folder(file: Path) -> bool:
-    """Return whether the file is under a folder that is named for benchmarks."""
-    return any(_BENCHMARK_FOLDER.fullmatch(name) for name in file.parent.parts)
+def _is_benchmark_folder(folder: Path) -> bool:
+    """Return whether the folder, or one above it, is named for benchmarks."""
+    return any(BENCHMARK_FOLDER.fullmatch(name) for name in folder.parts)
 
 
 def _packages(folder: Path, depth: int) -> Iterator[Path]:
@@ -82,5 +87,5 @@ def _packages(folder: Path, depth: int) -> Iterator[Path]:
         if os.access(child, os.X_OK) and not _NOT_THE_PROJECT.fullmatch(child.name):
             if (child / "__init__.py").exists():
                 yield child
-            elif depth and not child.is_symlink() and not _BENCHMARK_FOLDER.fullmatch(child.name):
+            elif depth and not child.is_symlink() and not BENCHMARK_FOLDER.fullmatch(child.name):
                 yield from _packages(child, depth - 1)

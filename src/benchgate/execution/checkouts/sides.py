@@ -21,6 +21,7 @@ from benchgate.records.environment import Revision
 from benchgate.records.job import Checkout, Sides
 from benchgate.records.result import Side
 from benchgate.records.suite import Suite
+from benchgate.suite import shorthand
 from benchgate.suite.loading import load_suite
 
 _IN_EVERY_SERVER = {"torch", "functorch", "numpy", "sympy", "triton"}
@@ -93,13 +94,16 @@ def suite_argument(path: Path, start: str | None = None) -> str:
     """Return the SUITE that names this file in a command typed in ``start``, by default here."""
     if is_shipped(path):
         return path.stem
+    if named := shorthand.split(path):
+        return f"{named[0]}:{os.path.relpath(named[1], start)}"
     relative = os.path.relpath(path, start)
     return f"./{relative}" if relative.startswith("-") else relative
 
 
 def suite_repository(suite: Path) -> Path | None:
     """Return the repository that holds the suite's file, or else the current folder's."""
-    own = None if is_shipped(suite) or not suite.exists() else repository_root(suite.parent)
+    is_here = not is_shipped(suite) and shorthand.exists(suite)
+    own = repository_root(suite.parent) if is_here else None
     return own or repository_root(Path.cwd())
 
 

@@ -71,6 +71,20 @@ class Child:
         self._logging = contextlib.ExitStack()
         self._logging.enter_context(logs.bounded(log))
 
+    @property
+    def alive(self) -> bool:
+        return not self._reaped and not is_ending(self.pid)
+
+    def resume(self, log: Path, timeout: float) -> None:
+        """Give another case's log and timeout to a child that waits in ``run_in_order``."""
+        self._timeout = self._left = timeout
+        with log.open("ab") as output:
+            self._log, self._log_start = log, output.tell()
+            self.send("resume", [output.fileno()])
+        self.receive()
+        self._logging.close()
+        self._logging.enter_context(logs.bounded(log))
+
     def send(self, op: str, descriptors: Sequence[int] = (), **arguments: Any) -> None:
         self._asked, self._asked_at = op, time.monotonic()
         with contextlib.suppress(ConnectionError):  # receive() says how it died.

@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,12 @@ class Imports:
     file: str = ""
     """The benchmark file whose header it runs, if any."""
     modules: tuple[str, ...] = ()
+    begin: tuple[str, ...] = ()
+    """For a kind with a header of its own: where it is, and the argument of ``Cases.begin``."""
+
+    @property
+    def header(self) -> "Imports":
+        return replace(self, modules=())
 
     @property
     def owner(self) -> object:
@@ -133,7 +139,7 @@ class SideServers:
         reports = [self._reports[key] for key in wanted.items() if key in self._reports]
         if any(r.hazard is not None or (r.used_threads and threads != 1) for r in reports):
             return False
-        headers = (self._reports.get((side, Imports(each.file))) for side, each in wanted.items())
+        headers = (self._reports.get((side, each.header)) for side, each in wanted.items())
         if any(header and header.hazard is not None for header in headers):
             return False
         return len(reports) < len(wanted) or any(r.seconds >= _WORTHWHILE_SECONDS for r in reports)
@@ -154,7 +160,7 @@ class SideServers:
         if not ready:
             if dead := self._servers.pop(key, None):
                 dead.close()
-            header = self._servers.get((side, number, Imports(imports.file)))
+            header = self._servers.get((side, number, imports.header))
             origin = header if header and header.alive else self._origin(side, number % 2)
             self._servers[key] = SideServer(origin, self._log("imports", side, str(number)))
         server = self._servers[key]

@@ -35,7 +35,9 @@ def compare_trials(
     pairs = [Pair(trial) for trial in trials]
     first_look = _FirstLook(pairs, max(least_rounds, LOOKS[0]), budget, progress)
     # Go file by file, as a file's cases share the fork servers that have run its imports.
-    for _, of_one_file in itertools.groupby(pairs, lambda pair: pair.trial.case.path):
+    for _, of_one_file in itertools.groupby(
+        pairs, lambda pair: pair.trial.case.header or pair.trial.case.path
+    ):
         first_look.run([*of_one_file])
 
     stretches = budget is None

@@ -3,10 +3,12 @@
 import contextlib
 import dataclasses
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
+from benchgate.execution.processes.fork_server import Server
 from benchgate.execution.trials.differences import HeapCheck
 from benchgate.execution.trials.shared_imports import SharedImports, Trace
 from benchgate.execution.trials.timed_trial import FilesUsed, TimedTrial
@@ -79,11 +81,18 @@ class ForkedTrial(TimedTrial):
         # Ask for every side's server even for one child, so that the sides are treated alike.
         origins = self.imports.servers(self.sides, server, self.timeout)
         server = server % 2 + _FIRST_BARE_SERVER * bare
-        with (
-            self._gpus_locked(),
-            self.supervisor.children(wanted, self.timeout, server, origins) as children,
-        ):
+        with self._gpus_locked(), self._start(wanted, heading, server, origins) as children:
             yield children
+
+    def _start(
+        self,
+        wanted: Sequence[tuple[Side, Path]],
+        heading: str,
+        server: int,
+        origins: Mapping[Side, Server],
+    ) -> contextlib.AbstractContextManager[list[Child]]:
+        """Start the children. A kind whose processes serve several cases overrides this."""
+        return self.supervisor.children(wanted, self.timeout, server, origins)
 
     def set_up(self, children: Sequence[Child], shuffle: bool, seed: int = 0) -> None:
         for child in children:

@@ -117,7 +117,7 @@ class Pair:
                 RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in self.ratios(TIME)
             ]
         base, head = (by_round(self.trial.samples[side][metric]) for side in _SIDES)
-        return [round_ratio(base[number], head[number], self._servers[number]) for number in head]
+        return [round_ratio(base[n], head[n], self._servers[n]) for n in head if n in base]
 
     def look(self, error_rate: float) -> None:
         """Judge each metric on the rounds so far. The gated ones share the case's error rate."""
@@ -180,7 +180,7 @@ class Pair:
     def _doubted(self, metric: Metric, verdict: Verdict, reason: str) -> tuple[Verdict, str]:
         """Return a verdict and its reason, or "inconclusive" if the pilots cast doubt on it."""
         base, head = self.trial.plans["base"], self.trial.plans["head"]
-        if self._is_start_up(metric):
+        if self._is_start_up(metric) or metric.name in self.trial.thresholds:
             return verdict, reason
         if self.trial.inputs_are_chance:
             return "inconclusive", Reason.RANDOM_INPUTS()
@@ -193,6 +193,9 @@ class Pair:
         return verdict, reason
 
     def _threshold(self, metric: Metric) -> float:
+        if own := self.trial.thresholds.get(metric.name):
+            # Both sides run head's benchmark, so an edit to it must not loosen the gate.
+            return min(own, self.threshold) if self.trial.edit_warnings() else own
         return max(self.threshold, _START_UP_THRESHOLD * self._is_start_up(metric))
 
     def _is_start_up(self, metric: Metric) -> bool:

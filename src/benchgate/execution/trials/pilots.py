@@ -83,9 +83,10 @@ class Pilots:
                     if child.side == "head":
                         trial.lines = self._lines_run(child, Plan(**answer["plan"]))
                 trial.heap.count(children, [answer["plan"]["seconds"] for answer in answers])
-            ask_all(children, "tear_down")
-        for side, answer in zip(sides, answers, strict=True):
+            endings = ask_all(children, "tear_down")
+        for side, answer, ending in zip(sides, answers, endings, strict=True):
             plan = Plan(**answer["plan"])
+            plan.details.update(ending["details"])
             if (earlier := trial.plans.get(side)) and earlier.warmup_seconds < plan.warmup_seconds:
                 plan = dataclasses.replace(
                     plan, warmup_calls=earlier.warmup_calls, warmup_seconds=earlier.warmup_seconds

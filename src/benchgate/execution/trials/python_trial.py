@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import socket
+import statistics
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -18,7 +19,7 @@ from benchgate.execution.trials.shared_core import SharingCheck
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Explanation
-from benchgate.records.metric import OWN_TIME, Metric
+from benchgate.records.metric import OWN_TIME, RECORDED, TIME, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample, Side
 
@@ -42,6 +43,8 @@ class PythonTrial(ForkedTrial):
         self._sharing = SharingCheck()
         self._start_up: dict[Side, list[dict[str, Any]]] = {}
         """The readings of what the latest processes took to start."""
+        self._recorded: dict[Side, list[dict[str, Any]]] = {}
+        """What the latest processes gave to ``record``."""
         self._crashes: list[CaseError] = []
         """The processes that died while the sides were being sampled together."""
 
@@ -66,7 +69,9 @@ class PythonTrial(ForkedTrial):
             self.errors[self._crashes[0].side] = self._crashes[0]
         for side, samples in (answers or {}).items():
             start_up = self._start_up[side] if self.supervisor.compares else []
-            for reading in itertools.chain(*samples[schedule.unrecorded :], start_up):
+            own = [{**each, "method": RECORDED, "loops": 1} for each in self._recorded[side]]
+            self.thresholds |= {each["metric"]["name"]: each.pop("threshold") for each in own}
+            for reading in itertools.chain(*samples[schedule.unrecorded :], start_up, own):
                 metric, method = Metric(**reading.pop("metric")), reading.pop("method")
                 if self.methods[side].setdefault(metric, method) != method:
                     reason = Reason.METHOD_CHANGED(metric=metric.name, method=method)
@@ -93,6 +98,8 @@ class PythonTrial(ForkedTrial):
             return Explanation(self.case.id, note=f"The profiler could not run it: {error}")
         # The first turn is left out, as it pays for the profiler's start.
         base, head = profiles["base"][1:], profiles["head"][1:]
+        if self.plans["base"].prepared:
+            seconds = statistics.median(sample.value for sample in self.samples["base"][TIME])
         return explain(self.case.id, base, head, seconds * (ratio - 1))
 
     def _stop_sharing_core(self) -> None:
@@ -201,7 +208,8 @@ class PythonTrial(ForkedTrial):
             for child in children:
                 child.ask("pin", cores=self.supervisor.cores[: self.core_count()])
             yield children
-            ask_all(children, "tear_down")
+            for child, ending in zip(children, ask_all(children, "tear_down"), strict=True):
+                self._recorded[child.side] = ending["recorded"]
 
 
 def _sample_together(children: Sequence[Child], schedule: Schedule, plan: Plan) -> Answers:

@@ -25,7 +25,7 @@ def can_share_core(plan: Plan, trace: Trace | None, threads: int) -> bool:
     A call that waits for the wall clock would count the other side's slices as time waited.
     """
     threaded = threads > 1 or plan.gpu or plan.shares_gil
-    if plan.seconds < _LONG_CALL_SECONDS or threaded or trace is None:
+    if plan.seconds < _LONG_CALL_SECONDS or threaded or plan.prepared or trace is None:
         return False
     return trace.works_alone and not trace.polls
 

@@ -14,7 +14,7 @@ from typing import Any
 from benchgate.execution.processes.fork_server import SideServer
 from benchgate.execution.processes.side_servers import Imports
 from benchgate.execution.processes.supervisor import Supervisor
-from benchgate.plugins import load_kind
+from benchgate.plugins import load_kind, locate_kind
 from benchgate.records.case import Case
 from benchgate.records.metric import PEAK_MEMORY
 from benchgate.records.result import Side
@@ -61,10 +61,10 @@ class SharedImports:
         memory_gated = PEAK_MEMORY.name in self._supervisor.suite.gated_metrics
         if any(self.needed.values()) and all(self.traces.values()) and not memory_gated:
             self._modules = modules
-        self._supervisor.side_servers.close_those_that_compiled(self._file("head"))
+        self._supervisor.side_servers.close_those_that_compiled(self._imports("head").file)
 
     def seconds_to_start(self, number: int) -> float:
-        return self._supervisor.side_servers.seconds_to_start(self._file("head"), number)
+        return self._supervisor.side_servers.seconds_to_start(self._imports("head").file, number)
 
     def servers(self, sides: Sequence[Side], number: int, timeout: float) -> dict[Side, SideServer]:
         """Return the side servers to fork from, at the highest level that works, or none."""
@@ -72,7 +72,7 @@ class SharedImports:
         self.unchecked = False
         threads = self._cases["head"].threads
         for modules in ({}, self._modules) if self.allowed else ():
-            wanted = {side: Imports(self._file(side), modules.get(side, ())) for side in sides}
+            wanted = {side: self._imports(side, modules.get(side, ())) for side in sides}
             if any(imports != Imports() for imports in wanted.values()) and (
                 servers := self._supervisor.side_servers.find(wanted, number, timeout, threads)
             ):
@@ -102,6 +102,9 @@ class SharedImports:
         known = pilot.constants.keys() & {*needed, "torch"}
         return all(trace.constants.get(name) == pilot.constants[name] for name in known)
 
-    def _file(self, side: Side) -> str:
+    def _imports(self, side: Side, modules: tuple[str, ...] = ()) -> Imports:
         case = self._cases[side]
-        return case.path if load_kind(case.kind).runs_file else ""
+        if case.header:
+            path, text = case.header
+            return Imports(path, modules, (*locate_kind(case.kind).values(), text))
+        return Imports(case.path if load_kind(case.kind).runs_file else "", modules)

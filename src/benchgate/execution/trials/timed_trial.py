@@ -13,7 +13,7 @@ from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace import logs
 from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Explanation
-from benchgate.records.metric import IN_TURNS, METRICS, ONCE, TIME, Metric
+from benchgate.records.metric import IN_TURNS, METRICS, ONCE, RECORDED, TIME, Metric
 from benchgate.records.result import Measurement, Result, Sample, Side
 
 
@@ -34,6 +34,8 @@ class TimedTrial(Trial):
             lambda: defaultdict(list)
         )
         self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
+        self.thresholds: dict[str, float | None] = {}
+        """By name, those that the benchmark gave to metrics of its own."""
         self.rounds = 0
         self.interleaved = False
         """Whether the sides' processes are alive together, and take turns or share a core."""
@@ -84,7 +86,8 @@ class TimedTrial(Trial):
 
     def gates(self, metric: Metric) -> bool:
         """Return whether the metric's verdict counts towards the exit code."""
-        return metric.name in self.supervisor.suite.gated_metrics
+        own = (name for plan in self.plans.values() for name in plan.gates)
+        return metric.name in (*self.supervisor.suite.gated_metrics, *own)
 
     def explain(self, ratio: float) -> Explanation | None:
         """Profile a case that regressed by this ratio. Return None if it cannot be profiled."""
@@ -125,7 +128,7 @@ class TimedTrial(Trial):
     def _method(self, side: Side, metric: Metric) -> str:
         """Name the method. Interleaved sides share caches and read slower, so that is named too."""
         method = self.methods[side][metric]
-        sampled = metric.unit == TIME.unit and method != ONCE
+        sampled = metric.unit == TIME.unit and method not in (ONCE, RECORDED)
         in_turns = self.interleaved and sampled and not self.plans[side].shares_core
         return method + (IN_TURNS if in_turns else "")
 

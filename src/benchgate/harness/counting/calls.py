@@ -7,6 +7,7 @@ import resource
 import time
 from collections.abc import Callable
 
+from benchgate.authoring import Timed
 from benchgate.harness.workload import Count, Counter
 
 _WARMUP_CALLS = 3
@@ -39,9 +40,17 @@ class BlockCounter(Counter):
                 call()
             stop()
 
+        def prepared_block(calls: int) -> None:
+            assert isinstance(call, Timed)
+            for _ in range(calls):
+                ready = call.prepare()
+                self.start()
+                ready()
+                self.stop()
+
         for _ in range(_WARMUP_CALLS):
             call()
-        return self._least_block(block)
+        return self._least_block(prepared_block if isinstance(call, Timed) else block)
 
     def count_loop(self, run: Callable[[int], object]) -> Count:
         def block(calls: int) -> None:

@@ -19,6 +19,7 @@ from typing import Any, cast
 import torch
 
 from benchgate.authoring import Skipped, declared_cases
+from benchgate.authoring.recording import recorded
 from benchgate.harness import benchmark_file, counting, imports, programs, seeds, tracing
 from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.serving import failures, temporary
@@ -30,7 +31,7 @@ from benchgate.harness.timing.heap import count_fresh_pages, keep_freed_memory, 
 from benchgate.harness.timing.held import held_values, summarize_inputs
 from benchgate.harness.timing.outputs import summarize
 from benchgate.harness.timing.timed_call import TimedCall
-from benchgate.harness.workload import Cases, Plan, Reading, Workload
+from benchgate.harness.workload import Cases, Plan, Reading, Workload, details
 from benchgate.plugins import import_kind
 from benchgate.records.case import Case
 from benchgate.records.metric import ONCE, START_UP
@@ -40,8 +41,8 @@ Json = dict[str, Any]
 
 _PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
-_CACHE_VARIABLES = ("TORCHINDUCTOR_", "TRITON_CACHE")
-"""Torch sets these by itself when it compiles."""
+_AUTOMATIC_VARIABLES = ("TORCHINDUCTOR_", "TRITON_CACHE", "PYTEST_")
+"""Torch sets these by itself when it compiles, and pytest for each test."""
 _ISOLATED = "it starts Python with {}, which keeps that from importing this side's code; drop it"
 
 inherited_threads: int | None = None
@@ -53,6 +54,22 @@ def serve(descriptor: int) -> None:
     # Close the socket in a benchmark's own workers. Held open, a crash would look like a hang.
     os.register_at_fork(after_in_child=channel.close)
     _Child(channel).serve()
+
+
+@contextlib.contextmanager
+def _until_supervisor_goes() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _ending() -> Json:
+    """Return and forget what a case has recorded, and the details that its kind has added."""
+    ending = {"recorded": [*recorded.values()], "details": dict(details)}
+    recorded.clear()
+    details.clear()
+    return ending
 
 
 class _Child:
@@ -73,7 +90,7 @@ class _Child:
 
     def serve(self, first_answer: Json | None = None) -> None:
         """Answer requests, and return at ``tear_down``. Exit once the supervisor has gone."""
-        try:
+        with _until_supervisor_goes():
             if first_answer:
                 self._channel.send(first_answer)
             while (request := self._channel.receive())["op"] != "tear_down":
@@ -82,8 +99,6 @@ class _Child:
                 except BaseException as error:
                     answer = self._failure(error)
                 self._channel.send(answer)
-        except (EOFError, ConnectionError):
-            os._exit(0)
 
     def expand(
         self, kind: Json, code: Json, options: Json, folder: str, most: int
@@ -99,40 +114,24 @@ class _Child:
     def prebuild(self, kind: Json, code: Json, cases: list[Json]) -> None:
         self._enter(kind, code).prebuild([*map(Case.from_json, cases)])
 
-    def set_up(
-        self, kind: Json, code: Json, case: Json, layout: int | None, own_heap: bool, seed: int
-    ) -> None:
+    def set_up(self, kind: Json, code: Json, case: Json, **start: Any) -> Json:
         """Have the kind set the case up, and serve the later requests from inside the kind's code.
 
-        Once it has set up, the kind calls ``measure``. That replies to this request, and runs a
+        Once it has set up, the kind calls ``_measure``. That replies to this request, and runs a
         nested request loop until ``tear_down`` arrives. The kind then tears down, and this method's
         return is sent as the reply to ``tear_down``.
-
-        ``layout`` seeds a shuffle of the heap, and ``own_heap`` leaves glibc's settings alone.
         """
-
-        def measure(workload: Workload) -> None:
-            if hasattr(self, "_workload"):
-                raise RuntimeError("the kind handed over a second workload for one case")
-            self._workload = workload
-            imported = benchmark_file.import_seconds - inherited_seconds
-            self._set_up_seconds = time.perf_counter() - started - imported
-            gc.freeze()
-            if layout is not None:
-                self._padding += shuffle_heap(layout + 1)
-            self.serve(first_answer={"value": None})
-
         self._inherited, self._variables = set(sys.modules), {*os.environ.items()}
-        self._padding = [] if layout is None else shuffle_heap(layout)
-        started, inherited_seconds = time.perf_counter(), benchmark_file.import_seconds
-        seeds.seed = seed
-        if not own_heap:
-            keep_freed_memory()
+        self._start(**start)
         temporary.shorten_socket_paths()
         with self._running(kind, code, case) as (module, entered):
-            module.run(entered, measure)
+            if hasattr(module, "run_in_order"):
+                module.run_in_order(entered, self._measure, self._next_case)
+            else:
+                module.run(entered, self._measure)
         if not hasattr(self, "_workload"):
             raise RuntimeError("the kind handed over nothing to measure")
+        return _ending()
 
     def pilot(self, cores: list[int]) -> Json:
         """Return the plan, the modules that this process had to import, and the project's files.
@@ -161,7 +160,7 @@ class _Child:
         if not isinstance(self._workload, TimedCall) or sys.platform != "linux":
             return None
         changed = {*os.environ.items()} - self._variables - {*self._code.variables.items()}
-        sets_variables = any(not name.startswith(_CACHE_VARIABLES) for name, _ in changed)
+        sets_variables = any(not name.startswith(_AUTOMATIC_VARIABLES) for name, _ in changed)
         try:
             return tracing.trace_call(self._workload.call, self._code) | {
                 "sets_variables": sets_variables
@@ -243,6 +242,39 @@ class _Child:
             counts = dict(module.count(entered, counter))
         files = imports.check_origins(self._code)
         return {"source": counter.source, "counts": counts, "files": files}
+
+    def _start(self, layout: int | None, own_heap: bool, seed: int) -> None:
+        """Begin a case. ``layout`` seeds a shuffle, and ``own_heap`` keeps glibc's settings."""
+        self._layout = layout
+        self._padding = [] if layout is None else shuffle_heap(layout)
+        self._started = time.perf_counter() - benchmark_file.import_seconds
+        seeds.seed = seed
+        if not own_heap:
+            keep_freed_memory()
+
+    def _measure(self, workload: Workload) -> None:
+        if hasattr(self, "_workload"):
+            raise RuntimeError("the kind handed over a second workload for one case")
+        self._workload = workload
+        self._set_up_seconds = time.perf_counter() - benchmark_file.import_seconds - self._started
+        gc.freeze()
+        if self._layout is not None:
+            self._padding += shuffle_heap(self._layout + 1)
+        self.serve(first_answer={"value": None})
+
+    def _next_case(self) -> Case:
+        """Reply to ``tear_down``, take the next case's log, and return that case."""
+        del self._workload
+        with _until_supervisor_goes():
+            self._channel.send({"value": _ending()})
+            self._channel.receive()
+            for ours in (1, 2, self._log):
+                os.dup2(self._channel.descriptors[0], ours)
+            os.close(self._channel.descriptors[0])
+            self._channel.send({"value": None})
+            request = self._channel.receive()
+        self._start(request["layout"], request["own_heap"], request["seed"])
+        return Case.from_json(request["case"])
 
     def _enter(self, kind: Json, code: Json) -> Cases:
         """Put this side's code on the path, and return the kind's module of cases."""

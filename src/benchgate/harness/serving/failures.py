@@ -45,6 +45,8 @@ def describe(error: BaseException) -> str:
     text = shorten(text.partition("\n")[0].rstrip().removesuffix(":"))
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if not frame.filename.startswith((_HERE, "<", sys.prefix, sys.base_prefix)):
+            if type(error) is AssertionError and not error.args:
+                text += f": {shorten(frame.line or '')}"
             text += f" ({shorten(Path(frame.filename).name)}:{frame.lineno})"
             break
     return code.tag(text) if code else text

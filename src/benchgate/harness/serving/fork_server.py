@@ -32,6 +32,7 @@ from benchgate.harness.serving import child, fork_safety, temporary
 from benchgate.harness.serving.channel import Channel
 from benchgate.harness.side_code import Code
 from benchgate.harness.timing.heap import shuffle_heap
+from benchgate.plugins import import_kind
 from benchgate.records.environment import Software
 
 _PARTING_SECONDS = 2.0
@@ -165,6 +166,7 @@ class _SideServer(_ForkServer):
         self,
         code: dict[str, Any],
         file: str,
+        begin: list[str],
         preloaded: list[str],
         modules: list[str],
         layout: int,
@@ -172,6 +174,7 @@ class _SideServer(_ForkServer):
     ) -> dict[str, Any]:
         """Run a file's header if it has not run yet, and then import more modules.
 
+        ``begin`` locates a kind, and has a ``Case.header``'s text, to run in its place.
         ``preloaded`` are those that any fork server would import, so their time is not counted.
         ``layout`` seeds a shuffle of the heap, so that no two servers are unlucky in the same way.
         """
@@ -182,7 +185,8 @@ class _SideServer(_ForkServer):
             fork_safety.noting_compilation() as compiled,
         ):
             try:
-                harmless = self._import(side, file, preloaded, modules, layout)
+                header = functools.partial(_run_header, file, begin)
+                harmless = self._import(side, header, preloaded, modules, layout)
                 imports.check_origins(side)
             except BaseException:
                 traceback.print_exc()
@@ -192,7 +196,7 @@ class _SideServer(_ForkServer):
         tempfile.tempdir = self._folder
         temporary.leave()
         if harmless:
-            hazard = hazard or fork_safety.find_hazard(self._shared, self._side_servers)
+            hazard = hazard or fork_safety.find_hazard(self._shared, {*self._folders})
         return {
             "hazard": hazard or (None if harmless else ""),
             "seconds": self._seconds,
@@ -212,7 +216,12 @@ class _SideServer(_ForkServer):
         return code
 
     def _import(
-        self, side: Code, file: str, preloaded: list[str], modules: list[str], layout: int
+        self,
+        side: Code,
+        header: Callable[[], None],
+        preloaded: list[str],
+        modules: list[str],
+        layout: int,
     ) -> bool:
         """Return whether ``modules`` left the settings of the header's modules as they were."""
         originals = torch.get_num_threads, torch.set_num_threads
@@ -223,9 +232,8 @@ class _SideServer(_ForkServer):
             started = time.perf_counter()
             imports.enter(side)
             seed_everything()
-            if file:
-                with fork_safety.sparing_the_driver(), importing():
-                    run_header(Path(file))
+            with fork_safety.sparing_the_driver():
+                header()
             self._seconds += time.perf_counter() - started
         self.preload(preloaded)
         before, started = tracing.constants(side.root) if modules else {}, time.perf_counter()
@@ -244,6 +252,17 @@ class _SideServer(_ForkServer):
             return function(*arguments)
 
         return noting
+
+
+def _run_header(file: str, begin: list[str]) -> None:
+    if begin:
+        reference, package, text = begin
+        cases = importlib.import_module(import_kind(reference, package).cases)
+        with importing():
+            cases.begin(text)
+    elif file:
+        with importing():
+            run_header(Path(file))
 
 
 def _become_child(connection: int, spawn: bool, wrapper: list[str]) -> None:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from benchgate.authoring import Timed
 from benchgate.harness.processes import has_children
 from benchgate.harness.workload import Reading
 from benchgate.records.metric import OWN_TIME, TIME
@@ -63,10 +64,18 @@ class CpuClock:
 
     def _elapsed(self, loops: int) -> float:
         call, repeats = self._call, itertools.repeat(None, loops)
+        if isinstance(call, Timed):
+            return sum(_elapsed_once(call.prepare()) for _ in repeats)
         start = time.perf_counter()
         for _ in repeats:
             call()
         return time.perf_counter() - start
+
+
+def _elapsed_once(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def pin(cores: Sequence[int]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from benchgate.authoring import Timed
 from benchgate.harness.timing.cached import Watched, only_first_works, watch
 from benchgate.harness.timing.held import (
     endless_iterator,
@@ -39,6 +40,8 @@ class FirstCall:
         self._call, self._held, self._state = call, held_values(call), State()
         self.inputs, sequences = summarize_inputs(self._held), filled(self._held)
         self._tensors, shuffled = held_tensors(self._held), unsorted(self._held)
+        if isinstance(call, Timed):  # Its first step may put them back as they were.
+            sequences, shuffled = [], []
         self._first = watch(call, self._state)
         self._state.remember()
         self._numbers = self._held_numbers()

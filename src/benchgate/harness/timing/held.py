@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from benchgate.authoring import Timed
 from benchgate.harness.timing.outputs import summarize
 
 _MOST = 64
@@ -80,6 +81,8 @@ def _contents(value: object) -> Iterator[object]:
             with contextlib.suppress(ValueError):  # It is empty.
                 yield cell.cell_contents
         yield from value.__defaults__ or ()
+    elif isinstance(value, Timed):
+        yield from _contents(value.prepare)
     elif isinstance(value, functools.partial):
         yield from (value.func, *value.args, *value.keywords.values())
     elif isinstance(value, types.MethodType | types.BuiltinMethodType):

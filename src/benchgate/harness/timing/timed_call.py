@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from torch.autograd.profiler import profile
 
+from benchgate.authoring import Timed
 from benchgate.harness import devices
 from benchgate.harness.processes import has_children
 from benchgate.harness.timing.collector import thaw_on_request
@@ -48,6 +49,8 @@ class TimedCall:
         self.first_call_seconds = 0.0
         self._rates = rates
         self._least_warmup = least_warmup
+        self.seconds = 0.0
+        """The latest time of a call, for a kind that must tell the benchmark one."""
         thaw_on_request()
 
     def pilot(self, cores: Sequence[int]) -> Plan:
@@ -86,13 +89,16 @@ class TimedCall:
             warnings=tuple(warnings),
             doubts=doubts,
             habits=habits,
+            prepared=isinstance(self.call, Timed),
         )
 
     def warm(self, plan: Plan) -> None:
         fill_small_bins()
+        first = self.call.prepare() if isinstance(self.call, Timed) else self.call
         started = time.perf_counter()
-        self.call()
-        self.first_call_seconds = time.perf_counter() - started
+        first()
+        del first
+        self.seconds = self.first_call_seconds = time.perf_counter() - started
         fill_small_bins()  # Again, as the first call's lasting allocations drain the bins.
         self._clock = GpuClock(self.call) if plan.gpu else self._cpu_clock(plan.background)
         if plan.memory_calls:
@@ -135,7 +141,14 @@ class TimedCall:
         loops = 1
         while calls > 0 or time.perf_counter() < end:
             calls -= loops
-            loops = _next_loops(loops, self._clock.wall(loops).value)
+            loops = _next_loops(loops, self._cost(loops))
+
+    def _cost(self, loops: int) -> float:
+        """Make some calls, and return the seconds that each took, with any untimed step."""
+        started = time.perf_counter()
+        self.seconds = self._clock.wall(loops).value
+        whole = (time.perf_counter() - started) / loops
+        return whole if isinstance(self.call, Timed) else self.seconds
 
     def _run_until_steady(self, kept: KeptMemory) -> tuple[Steady, bool]:
         """Also return whether calls keep getting slower, which takes a second look to believe."""
@@ -143,7 +156,7 @@ class TimedCall:
         loops, next_look, was_slowing = 1, _PILOT_SECONDS, False
         started, after = time.perf_counter(), _pace()
         while True:
-            before, seconds, after = after, self._clock.wall(loops).value, _pace()
+            before, seconds, after = after, self._cost(loops), _pace()
             blocks.append(Block(loops, seconds, before + after))
             elapsed = time.perf_counter() - started
             if len(blocks) >= _SINGLE_CALLS:

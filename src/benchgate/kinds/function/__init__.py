@@ -22,5 +22,6 @@ KIND = Kind(
     cases=f"{__name__}.cases",
     counts_any_case=True,
     runs_file=True,
+    can_record=True,
     file_marker=r"(?m)^\s*@[\w.]*\bbenchmark\b|(?<![\w.])(?<!def )(benchgate\.)?benchmark\(",
 )

@@ -1,5 +1,6 @@
 """Listing a file's ``@benchmark`` functions, and setting one up."""
 
+import contextlib
 import inspect
 import itertools
 import math
@@ -11,8 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from benchgate import authoring
-from benchgate.authoring import Definition, skip
+from benchgate.authoring import Definition, decorator, skip
 from benchgate.errors import InputError
 from benchgate.harness import devices
 from benchgate.harness.benchmark_file import run_file
@@ -44,35 +44,30 @@ def run(case: Case, measure: Callable[[Workload], None]) -> None:
     definition, arguments = _find(case)
     devices.select(case)
     memory = HostMemory()
-    call = _set_up(definition, arguments)
-    rates = {}
-    for name, declared in definition.amounts.items():
-        amount = float(_call_with(declared, arguments) if callable(declared) else declared)
-        if not 0 < amount < math.inf:
-            raise InputError(f"{name} must be a positive number, not {amount}")
-        rates[f"{name}_per_second"] = amount
-    measure(TimedCall(case, call, memory, rates, least_warmup=definition.warmup))
+    with _set_up(definition, arguments) as call:
+        rates = _rates(definition, arguments)
+        measure(TimedCall(case, call, memory, rates, least_warmup=definition.warmup))
 
 
 def count(case: Case, counter: Counter) -> dict[str, Count]:
     definition, arguments = _find(case)
     devices.select(case)
-    call = _set_up(definition, arguments)
-    refuse_lazy(call())
-    if devices.gpu_in_use() and devices.has_device_time(case):
-        skip(Reason.COUNT_ON_GPU())
-    end = time.perf_counter() + definition.warmup
-    while time.perf_counter() < end:
-        call()
-    return {INSTRUCTIONS.name: counter.count_calls(call)}
+    with _set_up(definition, arguments) as call:
+        refuse_lazy(call())
+        if devices.gpu_in_use() and devices.has_device_time(case):
+            skip(Reason.COUNT_ON_GPU())
+        end = time.perf_counter() + definition.warmup
+        while time.perf_counter() < end:
+            call()
+        return {INSTRUCTIONS.name: counter.count_calls(call)}
 
 
 def _load_definitions(path: Path) -> list[Definition]:
     """Return the benchmarks that a file defines, or imports by name from another file."""
-    start = len(authoring.definitions)
+    start = len(decorator.definitions)
     module = run_file(path)
     visible = {id(value) for value in vars(module).values()}
-    decorated = [_with_outer_decorators(definition, module) for definition in authoring.definitions]
+    decorated = [_with_outer_decorators(definition, module) for definition in decorator.definitions]
     return [
         definition
         for index, definition in enumerate(decorated)
@@ -90,15 +85,30 @@ def _with_outer_decorators(definition: Definition, module: ModuleType) -> Defini
     return definition
 
 
-def _set_up(definition: Definition, arguments: dict[str, Any]) -> Callable[[], object]:
+@contextlib.contextmanager
+def _set_up(definition: Definition, arguments: dict[str, Any]) -> Iterator[Callable[[], object]]:
+    """Yield the callable to time. If the function yielded it, then run the rest as teardown."""
     seed_everything()
-    call: Callable[[], object] = _call_with(definition.function, arguments)
-    if not callable(call):
+    name, made = definition.function.__name__, _call_with(definition.function, arguments)
+    steps = made if inspect.isgenerator(made) else iter([made])
+    if not callable(call := next(steps, None)):
         raise InputError(
-            f"{definition.function.__name__} must return the callable to time, "
+            f"{name} must return the callable to time, "
             f"such as `lambda: x.sum()`, not {type(call).__name__}"
         )
-    return call
+    yield call
+    for _ in steps:
+        raise InputError(f"{name} yields twice; for several cases, give it params")
+
+
+def _rates(definition: Definition, arguments: dict[str, Any]) -> dict[str, float]:
+    rates = {}
+    for name, declared in definition.amounts.items():
+        amount = float(_call_with(declared, arguments) if callable(declared) else declared)
+        if not 0 < amount < math.inf:
+            raise InputError(f"{name} must be a positive number, not {amount}")
+        rates[f"{name}_per_second"] = amount
+    return rates
 
 
 def _distinct_cases(

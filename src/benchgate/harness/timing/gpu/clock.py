@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from benchgate.authoring import Timed
 from benchgate.harness.timing.gpu.device import CaptureError, Device
 from benchgate.harness.timing.gpu.graph import Graph, capture_graph
 from benchgate.harness.timing.gpu.spans import Spans, time_steps
@@ -41,16 +42,14 @@ class GpuClock:
             self._device.prepare()
 
     def wall(self, loops: int) -> Reading:
-        device, call = self._device, self._call
-        device.synchronize()
-        began = device.host_time()
-        for _ in range(loops):
-            call()
-        launched = device.host_time()
-        device.synchronize()
-        self._wall_seconds = (device.host_time() - began) / loops
-        self._launch_seconds = (launched - began) / loops
-        throttled = bool(device.throttled())
+        if isinstance(call := self._call, Timed):
+            blocks = [self._block(call.prepare(), 1) for _ in range(loops)]
+        else:
+            blocks = [self._block(call, loops)]
+        self._launch_seconds, self._wall_seconds = (
+            sum(each) / loops for each in zip(*blocks, strict=True)
+        )
+        throttled = bool(self._device.throttled())
         return Reading(TIME, "synchronized wall clock", self._wall_seconds, loops, throttled)
 
     def choose_technique(self) -> str:
@@ -100,7 +99,20 @@ class GpuClock:
     def peak_memory(self) -> Reading:
         return Reading(PEAK_DEVICE_MEMORY, "torch allocator peak", self._peak())
 
+    def _block(self, call: Callable[[], object], loops: int) -> tuple[float, float]:
+        """Return the seconds until the calls were launched, and until they had finished."""
+        device = self._device
+        device.synchronize()
+        began = device.host_time()
+        for _ in range(loops):
+            call()
+        launched = device.host_time()
+        device.synchronize()
+        return launched - began, device.host_time() - began
+
     def _suits_graph(self, spans: Spans) -> bool:
+        if isinstance(self._call, Timed):  # A replay could not leave its first step out.
+            return False
         if statistics.median(spans.seconds) >= _SHORT_CALL:
             return False
         if self._wall_seconds > _SLOWEST_CAPTURED_CALL:

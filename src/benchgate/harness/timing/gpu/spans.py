@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from benchgate.authoring import Timed
 from benchgate.harness.timing.gpu.device import Device
 
 # An extra hold before the first step, which has no slack from earlier ones and a cold host.
@@ -30,12 +31,13 @@ def time_steps(
     if lead:
         device.block(_HEAD_START)
     for _ in range(count):
+        ready = step.prepare() if isinstance(step, Timed) else step
         if lead:
             device.block(lead)
         if flush:
             device.flush()
         start = device.record()
-        step()
+        ready()
         pairs.append((start, device.record()))
         late |= device.reached(start)
     device.synchronize()

@@ -1,4 +1,4 @@
-"""What the author of a benchmark file imports."""
+"""``@benchmark`` and ``skip``."""
 
 import difflib
 import inspect
@@ -88,7 +88,7 @@ def benchmark(
     bytes: Amount | None = None,
     items: Amount | None = None,
 ) -> Any:
-    """Mark a function that sets a case up and returns the callable to time.
+    """Mark a function that sets a case up and returns, or yields, the callable to time.
 
     Args:
         params: Each parameter's values. Every combination is a case.

@@ -1,0 +1,102 @@
+"""What each of asv's types of benchmark measures."""
+
+import copy
+import functools
+import importlib
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchgate.authoring import Timed, skip
+from benchgate.errors import InputError
+from benchgate.harness.timing.memory import HostMemory
+from benchgate.harness.timing.single_call import SingleCall
+from benchgate.harness.timing.timed_call import TimedCall
+from benchgate.harness.workload import Reading, Workload
+from benchgate.kinds.asv.discovery import setting
+from benchgate.records.case import Case
+from benchgate.records.metric import RECORDED, TIME, Metric
+
+_UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
+_RAW = """
+import sys, timeit
+seconds = timeit.timeit(sys.argv[1], sys.argv[2], number=1)
+open(sys.argv[3], "w").write(repr(seconds))
+"""
+
+
+@dataclass
+class Prepared:
+    """A benchmark's function with its arguments, and the steps around it."""
+
+    function: Callable[..., Any]
+    values: tuple[Any, ...]
+    setups: Sequence[Callable[..., object]]
+    teardowns: Sequence[Callable[..., object]]
+    _used: bool = False
+
+    def set_up(self) -> None:
+        for setup in self.setups:
+            setup(*self.values)
+
+    def tear_down(self) -> None:
+        for teardown in self.teardowns:
+            teardown(*self.values)
+
+    def afresh(self) -> Callable[[], Any]:
+        """Return the call, after setting up again if it has been made."""
+        if self._used:
+            self.tear_down()
+            self.set_up()
+        self._used = True
+        return functools.partial(self.function, *self.values)
+
+
+def workload_for(
+    type_: str, prepared: Prepared, sources: list[Any], case: Case, memory: HostMemory
+) -> Workload:
+    if type_ == "time":
+        call = Timed(prepared.afresh) if prepared.setups else prepared.afresh()
+        return TimedCall(case, call, memory, {})
+    call = prepared.afresh()
+    unit = str(setting(sources, "unit", "unit"))
+    takers: dict[str, Callable[[], Reading]] = {
+        "timeraw": lambda: _raw_time(call(), setting(sources, "env", {})),
+        "peakmem": lambda: (call(), *memory.readings())[1],
+        "track": lambda: _value(call(), _UNITS.get(unit, unit)),
+        "mem": lambda: _value(_size(call()), "B"),
+    }
+    return SingleCall(takers[type_])
+
+
+def _value(returned: Any, unit: str) -> Reading:
+    if returned is None or math.isnan(returned):
+        skip("it returned no number")
+    return Reading(Metric("value", unit), RECORDED, float(returned))
+
+
+def _size(value: object) -> int:
+    """Return what a shallow copy of the value takes."""
+    try:
+        size_of = importlib.import_module("pympler.asizeof").asizeof
+    except ImportError:
+        skip("mem_ benchmarks need pympler, which the interpreter under test lacks")
+    return int(size_of([value, copy.copy(value)]) - size_of([value, value]))
+
+
+def _raw_time(code: str | tuple[str, str], variables: dict[str, Any]) -> Reading:
+    """Time a statement, which may come with its setup, in a new interpreter."""
+    texts = map(textwrap.dedent, (code, "") if isinstance(code, str) else code)
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    result = Path(tempfile.mkdtemp(), "seconds")
+    command = [sys.executable, "-c", _RAW, *texts, str(result)]
+    if subprocess.run(command, env=environment, check=False).returncode:
+        raise InputError("its code failed in the new interpreter; the log has the error")
+    return Reading(TIME, "wall, in a new interpreter", float(result.read_text()))
