@@ -42,7 +42,9 @@ class Trace:
 class SharedImports:
     def __init__(self, supervisor: Supervisor, cases: Mapping[Side, Case]) -> None:
         self._supervisor, self._cases = supervisor, cases
-        self.allowed = supervisor.compares and not supervisor.suite.spawn
+        # A plain run shares only a kind's own header. Other cases' series began without sharing.
+        wanted = supervisor.compares or bool(cases["head"].header)
+        self.allowed = wanted and not supervisor.suite.spawn
         self.in_use = False
         """Whether the latest children came from side servers."""
         self.unchecked = False

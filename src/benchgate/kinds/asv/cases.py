@@ -19,6 +19,10 @@ from benchgate.kinds.asv.discovery import Benchmark, setting, steps
 from benchgate.kinds.asv.workloads import Prepared, workload_for
 from benchgate.kinds.parameters import NOT_PLAIN, plain
 from benchgate.records.case import Case, canonical_json, digest
+from benchgate.records.limits import MAX_TIMEOUT
+
+_OUR_SECONDS = 10
+"""What a timeout gains for the imports, and for a pilot, which makes more calls than asv would."""
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -37,6 +41,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
                 params=params,
                 threads=options.threads,
                 requires=devices.labels_needed(params),
+                timeout=_timeout(sources),
                 source=source,
                 header=(str(package), str(package)),
                 spec={"module": benchmark.module.__name__.partition(".")[2]},
@@ -117,6 +122,16 @@ def _named(values: list[Any]) -> list[tuple[Any, Any]]:
         (label if text and texts.index(text) == at else f"{type(value).__name__} {at}", value)
         for at, (label, text, value) in enumerate(zip(labels, texts, values, strict=True))
     ]
+
+
+def _timeout(sources: list[Any]) -> float | None:
+    """Return a process's limit, if the benchmark sets one. Here it also runs ``setup_cache``."""
+    if (own := setting(sources, "timeout")) is None:
+        return None
+    cache = setting(sources, "setup_cache")
+    return min(
+        float(own + (getattr(cache, "timeout", own) if cache else 0) + _OUR_SECONDS), MAX_TIMEOUT
+    )
 
 
 def _source(functions: list[Any]) -> str:

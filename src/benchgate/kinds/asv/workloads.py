@@ -25,6 +25,7 @@ from benchgate.records.case import Case
 from benchgate.records.metric import RECORDED, TIME, Metric
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
+_FEW_CALLS = 3
 _RAW = """
 import sys, timeit
 seconds = timeit.timeit(sys.argv[1], sys.argv[2], number=1)
@@ -62,6 +63,8 @@ class Prepared:
 def workload_for(
     type_: str, prepared: Prepared, sources: list[Any], case: Case, memory: HostMemory
 ) -> Workload:
+    if type_ == "time" and _wants_few_calls(sources):
+        return SingleCall.timing(prepared.afresh())
     if type_ == "time":
         call = Timed(prepared.afresh) if prepared.setups else prepared.afresh()
         return TimedCall(case, call, memory, {})
@@ -74,6 +77,13 @@ def workload_for(
         "mem": lambda: _value(_size(call()), "B"),
     }
     return SingleCall(takers[type_])
+
+
+def _wants_few_calls(sources: list[Any]) -> bool:
+    """Return whether it asks for no warm-up and so few calls that it may not bear a pilot's."""
+    number, repeat = setting(sources, "number", 0), setting(sources, "repeat", 0)
+    counted = isinstance(repeat, int) and 0 < number * repeat <= _FEW_CALLS
+    return bool(counted and setting(sources, "warmup_time") == 0)
 
 
 def _value(returned: Any, unit: str) -> Reading:
