@@ -5,6 +5,7 @@ pytest_plugins = [
     "fixtures.minio",
     "fixtures.project",
     "fixtures.scribe_endpoint",
+    "fixtures.triton",
 ]
 
 _SLOW_FIXTURES = {"project", "shared_project", "minio", "fleet", "browser"}

@@ -93,3 +93,41 @@ def test_a_method_is_refused_as_a_method():
         class Suite:
             @benchmark
             def forward(self): ...
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (lambda items: items, [2, 1]),
+        (lambda *items: items, ([2, 1],)),
+        (lambda items=None: items, None),
+        (lambda: "nothing", "nothing"),
+        (max, 2),
+    ],
+)
+def test_a_timed_call_gets_what_came_before_only_if_it_needs_an_argument(call, expected):
+    assert authoring.timed(call, before=lambda: [2, 1])() == expected
+
+
+def test_an_operator_without_a_signature_gets_it_only_if_it_refuses_to_go_without():
+    import torch
+
+    x = torch.tensor([2.0, 1.0])
+    assert authoring.timed(torch.sort, before=x.clone)().values.tolist() == [1, 2]
+    assert authoring.timed(x.sum, before=lambda: x.fill_(4))() == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "settings", "words"),
+    [
+        ("time", 1, {}, "not one of benchgate's"),
+        ("a\nb", 1, {}, "must be text"),
+        ("loss", float("nan"), {}, "finite number"),
+        ("loss", "1", {}, "finite number"),
+        ("loss", 1, {"better": "up"}, '"lower" or "higher"'),
+        ("loss", 1, {"threshold": 2}, "a fraction"),
+    ],
+)
+def test_a_bad_record_is_refused(name, value, settings, words):
+    with pytest.raises(ValueError, match=words):
+        authoring.record(name, value, **settings)

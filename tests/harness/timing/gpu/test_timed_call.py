@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchgate import timed
 from benchgate.harness import devices
 from benchgate.harness.timing import timed_call
 from benchgate.harness.timing.gpu import clock
@@ -52,3 +53,18 @@ def test_a_cpu_case_in_a_file_that_touched_the_gpu_is_synchronized_but_has_no_de
     values = measure(Case("function", "ops", "f", {"device": "cpu"}))
     assert values["time"] == pytest.approx(200e-6, rel=0.1)
     assert "device_time" not in values
+
+
+@pytest.mark.parametrize("kernel", [5e-6, 200e-6], ids=["short", "long"])
+def test_the_step_before_a_call_is_in_neither_time(measure, device, kernel):
+    def before():
+        device.work_on_host(1e-3)
+        device.kernel(3e-3)
+
+    case = Case("function", "ops", "f", requires=("gpu",))
+    call = timed(lambda: device.kernel(kernel), before)
+    workload = timed_call.TimedCall(case, call, HostMemory(), {})
+    workload.warm(plan := workload.pilot([0]))
+    assert plan.technique == "queued"
+    for reading in workload.sample(3):
+        assert reading.value == pytest.approx(kernel, abs=20e-6)
