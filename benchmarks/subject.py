@@ -33,12 +33,12 @@ def operators(folder):
     return Repository(folder)
 
 
-def models(folder):
+def models(folder, benchmarks="bench.py"):
     """Make the installed `transformers` the project under test. It is in the `peers` extra."""
     (installed,) = importlib.util.find_spec("transformers").submodule_search_locations
     shutil.copytree(installed, folder / "src" / "transformers", ignore=_NOT_COPIED)
     shutil.copy(MODELS / "planting.py", folder / "src")
-    shutil.copy(MODELS / "bench.py", folder)
+    shutil.copy(MODELS / benchmarks, folder / "bench.py")
     return Repository(folder)
 
 
@@ -57,7 +57,7 @@ class Repository:
         self._git("commit", "--message", f"commit {self._commits}")
         return self._git("rev-parse", "HEAD")
 
-    def pr(self, base, head, source=None):
+    def pr(self, base, head, source=None, options=()):
         """Give the comparisons by case, and the seconds until the verdict was printed.
 
         ``source`` is the `src` folder of another version of benchgate, to run in place of this one.
@@ -66,7 +66,7 @@ class Repository:
         command = [sys.executable, "-m", "benchgate", "pr", "bench.py", "--json"]
         started = time.monotonic()
         with subprocess.Popen(
-            [*command, "--base", base, "--head", head],
+            [*command, "--base", base, "--head", head, *options],
             cwd=self.folder,
             env=os.environ | {"COLUMNS": "200"} | path,
             stdout=subprocess.PIPE,
@@ -79,11 +79,12 @@ class Repository:
                 if seconds is None and "95% interval" in line:
                     seconds = time.monotonic() - started
                 if line.startswith("Logs:"):
+                    self.seconds_after_verdict = time.monotonic() - started - (seconds or 0)
                     break
             output = process.stdout.read()
         if process.returncode not in (0, 1):
             sys.exit("".join(printed))
-        run = json.loads(output)
+        self.latest = run = json.loads(output)
         if not source:
             self._print_remarks(run)
         return {row["name"]: row for row in run["comparisons"]}, seconds

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from benchgate.errors import BenchgateError
-from benchgate.records.comparison import Comparison
+from benchgate.records.comparison import Comparison, Explanation
 
 Standing = Literal["fast", "slow", "unclear", "skipped"]
 
@@ -42,6 +42,8 @@ class Bisection:
     reason: str = ""
     """Why it cannot tell."""
     notes: tuple[str, ...] = ()
+    explanation: Explanation | None = None
+    """Of ``step``."""
 
 
 def search(

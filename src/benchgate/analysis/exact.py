@@ -42,11 +42,13 @@ def judge_exact(base: Measurement, head: Measurement, threshold: float, gated: b
 
 
 def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float) -> Ruling:
-    """Judge two sides by the count from each of their processes. Fewer instructions are better."""
+    """Judge two sides by the count from each of their processes. Fewer are better."""
     if min(len(base), len(head)) < 2:
         return Ruling("inconclusive", Reason.ONE_COUNT())
     if not any((*base, *head)):
         return Ruling("unchanged", Reason.COUNTS_ZERO(), 1.0, 1.0, 1.0)
+    if (not any(base) and all(head)) or (all(base) and not any(head)):
+        return Ruling("regressed" if any(head) else "improved", Reason.ZERO_ON_ONE_SIDE())
     if not all(0 < count < math.inf for count in (*base, *head)):
         return Ruling("inconclusive", Reason.OUT_OF_RANGE(what="count"))
     ratio = statistics.median_low(head) / statistics.median_low(base)

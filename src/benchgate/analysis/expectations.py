@@ -9,7 +9,7 @@ from fractions import Fraction
 from benchgate.plugins import find_kind
 from benchgate.records.case import Case
 from benchgate.records.expectation import Check, Expectation, Finding
-from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
+from benchgate.records.metric import COUNTED
 from benchgate.records.result import Result
 
 Counts = Mapping[tuple[str, str], int]
@@ -21,11 +21,11 @@ _DIGITS = 4
 
 
 def counts_of(result: Result) -> Counts:
-    """Return a result's exact counts, but not the allocator's, which follow the heap's layout."""
+    """Return a result's counts of instructions, but not the allocator's, which follow the heap."""
     return {
         (row_name(result.case), found.metric.name): round(found.value)
         for found in result.measurements
-        if found.metric.exact and found.metric != ALLOCATOR_INSTRUCTIONS
+        if found.metric.exact and found.metric.name in COUNTED
     }
 
 

@@ -22,10 +22,10 @@ def explain(
         (base_calls, base_times), (head_calls, head_times) = _read(base, name), _read(head, name)
         change = OperatorChange(name, base_calls, head_calls, min(base_times), min(head_times))
         moved = [ours - theirs for theirs, ours in zip(base_times, head_times, strict=True)]
-        # A time must have moved in every turn, as the profiler's are far noisier than the
+        # A time must have moved in most turns, as the profiler's are far noisier than the
         # verdict's.
         least = _SHARE * abs(added_seconds)
-        slower = min(moved) > least or max(moved) < -least
+        slower = _in_most(moved, least) or _in_most([-each for each in moved], least)
         if slower or abs(head_calls - base_calls) > 1e-3 * max(head_calls, base_calls):
             changes.append(change)
     changes.sort(key=lambda change: (change.base_seconds - change.head_seconds, change.name))
@@ -33,6 +33,10 @@ def explain(
         note = "No operator's count or time moved clearly: look at the code around them."
         return Explanation(case_id, note=note)
     return Explanation(case_id, tuple(changes[:_SHOWN]))
+
+
+def _in_most(values: Sequence[float], least: float) -> bool:
+    return sum(value > least for value in values) >= 0.75 * len(values)
 
 
 def _read(profiles: Sequence[Profile], name: str) -> tuple[float, list[float]]:

@@ -19,6 +19,7 @@ _FOR_ANY_KIND = {
     "json": Export("benchgate.reports.json:export", names_targets=True),
     "markdown": Export("benchgate.reports.markdown:export", names_targets=True),
     "html": Export("benchgate.reports.html:run_html", names_targets=True),
+    "speedscope": Export("benchgate.reports.flame:export", names_targets=True),
 }
 
 

@@ -10,6 +10,7 @@ from benchgate.errors import InfrastructureError
 from benchgate.records.environment import Revision
 
 _REMOTE = re.compile(r"(?:\w[\w+.-]*://[^/]+/|[^/:]+:(?!//))(?P<path>[^?#]*)")
+_HOST = re.compile(r"(?:\w[\w+.-]*://)?(?:.*@)?([A-Za-z\d-]+(?:\.[A-Za-z\d-]+)+)[:/]")
 
 
 def read_revision(path: Path, at: str | None = None) -> Revision | None:
@@ -30,7 +31,8 @@ def read_revision(path: Path, at: str | None = None) -> Revision | None:
         # A tree whose state cannot be read counts as dirty, so it never passes for the commit.
         dirty=not at and _git(path, "status", "--porcelain", "--untracked-files=no") != "",
         branch=None if at else _git(path, "branch", "--show-current") or None,
-        repository=_repository(url or ""),
+        repository=(repository := _repository(url or "")),
+        host=found[1] if repository and (found := _HOST.match(url or "")) else None,
     )
 
 

@@ -53,7 +53,10 @@ def publish_to_github(
                 lambda: api.call("POST", f"repos/{repository}/statuses/{commit}", status)
             )
         if pull_request is not None:
-            actions.append(lambda: _write_comment(api, run, repository, pull_request))
+            # The API is at api.HOST, or on Enterprise Server at HOST/api/v3.
+            server = api_url.rstrip("/").removesuffix("/api/v3").replace("://api.", "://", 1)
+            site = f"{server}/{repository}"
+            actions.append(lambda: _write_comment(api, run, repository, pull_request, site))
         problems = []
         for action in actions:
             try:
@@ -82,12 +85,12 @@ def _fitted(text: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
-def _write_comment(api: GitHubApi, run: Run, repository: str, pull_request: int) -> None:
+def _write_comment(api: GitHubApi, run: Run, repository: str, pull_request: int, site: str) -> None:
     """Edit our comment for the run's suite, or post it if there is none yet."""
     # The marker holds a digest of the suite's name, which could itself close the HTML comment.
     digest = hashlib.sha256(ascii(run.info.suite).encode()).hexdigest()[:16]
     marker = f"<!-- benchgate:{digest} -->"
-    content = {"body": f"{marker}\n{run_markdown(run, _COMMENT_LIMIT - len(marker) - 1)}"}
+    content = {"body": f"{marker}\n{run_markdown(run, _COMMENT_LIMIT - len(marker) - 1, site)}"}
     comments = f"repos/{repository}/issues/{pull_request}/comments"
     for comment in api.listing(comments):
         if (comment.get("body") or "").startswith(marker) and _is_ours(api, comment):

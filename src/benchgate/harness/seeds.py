@@ -9,12 +9,13 @@ seed = 0
 """Changed only to find out whether a case's inputs depend on it."""
 
 
-def seed_everything() -> None:
-    random.seed(seed)
-    torch.default_generator.manual_seed(seed)
+def seed_everything(offset: int = 0) -> None:
+    value = seed + offset
+    random.seed(value)
+    torch.default_generator.manual_seed(value)
     # Seed the generators one by one: torch.manual_seed takes 10 ms in a fork, formatting
     # tracebacks.
     if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
-        torch.cuda.manual_seed_all(seed)
+        torch.cuda.manual_seed_all(value)
     if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(seed)
+        numpy.random.seed(value)

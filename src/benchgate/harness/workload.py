@@ -80,7 +80,8 @@ class Plan:
 class Workload(Protocol):
     """A case that is set up. ``TimedCall`` is one for anything that is a call to Python.
 
-    A process calls ``pilot``; or ``warm``, and then ``sample`` and ``finish``, or ``profile``.
+    A process calls ``pilot``; or ``warm``, and then ``sample`` and ``finish``. If the workload has
+    a ``call``, which takes no arguments, that is also counted and profiled.
     """
 
     def pilot(self, cores: Sequence[int]) -> Plan: ...
@@ -91,9 +92,6 @@ class Workload(Protocol):
 
     def finish(self) -> Sequence[Reading]:
         """Return the readings that cover the whole process, such as peak memory."""
-
-    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        """Return each operator's count and own seconds, for one call."""
 
 
 details: dict[str, Any] = {}

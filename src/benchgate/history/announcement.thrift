@@ -21,4 +21,5 @@ struct BenchgateRegressionLogEntry {
   23: optional double low;
   24: optional double high;
   25: optional string bisect;
+  26: optional string lines;  // FILE:LINE: SOURCE, one to a line, the costliest first
 }

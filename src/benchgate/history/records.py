@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from benchgate.records.case import digest
+from benchgate.records.comparison import LineChange
 from benchgate.records.metric import Metric
 
 Cause = Literal["code", "environment", "benchmark", "unconfirmed"]
@@ -148,6 +149,8 @@ class Regression:
     closed: Literal["mended", "removed"] | None = None
     closed_by: str | None = None
     """The commit of the night that closed it."""
+    lines: tuple[LineChange, ...] = ()
+    """The few that explain most of it, as ``head`` numbers them."""
 
 
 @dataclass(frozen=True)

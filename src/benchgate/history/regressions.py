@@ -15,6 +15,7 @@ from benchgate.records.run import Run
 
 _NIGHTLY_DRIFT = 0.125
 """The fraction by which one slowdown's size may differ between nights, beyond its interval."""
+_LINES = 3
 
 
 def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
@@ -42,6 +43,11 @@ class RegressionUpdate:
         # The commits of the nights that the paired run spans.
         self._spanned = {night.commit for night in state.nights[start:]} - {base.commit}
         self._closed: dict[str, Regression] = {}
+        self._explanations = {
+            (shard.attempt.target, each.case_id): each
+            for shard in paired.shards
+            for each in shard.explanations
+        }
         self._method_and_fingerprint = {
             (shard.attempt.target, result.case.id, found.metric.name): (
                 method_alone(found.method),
@@ -147,6 +153,7 @@ class RegressionUpdate:
         assert comparison.ratio is not None
         identity = f"{self._paired.info.id} {case.id} {metric.name} {target}"
         measured = self._method_and_fingerprint.get((target, case.id, metric.name), ("", ""))
+        explained = self._explanations.get((target, case.id))
         regression = Regression(
             id=hashlib.sha256(identity.encode()).hexdigest()[:16],
             suite_branch=state.suite_branch,
@@ -167,6 +174,7 @@ class RegressionUpdate:
             found_at=self._run.info.started_at,
             paired_run_id=self._paired.info.id,
             bisect=bisect_command(state.suite_path, case.id, metric.name, start, self._head),
+            lines=explained.lines_of(metric.name)[:_LINES] if explained else (),
         )
         state.regressions.append(regression)
         state.remainders[regression.id] = Remainder(size)

@@ -138,7 +138,8 @@ def announcement(regression: Regression) -> dict[str, Any]:
     """Return a regression as the flat fields of a scribe entry or an event."""
     fields = {name: getattr(regression, name) for name in (*_COPIED, "ratio", "low", "high")}
     fields |= asdict(regression.suite_branch)
-    return fields | {"metric": regression.metric.name, "bisect": regression.bisect}
+    lines = "\n".join(f"{each.file}:{each.line}: {each.source}" for each in regression.lines)
+    return fields | {"metric": regression.metric.name, "bisect": regression.bisect, "lines": lines}
 
 
 def spool_announcement(regression: Regression, spool: Path) -> None:

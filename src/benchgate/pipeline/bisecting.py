@@ -1,7 +1,9 @@
 """Finding the first slow commit of a range, with paired runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from benchgate.analysis.bisection import Bisection, Probe, search
@@ -10,12 +12,12 @@ from benchgate.errors import InputError, unknown
 from benchgate.execution.checkouts.checkout import resolve_sides
 from benchgate.execution.checkouts.sides import suite_repository
 from benchgate.pipeline.expanding import capture, expand
-from benchgate.pipeline.measuring import run_trials
+from benchgate.pipeline.measuring import Measured, run_trials
 from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.case import Case
-from benchgate.records.comparison import Comparison
+from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.job import Job, Sides
-from benchgate.records.metric import METRICS
+from benchgate.records.metric import CALL_COUNTS, METRICS
 from benchgate.records.run import Progress
 from benchgate.records.suite import Selection
 
@@ -37,16 +39,21 @@ def bisect_range(
             "bisect needs a git repository, and neither the suite nor this folder is in one"
         )
     commits = _path(root, base, head)
-    job = replace(job, gate=(metric,) if metric in METRICS and metric else ())
-    whole = _chosen(_compare(job, commits[0], commits[-1], metric, progress), metric)
+    job = replace(job, gate=(metric,) if metric and metric in METRICS | CALL_COUNTS else ())
+    explanations: dict[str, Explanation] = {}
+
+    def measure(before: str, after: str, name: str | None) -> Comparison:
+        """Compare two commits. If they are neighbours, also explain a regression."""
+        with _compared(job, before, after, name, progress) as measured:
+            chosen = _chosen(measured.comparisons(), name)
+            if commits.index(after) == commits.index(before) + 1:
+                explanations.update((after, each) for each in measured.explain([chosen]))
+        return chosen
+
+    whole = measure(commits[0], commits[-1], metric)
     # Select it by id from here on. Keep the tokens, as one can make a case that the suite lacks.
     job = replace(job, selection=Selection(ids=(whole.case.id,), tokens=job.selection.tokens))
-
-    def compare(before: str, after: str) -> Comparison:
-        name = whole.metric.name
-        return _chosen(_compare(job, before, after, name, progress), name)
-
-    found = search(commits, whole, compare, probed)
+    found = search(commits, whole, partial(measure, name=whole.metric.name), probed)
     if found.commit is None:
         return found
     parents, _, subject = Git(root)(
@@ -54,6 +61,7 @@ def bisect_range(
     ).partition("\n")
     merged = [parent for parent in parents.split() if parent not in commits]
     notes = [f"It is a merge; to look inside it, bisect with --head {p[:12]}." for p in merged]
+    found = replace(found, explanation=explanations.get(found.commit))
     return replace(found, subject=subject, notes=(*found.notes, *notes))
 
 
@@ -74,10 +82,11 @@ def _path(root: Path, base: str, head: str) -> list[str]:
     return commits[::-1]
 
 
-def _compare(
+@contextmanager
+def _compared(
     job: Job, base: str, head: str, metric: str | None, progress: Progress
-) -> list[Comparison]:
-    """Run one paired comparison of the one selected case."""
+) -> Iterator[Measured]:
+    """Run one paired comparison of the one selected case, and keep its sides for the block."""
     with supervise_unrecorded(replace(job, sides=Sides(base, head))) as supervisor:
         environments, expansion = capture(supervisor), expand(supervisor)
         if not (cases := expansion.cases):
@@ -89,7 +98,7 @@ def _compare(
                 f"-k or --token among:{offer}"
             )
         only = replace(expansion, cases=[_measuring_only(cases[0], metric)])
-        return run_trials(supervisor, environments, only, progress).comparisons()
+        yield run_trials(supervisor, environments, only, progress)
 
 
 def _measuring_only(case: Case, metric: str | None) -> Case:

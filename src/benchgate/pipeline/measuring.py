@@ -1,6 +1,7 @@
 """The stage that measures. ``doctor`` and ``bisect``, which store nothing, use ``run_trials``."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -20,13 +21,25 @@ from benchgate.pipeline.verdicts import complete_verdicts, gate_warnings
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
-from benchgate.records.metric import DEVICE_TIME, IMPORT_TIME, TIME
+from benchgate.records.metric import (
+    CALL_COUNTS,
+    COUNTED,
+    DEVICE_TIME,
+    IMPORT_TIME,
+    PEAK_DEVICE_MEMORY,
+    PEAK_MEMORY,
+    TIME,
+)
 from benchgate.records.reasons import Reason, code_of
 from benchgate.records.result import Result, Side
 from benchgate.records.run import Progress, Shard, time_left
+from benchgate.reports.summary import severity
 
 if TYPE_CHECKING:
     from benchgate.execution.trials.pair import Pair
+
+_MOST_UNGATED_EXPLANATIONS = 5
+"""One change to shared code can add an operator to hundreds of cases."""
 
 
 @dataclass
@@ -62,19 +75,36 @@ class Measured:
         return times + counts
 
     def explain(self, comparisons: Sequence[Comparison]) -> tuple[Explanation, ...]:
-        """Profile the cases whose time regressed, and add the functions behind a grown count."""
-        regressed = [comparison for comparison in comparisons if comparison.verdict == "regressed"]
-        slower = {c.case.id: c.ratio for c in regressed if c.metric in (TIME, DEVICE_TIME)}
+        """Profile the cases in which something grew, and add the functions behind instructions."""
+        by_case = defaultdict(list)
+        for comparison in sorted(filter(_has_lines, comparisons), key=severity):
+            by_case[comparison.case.id].append(comparison)
+        failing = [key for key, own in by_case.items() if any(map(_fails_or_is_slower, own))]
+        others = [key for key in by_case if key not in failing][:_MOST_UNGATED_EXPLANATIONS]
         found = {
             case_id: explanation
-            for case_id, ratio in slower.items()
-            if ratio and (explanation := self.pairs[case_id].trial.explain(ratio))
+            for case_id in (*failing, *others)
+            if (explanation := self.pairs[case_id].trial.explain(by_case[case_id]))
         }
+        regressed = [comparison for comparison in comparisons if comparison.verdict == "regressed"]
         grown = {c.case.id: c.metric.name for c in regressed if c.metric.name in c.case.counted}
         for case_id, metric in grown.items():
             explanation = found.get(case_id, Explanation(case_id))
             found[case_id] = self.counts[case_id].with_functions(explanation, metric)
         return tuple(found.values())
+
+
+def _has_lines(c: Comparison) -> bool:
+    """Return whether a metric grew, and is one that the profiler can charge to lines."""
+    if c.metric in CALL_COUNTS.values():
+        return c.base is not None and c.head is not None and c.head > c.base
+    if c.metric in (TIME, DEVICE_TIME):
+        return c.verdict == "regressed" and bool(c.ratio and c.base)
+    return c.verdict == "regressed" and c.metric in (PEAK_MEMORY, PEAK_DEVICE_MEMORY)
+
+
+def _fails_or_is_slower(c: Comparison) -> bool:
+    return c.verdict == "regressed" and (c.gated or c.metric in (TIME, DEVICE_TIME))
 
 
 def execute(
@@ -213,4 +243,4 @@ def _is_counted(measured: Measured, case: Case) -> bool:
     result = measured.results.get(case.id, {}).get("head")
     if result is None:
         return False
-    return bool(result.case.counted) or any(m.metric.exact for m in result.measurements)
+    return bool(result.case.counted) or any(m.metric.name in COUNTED for m in result.measurements)

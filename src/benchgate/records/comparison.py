@@ -56,6 +56,52 @@ class FunctionChange:
 
 
 @dataclass(frozen=True)
+class LineChange:
+    """A line of the project whose cost in one call grew, with that of the work beneath it."""
+
+    file: str
+    line: int
+    """As head numbers it. 0, with no file, stands for what has no line."""
+    function: str
+    source: str
+    changed: bool
+    """Whether the change added or edited it."""
+    base: float
+    head: float
+    within: str = ""
+    """The function, operator or reason of Dynamo's beneath it that grew most."""
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """The lines behind one metric's growth, the largest first."""
+
+    metric: Metric
+    added: float
+    """What a call gained, as the verdict measured it."""
+    lines: tuple[LineChange, ...]
+
+    @property
+    def unexplained(self) -> float:
+        return self.added - sum(line.head - line.base for line in self.lines)
+
+
+@dataclass(frozen=True)
+class FlameFrame:
+    """A frame of both sides' merged profiles. Its children follow it, one level deeper."""
+
+    depth: int
+    function: str
+    file: str
+    line: int
+    source: str
+    changed: bool
+    base: float
+    head: float
+    """With ``base``, the seconds of one call in it and beneath it."""
+
+
+@dataclass(frozen=True)
 class Explanation:
     """What the profiler, or the instruction counter, saw of one regressed case."""
 
@@ -64,6 +110,12 @@ class Explanation:
     note: str = ""
     """What to make of it, or why there are no changes to show."""
     functions: tuple[FunctionChange, ...] = ()
+    attributions: tuple[Attribution, ...] = ()
+    """That of a time comes first."""
+    flame: tuple[FlameFrame, ...] = ()
+
+    def lines_of(self, metric: str) -> tuple[LineChange, ...]:
+        return next((each.lines for each in self.attributions if each.metric.name == metric), ())
 
 
 @dataclass(frozen=True)

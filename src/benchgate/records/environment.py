@@ -63,6 +63,8 @@ class Revision:
     branch: str | None = None
     repository: str | None = None
     """``owner/name``, from the remote; never its credentials."""
+    host: str | None = None
+    """The remote's, if it may be a web site's."""
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,20 @@ METRICS = {
 COUNTED = (INSTRUCTIONS.name, WORK_INSTRUCTIONS.name, COMPILE_INSTRUCTIONS.name)
 """The exact metrics that a case can ask for."""
 
+OPERATOR_CALLS = Metric("operator_calls", "calls", exact=True)
+ALLOCATED_BYTES = Metric("allocated_bytes", "B", exact=True)
+HOST_SYNCS = Metric("host_syncs", "syncs", exact=True)
+GRAPH_BREAKS = Metric("graph_breaks", "breaks", exact=True)
+RECOMPILES = Metric("recompiles", "recompiles", exact=True)
+CALL_COUNTS = {
+    metric.name: metric
+    for metric in (OPERATOR_CALLS, ALLOCATED_BYTES, HOST_SYNCS, GRAPH_BREAKS, RECOMPILES)
+}
+"""The exact metrics that every timed Python case has.
+
+They are apart from ``METRICS``, whose names no command or trace backend may give to its own.
+"""
+
 GATED_BY_DEFAULT = tuple(
     metric.name
     for metric in (TIME, DEVICE_TIME, INSTRUCTIONS, WORK_INSTRUCTIONS, COMPILE_INSTRUCTIONS)

@@ -1,13 +1,15 @@
 """A run as one page, which loads nothing and runs no script."""
 
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterable
 
-from benchgate.records.comparison import Comparison
 from benchgate.records.result import Measurement, Result, Side
 from benchgate.records.run import Run
 from benchgate.reports import summary
 from benchgate.reports.environment import environment_facts
+from benchgate.reports.flame import flame_boxes, speedscope
+from benchgate.reports.lines import explained_lines, files_url
 from benchgate.reports.pages import render_page
 from benchgate.reports.plots import RatioAxis, rounds_of
 from benchgate.reports.speedups import speedup_tables
@@ -25,6 +27,7 @@ from benchgate.reports.text import case_names, listed
 
 _DETAILED_ROWS = 2000
 """How many of a target's rows get plots and details. At 2.5 kB each, more would stall browsers."""
+_FLAME_GRAPHS = 20
 
 
 def run_html(run: Run) -> str:
@@ -66,18 +69,18 @@ def _by_reason(results: Iterable[Result]) -> list[list[Result]]:
     return list(groups.values())
 
 
-def _explanations(run: Run, gated: list[Comparison]) -> dict[int, list[Table]]:
-    """Return the tables under each row: functions under a count, and operators under a time."""
-    rows = summary.grouped(range(len(gated)), lambda row: gated[row].case.id)
-    tables: dict[int, list[Table]] = defaultdict(list)
-    for explanation in run.explanations:
-        own = rows[explanation.case_id]
-        if explanation.changes or explanation.functions:
-            counted = bool(explanation.functions)
-            own = [row for row in own if gated[row].metric.exact == counted] or own
-        if own:
-            tables[own[0]] += explanation_tables(explanation)
-    return tables
+def _explanations(run: Run) -> list[dict[str, object]]:
+    files = files_url(run)
+    return [
+        {
+            "id": each.case_id,
+            "lines": [*explained_lines(each, files)],
+            "tables": explanation_tables(each),
+            "flame": flame_boxes(each.flame) if number < _FLAME_GRAPHS else [],
+            "download": each.flame and b64encode(speedscope([("case", each.flame)]).encode()),
+        }
+        for number, each in enumerate(run.explanations[:_DETAILED_ROWS])
+    ]
 
 
 def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
@@ -93,7 +96,7 @@ def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
         "gated": gated,
         "cells": cells,
         "rounds": [rounds_of(sides[c.case.id, c.metric.name]) for c in gated],
-        "explanations": _explanations(run, gated),
+        "explanations": _explanations(run),
         "notes": comparison_notes(gated),
         "widest": max((len(row[side]) for row in cells for side in ("base", "head")), default=0),
         "rest": comparisons_table(rest, names),

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from benchgate.records.case import Case
-from benchgate.records.comparison import CaseNoise, Comparison
+from benchgate.records.comparison import CaseNoise, Comparison, Explanation
+from benchgate.records.metric import TIME
 from benchgate.records.result import Result
 from benchgate.records.run import Run, Shard
 from benchgate.reports import summary
@@ -33,13 +34,7 @@ def run_json(run: Run) -> Json:
             (c, _place(shard)) for shard in run.shards for c in shard.comparisons
         )
         document["explanations"] = [
-            {
-                "id": explanation.case_id,
-                "target": shard.attempt.target,
-                "note": explanation.note,
-                "changes": [asdict(change) for change in explanation.changes],
-                "functions": [asdict(change) for change in explanation.functions],
-            }
+            explanation_json(explanation) | {"target": shard.attempt.target}
             for shard in run.shards
             for explanation in shard.explanations
         ]
@@ -83,6 +78,29 @@ def noise_json(rows: Iterable[CaseNoise], sources: Sequence[str]) -> Json:
         for row in rows
     ]
     return _finite({"cases": cases, "sources": sources})
+
+
+def explanation_json(explanation: Explanation) -> Json:
+    """Return the lines behind a time under ``lines``, and those of other metrics in ``metrics``."""
+    timed = next((a for a in explanation.attributions if a.metric.unit == TIME.unit), None)
+    seconds = {"base": "base_seconds", "head": "head_seconds"}
+    return {
+        "id": explanation.case_id,
+        "note": explanation.note,
+        "lines": [
+            {seconds.get(key, key): value for key, value in asdict(line).items()}
+            for line in (timed.lines if timed else ())
+        ],
+        "unexplained_seconds": timed and timed.unexplained,
+        "metrics": [
+            {"metric": each.metric.name, "lines": [*map(asdict, each.lines)]}
+            | _fields(each, "added", "unexplained")
+            for each in explanation.attributions
+            if each is not timed
+        ],
+        "changes": [asdict(change) for change in explanation.changes],
+        "functions": [asdict(change) for change in explanation.functions],
+    }
 
 
 def _place(shard: Shard) -> Json:

@@ -8,6 +8,7 @@ from benchgate.records.run import Run
 from benchgate.reports import summary
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.grid import WORD_COLUMNS
+from benchgate.reports.lines import Lines, explained_lines, files_url
 from benchgate.reports.markup import (
     Section,
     code,
@@ -39,9 +40,12 @@ _COMPARISON_TITLES = ("Case", "Base", "Head", "Head / base", "95% interval", "Ve
 Named = tuple[str, Comparison]
 
 
-def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES) -> str:
-    """Return a run's report. Past ``limit`` bytes, the least important rows are dropped."""
-    targets = summary.by_target(run)
+def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES, site: str | None = None) -> str:
+    """Return a run's report. Past ``limit`` bytes, the least important rows are dropped.
+
+    Lines link into ``site``, the repository's address, or by default into head's remote.
+    """
+    targets, files = summary.by_target(run), files_url(run, site)
     names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
     results: list[tuple[str, Result]] = []
     comparisons: list[Named] = []
@@ -56,6 +60,7 @@ def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES) -> str:
         unjudged += [(names[r.case.id] + where, r) for r in summary.unjudged_failures(part)]
         for explanation in part.explanations:
             name = code(names.get(explanation.case_id, explanation.case_id) + where)
+            profiles += [_lines(name, each) for each in explained_lines(explanation, files)]
             for table in explanation_tables(explanation):
                 profiles.append(_table(f"{table.title} of {name}", table))
         if part.checks:
@@ -114,7 +119,7 @@ def _comparison_sections(
 
     commands = summary.distinct(c.reproduce for _, c in gated("regressed"))
     unchanged = gated("unchanged")
-    reported = [(name, c) for name, c in ordered if not c.gated]
+    reported = [(name, c) for name, c in ordered if not c.gated and not summary.is_still_count(c)]
     return [
         _reasoned("", gated("regressed", "failed")),
         _reasoned(
@@ -155,6 +160,23 @@ def _cells(name: str, c: Comparison) -> list[str]:
         *map(prose, comparison_cells(c).values()),
         f"**{c.verdict}**" if c.gated and c.verdict in ("regressed", "failed") else c.verdict,
     ]
+
+
+def _lines(name: str, lines: Lines) -> Section:
+    title = f"### Lines of {name} {prose(metric_suffix(lines.metric.name) + ' ' + lines.added)}\n"
+    if not lines.rows:
+        return Section(title, [lines.rest])
+    rows = [
+        table_row(
+            row.added,
+            (f"[{code_cell(row.place)}]({row.url})" if row.url else code_cell(row.place))
+            + f" {prose(row.remark)}",
+            *(code_cell(text) if text else "" for text in (row.source, row.within)),
+        )
+        for row in lines.rows
+    ]
+    head = table_head("Added", "Line", "Source", "From", numbers=range(1))
+    return Section(f"{title}\n{head}", rows, lines.rest and f"\n\n{lines.rest}")
 
 
 def _table(title: str, table: Table, word_columns: Sequence[str] = WORD_COLUMNS) -> Section:

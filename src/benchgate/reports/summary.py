@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from benchgate.analysis.gate import fails_require_compared
 from benchgate.records.comparison import Comparison, Verdict
+from benchgate.records.metric import CALL_COUNTS
 from benchgate.records.result import Result, Status
 from benchgate.records.run import LOCAL_TARGET, Run, Shard
 from benchgate.reports.tables import metric_suffix
@@ -58,7 +59,13 @@ def severity(comparison: Comparison) -> tuple[int, float]:
 
 
 def worst_first(comparisons: Iterable[Comparison], *, gated: bool) -> list[Comparison]:
-    return sorted((c for c in comparisons if c.gated == gated), key=severity)
+    shown = (c for c in comparisons if c.gated == gated and not is_still_count(c))
+    return sorted(shown, key=severity)
+
+
+def is_still_count(c: Comparison) -> bool:
+    """Return whether it is an ungated count that did not move. Only data formats have those."""
+    return c.metric in CALL_COUNTS.values() and not c.gated and c.base == c.head is not None
 
 
 def is_broken(result: Result) -> bool:

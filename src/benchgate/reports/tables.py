@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.expectation import Check
-from benchgate.records.metric import METRICS, TIME
+from benchgate.records.metric import CALL_COUNTS, METRICS, TIME
 from benchgate.records.result import Measurement, Result
 from benchgate.reports import units
 from benchgate.reports.text import one_line, shortened
@@ -47,11 +47,11 @@ class Table:
 
 
 def explanation_tables(explanation: Explanation) -> list[Table]:
-    """Return a table of operators, of functions, or both. With neither, one holds just the note."""
+    """Return a table of operators, of functions, or both. With neither, one holds any note."""
     notes = (explanation.note,) if explanation.note else ()
     operators, functions = explanation.changes, explanation.functions
     tables = []
-    if operators or not functions:
+    if operators or (notes and not functions):
         columns = {
             "base calls": [units.calls(change.base_calls) for change in operators],
             "head calls": [units.calls(change.head_calls) for change in operators],
@@ -99,6 +99,9 @@ def result_columns(results: Sequence[Result]) -> dict[str, list[str]]:
     """Return the columns by title, with a cell for each result. "spread" is the first metric's."""
     measured = [{m.metric.name: m for m in result.measurements} for result in results]
     names = [name for name in METRICS if any(name in found for found in measured)]
+    # Leave out a count that is zero in every case, as most have no graph to break.
+    counted = {m.metric for result in results for m in result.measurements if m.value}
+    names += [name for name, metric in CALL_COUNTS.items() if metric in counted]
     if len(own := _users_metrics(results)) <= _MOST_COLUMNS:
         names += own
     columns: dict[str, list[str]] = {}
@@ -118,7 +121,7 @@ def other_metrics(results: Sequence[Result], names: Mapping[str, str]) -> list[T
     """Return a table with a row for each user's metric, if they are too many for columns."""
     if len(_users_metrics(results)) <= _MOST_COLUMNS:
         return []
-    rows = [(r, m) for r in results for m in r.measurements if m.metric.name not in METRICS]
+    rows = [(r, m) for r in results for m in r.measurements if _is_users(m)]
     columns = {
         "value": [units.amount(m.value, m.metric) for _, m in rows],
         "spread": [_spread(m) for _, m in rows],
@@ -157,8 +160,11 @@ def metric_suffix(name: str) -> str:
 
 
 def _users_metrics(results: Sequence[Result]) -> list[str]:
-    present = dict.fromkeys(m.metric.name for result in results for m in result.measurements)
-    return [name for name in present if name not in METRICS]
+    return [*dict.fromkeys(m.metric.name for r in results for m in r.measurements if _is_users(m))]
+
+
+def _is_users(found: Measurement) -> bool:
+    return found.metric.name not in METRICS and found.metric not in CALL_COUNTS.values()
 
 
 def _spread(found: Measurement | None) -> str:

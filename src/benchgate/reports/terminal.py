@@ -7,12 +7,13 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from benchgate.records.comparison import CaseNoise, Comparison
-from benchgate.records.metric import BANDWIDTH, FLOPS, ITEM_RATE
+from benchgate.records.comparison import CaseNoise, Comparison, Explanation
+from benchgate.records.metric import BANDWIDTH, CALL_COUNTS, FLOPS, ITEM_RATE
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import summary, units
 from benchgate.reports.grid import grids, print_lines, wrapped
+from benchgate.reports.lines import explained_lines
 from benchgate.reports.speedups import speedup_tables
 from benchgate.reports.tables import (
     Table,
@@ -81,8 +82,24 @@ def print_explanations(console: Console, run: Run) -> None:
         where = f" on {target}" if summary.is_distributed(run) else ""
         for explanation in part.explanations:
             name = names.get(explanation.case_id, explanation.case_id)
-            for table in explanation_tables(explanation):
-                _print_titled(console, f"{table.title} of {name}{where}", table)
+            print_explanation(console, explanation, name + where)
+
+
+def print_explanation(console: Console, explanation: Explanation, name: str) -> None:
+    for lines in explained_lines(explanation):
+        console.print()
+        title = f"Lines of {name}{metric_suffix(lines.metric.name)}: {lines.added}"
+        _print_wrapped(console, title, "bold")
+        width = max((len(row.added) for row in lines.rows), default=0)
+        for row in lines.rows:
+            heading = Text(f"  {row.added:>{width}}  {row.place}{row.remark}")
+            heading.append(row.within and f"; from {row.within}", "dim")
+            source = [Text(" " * (width + 6) + row.source, "cyan")] if row.source else []
+            print_lines(console, heading, *source)
+        if lines.rest:
+            _print_wrapped(console, lines.rest, "dim")
+    for table in explanation_tables(explanation):
+        _print_titled(console, f"{table.title} of {name}", table)
 
 
 def print_failures(console: Console, failed: Sequence[Result], rerun: str) -> None:
@@ -139,11 +156,17 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
         console,
         [(c.verdict, name(c), c.reason, command(c)) for c in gated if c.verdict != "unchanged"],
     )
+    varying: dict[str, None] = {}
     for c in summary.worst_first(comparisons, gated=False):
-        if c.verdict in ("regressed", "improved") and c.metric not in _RATES:
+        is_count = c.metric in CALL_COUNTS.values()
+        if is_count and None in (c.base, c.head):
+            varying[names[c.case.id]] = None
+        elif is_count or (c.verdict in ("regressed", "improved") and c.metric not in _RATES):
             levels = units.levels(c.base, c.head, c.ratio, c.metric)
-            line = f"not gated: {name(c)} {levels} ({units.ratio(c.ratio, c.metric.exact)})"
-            _print_wrapped(console, line, "dim")
+            ratio = f" ({units.ratio(c.ratio, c.metric.exact)})" if c.ratio else ""
+            _print_wrapped(console, f"not gated: {name(c)} {levels}{ratio}", "dim")
+    if varying:
+        _print_wrapped(console, f"counts vary, or could not be taken: {listed([*varying])}", "dim")
     _print_case_warnings(console, [(names[c.case.id], w) for c in comparisons for w in c.warnings])
 
 

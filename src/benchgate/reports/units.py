@@ -4,7 +4,7 @@ import math
 import re
 from typing import TypeGuard
 
-from benchgate.records.metric import INSTRUCTIONS, Metric
+from benchgate.records.metric import CALL_COUNTS, INSTRUCTIONS, Metric
 
 ABSENT = "–"
 
@@ -38,10 +38,13 @@ def quantity(value: float | None, unit: str) -> str:
 
 
 def amount(value: float | None, metric: Metric) -> str:
-    """Format a metric's value. An exact one is never scaled, and "instructions" is left off."""
+    """Format a metric's value. An exact one is never scaled, and a count has no unit."""
     if not known(value) or not (metric.exact or metric.unit == INSTRUCTIONS.unit):
         return quantity(value, metric.unit)
-    unit = "" if metric.unit == INSTRUCTIONS.unit else metric.unit
+    bare = metric.unit == INSTRUCTIONS.unit or (
+        metric in CALL_COUNTS.values() and metric.unit != "B"
+    )
+    unit = "" if bare else metric.unit
     digits = f"{int(value):,}" if value == int(value) else f"{value:,.2f}"
     return f"{digits} {unit}".strip()
 

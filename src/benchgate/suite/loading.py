@@ -17,7 +17,7 @@ import benchgate.configs
 from benchgate.errors import InputError, unknown
 from benchgate.plugins import DEFAULT_KIND, load_kind, registered_kinds
 from benchgate.records.limits import MAX_CASES
-from benchgate.records.metric import METRICS
+from benchgate.records.metric import CALL_COUNTS, METRICS
 from benchgate.records.suite import Entry, Suite, Target
 from benchgate.suite import shorthand
 from benchgate.suite.discovery import find_entries
@@ -196,7 +196,7 @@ def too_many_cases(entry: Entry) -> InputError:
 
 def check_gates(names: Iterable[str], entries: Sequence[Entry]) -> None:
     """Refuse a name that is no metric of these entries, since a mistyped gate could never fail."""
-    known: list[str] = []
+    known = [*CALL_COUNTS]
     for entry in entries:
         if entry.records or (own := load_kind(entry.kind).metrics(entry.options)) is None:
             return  # Any name may turn up. The report warns of one that did not.

@@ -73,7 +73,8 @@ class CountTrial(Trial):
             return result
         if error and timing and error.status == "skipped":
             warning = f"{' and '.join(self.case.counted)} skipped: {error.reason}"
-            skipped = dict.fromkeys(self.case.counted, error.reason)
+            skipped = result.details.get("skipped_metrics", {})
+            skipped = skipped | dict.fromkeys(self.case.counted, error.reason)
             return replace(
                 result,
                 warnings=(*result.warnings, warning),
@@ -92,8 +93,7 @@ class CountTrial(Trial):
 
     def comparisons(self) -> Iterator[Comparison]:
         """Yield a verdict for each count, unless timing the case failed, which has its own."""
-        case, suite, job = self.case, self.supervisor.suite, self.supervisor.workspace.job
-        threshold = case.threshold or job.threshold or suite.count_threshold
+        case, suite, threshold = self.case, self.supervisor.suite, self.count_threshold
         if any(timing.status != "ok" for timing in self.timings.values()):
             return
         # Warnings go on the first count's verdict. That of an edit goes on the time's, if timed.

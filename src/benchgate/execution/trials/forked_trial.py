@@ -103,6 +103,13 @@ class ForkedTrial(TimedTrial):
             )
         gather(children)
 
+    def tear_down(self, children: Sequence[Child]) -> list[dict[str, Any]]:
+        endings = ask_all(children, "tear_down")
+        for child, ending in zip(children, endings, strict=True):
+            if ending["recompile_limit"]:
+                self.counts.at_recompile_limit.add(child.side)
+        return endings
+
     def replan(self, **changes: Any) -> None:
         for side in self.sides:
             self.plans[side] = dataclasses.replace(self.plans[side], **changes)

@@ -160,7 +160,14 @@ class Pair:
             elif decision.estimate:
                 ratio, (low, high) = decision.estimate.ratio, decision.estimate.interval()
                 comparison = dataclasses.replace(comparison, ratio=ratio, low=low, high=high)
+            if (limit := self.trial.counts.limit_warning()) and metric == main:
+                reason = f"{comparison.reason}; {limit}"
+                comparison = dataclasses.replace(comparison, reason=reason)
             comparisons.append(comparison)
+        trial = self.trial
+        for each in trial.counts.comparisons(case, trial.count_threshold, trial.gates):
+            verdict, reason = self._doubted(each.metric, each.verdict, each.reason)
+            comparisons.append(dataclasses.replace(each, verdict=verdict, reason=reason))
         if not any(comparison.gated for comparison in comparisons):
             reason = Reason.NOTHING_GATED(
                 metrics=", ".join(self.trial.supervisor.suite.gated_metrics)

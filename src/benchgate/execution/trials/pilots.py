@@ -77,13 +77,15 @@ class Pilots:
             for index, child in enumerate(children):
                 child.send("pilot", cores=trial.pilot_cores(index))
             answers = gather(children)
+            if not any(answer["plan"]["once"] for answer in answers):
+                trial.counts.take(children, 0, max(a["plan"]["seconds"] for a in answers))
             if traced:
                 trial.imports.traces |= trace_calls(children, constants)
                 for child, answer in zip(children, answers, strict=True):
                     if child.side == "head":
                         trial.lines = self._lines_run(child, Plan(**answer["plan"]))
                 trial.heap.count(children, [answer["plan"]["seconds"] for answer in answers])
-            endings = ask_all(children, "tear_down")
+            endings = trial.tear_down(children)
         for side, answer, ending in zip(sides, answers, endings, strict=True):
             plan = Plan(**answer["plan"])
             plan.details.update(ending["details"])

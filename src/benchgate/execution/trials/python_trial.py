@@ -4,22 +4,21 @@ import contextlib
 import functools
 import itertools
 import socket
-import statistics
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from benchgate.analysis.operators import Profile, explain
 from benchgate.errors import InfrastructureError
 from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
+from benchgate.execution.trials.call_counts import PROCESSES
 from benchgate.execution.trials.forked_trial import ForkedTrial, trace_calls
 from benchgate.execution.trials.pilots import Pilots
 from benchgate.execution.trials.schedule import Schedule
 from benchgate.execution.trials.shared_core import SharingCheck
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.harness.workload import Plan
-from benchgate.records.comparison import Explanation
-from benchgate.records.metric import OWN_TIME, RECORDED, TIME, Metric
+from benchgate.records.comparison import Comparison, Explanation
+from benchgate.records.metric import CALL_COUNTS, OWN_TIME, RECORDED, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Sample, Side
 
@@ -28,9 +27,6 @@ Answers = dict[Side, list[list[dict[str, Any]]]]
 
 _ALONE_SECONDS = 0.04
 """How long each side is timed alone, to check a round on a shared core."""
-_PROFILE_TURNS = 4
-_PROFILE_SECONDS = 0.02
-_MOST_PROFILED_CALLS = 100
 
 
 class _RoundVoid(Exception):
@@ -50,6 +46,9 @@ class PythonTrial(ForkedTrial):
 
     def pilot(self) -> None:
         Pilots(self).run()
+        single = any(plan.once and not plan.cold for plan in self.plans.values())
+        if single and any(map(self.gates, CALL_COUNTS.values())):
+            self.run_step(self._count_single_calls)
 
     def share_imports(self, trials: Sequence[TimedTrial]) -> None:
         needs = [trial.imports.needed for trial in trials if isinstance(trial, PythonTrial)]
@@ -84,23 +83,28 @@ class PythonTrial(ForkedTrial):
     def seconds_to_start(self, server: int) -> float:
         return self.imports.seconds_to_start(server)
 
-    def explain(self, ratio: float) -> Explanation:
-        seconds = self.plans["base"].seconds
-        loops = max(1, min(_MOST_PROFILED_CALLS, round(_PROFILE_SECONDS / seconds)))
-        profiles: dict[Side, list[Profile]] = {side: [] for side in self.sides}
+    def explain(self, grown: Sequence[Comparison]) -> Explanation | None:
+        if any(plan.cold for plan in self.plans.values()):
+            return None
+        from benchgate.execution.trials.explaining import explain  # Imports numpy.
+
         try:
-            for sides in [self.sides] if self.interleaved else [[side] for side in self.sides]:
-                with self._warmed(sides) as children:
-                    for turn in range(1 + _PROFILE_TURNS):
-                        for child in children[:: 1 if turn % 2 else -1]:
-                            profiles[child.side].append(child.ask("profile", loops=loops))
+            return explain(self, grown, self._warmed)
         except (CaseError, InfrastructureError, _RoundVoid) as error:
             return Explanation(self.case.id, note=f"The profiler could not run it: {error}")
-        # The first turn is left out, as it pays for the profiler's start.
-        base, head = profiles["base"][1:], profiles["head"][1:]
-        if self.plans["base"].prepared:
-            seconds = statistics.median(sample.value for sample in self.samples["base"][TIME])
-        return explain(self.case.id, base, head, seconds * (ratio - 1))
+
+    def _count_single_calls(self) -> None:
+        """Count a call that a process can make only once. That takes processes of its own."""
+        for side, process in itertools.product(self.sides, range(PROCESSES)):
+            with self._warmed([side], process) as children:
+                self.counts.take(children, process, None)
+
+    def _count_in_round(self, children: Sequence[Child]) -> None:
+        """After its samples, count in the first round that is not from the pilot's fork server."""
+        plan = self.plans[children[0].side]
+        if self.rounds == len(self.sides) - 1 and not plan.once:
+            for child in children:
+                self.counts.take([child], 1, max(each.seconds for each in self.plans.values()))
 
     def _stop_sharing_core(self) -> None:
         """Take turns from now on, and drop the rounds so far, which are of another method."""
@@ -128,6 +132,7 @@ class PythonTrial(ForkedTrial):
                 answers[side] = child.ask(
                     "sample", loops=schedule.loops[side], count=schedule.taken
                 )
+                self._count_in_round([child])
         return answers
 
     def _together(self, sides: Sequence[Side], schedule: Schedule, server: int) -> Answers:
@@ -143,6 +148,7 @@ class PythonTrial(ForkedTrial):
                 if error.status != "skipped" and self._sample_more_gently(schedule, error):
                     raise _RoundVoid from None
                 raise
+            self._count_in_round(children)
         if plan.shares_core:
             # A call is read by the wall clock if other threads helped it, or it mostly waited.
             methods = {sample[0]["method"] for taken in answers.values() for sample in taken[:-1]}
@@ -208,7 +214,7 @@ class PythonTrial(ForkedTrial):
             for child in children:
                 child.ask("pin", cores=self.supervisor.cores[: self.core_count()])
             yield children
-            for child, ending in zip(children, ask_all(children, "tear_down"), strict=True):
+            for child, ending in zip(children, self.tear_down(children), strict=True):
                 self._recorded[child.side] = ending["recorded"]
 
 

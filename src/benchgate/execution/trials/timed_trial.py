@@ -5,14 +5,16 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from benchgate.analysis.rounds import summarize
 from benchgate.execution.processes.gpu_lock import lock_gpus
+from benchgate.execution.trials.call_counts import CallCounts
 from benchgate.execution.trials.schedule import Schedule, whole_rounds
 from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace import logs
 from benchgate.harness.workload import Plan
-from benchgate.records.comparison import Explanation
+from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.metric import IN_TURNS, METRICS, ONCE, RECORDED, TIME, Metric
 from benchgate.records.result import Measurement, Result, Sample, Side
 
@@ -36,6 +38,7 @@ class TimedTrial(Trial):
         self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
         self.thresholds: dict[str, float | None] = {}
         """By name, those that the benchmark gave to metrics of its own."""
+        self.counts = CallCounts()
         self.rounds = 0
         self.interleaved = False
         """Whether the sides' processes are alive together, and take turns or share a core."""
@@ -89,8 +92,8 @@ class TimedTrial(Trial):
         own = (name for plan in self.plans.values() for name in plan.gates)
         return metric.name in (*self.supervisor.suite.gated_metrics, *own)
 
-    def explain(self, ratio: float) -> Explanation | None:
-        """Profile a case that regressed by this ratio. Return None if it cannot be profiled."""
+    def explain(self, grown: Sequence[Comparison]) -> Explanation | None:
+        """Find the lines behind these metrics' growth. Return None if it cannot be profiled."""
         return None
 
     def result(self, side: Side) -> Result:
@@ -108,10 +111,21 @@ class TimedTrial(Trial):
                 )
                 for name, amount in plan.rates.items()
             ]
-        details = {"warmup_calls": plan.warmup_calls, "warmup_seconds": plan.warmup_seconds}
+        measurements += self.counts.measurements(side)
+        details: dict[str, Any] = {
+            "warmup_calls": plan.warmup_calls,
+            "warmup_seconds": plan.warmup_seconds,
+        }
         details |= plan.details
         warnings = (*plan.doubts, *self.doubts, *plan.warnings, *self.all_warnings())
         warnings += (*self._disturbances(side),)
+        if side in self.counts.at_recompile_limit:
+            warnings += (str(self.counts.limit_warning()),)
+        if skipped := self.counts.skipped(side):
+            details["skipped_metrics"] = skipped
+            # A comparison says this in each count's own verdict.
+            if not self.supervisor.compares:
+                warnings += tuple(f"{name} is left out: {why}" for name, why in skipped.items())
         if logs.was_cut(self.log(side)):
             warnings += ("it printed so much that the middle of its log was cut",)
         return Result(self.case, "ok", side, "", tuple(measurements), warnings, details)

@@ -45,6 +45,11 @@ class Trial(abc.ABC):
         """The sides that can still be measured."""
         return [side for side in self.environments if side not in self.errors]
 
+    @property
+    def count_threshold(self) -> float:
+        job, suite = self.supervisor.workspace.job, self.supervisor.suite
+        return self.case.threshold or job.threshold or suite.count_threshold
+
     @abc.abstractmethod
     def result(self, side: Side) -> Result: ...
 

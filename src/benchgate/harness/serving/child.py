@@ -12,7 +12,7 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -22,6 +22,8 @@ from benchgate.authoring import Skipped, declared_cases
 from benchgate.authoring.recording import recorded
 from benchgate.harness import benchmark_file, counting, imports, programs, seeds, tracing
 from benchgate.harness.counting.calls import UncountableError
+from benchgate.harness.profiling import charging, dynamo
+from benchgate.harness.profiling.counts import count_calls
 from benchgate.harness.serving import failures, temporary
 from benchgate.harness.serving.channel import Channel
 from benchgate.harness.side_code import Code
@@ -35,6 +37,7 @@ from benchgate.harness.workload import Cases, Plan, Reading, Workload, details
 from benchgate.plugins import import_kind
 from benchgate.records.case import Case
 from benchgate.records.metric import ONCE, START_UP
+from benchgate.records.profile import Profile
 from benchgate.records.reasons import Reason, code_of
 
 Json = dict[str, Any]
@@ -69,7 +72,7 @@ def _ending() -> Json:
     ending = {"recorded": [*recorded.values()], "details": dict(details)}
     recorded.clear()
     details.clear()
-    return ending
+    return ending | {"recompile_limit": dynamo.hit_recompile_limit()}
 
 
 class _Child:
@@ -125,7 +128,8 @@ class _Child:
         self._start(**start)
         temporary.shorten_socket_paths()
         with self._running(kind, code, case) as (module, entered):
-            if hasattr(module, "run_in_order"):
+            self._case, self._in_order = entered, hasattr(module, "run_in_order")
+            if self._in_order:
                 module.run_in_order(entered, self._measure, self._next_case)
             else:
                 module.run(entered, self._measure)
@@ -227,8 +231,20 @@ class _Child:
             except turns.PeerGoneError:
                 return []  # The peer's own answer, or its death, says what went wrong.
 
-    def profile(self, loops: int) -> Any:
-        return self._workload.profile(loops)
+    def count_calls(self, calls: int, seed: int) -> list[dict[str, int]] | None:
+        """Return the exact counts of so many more calls, or None if the workload has no call."""
+        if not (call := self._settled_call(seed)):
+            return None
+        return count_calls(call, calls)
+
+    def profile(self, loops: int, gpu: bool, once: bool, counts: bool) -> Profile | None:
+        """Profile the time of so many more calls, or else the ``counts`` of one."""
+        if not (call := self._settled_call(0)):
+            return None
+        project = [f"{self._code.root}/", *self._code.shared, self._case.path or self._code.root]
+        if counts:
+            return charging.profile_counts(call, project)
+        return charging.profile_time(call, loops, project, gpu, once)
 
     def find_launch(self, folder: str) -> Any:
         temporary.leave()  # The launch copies our variables, and must not name our own TMPDIR.
@@ -242,6 +258,14 @@ class _Child:
             counts = dict(module.count(entered, counter))
         files = imports.check_origins(self._code)
         return {"source": counter.source, "counts": counts, "files": files}
+
+    def _settled_call(self, seed: int) -> Callable[[], object] | None:
+        """Return the workload's call, in a state that does not depend on how long it was timed."""
+        call: Callable[[], object] | None = getattr(self._workload, "call", None)
+        if isinstance(self._workload, TimedCall):
+            dynamo.settle(self._workload.call)
+        seeds.seed_everything(seed)
+        return call
 
     def _start(self, layout: int | None, own_heap: bool, seed: int) -> None:
         """Begin a case. ``layout`` seeds a shuffle, and ``own_heap`` keeps glibc's settings."""
@@ -257,6 +281,8 @@ class _Child:
             raise RuntimeError("the kind handed over a second workload for one case")
         self._workload = workload
         self._set_up_seconds = time.perf_counter() - benchmark_file.import_seconds - self._started
+        if self._in_order:
+            dynamo.forget_so_far()
         gc.freeze()
         if self._layout is not None:
             self._padding += shuffle_heap(self._layout + 1)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from benchgate.harness import devices
 from benchgate.harness.timing.cpu_clock import CpuClock, pin
 from benchgate.harness.timing.gpu.clock import GpuClock
-from benchgate.harness.timing.timed_call import profile_operators
 from benchgate.harness.workload import Plan, Reading
 
 
@@ -24,6 +23,9 @@ class SingleCall:
 
         return cls(take)
 
+    def call(self) -> None:
+        self.sample(1)
+
     def pilot(self, cores: Sequence[int]) -> Plan:
         pin(cores)
         started = time.perf_counter()
@@ -40,6 +42,3 @@ class SingleCall:
 
     def finish(self) -> list[Reading]:
         return []
-
-    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        return profile_operators(lambda: self.sample(1), 1, devices.gpu_in_use())

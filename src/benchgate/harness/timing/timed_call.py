@@ -4,8 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from torch.autograd.profiler import profile
-
 from benchgate.authoring import Timed
 from benchgate.harness import devices
 from benchgate.harness.processes import has_children
@@ -127,10 +125,6 @@ class TimedCall:
             readings.append(self._clock.peak_memory())
         return readings
 
-    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        gpu = isinstance(self._clock, GpuClock)
-        return profile_operators(lambda: self._clock.wall(loops), loops, gpu)
-
     def _cpu_clock(self, background: bool = False) -> CpuClock:
         """Return the clock. A kind whose loop is not in Python overrides this."""
         return CpuClock(self.call, background)
@@ -184,19 +178,3 @@ def _pace() -> float:
 def _next_loops(loops: int, seconds: float) -> int:
     """Return the calls for the next block: about half a millisecond's, growing fourfold at most."""
     return max(1, min(4 * loops, round(_BLOCK_SECONDS / max(seconds, 1e-9))))
-
-
-def profile_operators(
-    block: Callable[[], object], loops: int, gpu: bool
-) -> dict[str, tuple[float, float]]:
-    """Return each operator's and kernel's count and own seconds, for one call."""
-    # This is what torch.profiler wraps. That also imports the compiler, which takes seconds.
-    with profile(use_kineto=True, use_device="cuda" if gpu else None) as profiler:
-        block()
-    operators = {}
-    for event in profiler.key_averages():
-        # An operator also carries its kernels' device time, which must not be counted twice.
-        on_host = event.device_type.name == "CPU"
-        microseconds = event.self_cpu_time_total if on_host else event.self_device_time_total
-        operators[event.key] = (event.count / loops, microseconds / 1e6 / loops)
-    return operators

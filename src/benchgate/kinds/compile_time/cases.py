@@ -78,10 +78,6 @@ class ColdCompile:
     def finish(self) -> list[Reading]:
         return []
 
-    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        """Return no operators: they do not explain a compile's time."""
-        return {}
-
     def _time(self, benchmark: Benchmark) -> Reading:
         # Imported only now, because it imports Dynamo, which takes seconds.
         from benchgate.kinds.compile_time.measuring import time_cold

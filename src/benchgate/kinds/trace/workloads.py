@@ -29,6 +29,7 @@ class TimedLoad:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self.call = session.load
 
     def pilot(self, cores: Sequence[int]) -> Plan:
         session = self._session
@@ -50,9 +51,6 @@ class TimedLoad:
         names = self._add_totals() if session.built_in else self._extras
         return [*memory, *extra_metrics.read(session.output.extra_metrics, names)]
 
-    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        return {}
-
     def _add_totals(self) -> list[str]:
         """Add the kernels' totals to the extra metrics, and return their names. It is not timed."""
         groups = self._session.task("group_kernels")()
@@ -72,16 +70,16 @@ class TimedTask:
         session.load()
         # Reset the peak, so that it covers what load keeps, but not what parsing briefly needed.
         session.memory.forget_peak()
-        self._call = session.task(session.case.name)
-        self._repeated = TimedCall(session.case, self._call, session.memory, {})
+        self.call = session.task(session.case.name)
+        self._repeated = TimedCall(session.case, self.call, session.memory, {})
         self._times: list[float] = []
 
     def pilot(self, cores: Sequence[int]) -> Plan:
         session = self._session
         with session.skipping_without_library():
-            answer, first = _first_call(self._call)
+            answer, first = _first_call(self.call)
         session.check(session.case.name, answer)
-        same_object = _is_kept(answer, self._call())
+        same_object = _is_kept(answer, self.call())
         plan = self._repeated.pilot(cores)
         plan = dataclasses.replace(plan, warmup_calls=max(plan.warmup_calls, WARMUP_CALLS))
         if session.built_in:
@@ -97,12 +95,12 @@ class TimedTask:
     def warm(self, plan: Plan) -> None:
         self._plan = plan
         if not plan.once:
-            self._first = CpuClock(self._call).wall(1)
+            self._first = CpuClock(self.call).wall(1)
             self._repeated.warm(plan)
 
     def sample(self, loops: int) -> list[Reading]:
         if self._plan.once:
-            self._first = CpuClock(self._call).wall(1)
+            self._first = CpuClock(self.call).wall(1)
             readings = [dataclasses.replace(self._first, method="wall, first call")]
         else:
             readings = self._repeated.sample(loops)
@@ -117,9 +115,6 @@ class TimedTask:
             *session.read_memory(session.case.name),
             *extra_metrics.read(session.output.extra_metrics, self._plan.details["extra_metrics"]),
         ]
-
-    def profile(self, loops: int) -> dict[str, tuple[float, float]]:
-        return {}
 
     def _slow_after_each_load(self, plan: Plan) -> bool:
         """Return whether the first call is slow again on a new instance of the backend.

@@ -8,6 +8,8 @@ from rich.text import Text
 from benchgate.analysis.bisection import Bisection, Probe
 from benchgate.records.comparison import Comparison
 from benchgate.reports import units
+from benchgate.reports.json import explanation_json
+from benchgate.reports.terminal import print_explanation
 from benchgate.reports.text import one_line
 
 _STYLES = {"slow": "red", "fast": "green", "unclear": "yellow", "skipped": "dim"}
@@ -34,6 +36,8 @@ def print_bisection(console: Console, found: Bisection) -> None:
     console.print(headline, soft_wrap=True)
     for line in (*lines, *found.notes):
         console.print(Text(f"  {one_line(line)}"), soft_wrap=True)
+    if found.explanation:
+        print_explanation(console, found.explanation, found.whole.case.label)
 
 
 def bisection_json(found: Bisection) -> dict[str, Any]:
@@ -48,6 +52,7 @@ def bisection_json(found: Bisection) -> dict[str, Any]:
         "candidates": found.candidates,
         "reason": found.reason,
         "notes": found.notes,
+        "explanations": [explanation_json(found.explanation)] if found.explanation else [],
         "probes": [
             {"base": p.base, "head": p.head, "standing": p.standing, "reason": p.reason}
             | _ratios(p.comparison)

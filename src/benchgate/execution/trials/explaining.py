@@ -1,0 +1,124 @@
+"""Profiling both sides of a case after its verdict, to find the lines behind what grew."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchgate.analysis import lines, operators
+from benchgate.execution.checkouts.line_matching import LineMatching
+from benchgate.execution.processes.child import Child
+from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.records.comparison import Attribution, Comparison, Explanation
+from benchgate.records.metric import DEVICE_TIME, TIME
+from benchgate.records.profile import EVENTS, RUNS, Frame, Profile, Stack
+from benchgate.records.result import Side
+
+Warmed = Callable[[Sequence[Side]], contextlib.AbstractContextManager[list[Child]]]
+Profiles = dict[Side, list[Profile]]
+
+_TURN_SECONDS = 0.005
+_MOST_CALLS = 100
+_LEAST_TURNS, _MOST_TURNS = 3, 12
+_SECONDS = 5.0
+"""No more turns than the least are begun after this long."""
+
+
+def explain(trial: TimedTrial, grown: Sequence[Comparison], warmed: Warmed) -> Explanation | None:
+    """``warmed`` starts children that are ready to be called. None means that they have no call."""
+    by_metric = {comparison.metric: comparison for comparison in grown}
+    slower = by_metric.pop(DEVICE_TIME, None) or by_metric.get(TIME)
+    by_metric.pop(TIME, None)
+    times, counts = _take_profiles(trial, warmed, bool(slower), bool(by_metric))
+    if not (times or counts):
+        return None
+    roots = trial.supervisor.code("base").root, trial.supervisor.code("head").root
+    base, head = (
+        {
+            Frame._make(frame)
+            for profile in (*times[side], *counts[side])
+            for frame in profile.frames
+        }
+        for side in trial.sides
+    )
+    matching = LineMatching(roots, base, head)
+    explanation = _explain_time(slower, times, matching) if slower else Explanation(trial.case.id)
+    attributions = [*explanation.attributions]
+    runs = _read(counts, RUNS, matching)
+    for metric, comparison in by_metric.items():
+        added = (comparison.head or 0) - (comparison.base or 0)
+        found = lines.grown_lines(_read(counts, metric.name, matching), runs, matching, added)
+        attributions.append(Attribution(metric, added, found))
+    return replace(explanation, attributions=tuple(attributions))
+
+
+def _explain_time(slower: Comparison, profiles: Profiles, matching: LineMatching) -> Explanation:
+    assert slower.base
+    assert slower.ratio
+    times, added = _read(profiles, slower.metric.name, matching), slower.base * (slower.ratio - 1)
+    if slower.metric == TIME and profiles["base"][0].plain_seconds:
+        plain = [np.array([each.plain_seconds for each in side]) for side in profiles.values()]
+        times = lines.without_overhead(times, _read(profiles, EVENTS, matching), plain)
+    times = lines.scaled(times, slower.base)
+    found = lines.grown_lines(times, _read(profiles, RUNS, matching), matching, added)
+    base, head = ([each.operators for each in profiles[side]] for side in ("base", "head"))
+    explanation = operators.explain(slower.case.id, base, head, added)
+    return replace(
+        explanation,
+        note="" if found else explanation.note,
+        attributions=(Attribution(slower.metric, added, found),),
+        flame=lines.flame_frames(times, matching),
+    )
+
+
+def _take_profiles(
+    trial: TimedTrial, warmed: Warmed, of_time: bool, of_counts: bool
+) -> tuple[Profiles, Profiles]:
+    """Return each side's profiles of time, which they take in turns, and its one of counts."""
+    plan = trial.plans["head"]
+    loops = max(1, min(_MOST_CALLS, round(_TURN_SECONDS / plan.seconds))) if not plan.once else 1
+    times: Profiles = defaultdict(list)
+    counts: Profiles = defaultdict(list)
+
+    def take(children: Sequence[Child], into: Profiles) -> None:
+        for child in children:
+            child.renew()
+            request = {"loops": loops, "gpu": plan.gpu, "once": plan.once}
+            if fields := child.ask("profile", **request, counts=into is counts):
+                into[child.side].append(Profile(**fields))
+
+    if any(each.once for each in trial.plans.values()):
+        for into in [times] * _LEAST_TURNS * of_time + [counts] * of_counts:
+            for side in trial.sides:
+                with warmed([side]) as children:
+                    take(children, into)
+        return times, counts
+    turns = None
+    for sides in [trial.sides] if trial.interleaved else [[side] for side in trial.sides]:
+        with warmed(sides) as children:
+            started = time.monotonic()
+            for turn in range((turns or _MOST_TURNS) * of_time):
+                if not turns and turn >= _LEAST_TURNS and time.monotonic() - started > _SECONDS:
+                    break
+                take(children[:: 1 if turn % 2 else -1], times)
+            turns = len(times.get(sides[0], ()))  # A side that comes later takes as many.
+            take(children * of_counts, counts)
+    return times, counts
+
+
+def _read(profiles: Profiles, name: str, matching: LineMatching) -> lines.Sides:
+    """Return one value of the profiles, with base's stacks in head's numbering."""
+
+    def side(taken: Sequence[Profile], renumber: Callable[[Frame], Frame]) -> lines.Costs:
+        costs: dict[Stack, lines.Turns] = defaultdict(lambda: np.zeros(len(taken)))
+        for turn, profile in enumerate(taken):
+            for stack, value in profile.by_stack(name, renumber):
+                costs[stack][turn] += value
+        return dict(costs)
+
+    return lines.Sides(
+        side(profiles["base"], matching.in_head), side(profiles["head"], lambda f: f)
+    )

@@ -1,0 +1,1 @@
+"""What a call does, outside the timed rounds: its exact counts, and the lines that they are on."""
