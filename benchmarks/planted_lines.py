@@ -29,7 +29,8 @@ PLANTS = {
     "a dependency": "H = F(H)\n__import__('numpy').percentile(H.numpy(), 99)  # planted",
     "a library's Python": "H = F(H)\n[repr(self) for _ in range(80)]  # planted",
     "a loop": "for n in range(10):  # planted\n    G = F(H)\nH = G",
-    "a layout": "H = H.permute(2, 1, 0).contiguous().permute(2, 1, 0)  # planted\nH = F(H)",
+    "a layout": "H = H.permute(2, 1, 0).contiguous().permute(2, 1, 0)  # planted\n"
+    "H = F(H).contiguous()",
 }
 
 

@@ -8,6 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 
 from benchgate.disk import spool_folder
+from benchgate.history.records import Regression
 from benchgate.history.review import Review, announcement
 from benchgate.pipeline.nightly import review_night, write_site
 from benchgate.records.run import Run
@@ -58,7 +59,12 @@ def _show_review(review: Review) -> None:
         payload={
             "run_id": review.run_id,
             "count": len(review.announced),
-            "summary": "\n".join(f"{describe_regression(r)}\n  {r.bisect}" for r in listed),
+            "summary": "\n".join(map(_summary, listed)),
             "regressions": [announcement(found) for found in listed],
         },
     )
+
+
+def _summary(found: Regression) -> str:
+    lines = announcement(found)["lines"].splitlines()
+    return "\n  ".join([describe_regression(found), *lines, found.bisect])

@@ -22,7 +22,15 @@ from benchgate.github.comment import publish_to_github
 from benchgate.history.review import Review
 from benchgate.kinds.command.exports.run_folder import run_folder
 from benchgate.records.case import Case
-from benchgate.records.comparison import CaseNoise, Explanation, FunctionChange, OperatorChange
+from benchgate.records.comparison import (
+    Attribution,
+    CaseNoise,
+    Explanation,
+    FlameFrame,
+    FunctionChange,
+    LineChange,
+    OperatorChange,
+)
 from benchgate.records.environment import Gpu, Revision
 from benchgate.records.expectation import Check
 from benchgate.records.metric import COMPILE_INSTRUCTIONS, TIME, Metric
@@ -84,8 +92,11 @@ def saying(records, text):
         records.comparison("a", "skipped", case=skipped, escaped=True, **words),
     ]
     moved = (OperatorChange(text, 1, 2, 1e-6, 2e-6),), text, (FunctionChange(text, 1, 2),)
-    pr = records.run(results, comparisons, (Explanation(cases[0].id, *moved),), (text,), text)
-    for run in (records.run(results, warnings=(text,), suite=text), pr):
+    lines = (Attribution(TIME, 1e-6, (LineChange(text, 1, text, text, True, 1e-6, 2e-6, text),)),)
+    flame = (FlameFrame(0, text, text, 1, text, True, 1e-6, 2e-6),)
+    explanations = (Explanation(cases[0].id, *moved, lines, flame),)
+    for compared in ((), comparisons):
+        run = records.run(results, compared, explanations, (text,), text)
         (shard,) = run.shards
         head = shard.environments["head"]
         machine = replace(

@@ -7,7 +7,7 @@ from benchgate.reports.plots import RatioAxis
 
 def test_a_comparison_page_has_verdicts_rounds_explanations_and_environment(pr_run):
     page = run_html(pr_run)
-    parts = ["1.960×", "Values of 8 rounds", "aten::copy_", "why noisy", "peak_memory", "H100"]
+    parts = ["1.960×", "Values of 8 rounds", "why noisy", "aten::copy_", "peak_memory", "H100"]
     assert sorted(parts, key=page.index) == parts
 
 

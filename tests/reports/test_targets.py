@@ -94,7 +94,7 @@ def test_half_a_percent_of_a_count_is_legible_and_explained_beside_the_time(reco
     for text in shown(run):
         for part in ("65,100,000", "65,438,520", "1.0052×", "at::empty", "+338,520", "aten::copy_"):
             assert part in text
-    parts = ["1.500×", "aten::copy_", "1.0052×", "at::empty"]
+    parts = ["1.500×", "1.0052×", "at::empty", "aten::copy_"]
     assert sorted(parts, key=run_html(run).index) == parts
     functions = json.loads(json.dumps(run_json(run)))["explanations"][0]["functions"]
     assert functions == [{"name": "at::empty", "base": 1000, "head": 339_520}]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from benchgate.analysis.gate import judge_ratio
 from benchgate.analysis.rounds import round_values
 from benchgate.records.comparison import FunctionChange, Verdict
-from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS
+from benchgate.records.metric import ALLOCATOR_INSTRUCTIONS, CALL_COUNTS
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Measurement
 
@@ -33,7 +33,7 @@ def judge_exact(base: Measurement, head: Measurement, threshold: float, gated: b
     if base.method != head.method:
         return Ruling("inconclusive", Reason.COUNTERS_DIFFER(base=base.method, head=head.method))
     before, after = (list(round_values(side.samples).values()) for side in (base, head))
-    ruling = judge_counts(before, after, threshold)
+    ruling = judge_counts(before, after, threshold, head.metric in CALL_COUNTS.values())
     moved = ruling.verdict in ("regressed", "improved")
     if moved and head.metric == ALLOCATOR_INSTRUCTIONS and not gated:
         # Call it inconclusive: any edit lays the heap out anew, and that alone moves this count.
@@ -41,13 +41,15 @@ def judge_exact(base: Measurement, head: Measurement, threshold: float, gated: b
     return ruling
 
 
-def judge_counts(base: Sequence[float], head: Sequence[float], threshold: float) -> Ruling:
+def judge_counts(
+    base: Sequence[float], head: Sequence[float], threshold: float, may_be_zero: bool = False
+) -> Ruling:
     """Judge two sides by the count from each of their processes. Fewer are better."""
     if min(len(base), len(head)) < 2:
         return Ruling("inconclusive", Reason.ONE_COUNT())
     if not any((*base, *head)):
         return Ruling("unchanged", Reason.COUNTS_ZERO(), 1.0, 1.0, 1.0)
-    if (not any(base) and all(head)) or (all(base) and not any(head)):
+    if may_be_zero and ((not any(base) and all(head)) or (all(base) and not any(head))):
         return Ruling("regressed" if any(head) else "improved", Reason.ZERO_ON_ONE_SIDE())
     if not all(0 < count < math.inf for count in (*base, *head)):
         return Ruling("inconclusive", Reason.OUT_OF_RANGE(what="count"))

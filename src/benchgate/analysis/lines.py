@@ -1,5 +1,6 @@
 """Which lines of the project account for a metric's growth."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,7 +24,7 @@ _MORE_RUNS = 1.2
 _BRANCH = re.compile(r"(if|elif|while|for|match|case)\b")
 _LEAST_FLAME_SHARE = 0.002
 _MOST_FLAME_FRAMES = 600
-_MOST_SECONDS_AN_EVENT = 1e-6
+_MOST_SECONDS_AN_EVENT = 3e-6
 _NOWHERE = Frame("", "")
 
 
@@ -56,7 +57,7 @@ def without_overhead(times: Sides, events: Sides, plain: Sequence[Turns]) -> Sid
     """
     added = _total(times.base) + _total(times.head) - sum(map(typical, plain))
     each = min(
-        max(0.0, added / (_total(events.base) + _total(events.head))), _MOST_SECONDS_AN_EVENT
+        max(0.0, added / (_total(events.base) + _total(events.head) or 1)), _MOST_SECONDS_AN_EVENT
     )
 
     def corrected(costs: Costs, counts: Costs) -> Costs:
@@ -115,7 +116,12 @@ def grown_lines(
             text = sources.source(frame), sources.changed(frame)
             changes.append(LineChange(*where, *text, before, after, within))
     changes.sort(key=lambda change: (change.base - change.head, change.file, change.line))
-    return tuple(changes[:_SHOWN])
+    # Once the growth is explained, an untouched line's is more likely noise than cause.
+    sums = itertools.accumulate((change.head - change.base for change in changes), initial=0.0)
+    shown = [
+        each for each, so_far in zip(changes, sums, strict=False) if each.changed or so_far < added
+    ]
+    return tuple(shown[:_SHOWN])
 
 
 def _causes(runs: Sides, sources: Sources) -> Callable[[Stack], Frame]:
@@ -138,11 +144,12 @@ def _causes(runs: Sides, sources: Sources) -> Callable[[Stack], Frame]:
     def cause(lines: Stack) -> Frame:
         touched = [at for at, frame in enumerate(lines) if sources.changed(frame)]
         first = next((at for at in range(len(lines)) if lines[: at + 1] in busier), -1)
-        if first > max(touched, default=-1):
+        last = max(touched, default=-1)
+        if first > last or (first == last and lines[: first + 1] in runs.base):
             frame = lines[first]
             earlier = (each for each in branches[frame.file, frame.function] if each < frame)
             return max(earlier, default=frame)
-        return lines[max(touched, default=-1)] if lines else _NOWHERE
+        return lines[last] if lines else _NOWHERE
 
     return cause
 

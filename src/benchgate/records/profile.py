@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 EVENTS = "events"
-"""Beside the metrics, the value that the profiler's own cost is in proportion to."""
+"""Beside the metrics, how many events torch's profiler recorded, each at some cost."""
 RUNS = "runs"
 """And how often a line of the project ran."""
 

@@ -81,7 +81,7 @@ class Reason(enum.Enum):
     WITH_SLOW_CALLS = "{why}; some calls are much slower than the rest"
     SLOW_CALLS_MOVED = "the typical call is unchanged, but occasional slow calls may have changed"
     UNRESOLVED = "the sides differ by under {least}, which is too little to tell apart"
-    NO_OVERLAP = "every round of one side took over 40% longer than any of the other"
+    NO_OVERLAP = "every round of one side is over 40% higher than any of the other"
     KEEPS_MORE = "its first calls have the same peak, but head keeps more memory from each call"
     RANDOM_INPUTS = (
         "the sides' inputs differ in size, as set-up draws sizes from a generator that the change "

@@ -73,7 +73,7 @@ def speedscope(named: Sequence[tuple[str, Sequence[FlameFrame]]]) -> str:
 def export(run: Run) -> str:
     names = case_names(comparison.case for comparison in run.comparisons)
     named = [
-        (f"{names[each.case_id]} on {target}", each.flame)
+        (f"{names.get(each.case_id, each.case_id)} on {target}", each.flame)
         for target, part in by_target(run).items()
         for each in part.explanations
         if each.flame

@@ -97,6 +97,7 @@ def _comparison_view(run: Run, names: dict[str, str]) -> dict[str, object]:
         "cells": cells,
         "rounds": [rounds_of(sides[c.case.id, c.metric.name]) for c in gated],
         "explanations": _explanations(run),
+        "explained": {explanation.case_id for explanation in run.explanations},
         "notes": comparison_notes(gated),
         "widest": max((len(row[side]) for row in cells for side in ("base", "head")), default=0),
         "rest": comparisons_table(rest, names),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from benchgate.analysis.exact import Ruling, judge_counts
+from benchgate.analysis.exact import Ruling, judge_exact
 from benchgate.execution.processes.child import CaseError, Child
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
@@ -87,8 +87,7 @@ class CallCounts:
             if whys:
                 ruling = Ruling("inconclusive", whys[0])
             elif metric in base and metric in head:
-                before, after = ([s.value for s in side[metric].samples] for side in (base, head))
-                ruling = judge_counts(before, after, threshold)
+                ruling = judge_exact(base[metric], head[metric], threshold, gates(metric))
             else:
                 continue
             comparison = Comparison(

@@ -267,7 +267,8 @@ class Pair:
                 return Decision("inconclusive", Reason.ONE_TICK())
             if all(len({*values}) == 1 for values in self._values(metric)):
                 return dataclasses.replace(found, reason=Reason.COARSE_CLOCK(why=found.reason))
-        if found.verdict == "inconclusive" and self._is_start_up(metric):
+        ungated_memory = metric == PEAK_MEMORY and not self.trial.gates(metric)
+        if found.verdict == "inconclusive" and (self._is_start_up(metric) or ungated_memory):
             return self._beyond_overlap(metric, found)
         partial = metric == PEAK_MEMORY and self.trial.inherited_set_up_imports
         if partial and found.verdict == "unchanged":
@@ -285,9 +286,10 @@ class Pair:
         return None
 
     def _beyond_overlap(self, metric: Metric, undecided: Decision) -> Decision:
-        """Decide a start-up time, which earns no more rounds, if the sides are far apart."""
+        """Decide a metric that earns no more rounds, if the sides are far apart."""
         base, head = self._values(metric)
-        factor, least = 1 + 2 * self._threshold(metric), _RESOLUTION[metric][0]
+        factor = 1 + 2 * max(self._threshold(metric), _START_UP_THRESHOLD)
+        least = _RESOLUTION[metric][0]
         for verdict, lower, higher in (("regressed", base, head), ("improved", head, base)):
             if len(base) >= LOOKS[0] and min(higher) > max(factor * max(lower), max(lower) + least):
                 return Decision(cast(Verdict, verdict), Reason.NO_OVERLAP(), undecided.estimate)

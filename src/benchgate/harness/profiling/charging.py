@@ -11,12 +11,9 @@ from operator import attrgetter
 from benchgate.authoring import Timed
 from benchgate.harness.profiling import dynamo
 from benchgate.harness.profiling.recording import Interval, Recording, record_calls
-from benchgate.harness.profiling.stacks import Tracer
+from benchgate.harness.profiling.stacks import Tracer, nanoseconds_an_event
 from benchgate.records import metric
 from benchgate.records.profile import EVENTS, RUNS, Frame, Profile, Stack, project_part
-
-_PROFILER_EVENT = 5
-"""What an event of torch's profiler costs, in events of the tracer."""
 
 Values = dict[str, dict[Stack, float]]
 Change = tuple[int, int, int | None, Stack]
@@ -31,15 +28,17 @@ def profile_time(
     tracer = Tracer(project, memory=False)
     recordings = record_calls(call, loops, tracer.run, counts=False, kernels=gpu)
     timeline, values = _Timeline(tracer, recordings), _runs(tracer)
-    for node, nanoseconds in enumerate(tracer.nanoseconds):
-        values[metric.TIME.name][tracer.stack(node)] += nanoseconds / 1e9
-        values[EVENTS][tracer.stack(node)] += tracer.events[node]
+    overhead = nanoseconds_an_event()
+    for node, (nanoseconds, events) in enumerate(
+        zip(tracer.nanoseconds, tracer.events, strict=True)
+    ):
+        values[metric.TIME.name][tracer.stack(node)] += (nanoseconds - overhead * events) / 1e9
     for stack, nanoseconds in timeline.pieces():
         values[metric.TIME.name][stack] += nanoseconds / 1e9
     operators: dict[str, list[float]] = defaultdict(lambda: [0, 0])
     for recording in recordings:
         for each in (*recording.operators, *recording.backward):
-            values[EVENTS][timeline.stack_of(each)] += _PROFILER_EVENT * each.events
+            values[EVENTS][timeline.stack_of(each)] += each.events
         for kernel in recording.kernels:
             stack = (*timeline.stack_at(kernel.start), Frame("", kernel.name))
             values[metric.DEVICE_TIME.name][stack] += (kernel.end - kernel.start) / 1e9

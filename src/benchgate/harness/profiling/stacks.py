@@ -20,6 +20,7 @@ _SPAN_NANOSECONDS = 1000
 _MOST_NANOSECONDS = 30 * 10**9
 _LEAST_BYTES = 4096
 _LIBRARY_FRAMES = 4
+_PLUMBING = ("/torch/nn/modules/module.py", "/torch/utils/_contextlib.py")
 
 
 class TooLongError(Exception):
@@ -72,6 +73,8 @@ class Tracer:
             frame = Frame(code.co_filename, code.co_qualname, line)
             if line:
                 stack = (*(each for each in stack if each.line), frame)
+            elif frame.file.endswith(_PLUMBING):
+                pass
             elif sum(not each.line for each in stack) < _LIBRARY_FRAMES:
                 stack = (*stack, frame)
             self._stacks[node] = stack
@@ -122,3 +125,20 @@ class Tracer:
             return hook
 
         return hook
+
+
+def nanoseconds_an_event() -> float:
+    """Return what an event adds to a tracer's times, from tracing some plain Python."""
+
+    def work() -> None:
+        sum(len(str(number)) for number in range(200))
+
+    costs = []
+    for _ in range(3):
+        tracer, started = Tracer([__file__], memory=False), time.time_ns()
+        work()
+        plain = time.time_ns() - started
+        tracer.run(work)
+        traced = sum(tracer.nanoseconds) + sum(tracer.spans[1::3]) - sum(tracer.spans[::3])
+        costs.append((traced - plain) / sum(tracer.events))
+    return max(0.0, sorted(costs)[1])
