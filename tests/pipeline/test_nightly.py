@@ -1,10 +1,13 @@
 """Nights and a bisection on a real repository."""
 
 import shlex
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
 from benchgate.errors import InputError
+from benchgate.history.review import announcement
 from benchgate.pipeline.bisecting import bisect_range
 from benchgate.pipeline.nightly import previous_commit, review_night, write_site
 from benchgate.records.case import Case
@@ -12,6 +15,7 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.job import Job
 from benchgate.records.metric import TIME
 from benchgate.records.suite import Selection
+from benchgate.reports.history.review import review_markdown
 from benchgate.store.location import open_store
 from benchgate.store.runs import read_run
 
@@ -79,6 +83,8 @@ def test_the_planted_slowdown_is_flagged_once(nights):
     assert [len(review.announced) for review in reviews] == [0, 1, 0]
     (found,) = reviews[2].still_open
     assert (found.label, found.base, found.head) == ("work", commits[0], commits[16])
+    assert announcement(found)["lines"] == "library.py:4: return sum(range(16000))"
+    assert "library.py:4" in review_markdown(reviews[1])
 
 
 def test_the_history_and_the_site_show_it(nights, shared_project):
@@ -94,6 +100,7 @@ def test_the_announced_command_names_the_commit_among_sixteen(nights, shared_pro
     _, commits, reviews = nights
     done = shared_project.run(*shlex.split(reviews[1].announced[0].bisect)[1:], "--json")
     assert (done.returncode, done.json["commit"]) == (0, commits[CULPRIT]), done.stderr
+    assert done.json["explanations"][0]["lines"][0]["source"] == "return sum(range(16000))"
     (skipped,) = [probe for probe in done.json["probes"] if probe["standing"] == "skipped"]
     assert skipped["head"] == commits[BROKEN]
     assert "build" in skipped["reason"]
@@ -115,9 +122,10 @@ def test_a_case_that_only_a_token_makes_is_selected_in_every_probe(project, monk
 
     def compare(job, *_):
         selections.append(job.selection)
-        return [Comparison(case, TIME, "regressed", "", 0.02, 2.0, 1.9, 2.1)]
+        found = [Comparison(case, TIME, "regressed", "", 0.02, 2.0, 1.9, 2.1)]
+        return nullcontext(SimpleNamespace(comparisons=lambda: found, explain=lambda _: ()))
 
-    monkeypatch.setattr("benchgate.pipeline.bisecting._compare", compare)
+    monkeypatch.setattr("benchgate.pipeline.bisecting._compared", compare)
     job = Job(str(suite), Selection(tokens=("f(n=3)",)))
     bisect_range(job, commits[0], commits[2], None, print, print)
     assert [selection.tokens for selection in selections] == [("f(n=3)",)] * 2

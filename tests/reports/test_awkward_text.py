@@ -133,7 +133,7 @@ def markdown_shape(text):
     assert_inert_in_a_log(text)
     page = MARKDOWN.render(text)
     automatic = r"@octocat|#12|GH-3|:smile:|https://|www\."
-    assert not re.search(automatic, re.sub(r"<code>.*?</code>", "", page))
+    assert not re.search(automatic, re.sub(r'<code>.*?</code>|href="\S*/blob/\S*"', "", page))
     return html_shape(page)
 
 

@@ -105,7 +105,7 @@ def test_a_run_has_its_samples_and_a_case_would_get_the_same_id_today(store):
 
 def test_it_is_exported_in_every_format(folder, command, tmp_path):
     texts = {}
-    for name in (name for name, each in formats() if not each.is_folder):
+    for name in (name for name, each in formats() if not each.is_folder and name != "speedscope"):
         code, texts[name], said = command("export", FIRST, "--format", name)
         assert code == 0, said
     assert float(next(csv.DictReader(io.StringIO(texts["csv"])))["value"]) == TIMES[0]
@@ -119,6 +119,7 @@ def test_it_is_exported_in_every_format(folder, command, tmp_path):
     (gemm,) = csv.DictReader(io.StringIO(texts["hipblaslt"]))
     assert (gemm["m"], gemm["us"]) == ("256", "2.0")
     assert "no such shape" in texts["html"]
+    assert "has no profile" in command("export", PAIRED, "--format", "speedscope")[2]
     assert "8.467" in command("export", PAIRED, "--format", "markdown")[1]
     assert command("export", FIRST, "--format", "rrperf", "-o", "rrperf")[0] == 0
     assert (tmp_path / "rrperf/git-commit.txt").read_text().strip() == OLD
@@ -165,7 +166,8 @@ def test_its_nightly_state_is_written_back_with_the_same_names(folder, store):
     path = folder / "nightly/016cbbad9393fb81.json"
     before = path.read_bytes()
     update_state(store, SuiteBranch("nightly", "acme/kernels", "main"), lambda _: None)
-    assert (store.files("nightly"), path.read_bytes()) == ([path.name], before)
+    after = path.read_bytes().replace(b', "lines": []', b"")  # A field that has been added since.
+    assert (store.files("nightly"), after) == ([path.name], before)
 
 
 def make_newer(path):

@@ -29,6 +29,7 @@ class ScriptedTrial:
         self.plans = dict.fromkeys(SIDES, SimpleNamespace(once=True, rates={}))
         self.methods = {side: {TIME: "wall"} for side in SIDES}
         self.samples = {side: {TIME: []} for side in SIDES}
+        self.thresholds = {}
         self.rounds, self._ratios, self._clock = 0, iter(ratios), clock
 
     def run_round(self, schedule, server):
