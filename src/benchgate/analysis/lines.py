@@ -31,6 +31,8 @@ _NOWHERE = Frame("", "")
 class Sources(Protocol):
     def changed(self, frame: Frame) -> bool: ...
 
+    def governs(self, branch: Frame, frame: Frame) -> bool: ...
+
     def source(self, frame: Frame) -> str: ...
 
     def name(self, file: str) -> str: ...
@@ -128,8 +130,8 @@ def _causes(runs: Sides, sources: Sources) -> Callable[[Stack], Frame]:
     """Return a function that chooses the line to charge, among the project's lines on a stack.
 
     That is the deeper of two: the innermost line that the change touched, and the outermost that
-    runs more often in head. If the second lies after a touched branch or loop of its function, it
-    is that branch's line. With neither, it is the innermost line.
+    runs more often in head. If a touched branch or loop of its function governs the second, it is
+    that branch's line. With neither, it is the innermost line.
     """
     branches: dict[tuple[str, str], list[Frame]] = defaultdict(list)
     for frame in {stack[-1] for stack in runs.head}:
@@ -147,7 +149,11 @@ def _causes(runs: Sides, sources: Sources) -> Callable[[Stack], Frame]:
         last = max(touched, default=-1)
         if first > last or (first == last and lines[: first + 1] in runs.base):
             frame = lines[first]
-            earlier = (each for each in branches[frame.file, frame.function] if each < frame)
+            earlier = (
+                each
+                for each in branches[frame.file, frame.function]
+                if sources.governs(each, frame)
+            )
             return max(earlier, default=frame)
         return lines[last] if lines else _NOWHERE
 

@@ -98,6 +98,7 @@ class Reason(enum.Enum):
     COUNTS_ZERO = "both sides count zero"
     COUNTS_DISAGREE = "repeats of one side differ by {spread:.2%}, over half of {threshold:g}%"
     COUNT_VARIES = "it varies between calls or processes, from {low:,} to {high:,}"
+    IN_CALLS = "{why} ({calls} calls counted)"
     NOT_COUNTED = "its calls could not be counted: {why}"
     RECOMPILE_LIMIT = (
         "Dynamo hit its recompile limit on {sides}, so calls that match no compiled version run "

@@ -39,3 +39,18 @@ def test_an_edited_line_is_matched_with_its_likest(match):
 
 def test_a_deleted_line_has_no_line_in_head(match):
     assert match({"a": "x()\ny()\n"}, {"a": "y()\n"}) == ([("a", -1), ("a", 1)], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "governs"),
+    [
+        ("if a:\n    work()\n", True),
+        ("if a:\n    pass\nelse:\n    work()\n", True),
+        ("if a:\n    return\nwork()\n", True),
+        ("if a:\n    log()\nwork()\n", False),
+    ],
+)
+def test_a_branch_governs_what_it_encloses_or_can_jump_past(tmp_path, text, governs):
+    (file := tmp_path / "a.py").write_text(text)
+    branch, work = (Frame(str(file), "f", line) for line in (1, text.count("\n")))
+    assert LineMatching(("/base", str(tmp_path)), (), ()).governs(branch, work) is governs

@@ -55,6 +55,35 @@ def test_what_would_wait_for_a_gpu_is_counted_on_a_cpu(call, syncs):
     assert counted(call, "host_syncs") == syncs
 
 
+def test_labels_dispatch_and_an_optimizers_step_count_add_nothing():
+    class Subclass(torch.Tensor): ...
+
+    def labelled():
+        with torch.autograd.profiler.record_function("Encoder::forward"):
+            X.neg()
+
+    (weight := torch.ones(2, requires_grad=True)).grad = torch.ones(2)
+    assert counted(labelled, "operator_calls") == 1
+    assert counted(lambda: X.as_subclass(Subclass).cpu(), "host_syncs") == 1
+    assert counted(torch.optim.Adam([weight]).step, "host_syncs") == 0
+
+
+def test_a_break_that_leaves_a_whole_function_eager_is_counted_until_it_is_forgotten():
+    @torch.compile(backend="eager")
+    def looping(x):
+        for _ in range(3):
+            if x.sum() > 0:
+                x = x * 2
+        return x
+
+    dynamo.forget_so_far()
+    looping(X)
+    assert dynamo.counts()["graph_breaks"] == 1
+    assert [frames[0][1] for frames, _ in dynamo.graph_breaks()] == ["looping"]
+    dynamo.forget_so_far()
+    assert (dynamo.counts()["graph_breaks"], [*dynamo.graph_breaks()]) == (0, [])
+
+
 def test_the_untimed_step_is_not_counted():
     call = timed(torch.neg, before=lambda: X.repeat(1, 1).cpu())
     assert [counted(call, name) for name in ("operator_calls", "allocated_bytes")] == [1, 128]
@@ -72,8 +101,7 @@ def test_a_call_with_its_own_profiler_is_refused():
 
 @pytest.mark.slow
 def test_breaks_and_recompiles_agree_with_dynamo_and_the_limit_is_noticed():
-    torch.compiler.reset()
-    torch._dynamo.utils.counters.clear()
+    dynamo.forget_so_far()
 
     def function(x, text):
         x = x + 1
@@ -83,6 +111,7 @@ def test_breaks_and_recompiles_agree_with_dynamo_and_the_limit_is_noticed():
 
     expected = torch._dynamo.explain(function)(X, "").graph_break_count
     torch.compiler.reset()
+    dynamo.forget_so_far()
     compiled, texts = torch.compile(function, backend="eager"), iter("a" * n for n in range(99))
     for text in "a", "bb", "ccc":
         compiled(X, text)
@@ -91,5 +120,3 @@ def test_breaks_and_recompiles_agree_with_dynamo_and_the_limit_is_noticed():
     assert not dynamo.hit_recompile_limit()
     dynamo.settle(lambda: compiled(X, next(texts)))
     assert dynamo.hit_recompile_limit()
-    torch.compiler.reset()
-    torch._dynamo.utils.counters.clear()

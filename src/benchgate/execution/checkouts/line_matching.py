@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -10,6 +11,8 @@ from benchgate.execution.workspace.secrets import masked
 from benchgate.records.profile import Frame
 
 _SOURCE_LIMIT = 200
+_JUMP = re.compile(r"\s*(return|continue|break)\b")
+_SAME_STATEMENT = re.compile(r"\s*([)\]#]|(elif|else|case)\b)")
 _MOST_PAIRS = 40_000
 """A function with more pairs of edited lines than this has them left unmatched."""
 
@@ -49,6 +52,18 @@ class LineMatching:
 
     def changed(self, frame: Frame) -> bool:
         return frame in self._changed
+
+    def governs(self, branch: Frame, frame: Frame) -> bool:
+        """Return whether a later line is in a branch's block, or that block can jump past it."""
+        if branch.line >= frame.line:
+            return False
+        lines, depth = self._lines(branch.file), _indentation(self._text(branch))
+        for text in filter(str.strip, lines[branch.line : frame.line]):
+            if _indentation(text) <= depth and not _SAME_STATEMENT.match(text):
+                return False
+            if _JUMP.match(text):
+                return True
+        return True
 
     def source(self, frame: Frame) -> str:
         return masked(self._text(frame).strip().encode()).decode()[:_SOURCE_LIMIT]
@@ -99,6 +114,10 @@ class LineMatching:
         if before != after:
             blocks = difflib.SequenceMatcher(None, before, after, False).get_matching_blocks()
         return {old + n: new + n for old, new, size in blocks for n in range(1, size + 1)}
+
+
+def _indentation(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 def _moved(file: str, old: str, new: str) -> str:

@@ -1,11 +1,12 @@
 """A timed case's exact counts, such as ``operator_calls``, and the verdicts on them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from benchgate.analysis.exact import Ruling, judge_exact
 from benchgate.execution.processes.child import CaseError, Child
+from benchgate.harness.workload import Plan
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
 from benchgate.records.metric import CALL_COUNTS, Metric
@@ -14,7 +15,7 @@ from benchgate.records.result import Measurement, Sample, Side
 
 PROCESSES = 2
 _METHOD = "counted"
-_MOST_CALLS = 8
+_MOST_CALLS, _MOST_UNLIKE_CALLS = 8, 256
 _SECONDS = 0.005
 _LONG_CALL_SECONDS = 0.01
 """A longer call is counted once a process. The two processes' calls are then the only check."""
@@ -29,11 +30,13 @@ class CallCounts:
         self._errors: dict[Side, str] = {}
         self.at_recompile_limit: set[Side] = set()
 
-    def take(self, children: Sequence[Child], process: int, seconds: float | None) -> None:
-        """Count calls of so many ``seconds``, or a single one if it has no length."""
-        calls = 1
-        if seconds and seconds < _LONG_CALL_SECONDS:
-            calls = max(2, min(_MOST_CALLS, int(_SECONDS / seconds)))
+    def take(self, children: Sequence[Child], process: int, plans: Collection[Plan]) -> None:
+        """Count a few calls in each child, or more if the pilots saw that they may differ."""
+        seconds, calls = max(plan.seconds for plan in plans), 1
+        if seconds < _LONG_CALL_SECONDS and not any(plan.once for plan in plans):
+            differ = any(plan.habits.get("advances") for plan in plans)
+            most = _MOST_UNLIKE_CALLS if differ else _MOST_CALLS
+            calls = max(2, min(most, int(_SECONDS / seconds)))
         for child in children:
             child.renew()
             # Each process has its own seed, to show counts that depend on random numbers.
@@ -85,9 +88,11 @@ class CallCounts:
         for name, metric in CALL_COUNTS.items():
             whys = [f"on {s}, {why}" for s in sides[::-1] if (why := self.skipped(s).get(name))]
             if whys:
-                ruling = Ruling("inconclusive", whys[0])
+                ruling = Ruling("inconclusive", "; ".join(whys))
             elif metric in base and metric in head:
                 ruling = judge_exact(base[metric], head[metric], threshold, gates(metric))
+                calls = sum(sample.loops for sample in head[metric].samples)
+                ruling = replace(ruling, reason=Reason.IN_CALLS(why=ruling.reason, calls=calls))
             else:
                 continue
             comparison = Comparison(
@@ -101,6 +106,6 @@ class CallCounts:
                 **vars(ruling),
             )
             if whys and comparison.gated:
-                warning = f"{name} is not gated: {whys[0]}"
+                warning = f"{name} is not gated: {ruling.reason}"
                 comparison = replace(comparison, gated=False, warnings=(warning,))
             yield comparison

@@ -78,7 +78,7 @@ class Pilots:
                 child.send("pilot", cores=trial.pilot_cores(index))
             answers = gather(children)
             if not any(answer["plan"]["once"] for answer in answers):
-                trial.counts.take(children, 0, max(a["plan"]["seconds"] for a in answers))
+                trial.counts.take(children, 0, [Plan(**each["plan"]) for each in answers])
             if traced:
                 trial.imports.traces |= trace_calls(children, constants)
                 for child, answer in zip(children, answers, strict=True):

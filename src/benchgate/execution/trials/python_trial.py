@@ -97,14 +97,14 @@ class PythonTrial(ForkedTrial):
         """Count a call that a process can make only once. That takes processes of its own."""
         for side, process in itertools.product(self.sides, range(PROCESSES)):
             with self._warmed([side], process) as children:
-                self.counts.take(children, process, None)
+                self.counts.take(children, process, self.plans.values())
 
     def _count_in_round(self, children: Sequence[Child]) -> None:
         """After its samples, count in the first round that is not from the pilot's fork server."""
         plan = self.plans[children[0].side]
         if self.rounds == len(self.sides) - 1 and not plan.once:
             for child in children:
-                self.counts.take([child], 1, max(each.seconds for each in self.plans.values()))
+                self.counts.take([child], 1, self.plans.values())
 
     def _stop_sharing_core(self) -> None:
         """Take turns from now on, and drop the rounds so far, which are of another method."""

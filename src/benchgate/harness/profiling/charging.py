@@ -61,6 +61,8 @@ def profile_counts(call: Callable[[], object], project: Sequence[str]) -> Profil
         values[metric.OPERATOR_CALLS.name][timeline.stack_of(operator)] += 1
     for sync in recording.syncs:
         stack = timeline.stack_of(sync)
+        if any("/torch/optim/" in frame.file for frame in stack) and recording.step_counts:
+            continue
         values[metric.HOST_SYNCS.name][
             stack if sync.events else (*stack, Frame("", sync.name))
         ] += 1

@@ -13,7 +13,7 @@ def count_calls(call: Callable[[], object], calls: int) -> list[dict[str, int]]:
         {
             OPERATOR_CALLS.name: len(recording.operators),
             ALLOCATED_BYTES.name: sum(max(0, each.size) for each in recording.allocations),
-            HOST_SYNCS.name: len(recording.syncs),
+            HOST_SYNCS.name: len(recording.syncs) - recording.step_counts,
         }
         for recording in record_calls(call, calls, counts=True)
     ]

@@ -17,12 +17,19 @@ _JUMP = "generic_jump"
 _MOST_SETTLING_CALLS = 64
 _CALM_CALLS = 2
 
-_before: Counter[str] = Counter()
+_earlier_compiles: Counter[object] = Counter()
 
 
 def forget_so_far() -> None:
     """Leave what has been compiled until now out of later counts, as it is another case's."""
-    _before.update(_tallies())
+    if utils := _utils():
+        for category in ("graph_break", "unimplemented"):
+            utils.counters[category].clear()
+        utils.graph_break_reasons.clear()
+        utils.clear_compilation_metrics()
+        # This tally numbers Dynamo's compiles, so it cannot be cleared.
+        _earlier_compiles.clear()
+        _earlier_compiles.update(_compiles())
 
 
 def counts() -> dict[str, int]:
@@ -45,7 +52,7 @@ def settle(call: Callable[[], object]) -> None:
 
 
 def graph_breaks() -> Iterator[Place]:
-    """Yield each break. One that had a whole function left uncompiled has a reason but no stack."""
+    """Yield each break. One that left its whole function uncompiled is at that function."""
     if not (utils := _utils()):
         return
     placed: Counter[str] = Counter()
@@ -53,6 +60,8 @@ def graph_breaks() -> Iterator[Place]:
         reason = "Data-dependent branching" if _is_jump(each) else _first_line(each.reason)
         placed[reason] += 1
         yield [(frame.filename, frame.name, frame.lineno) for frame in each.user_stack], reason
+    for each in _abandoned():
+        yield [(each.co_filename, each.co_name, each.co_firstlineno)], _first_line(each.fail_reason)
     counted = Counter(map(_first_line, utils.counters["graph_break"].elements()))
     yield from (([], reason) for reason in (counted - placed).elements())
 
@@ -77,19 +86,36 @@ def _utils() -> Any:
     )
 
 
+def _compiles() -> Counter[object]:
+    """Return how often each frame was compiled."""
+    return Counter(sys.modules["torch._dynamo.convert_frame"].FRAME_COMPILE_COUNTER)
+
+
+def _abandoned() -> list[Any]:
+    """Return the compiles that a break ended, as one in a loop does. They run eagerly."""
+    failed = (each for each in _utils().get_compilation_metrics() if each.fail_reason)
+    return [e for e in failed if "Unsupported" in e.fail_type and not _is_limit(e.fail_reason)]
+
+
 def _tallies() -> Counter[str]:
     if not (utils := _utils()):
         return Counter()
-    compiles = sys.modules["torch._dynamo.convert_frame"].FRAME_COMPILE_COUNTER
-    refusals = map(_first_line, utils.counters["unimplemented"].elements())
-    # Dynamo lists a break at a branch on a tensor, but leaves it out of its counter.
-    breaks = utils.counters["graph_break"].total() + sum(map(_is_jump, utils.graph_break_reasons))
+    compiles = _compiles()
+    if not compiles >= _earlier_compiles:  # Dynamo has been reset.
+        _earlier_compiles.clear()
+    new_frames = len(compiles) - len(_earlier_compiles)
+    # Dynamo's counter leaves out a branch on a tensor, and a function that it gave up.
+    uncounted = sum(map(_is_jump, utils.graph_break_reasons)) + len(_abandoned())
     tallies = {
-        GRAPH_BREAKS.name: breaks,
-        RECOMPILES.name: compiles.total() - len(compiles),
-        "limit": sum("recompile limit" in each.replace("_", " ") for each in refusals),
+        GRAPH_BREAKS.name: utils.counters["graph_break"].total() + uncounted,
+        RECOMPILES.name: compiles.total() - _earlier_compiles.total() - new_frames,
+        "limit": sum(map(_is_limit, utils.counters["unimplemented"])),
     }
-    return Counter(tallies) - _before
+    return Counter(tallies)
+
+
+def _is_limit(message: str) -> bool:
+    return "recompile limit" in _first_line(message).replace("_", " ")
 
 
 def _is_jump(graph_break: Any) -> bool:

@@ -1,6 +1,7 @@
 """Making calls under torch's profiler, and reading what they did from its events."""
 
 import bisect
+import cProfile
 import sys
 import time
 import types
@@ -20,8 +21,8 @@ from benchgate.harness.profiling.dynamo import leave_uncompiled
 _CALL = "benchgate call"
 _BACKWARD = "autograd::engine::evaluate_function: "
 _NOT_OPERATORS = ("autograd::", "torch::", "profiler::")
-_SYNCING_METHODS = ("cpu", "tolist")
-"""On a CPU these leave no sign of their own in the profiler."""
+_WATCHED = {"cpu", "tolist", "_cuda_synchronize", "item"}
+"""On a CPU the first three leave no sign of their own in the profiler."""
 _SYNCING_OPERATORS = {
     f"aten::{name}"
     for name in (
@@ -63,6 +64,8 @@ class Recording:
     """Without those that one of ATen's own operators called."""
     backward: list[Interval] = field(default_factory=list)
     syncs: list[Interval] = field(default_factory=list)
+    step_counts: int = 0
+    """The syncs in which an optimizer read its count of steps, which is never on the GPU."""
     kernels: list[Interval] = field(default_factory=list)
     """Each is moved to start when it was launched."""
     allocations: list[Allocation] = field(default_factory=list)
@@ -73,13 +76,13 @@ class Recording:
 def record_calls(
     call: Callable[[], object],
     calls: int,
-    run: Callable[[Callable[[], object]], object] = lambda call: call(),
+    run: Callable[[Callable[[], object]], object] | None = None,
     *,
     counts: bool,
     kernels: bool = False,
 ) -> list[Recording]:
-    """Make the calls through ``run``. Allocations and syncs are looked for only with ``counts``."""
-    if torch._C._autograd._profiler_enabled():
+    """Make the calls through any ``run``. Allocations and syncs are found only with ``counts``."""
+    if torch._C._autograd._profiler_enabled() or isinstance(sys.getprofile(), cProfile.Profile):
         raise RuntimeError("it has a profiler of its own running")
     recordings = [Recording() for _ in range(calls)]
     device = "cuda" if kernels else None
@@ -87,27 +90,42 @@ def record_calls(
     with profile(use_kineto=True, use_device=device, profile_memory=counts) as profiler:
         for recording in recordings:
             ready = call.prepare() if isinstance(call, Timed) else call
-            hook, earlier = _sync_hook(recording.syncs) if counts else None, sys.getprofile()
+            hook, earlier = _sync_hook(recording) if counts else None, sys.getprofile()
             with _RecordFunctionFast(_CALL):
                 sys.setprofile(hook)
                 try:
-                    run(ready)
+                    run(ready) if run else ready()
+                    if sys.getprofile() is not hook:
+                        raise RuntimeError("it starts a profiler of its own")
                 finally:
                     sys.setprofile(earlier)
             if devices.gpu_in_use():
                 torch.cuda.synchronize()
-    _Reader(profiler.kineto_results, recordings).read(kernels)
+    _Reader(profiler.kineto_results, recordings, links_backward=bool(run)).read(kernels)
     return recordings
 
 
-def _sync_hook(syncs: list[Interval]) -> Callable[[types.FrameType, str, Any], None]:
-    def hook(_: types.FrameType, event: str, function: Any) -> None:
-        if event == "c_call":
-            name = getattr(function, "__name__", "")
-            method = name in _SYNCING_METHODS and isinstance(function.__self__, torch.Tensor)
-            if method or name == "_cuda_synchronize":
-                now = time.time_ns()
-                syncs.append(tuple.__new__(Interval, (now, now, name, 0, None)))
+def _sync_hook(into: Recording) -> Callable[[types.FrameType, str, Any], None]:
+    running: list[str] = []
+    """The methods that have not returned. ``__torch_function__`` calls each a second time."""
+
+    def hook(frame: types.FrameType, event: str, function: Any) -> None:
+        if (
+            not event.startswith("c_")
+            or (name := getattr(function, "__name__", "")) not in _WATCHED
+        ):
+            return
+        if name != "_cuda_synchronize" and not isinstance(function.__self__, torch.Tensor):
+            return
+        if event != "c_call":
+            running.pop()
+            return
+        now = time.time_ns()
+        if name == "item" and frame.f_code.co_name == "_get_value":
+            into.step_counts += 1
+        elif name != "item" and not running:
+            into.syncs.append(tuple.__new__(Interval, (now, now, name, 0, None)))
+        running.append(name)
 
     leave_uncompiled(hook)
     return hook
@@ -116,8 +134,9 @@ def _sync_hook(syncs: list[Interval]) -> Callable[[types.FrameType, str, Any], N
 class _Reader:
     """Shares the profiler's events among the calls. A GPU's backward pass has its own thread."""
 
-    def __init__(self, results: Any, recordings: list[Recording]) -> None:
+    def __init__(self, results: Any, recordings: list[Recording], links_backward: bool) -> None:
         self._results, self._recordings = results, recordings
+        self._links_backward, self._gpu = links_backward, devices.gpu_in_use()
         self._forward: dict[int, int] = {}
         """By autograd's sequence number, a moment in the latest operator that had it."""
         self._roots = sorted(results.experimental_event_tree(), key=lambda e: e.start_time_ns)
@@ -141,22 +160,25 @@ class _Reader:
         """Return the events' time, their number with all beneath them, and whether one syncs."""
         total, number, syncs = 0, 0, False
         for event in events:
-            tag, fields, start = event.tag, event.extra_fields, event.start_time_ns
-            if tag == _EventType.Allocation:
-                on_cpu = fields.device.type == "cpu"
-                into.allocations.append(Allocation(start, fields.alloc_size, fields.ptr, on_cpu))
-            if tag != _EventType.TorchOp:
+            name, start = event.name, event.start_time_ns
+            if name == "[memory]":
+                block = event.extra_fields
+                on_cpu = not self._gpu or block.device.type == "cpu"
+                into.allocations.append(Allocation(start, block.alloc_size, block.ptr, on_cpu))
                 continue
-            name, end = event.name, event.end_time_ns
-            forward = self._forward.get(fields.sequence_number)
-            is_aten, is_backward = name.startswith("aten::"), name.startswith(_BACKWARD)
-            if fields.sequence_number >= 0 and not is_backward and fields.scope.name == "FUNCTION":
-                self._forward[fields.sequence_number] = Interval(start, end, name).inside
+            is_aten, end = name.startswith("aten::"), event.end_time_ns
+            if not is_aten and event.tag != _EventType.TorchOp:
+                continue
+            is_backward, forward = name.startswith(_BACKWARD), None
+            if self._links_backward and (sequence := event.extra_fields.sequence_number) >= 0:
+                forward = self._forward.get(sequence)
+                if is_aten or not (is_backward or _scope(event) != "FUNCTION"):
+                    self._forward[sequence] = Interval(start, end, name).inside
             inner, beneath, waits = self._walk(event.children, into, nested or is_aten)
             waits |= name == "aten::nonzero"  # Which indexing by a mask calls.
             if is_backward:
                 into.backward.append(Interval(start, end, name[len(_BACKWARD) :], 2, forward))
-            elif not nested and "::" in name and not name.startswith(_NOT_OPERATORS):
+            elif not nested and (is_aten or _is_operator(event)):
                 operator = Interval(start, end, name, 1 + beneath * is_aten)
                 into.operators.append(operator)
                 if is_aten and (waits or name in _SYNCING_OPERATORS):
@@ -180,3 +202,13 @@ class _Reader:
                     recording.kernels.append(Interval(start, start + event.duration_ns(), name))
                     own = recording.own[name]
                     own[:] = own[0] + 1, own[1] + event.duration_ns()
+
+
+def _scope(event: Any) -> str:
+    return str(event.extra_fields.scope.name)
+
+
+def _is_operator(event: Any) -> bool:
+    """Return whether it is another library's operator, and not a label of the user's or torch's."""
+    named = "::" in event.name and not event.name.startswith(_NOT_OPERATORS)
+    return named and _scope(event) == "FUNCTION"

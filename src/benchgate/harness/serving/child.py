@@ -128,8 +128,8 @@ class _Child:
         self._start(**start)
         temporary.shorten_socket_paths()
         with self._running(kind, code, case) as (module, entered):
-            self._case, self._in_order = entered, hasattr(module, "run_in_order")
-            if self._in_order:
+            self._case = entered
+            if hasattr(module, "run_in_order"):
                 module.run_in_order(entered, self._measure, self._next_case)
             else:
                 module.run(entered, self._measure)
@@ -281,8 +281,6 @@ class _Child:
             raise RuntimeError("the kind handed over a second workload for one case")
         self._workload = workload
         self._set_up_seconds = time.perf_counter() - benchmark_file.import_seconds - self._started
-        if self._in_order:
-            dynamo.forget_so_far()
         gc.freeze()
         if self._layout is not None:
             self._padding += shuffle_heap(self._layout + 1)

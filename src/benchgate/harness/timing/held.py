@@ -51,7 +51,8 @@ def endless_iterator(values: list[object]) -> object | None:
     """Return an iterator that gives no sign of an end, such as a cycle over a dataset."""
     ending = (io.IOBase, Sized)
     iterators = (v for v in values if isinstance(v, Iterator) and not isinstance(v, ending))
-    return next((each for each in iterators if not hasattr(each, "__length_hint__")), None)
+    theirs = (each for each in iterators if getattr(each, "__name__", "") != "benchgate_frame")
+    return next((each for each in theirs if not hasattr(each, "__length_hint__")), None)
 
 
 def held_tensors(values: list[object]) -> list[object]:

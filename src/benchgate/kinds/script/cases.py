@@ -17,6 +17,7 @@ import torch
 
 from benchgate.errors import InputError
 from benchgate.harness import devices
+from benchgate.harness.profiling import dynamo
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.cpu_clock import pin
 from benchgate.harness.timing.memory import HostMemory
@@ -102,6 +103,7 @@ class _Pass(abc.ABC):
         finally:
             torch.set_num_threads(threads)
             timers.listener = self
+            dynamo.forget_so_far()
             seed_everything()  # Later inputs must not depend on how many calls were made.
 
     def point(self, name: str, values: Mapping[str, Any], run: Callable[[], Any]) -> Any:
