@@ -99,7 +99,8 @@ services:
       resources:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
-    volumes: ["agent:/home/benchgate"]
+    # The host's folder of locks, so that runs outside the container wait for the GPU too.
+    volumes: ["agent:/home/benchgate", "/tmp/benchgate-gpu-locks:/tmp/benchgate-gpu-locks"]
 
 networks:
   database: {internal: true}

@@ -48,6 +48,6 @@ def test_a_line_that_was_slower_in_only_some_turns_is_not_blamed():
 
 def test_the_profilers_cost_is_taken_from_the_lines_that_have_its_events():
     times = {(WORK,): 0.010, (OTHER,): 0.003}
-    events = {(OTHER,): 1000}
+    events = {(OTHER,): 0.0015}
     found = without_overhead(sides(times, times), sides(events, events), [np.ones(4) * 0.011] * 2)
     assert [found.head[stack][0] for stack in times] == pytest.approx([0.010, 0.001])

@@ -32,6 +32,12 @@ def guarded(table, overrides):
     return copied(table) | overrides
 
 
+def spun():
+    total = 0
+    for n in range(2000):
+        total += n
+
+
 def synced(x):
     return x.sum()
 
@@ -64,6 +70,12 @@ def guarded(table, overrides):
     if overrides is None:
         return table
     return copied(table) | overrides
+
+
+def spun():
+    total = 0
+    for n in range(6000):
+        total += n
 
 
 def synced(x):
@@ -102,6 +114,10 @@ def edited():
 def guarded():
     table = {n: [n] for n in range(100)}
     return lambda: lib.guarded(table, {})
+
+@benchmark(threshold=0.1)
+def spun():
+    return lib.spun
 
 @benchmark(threshold=0.9)
 def synced():
@@ -164,6 +180,10 @@ def test_the_new_line_comes_first_and_moved_code_is_not_blamed(done):
 def test_old_code_that_now_runs_is_charged_to_the_changed_branch(done):
     first = explanation(done, "guarded")["lines"][0]
     assert (first["source"], first["within"]) == ("if overrides is None:", "copied")
+
+
+def test_a_tight_loop_is_not_lost_in_the_tracers_own_cost(done):
+    assert explanation(done, "spun")["lines"][0]["source"] == "for n in range(6000):"
 
 
 def test_a_first_sync_fails_its_gate_and_is_tied_to_its_line(done):

@@ -24,7 +24,9 @@ _MORE_RUNS = 1.2
 _BRANCH = re.compile(r"(if|elif|while|for|match|case)\b")
 _LEAST_FLAME_SHARE = 0.002
 _MOST_FLAME_FRAMES = 600
-_MOST_SECONDS_AN_EVENT = 3e-6
+_USUAL_OVERHEAD, _MOST_OVERHEAD = 0.5, 2.0
+_LEAST_LEFT = 0.15
+"""The share of its profiled time that a stack keeps, however much seems to be overhead."""
 _NOWHERE = Frame("", "")
 
 
@@ -52,20 +54,22 @@ def typical(turns: Turns) -> float:
     return float(sum(ordered) / len(ordered))
 
 
-def without_overhead(times: Sides, events: Sides, plain: Sequence[Turns]) -> Sides:
+def without_overhead(times: Sides, overhead: Sides, plain: Sequence[Turns]) -> Sides:
     """Take the profiler's own cost out of the times, given those of each side's ``plain`` calls.
 
-    The cost of an event is what profiling added to the calls, over the number of their events.
+    The estimates of ``overhead`` are scaled until they are what profiling added to the calls.
     """
-    added = _total(times.base) + _total(times.head) - sum(map(typical, plain))
-    each = min(
-        max(0.0, added / (_total(events.base) + _total(events.head) or 1)), _MOST_SECONDS_AN_EVENT
-    )
+    factor, unprofiled = _USUAL_OVERHEAD, sum(map(typical, plain))
+    if unprofiled and (estimated := _total(overhead.base) + _total(overhead.head)):
+        added = _total(times.base) + _total(times.head) - unprofiled
+        factor = min(max(0.0, added / estimated), _MOST_OVERHEAD)
 
-    def corrected(costs: Costs, counts: Costs) -> Costs:
-        return {s: np.maximum(0, turns - each * counts.get(s, 0)) for s, turns in costs.items()}
+    def corrected(costs: Costs, own: Costs) -> Costs:
+        return {
+            s: np.maximum(_LEAST_LEFT * t, t - factor * own.get(s, 0)) for s, t in costs.items()
+        }
 
-    return Sides(corrected(times.base, events.base), corrected(times.head, events.head))
+    return Sides(corrected(times.base, overhead.base), corrected(times.head, overhead.head))
 
 
 def scaled(times: Sides, base_seconds: float) -> Sides:

@@ -128,6 +128,14 @@ def estimate(values: Sequence[float]) -> Estimate:
     return Estimate(statistics.fmean(middle), standard_error, len(middle) - 1)
 
 
+def pooled_estimate(rounds: Sequence[RoundRatio], threshold: float, server_bias: float) -> Estimate:
+    """Estimate the ratio from two rounds or more, allowing for the bias of their fork servers."""
+    occasional = _has_occasional_cost(rounds, threshold)
+    values = [r.overall if occasional else r.typical for r in rounds]
+    bias = server_bias and max(server_bias, _bias_seen(rounds, values))
+    return _widened(estimate(values), bias, [*Counter(r.server for r in rounds).values()])
+
+
 def decide(
     rounds: Sequence[RoundRatio],
     threshold: float,
@@ -147,9 +155,8 @@ def decide(
         return Decision("inconclusive", Reason.NOT_FINITE())
     occasional = _has_occasional_cost(rounds, threshold)
     values = [r.overall if occasional else r.typical for r in rounds]
-    plain, servers = estimate(values), Counter(r.server for r in rounds)
-    bias = server_bias and max(server_bias, _bias_seen(rounds, values))
-    pooled = _widened(plain, bias, [*servers.values()])
+    plain, bias = estimate(values), server_bias and max(server_bias, _bias_seen(rounds, values))
+    pooled = pooled_estimate(rounds, threshold, server_bias)
     share = _share(len(rounds), occasional)
     verdict, reason = judge(pooled, threshold, better, error * share)
     confirmed = _each_group_agrees(rounds, values, pooled.center > 0, threshold)

@@ -6,14 +6,16 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar, overload
+from typing import Any, Literal, NoReturn, TypeVar, overload
 
 from benchgate.records.limits import MAX_CASES, MAX_THREADS, MAX_TIMEOUT
 from benchgate.records.metric import INSTRUCTIONS, TIME
 
 SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 Amount = float | Callable[..., float]
+Tolerance = float | tuple[float, float]
 
+_MOST_RANKS = 64
 _TOO_MANY = f"more than {MAX_CASES:,} cases, which is the limit; list fewer values"
 
 
@@ -42,6 +44,11 @@ class Definition:
     """If empty, the suite's entry decides."""
     cases_so_far: int
     """The number of its own cases, plus those of all earlier definitions."""
+    baseline: tuple[str, Any] | None = None
+    """A parameter, and its value that the others are ranked against."""
+    tolerance: Tolerance | Mapping[Any, Tolerance] | None = None
+    ranks: int = 0
+    cache: str = "cold"
 
 
 definitions: list[Definition] = []
@@ -70,6 +77,10 @@ def benchmark(
     flops: Amount | None = ...,
     bytes: Amount | None = ...,
     items: Amount | None = ...,
+    baseline: Mapping[str, Any] | None = ...,
+    tolerance: Tolerance | Mapping[Any, Tolerance] | None = ...,
+    ranks: int | Iterable[int] | None = ...,
+    cache: Literal["cold", "warm"] = ...,
 ) -> Callable[[SetUp], SetUp]: ...
 
 
@@ -87,6 +98,10 @@ def benchmark(
     flops: Amount | None = None,
     bytes: Amount | None = None,
     items: Amount | None = None,
+    baseline: Mapping[str, Any] | None = None,
+    tolerance: Tolerance | Mapping[Any, Tolerance] | None = None,
+    ranks: int | Iterable[int] | None = None,
+    cache: Literal["cold", "warm"] = "cold",
 ) -> Any:
     """Mark a function that sets a case up and returns, or yields, the callable to time.
 
@@ -101,6 +116,11 @@ def benchmark(
         flops: Floating-point operations in one call: a number, or a function of any parameters.
         bytes: Bytes moved in one call, likewise.
         items: Items handled in one call, likewise.
+        baseline: One parameter and a value of it, against which its other values are ranked.
+        tolerance: How far an output may be from the baseline's: a relative error, a pair of a
+            relative and an absolute one, or either by dtype. Infinity turns the check off.
+        ranks: The processes of a ``torch.distributed`` group to run in. Several are a parameter.
+        cache: The state of a GPU's L2 cache before each call, for ``device_time``.
     """
     if function is not None and not callable(function):
         raise TypeError("@benchmark takes keywords only, such as params={'n': [1, 2]}")
@@ -109,7 +129,16 @@ def benchmark(
     axes = dict(params or {})
     if not isinstance(threads, int):
         axes["threads"], threads = threads, 1
+    if not (ranks is None or isinstance(ranks, int)):
+        axes["ranks"], ranks = ranks, 1
     grid = _grid(axes)
+    for count in [] if ranks is None else grid.get("ranks", [ranks]):
+        if type(count) is not int or not 1 <= count <= _MOST_RANKS:
+            raise ValueError(f"ranks must be whole numbers from 1 to {_MOST_RANKS}, not {count!r}")
+    if cache not in ("cold", "warm"):
+        raise ValueError(f'cache must be "cold" or "warm", not {cache!r}')
+    _check_tolerance(tolerance)
+    later = _baseline(baseline, grid), tolerance, ranks or 0, cache
     for count in grid.get("threads", [threads]):
         if type(count) is not int or not 1 <= count <= MAX_THREADS:
             raise ValueError(
@@ -138,7 +167,8 @@ def benchmark(
             raise ValueError(f"with {set_up.__name__}, the file has {_TOO_MANY}")
         definitions.append(
             Definition(
-                set_up, grid, threads, timeout, threshold, warmup, labels, amounts, measured, so_far
+                *(set_up, grid, threads, timeout, threshold, warmup, labels, amounts, measured),
+                *(so_far, *later),
             )
         )
         return set_up
@@ -158,6 +188,27 @@ def _grid(axes: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
             raise ValueError(f"with the parameter {name!r}, there are {_TOO_MANY}")
         room //= len(values)
     return grid
+
+
+def _baseline(given: Any, grid: Mapping[str, Sequence[Any]]) -> tuple[str, Any] | None:
+    if given is None:
+        return None
+    if not isinstance(given, Mapping) or len(given) != 1:
+        raise TypeError("baseline names one parameter's value, as in baseline={'impl': 'torch'}")
+    ((name, value),) = given.items()
+    if name not in grid:
+        raise ValueError(f"the baseline's parameter {name!r} is not among params")
+    if value not in grid[name]:
+        raise ValueError(f"the baseline {value!r} is not among the values of {name!r}")
+    return name, value
+
+
+def _check_tolerance(given: Any) -> None:
+    each = given.values() if isinstance(given, Mapping) else [] if given is None else [given]
+    for value in each:
+        numbers = value if isinstance(value, tuple) and len(value) == 2 else [value]
+        if not all(_is_number(number) and number >= 0 for number in numbers):
+            raise ValueError(f"a tolerance is a relative error, or (rtol, atol), not {value!r}")
 
 
 def _values(given: Any, most: int) -> Sequence[Any]:
@@ -186,7 +237,9 @@ def _check_signature(function: Callable[..., Any], grid: Mapping[str, object]) -
         raise TypeError(
             f"{function.__name__} is a method; put @benchmark on a function that makes the object"
         )
-    names = [name for name in grid if name != "threads" or name in signature.parameters]
+    names = [
+        name for name in grid if name not in ("threads", "ranks") or name in signature.parameters
+    ]
     try:
         signature.bind(**dict.fromkeys(names))
     except TypeError as error:

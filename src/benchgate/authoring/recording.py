@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import SupportsFloat
 
-from benchgate.records.metric import CALL_COUNTS, METRICS, START_UP, Direction, Metric
+from benchgate.records.metric import CALL_COUNTS, GPU_CLOCK, METRICS, START_UP, Direction, Metric
 
 _MOST_NAMES = 100
 _LONGEST_NAME = 100
-_OURS = {*METRICS, *CALL_COUNTS, *(metric.name for metric in START_UP)}
+_OURS = {*METRICS, *CALL_COUNTS, GPU_CLOCK.name, *(metric.name for metric in START_UP)}
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,10 @@ def agent(
     python: options.Python = None,
     pass_env: PassEnv = None,
     folder: Folder = None,
+    lock_clocks: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="MHZ", help="Hold NVIDIA GPUs at this clock until it stops."),
+    ] = None,
 ) -> None:
     """Join this machine, or one GPU of it, to the server in PREFECT_API_URL."""
     configure_prefect()
@@ -106,10 +110,11 @@ def agent(
     deployed_settings()
     with worker.working_in(folder or home() / "agents" / name):
         machine = joining.describe_machine(gpu)
-        with connect() as client:
-            register(client, name, machine)
-        typer.echo(f"The agent {name} has joined, with the labels {', '.join(machine.labels)}.")
-        worker.serve(AGENT_POOL, name, queue=name, limit=1)
+        with joining.clocks_locked(lock_clocks):
+            with connect() as client:
+                register(client, name, machine)
+            typer.echo(f"The agent {name} has joined, with the labels {', '.join(machine.labels)}.")
+            worker.serve(AGENT_POOL, name, queue=name, limit=1)
 
 
 def agents(as_json: options.Json = False) -> None:

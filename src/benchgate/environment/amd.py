@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +19,7 @@ _SCALES = {"b": 1, "kb": 2**10, "mb": 2**20, "gb": 2**30, "mhz": 1, "ghz": 1000}
 
 def read_amd_gpus(environ: Mapping[str, str]) -> list[Gpu]:
     """Return the visible GPUs, in HIP's order."""
-    tool = environ.get("BENCHGATE_AMD_SMI") or "amd-smi"
+    tool = _tool(environ)
     static = _query(tool, "static")
     if not static:
         return []
@@ -41,7 +42,7 @@ def read_amd_gpus(environ: Mapping[str, str]) -> list[Gpu]:
 
 def read_card_facts(environ: Mapping[str, str], index: int) -> dict[str, str | None]:
     """Return a card's video BIOS, device id and performance level, which a ``Gpu`` lacks."""
-    tool = environ.get("BENCHGATE_AMD_SMI") or "amd-smi"
+    tool = _tool(environ)
     static = _query(tool, "static").get(index)
     level = _text(_query(tool, "metric"), index, "perf_level")
     return {
@@ -49,6 +50,12 @@ def read_card_facts(environ: Mapping[str, str], index: int) -> dict[str, str | N
         "gpuid": _text(static, "asic", "device_id"),
         "perflevel": level and level.removeprefix("AMDSMI_DEV_PERF_LEVEL_").lower(),
     }
+
+
+def _tool(environ: Mapping[str, str]) -> str:
+    """Return amd-smi, which ROCm's packages do not put on the PATH."""
+    path = f"{environ.get('PATH', os.defpath)}:{environ.get('ROCM_PATH') or '/opt/rocm'}/bin"
+    return environ.get("BENCHGATE_AMD_SMI") or shutil.which("amd-smi", path=path) or "amd-smi"
 
 
 def _query(tool: str, *arguments: str) -> dict[int, Any]:

@@ -42,6 +42,7 @@ def derive_labels(host: Host, gpus: Sequence[Gpu]) -> tuple[str, ...]:
     labels: list[str | None] = ["cpu", host.architecture.lower()]
     for gpu in gpus:
         labels += ["gpu", _RUNTIMES[gpu.vendor], _short_model(gpu.model), gpu.architecture]
+    labels += [f"{count}gpus" for count in range(2, len(gpus) + 1)]
     return tuple(dict.fromkeys(label for label in labels if label))
 
 

@@ -1,14 +1,18 @@
 """NVIDIA GPUs, from NVML. It creates no CUDA context, so the process can still fork."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pynvml
 
 from benchgate.environment.hardware import visible
+from benchgate.errors import InfrastructureError, InputError
 from benchgate.records.environment import Gpu
+
+_AFFINITY_WORDS = 16
 
 
 def read_nvidia_gpus(environ: Mapping[str, str]) -> list[Gpu]:
@@ -33,6 +37,46 @@ def read_nvidia_gpus(environ: Mapping[str, str]) -> list[Gpu]:
     return visible(numbered, environ.get("CUDA_VISIBLE_DEVICES"), partitions)
 
 
+@contextlib.contextmanager
+def holding_driver(gpus: Sequence[Gpu]) -> Iterator[list[Any]]:
+    """Keep NVIDIA's cards open, and yield their handles.
+
+    Without persistence mode, the driver would shut a card down between any two rounds.
+    """
+    uuids = [gpu.uuid for gpu in gpus if gpu.vendor == "nvidia" and gpu.uuid]
+    if uuids:
+        _ask(pynvml.nvmlInit)
+    try:
+        yield [_ask(pynvml.nvmlDeviceGetHandleByUUID, uuid) for uuid in uuids]
+    finally:
+        if uuids:
+            _ask(pynvml.nvmlShutdown)
+
+
+@contextlib.contextmanager
+def locked_clocks(gpus: Sequence[Gpu], megahertz: int) -> Iterator[None]:
+    """Hold the cards at one clock, and then give them back to the driver."""
+    with holding_driver(gpus) as handles, contextlib.ExitStack() as restoring:
+        if not handles:
+            raise InputError("--lock-clocks needs an NVIDIA GPU, and this agent has none")
+        for handle in handles:
+            try:
+                pynvml.nvmlDeviceSetGpuLockedClocks(handle, megahertz, megahertz)
+            except pynvml.NVMLError as error:
+                raise InfrastructureError(
+                    f"cannot lock the GPU's clocks, which needs root: {error}"
+                ) from None
+            restoring.callback(_ask, pynvml.nvmlDeviceResetGpuLockedClocks, handle)
+        yield
+
+
+def _near_cores(handle: Any) -> tuple[int, ...]:
+    words = _ask(pynvml.nvmlDeviceGetCpuAffinity, handle, _AFFINITY_WORDS) or ()
+    return tuple(
+        64 * at + bit for at, word in enumerate(words) for bit in range(64) if word >> bit & 1
+    )
+
+
 def _card(index: int, handle: Any) -> Gpu:
     capability = _ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
     card = Gpu(
@@ -44,6 +88,7 @@ def _card(index: int, handle: Any) -> Gpu:
         clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
         max_clock_mhz=_ask(pynvml.nvmlDeviceGetMaxClockInfo, handle, pynvml.NVML_CLOCK_SM),
         memory_clock_mhz=_ask(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_MEM),
+        cores=_near_cores(handle),
     )
     return _device(card, handle)
 

@@ -104,6 +104,18 @@ class Clone:
         copy.write_text(text, errors="surrogateescape", newline="")
         return copy
 
+    def most_ranks(self, commit: str, folder: str) -> int:
+        """Return the largest number that a folder's Python files give as ``ranks``, or 0."""
+        pattern, files = (
+            r"\branks *= *[[(]?[0-9][0-9, ]*",
+            f":(glob){folder}/**/*.py".replace(")./", ")"),
+        )
+        try:
+            found = self._git("grep", "-hoE", pattern, commit, "--", files)
+        except GitError:  # None does.
+            return 0
+        return max(map(int, re.findall(r"\b\d{1,2}\b", found)), default=0)
+
     def fetch_submodules(self, commit: str) -> None:
         """Fetch the commit's submodules into the clone, from which checkouts take their files."""
         if self._git("ls-tree", commit, "--", ".gitmodules"):

@@ -5,8 +5,10 @@ import re
 import socket
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from benchgate.environment.capture import LABELS_VARIABLE
+from benchgate.environment.nvidia import locked_clocks, read_nvidia_gpus
 from benchgate.errors import InputError
 from benchgate.execution.checkouts.sides import find_interpreter
 from benchgate.execution.checkouts.variables import ALLOWED_VARIABLE
@@ -48,19 +50,26 @@ def describe_machine(gpu: int | None) -> Machine:
 
 
 def confine_to(gpus: Sequence[Gpu], index: int) -> None:
-    """Hide the other GPUs, and keep off the cores that their agents would pin cases to."""
+    """Hide the other GPUs, and take a share of the cores on this one's NUMA node."""
     chosen = next((gpu for gpu in gpus if gpu.index == index), None)
     if chosen is None:
         offer = ", ".join(f"{gpu.index} ({gpu.model})" for gpu in gpus) or "none"
         raise InputError(f"there is no GPU {index} here; this machine has: {offer}")
     for name in ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
         os.environ.pop(name, None)
-    if chosen.vendor == "nvidia":
-        os.environ["CUDA_VISIBLE_DEVICES"] = chosen.uuid or str(index)
-    else:
-        os.environ["ROCR_VISIBLE_DEVICES"] = str(index)
-    if sys.platform == "linux" and len(cores := sorted(os.sched_getaffinity(0))) >= len(gpus):
-        os.sched_setaffinity(0, cores[gpus.index(chosen) :: len(gpus)])
+    # Name it by UUID, since the runtime's numbers differ from those of the vendor's tool.
+    variable = "CUDA_VISIBLE_DEVICES" if chosen.vendor == "nvidia" else "ROCR_VISIBLE_DEVICES"
+    os.environ[variable] = chosen.uuid or str(index)
+    if sys.platform == "linux":
+        allowed = os.sched_getaffinity(0)
+        cores = sorted(allowed.intersection(chosen.cores) or allowed)
+        neighbours = [gpu for gpu in gpus if gpu.cores == chosen.cores]
+        if len(cores) >= len(neighbours):
+            os.sched_setaffinity(0, cores[neighbours.index(chosen) :: len(neighbours)])
+
+
+def clocks_locked(megahertz: int | None) -> AbstractContextManager[None]:
+    return locked_clocks(read_nvidia_gpus(os.environ), megahertz) if megahertz else nullcontext()
 
 
 def _environment() -> Environment:

@@ -56,6 +56,8 @@ class Order:
     base: str | None = None
     branch: str | None = None
     changed: bool = False
+    ranks: int = 0
+    """The most that the files beside the suite seem to ask for. They are only read, not run."""
 
     def job(self, settings: Settings, attempt: Attempt | None = None) -> Job:
         """Return the job of one attempt at a shard, or with no attempt the control worker's job."""
@@ -86,6 +88,7 @@ class Order:
 def make_order(request: Request, settings: Settings) -> Order:
     suite = check_suite(request.suite.strip() or settings.suite, settings.repository)
     head = base = branch = None
+    ranks = 0
     if settings.repository:
         with Clone(settings.repository).updated() as clone:
             default = clone.follow(settings.branch)
@@ -95,6 +98,7 @@ def make_order(request: Request, settings: Settings) -> Order:
             if clone.has_branch(named) and not request.pull_request:
                 branch = named if clone.commit(f"refs/heads/{named}") == head else None
             name, targets = _name_and_targets(clone, suite, head, base, settings.labels)
+            ranks = clone.most_ranks(head, str(Path(suite).parent))
     elif request.head or request.base or request.pull_request:
         raise InputError("a ref or a pull request needs a repository; set one in the deployment")
     else:
@@ -112,7 +116,7 @@ def make_order(request: Request, settings: Settings) -> Order:
         for key, target in targets.items()
     }
     info = new_run(name, request.compare)
-    return Order(info, suite, targets, request.keywords, head, base, branch, request.changed)
+    return Order(info, suite, targets, request.keywords, head, base, branch, request.changed, ranks)
 
 
 def guess_order(request: Request, settings: Settings) -> Order:

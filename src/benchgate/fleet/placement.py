@@ -35,9 +35,11 @@ def place(
     agents: Sequence[Agent],
     usual: str | None,
     for_history: bool,
+    ranks: int = 0,
 ) -> Placement:
     """Choose a target's hardware: its ``usual`` fingerprint, or else the commonest on offer.
 
+    Hardware with a GPU for each of so many ``ranks`` comes before the commonest.
     A run ``for_history`` fails instead, if agents with the usual hardware exist but are away.
     """
     matching = [agent for agent in agents if _has_labels(agent, labels)]
@@ -55,7 +57,8 @@ def place(
             f"{', '.join(f'{agent.name} is {agent.state}' for agent in away)}; start it, or delete "
             "its work queue to begin a history on other hardware"
         )
-    return Placement(labels, min(kinds, key=lambda kind: (-kinds[kind], kind)))
+    enough = {a.machine.fingerprint for a in matching if f"{ranks}gpus" in a.machine.labels}
+    return Placement(labels, min(kinds, key=lambda kind: (kind not in enough, -kinds[kind], kind)))
 
 
 def place_targets(order: Order, agents: Sequence[Agent], store: Store) -> dict[str, Placement]:
@@ -68,7 +71,9 @@ def place_targets(order: Order, agents: Sequence[Agent], store: Store) -> dict[s
         identity = {"suite": order.info.suite, "target": name, "labels": sorted(target.labels)}
         file = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + ".json"
         usual = _read_fingerprint(store, f"targets/{file}") if file in known else None
-        placements[name] = placement = place(name, target.labels, agents, usual, for_history)
+        placements[name] = placement = place(
+            name, target.labels, agents, usual, for_history, order.ranks
+        )
         if for_history and placement.fingerprint != usual:
             record = identity | {"fingerprint": placement.fingerprint}
             store.write(f"targets/{file}", encode_document(record))

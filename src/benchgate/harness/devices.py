@@ -13,14 +13,16 @@ from benchgate.records.reasons import Reason
 _UNTIMED = ("mps", "xpu", "hpu", "xla", "mtia")
 
 
-def labels_needed(params: Mapping[str, Any]) -> tuple[str, ...]:
+def labels_needed(params: Mapping[str, Any], ranks: int = 0) -> tuple[str, ...]:
     """Return the labels that a ``device`` parameter needs. To torch, AMD's GPUs are "cuda" too."""
-    return ("gpu",) if _device(params)[0] == "cuda" else ()
+    if _device(params) != "cuda":
+        return ()
+    return ("gpu", f"{ranks}gpus") if ranks > 1 else ("gpu",)
 
 
-def select(case: Case) -> None:
-    """Make the case's device the current one, or skip the case if it cannot be timed here."""
-    kind, index = _device(case.params)
+def select(case: Case, rank: int | None = None) -> None:
+    """Make the case's device, or its rank's, the current one. Skip it if it cannot be timed."""
+    kind, index = _device(case.params), case.gpu_index if rank is None else rank
     if kind in _UNTIMED:
         skip(Reason.UNTIMED_DEVICE(device=kind))
     if case.needs_gpu:
@@ -36,19 +38,25 @@ def require_gpu() -> None:
 
 
 def gpu_in_use() -> bool:
-    """Return whether CUDA has been started, even by a case that never asked for a GPU."""
-    return bool(torch.cuda.is_initialized())  # type: ignore[no-untyped-call]
+    """Return whether a GPU has had tensors, even those of a case that never asked for one."""
+    return bool(gpus_in_use())
+
+
+def gpus_in_use() -> list[int]:
+    """That CUDA has started is not enough: Dynamo starts it wherever there is a card."""
+    if not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        return []
+    return [at for at in range(torch.cuda.device_count()) if torch.cuda.max_memory_reserved(at)]
 
 
 def has_device_time(case: Case) -> bool:
     """Return whether the case does its work on the GPU.
 
-    That CUDA is in use is not enough: a file that asks which GPU there is starts it for all cases.
+    That one is in use is not enough: a file may put tensors there for its other cases.
     """
-    on_cpu = "device" in case.params and _device(case.params)[0] == "cpu"
+    on_cpu = "device" in case.params and _device(case.params) == "cpu"
     return case.needs_gpu or (not on_cpu and torch.cuda.max_memory_allocated() > 0)
 
 
-def _device(params: Mapping[str, Any]) -> tuple[str, int]:
-    kind, _, index = str(params.get("device", "cpu")).partition(":")
-    return kind, int(index) if index.isdigit() else 0
+def _device(params: Mapping[str, Any]) -> str:
+    return str(params.get("device", "cpu")).partition(":")[0]

@@ -57,6 +57,8 @@ class Plan:
     shares_core: bool = False
     """Whether both sides run at once on one core, and so must be timed by ``OWN_TIME``."""
     gpu: bool = False
+    gpus: Sequence[int] = ()
+    """Those that it had tensors on, as torch numbers them."""
     technique: str | None = None
     """How device time is taken."""
     rates: dict[str, float] = field(default_factory=dict)
@@ -177,9 +179,9 @@ class Cases(Protocol):
 # The ways to take device time, from the least demanding to the most:
 # a call that allows one allows those before it.
 DEVICE_TIME_METHODS = {
-    "events": "events with host gaps, cold L2",
-    "queued": "events behind a blocking kernel, cold L2",
-    "graph": "events around a graph replay, warm L2",
+    "events": "events with host gaps",
+    "queued": "events behind a blocking kernel",
+    "graph": "events around a graph replay",
 }
 
 

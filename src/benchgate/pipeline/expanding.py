@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from benchgate.environment.capture import capture_environment
 from benchgate.errors import InputError
-from benchgate.execution.checkouts.variables import withheld_warnings
+from benchgate.execution.checkouts.variables import kernel_variables, withheld_warnings
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.listing import list_suite
 from benchgate.plugins import load_kind
@@ -45,7 +45,10 @@ class Expansion:
 
 def capture(supervisor: Supervisor) -> dict[Side, Environment]:
     return {
-        side: capture_environment(supervisor.software(side), setup.revision)
+        side: replace(
+            capture_environment(supervisor.software(side), setup.revision),
+            variables=kernel_variables(supervisor.suite_of(side)),
+        )
         for side, setup in supervisor.sides.items()
     }
 

@@ -83,6 +83,7 @@ def shard_checks(
             check = check_one(row, counts_of(result).get(key))
             # Only the lack of a GPU excuses a row: a machine that lost its counter must not pass.
             no_gpu = code_of(result.reason) in (Reason.NEEDS_GPU, Reason.GPU_UNUSABLE)
+            no_gpu &= result.status == "skipped"
             yield replace(check, finding="SKIPPED") if no_gpu else check
     covered = {(row.name, row.metric) for row in rows}
     for result in head.values():

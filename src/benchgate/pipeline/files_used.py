@@ -98,5 +98,6 @@ def _among_benchmarks(base: SideSetup, head: SideSetup, used: Collection[str]) -
             name = file.relative_to(base.code.root)
             after = head.code.root / name
             among_benchmarks = any(after.is_relative_to(path) for path in head.code.shared)
+            among_benchmarks |= name.name == "conftest.py"
             if among_benchmarks and after.exists() and after.read_bytes() != file.read_bytes():
                 yield f"{name} changed, and each side ran its own: the benchmarks may differ."

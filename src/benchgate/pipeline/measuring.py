@@ -3,15 +3,18 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from benchgate.environment.nvidia import holding_driver
 from benchgate.execution.checkouts.conditions import conditions
 from benchgate.execution.processes.child import CaseError
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.affected import skip_unaffected
 from benchgate.execution.trials.count_trial import CountTrial
 from benchgate.execution.trials.counting import run_counts
+from benchgate.execution.trials.ranking import Ranking
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace.journal import Journal, write_record
@@ -118,7 +121,9 @@ def execute(
 
     ``announce`` gets the shard before the explanations are added, since profiling takes seconds.
     """
-    measured = run_trials(supervisor, environments, expansion, progress)
+    ranking = Ranking(supervisor, (*expansion.cases, *expansion.elsewhere))
+    with closing(ranking), holding_driver(environments["head"].gpus):
+        measured = run_trials(supervisor, environments, expansion, progress, rank=ranking.rank)
     results = [result for case in expansion.cases for result in measured.results[case.id].values()]
     results += [
         Result(case, "failed", "head", expansion.failure)
@@ -156,11 +161,12 @@ def run_trials(
     expansion: Expansion,
     progress: Progress,
     least_rounds: int = 0,
+    rank: Callable[[TimedTrial], None] = lambda _: None,
 ) -> Measured:
     """Build what the cases share, time them, and then count them, on one side or on two.
 
     One side's results go to the run's journal as they come, and what it has is not measured again.
-    Two sides' timed cases get at least ``least_rounds`` rounds.
+    Two sides' timed cases get at least ``least_rounds`` rounds. ``rank`` gets each after them.
     """
     cases, base_cases = expansion.cases, expansion.base_cases or {}
     measured = Measured([*prebuild(supervisor, cases, progress)])
@@ -181,7 +187,11 @@ def run_trials(
         statuses = {error.status for error in trial.errors.values()}
         if "failed" in statuses or (statuses and isinstance(trial, CountTrial)):
             supervisor.workspace.require_room()
-        measured.results[trial.case.id] = {side: trial.result(side) for side in environments}
+        blamed = trial.blame_unusable_gpu()
+        results = {side: trial.result(side) for side in environments}
+        for side in blamed:
+            results[side] = replace(results[side], details={"infrastructure": True})
+        measured.results[trial.case.id] = results
         if journal:
             journal.add(measured.results[trial.case.id]["head"])
 
@@ -197,6 +207,7 @@ def run_trials(
             supervisor.side_servers.close()
         for pair in compare_trials(trials, progress, budget, expansion.error_share, least_rounds):
             measured.pairs[pair.trial.case.id] = pair
+            rank(pair.trial)
             keep(pair.trial)
         measured.warnings += [
             f"Each round had to repeat slow imports, because importing {hazard}."
@@ -211,6 +222,7 @@ def run_trials(
             trial = open_trial(replace(case, counted=()))  # Its result has no counts yet.
             trial.pilot()
             trial.run_alone()
+            rank(trial)
             keep(trial)
 
     for case in to_count:

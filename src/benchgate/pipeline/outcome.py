@@ -54,7 +54,7 @@ class RunOutcome:
 
 def gate(workspace: Workspace, run: Run) -> ExitCode:
     """Return the exit code that the run's lost shards, checks, results and verdicts call for."""
-    if missing_shards(run):
+    if missing_shards(run) or any(r.details.get("infrastructure") for r in run.results):
         return ExitCode.INFRASTRUCTURE
     failed = any(check.failed for check in run.checks) or fails_require_compared(run)
     unmet = ExitCode.GATE_FAILED if failed else ExitCode.OK

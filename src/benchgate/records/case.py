@@ -52,6 +52,14 @@ class Case:
     """Whether the kind's ``prebuild`` has work to do for it."""
     made_from: tuple[str, ...] = field(default=(), metadata=_NOT_STORED)
     """The values of ``--token`` that the kind built it from. The suite need not have it."""
+    ranks: int = field(default=0, metadata=_NOT_STORED)
+    """The processes of its ``torch.distributed`` group, if it has one. It is a parameter too."""
+    warm_cache: bool = field(default=False, metadata=_NOT_STORED)
+    """Whether its device time is taken with a warm L2 cache."""
+    baseline: tuple[Any, ...] = field(default=(), metadata=_NOT_STORED)
+    """A parameter, and its value in the case that this one is ranked against."""
+    tolerances: dict[str, Any] | None = field(default=None, metadata=_NOT_STORED)
+    """By dtype, or "" for any, how far its output may be from the baseline's. None is no check."""
     settings: dict[str, Any] = field(default_factory=dict, metadata=_NOT_STORED)
     """The entry's options that change how it is measured. Two entries that list it must agree."""
     spec: dict[str, Any] = field(default_factory=dict, metadata=_NOT_STORED)
@@ -74,6 +82,12 @@ class Case:
     @property
     def needs_gpu(self) -> bool:
         return not {"gpu", "cuda", "rocm"}.isdisjoint(self.requires)
+
+    @property
+    def gpu_index(self) -> int:
+        """Which of the visible GPUs its ``device`` parameter names."""
+        index = str(self.params.get("device", "")).partition(":")[2]
+        return int(index) if index.isdecimal() else 0
 
     @property
     def label(self) -> str:

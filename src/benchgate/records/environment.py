@@ -37,6 +37,8 @@ class Gpu:
     max_clock_mhz: int | None = None
     memory_clock_mhz: int | None = None
     other_processes: int | None = None
+    cores: tuple[int, ...] = ()
+    """Those of its NUMA node."""
 
 
 @dataclass(frozen=True)
@@ -78,3 +80,5 @@ class Environment:
     """Those that benchmarks can see, in the order that torch numbers them."""
     revision: Revision | None = None
     ci: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those that benchmarks get, and that choose kernels or change how they run."""

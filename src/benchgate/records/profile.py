@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-EVENTS = "events"
-"""Beside the metrics, how many events torch's profiler recorded, each at some cost."""
+OVERHEAD = "overhead"
+"""Beside the metrics, a rough estimate of the seconds that profiling added."""
 RUNS = "runs"
 """And how often a line of the project ran."""
 

@@ -23,10 +23,14 @@ class Reason(enum.Enum):
     # Why a case is skipped.
     NEEDS_LABELS = "needs {missing}; this machine has: {labels}"
     NEEDS_GPU = "needs a GPU{others}; this machine has: {labels}"
-    GPU_UNUSABLE = "needs a GPU, and torch {version} cannot use one here"
+    GPU_UNUSABLE = (
+        "needs a GPU, and torch {version} cannot use one here; if there is one, check that the "
+        "driver is new enough for this build of torch"
+    )
     TOO_FEW_GPUS = "needs GPU {index}, and torch sees only {count}"
     UNTIMED_DEVICE = "benchgate cannot time the device {device}"
     COUNT_OF_THREADS = "it has {threads} threads, and only the calling thread's work can be counted"
+    COUNT_OF_RANKS = "it has several ranks, and only one process can be counted"
     COUNT_ON_GPU = "it runs on a GPU, whose work is not counted"
     NOT_GIVEN = "no reason was given"
     NOT_AFFECTED = "not affected: it ran none of the changed files"
@@ -43,6 +47,7 @@ class Reason(enum.Enum):
     KILLED_BY_KERNEL = "killed by {signal} ({meaning}), most likely for lack of memory"
     SERVER_KILLED = "its fork server was killed"
     CLOSED_CHANNEL = "it closed the descriptor that its result goes to, or called exec"
+    WRONG_ANSWER = "its output differs from that of {baseline}{when}: {how}"
     METHOD_CHANGED = "the method of {metric} changed between rounds, to {method}"
     NOTHING_COUNTED = "nothing was counted for {metric}"
     WHILE_COUNTING = "while counting, {why}"

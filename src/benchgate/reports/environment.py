@@ -47,6 +47,7 @@ def _facts(environment: Environment) -> dict[str, str]:
             software.cuda and f"CUDA {software.cuda}",
             software.rocm and f"ROCm {software.rocm}",
         ),
+        "Variables": " ".join(f"{name}={value}" for name, value in environment.variables.items()),
         "Fingerprint": environment.fingerprint,
     }
     return {name: value for name, value in facts.items() if value}

@@ -11,8 +11,8 @@ from benchgate.reports.environment import environment_facts
 from benchgate.reports.flame import flame_boxes, speedscope
 from benchgate.reports.lines import explained_lines, files_url
 from benchgate.reports.pages import render_page
-from benchgate.reports.plots import RatioAxis, rounds_of
-from benchgate.reports.speedups import speedup_tables
+from benchgate.reports.plots import RatioAxis, rounds_of, speedup_plot
+from benchgate.reports.speedups import speedup_views
 from benchgate.reports.tables import (
     Table,
     checks_table,
@@ -55,7 +55,7 @@ def _target_view(run: Run) -> dict[str, object]:
     return {
         "placement": summary.placement(run),
         "checks": [checks_table(run.checks)] if run.checks else [],
-        "speedups": speedup_tables(run),
+        "speedups": [(table, speedup_plot(found)) for table, found in speedup_views(run)],
         "broken": _by_reason(filter(summary.is_broken, run.results)),
     }
 

@@ -114,6 +114,7 @@ def _speedups(found: Speedups, column: str) -> Json:
         row: {"status": each.status}
         | ({baseline.flag: each.flag} if baseline.flag else {})
         | {"speedup": each.speedup, "noise": each.noise}
+        | dict(zip(("low", "high"), each.interval or (), strict=False))
         for row, each in found.columns[column].items()
     }
     return {
@@ -130,17 +131,21 @@ def _case(case: Case) -> Json:
 
 
 def _result(result: Result) -> Json:
-    return _case(result.case) | {
-        "status": result.status,
-        "reason": result.reason,
-        "metrics": {
-            m.metric.name: {"value": m.value, "unit": m.metric.unit}
-            | _fields(m, "spread", "rounds", "method")
-            for m in result.measurements
-        },
-        "warnings": result.warnings,
-        "details": result.details,
-    }
+    return (
+        _case(result.case)
+        | {
+            "status": result.status,
+            "reason": result.reason,
+            "metrics": {
+                m.metric.name: {"value": m.value, "unit": m.metric.unit}
+                | _fields(m, "spread", "rounds", "method")
+                for m in result.measurements
+            },
+            "warnings": result.warnings,
+            "details": result.details,
+        }
+        | {key: result.details[key] for key in ("speedup",) if key in result.details}
+    )
 
 
 def _comparisons(rows: Iterable[tuple[Comparison, Json]]) -> Json:

@@ -9,8 +9,10 @@ from benchgate.analysis.rounds import round_values
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Measurement, Side
 from benchgate.records.suite import Suite
+from benchgate.reports.speedups import Speedups
 from benchgate.reports.units import known
 
+_PLOTTED_ROWS = 200
 _MARGIN = 3.0
 
 
@@ -96,3 +98,41 @@ def rounds_of(measurements: dict[Side, Measurement]) -> Rounds | None:
         return None
     numbers = sorted({number for found in sides.values() for number in found})
     return Rounds(sides, numbers, min(values), max(values))
+
+
+@dataclass(frozen=True)
+class SpeedupPlot:
+    """Places are in percent, on a logarithmic axis."""
+
+    ticks: dict[str, float]
+    one: float
+    columns: list[str]
+    rows: dict[str, list[tuple[int, float, float, float]]]
+    """For each implementation in a row, its number, and its speed-up between its bounds."""
+
+
+def speedup_plot(found: Speedups) -> SpeedupPlot:
+    points = {
+        row: [
+            (number, *(each.interval or (each.speedup,) * 2), each.speedup)
+            for number, column in enumerate(found.columns.values())
+            if (each := column.get(row)) and each.speedup
+        ]
+        for row in [*found.seconds][:_PLOTTED_ROWS]
+    }
+    powers = [0.0, *(math.log2(point[3]) for row in points.values() for point in row)]
+    least, most = math.floor(min(powers) - 0.2), math.ceil(max(powers) + 0.2)
+
+    def place(ratio: float) -> float:
+        return round(100 * min(max((math.log2(ratio) - least) / (most - least), 0), 1), 2)
+
+    steps = range(least, most + 1, 1 + (most - least) // 8)
+    return SpeedupPlot(
+        {f"{2.0**power:g}×": place(2.0**power) for power in steps},
+        place(1),
+        [*found.columns],
+        {
+            row: [(n, place(low), place(value), place(high)) for n, low, high, value in own]
+            for row, own in points.items()
+        },
+    )

@@ -1,4 +1,4 @@
-"""Each implementation's speed-up over a baseline, for the kinds that declare a ``Baseline``."""
+"""Each implementation's speed-up over a baseline, as ranking measured it in turns."""
 
 import math
 from collections import defaultdict
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
 from benchgate.plugins import Baseline, find_kind
-from benchgate.records.metric import TIME
+from benchgate.records.metric import DEVICE_TIME, TIME
 from benchgate.records.result import Measurement, Result, Status
 from benchgate.records.run import Run
 from benchgate.reports import units
@@ -16,9 +16,11 @@ from benchgate.reports.text import case_names, listed, one_line
 _DRIFT = 1.25
 """The factor by which two timings of the same code can differ when they do not take turns."""
 _SPREADS = 3
-_NOISE = (
-    f"are timed one after another. ~ marks what may be only noise: within {_DRIFT}× of no "
-    f"change or {_SPREADS} times the spread between rounds, or timed on a busy machine."
+_PAIRED = "took turns with the baseline. Each has its 95% interval, and ~ if that includes 1."
+_UNPAIRED = (
+    f"with no interval were timed one after another. ~ marks what may be only noise: within "
+    f"{_DRIFT}× of no change or {_SPREADS} times the spread between rounds, or timed on a busy "
+    "machine."
 )
 
 
@@ -31,6 +33,8 @@ class Speedup:
     """The baseline's time over this one; None unless both were measured in the same way."""
     noise: float | None
     """The factor, either way, that noise alone could give; infinite on a busy machine."""
+    interval: tuple[float, float] | None = None
+    """None if it did not take turns with the baseline, as in runs that the first release stored."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,17 @@ class _Timed:
 def speedups(target: Run) -> list[Speedups]:
     """Return the speed-ups in head's results on one target, for each baseline and device."""
     groups: dict[tuple[Baseline, str], list[_Timed]] = defaultdict(list)
+    declared = {
+        (r.case.kind, r.case.group, r.case.name): Baseline(parameter, str(value), row="case")
+        for r in target.results
+        for parameter, value in r.details.get("baseline", {}).items()
+    }
     for shard in target.shards:
         hardware = shard.environments["head"].fingerprint if "head" in shard.environments else ""
         for result in shard.results:
-            kind, params = find_kind(result.case.kind), result.case.params
-            baseline = kind.baseline if kind else None
+            params, case = result.case.params, result.case
+            kind = find_kind(case.kind)
+            baseline = (kind and kind.baseline) or declared.get((case.kind, case.group, case.name))
             if baseline and baseline.parameter in params and result.side == "head":
                 groups[baseline, str(params.get("device", ""))].append(_timed(result, hardware))
     found = (_compare(baseline, device, times) for (baseline, device), times in groups.items())
@@ -82,16 +92,22 @@ def speedups(target: Run) -> list[Speedups]:
 
 
 def speedup_tables(target: Run) -> list[Table]:
+    return [table for table, _ in speedup_views(target)]
+
+
+def speedup_views(target: Run) -> list[tuple[Table, Speedups]]:
+    """Return each table with its numbers, unless no implementation in it was measured."""
     return [
-        _table(found, ", head" if target.info.mode == "pr" else "")
+        (_table(found, ", head" if target.info.mode == "pr" else ""), found)
         for found in speedups(target)
         if any(each.status == "ok" for column in found.columns.values() for each in column.values())
     ]
 
 
 def _timed(result: Result, hardware: str) -> _Timed:
-    for found in result.measurements if result.status == "ok" else ():
-        if found.metric.name == TIME.name and units.known(found.value) and found.value > 0:
+    measured = result.measurements if result.status == "ok" else ()
+    for found in sorted(measured, key=lambda each: each.metric != DEVICE_TIME):
+        if found.metric in (TIME, DEVICE_TIME) and units.known(found.value) and found.value > 0:
             return _Timed(result, found.value, (found.method, hardware), _spread(found))
     return _Timed(result, None, ("", hardware))
 
@@ -128,22 +144,31 @@ def _compare(baseline: Baseline, device: str, times: list[_Timed]) -> Speedups:
 
 
 def _speedup(base: _Timed | None, timed: _Timed, flag: str | None) -> Speedup:
-    ratio = noise = None
-    if base and base.seconds and timed.seconds and base.conditions == timed.conditions:
+    ratio = noise = interval = None
+    if paired := timed.result.details.get("speedup"):
+        ratio, interval = paired["value"], (paired["low"], paired["high"])
+        noise = math.sqrt(paired["high"] / paired["low"])
+    elif base and base.seconds and timed.seconds and base.conditions == timed.conditions:
         ratio = base.seconds / timed.seconds
         noise = max(_DRIFT, 1 + _SPREADS * math.hypot(base.spread, timed.spread))
-    return Speedup(timed.result.status, timed.result.details.get(flag or ""), ratio, noise)
+    return Speedup(
+        timed.result.status, timed.result.details.get(flag or ""), ratio, noise, interval
+    )
 
 
 def _table(found: Speedups, side: str) -> Table:
     baseline, place = found.baseline, f" on {found.device}" if found.device else ""
     columns = {baseline.value: [*(units.quantity(t, "s") for t in found.seconds.values()), ""]}
-    notes = [f"{baseline.parameter.capitalize()}s {_NOISE}"]
+    timed = [each for rows in found.columns.values() for each in rows.values() if each.speedup]
+    ways = dict.fromkeys(_PAIRED if each.interval else _UNPAIRED for each in timed)
+    notes = [f"{baseline.parameter.capitalize()}s {way}" for way in ways]
     for column, rows in found.columns.items():
         cells = [_cell(rows.get(row), baseline.flag) for row in found.seconds]
         mean = _times(found.mean(column), found.noise_of_mean(column))
         columns[one_line(column)] = [*cells, mean]
-        if found.covered(column):
+        if found.covered(column) and (
+            baseline.flag or len(found.covered(column)) < len(found.seconds)
+        ):
             notes.append(_coverage(found, column))
     title = one_line(f"Speed-up over {baseline.value}{place}{side}")
     return Table(title, baseline.row, [*found.seconds, "geometric mean"], columns, tuple(notes))
@@ -155,6 +180,8 @@ def _cell(found: Speedup | None, flag: str | None) -> str:
     if found.status != "ok":
         return found.status
     shown = _times(found.speedup, found.noise) if found.speedup else "no baseline"
+    if found.interval:
+        shown += f" ({units.interval(*found.interval)})"
     return f"(not {flag}) {shown}" if found.flag is False else shown
 
 

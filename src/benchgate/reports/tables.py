@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.expectation import Check
-from benchgate.records.metric import CALL_COUNTS, METRICS, TIME
+from benchgate.records.metric import BANDWIDTH, CALL_COUNTS, METRICS, TIME
 from benchgate.records.result import Measurement, Result
 from benchgate.reports import units
 from benchgate.reports.text import one_line, shortened
@@ -111,6 +111,8 @@ def result_columns(results: Sequence[Result]) -> dict[str, list[str]]:
         for row, measurement in enumerate(found):
             if measurement:
                 shown = one_line(units.amount(measurement.value, measurement.metric))
+                share = results[row].details.get("share_of_peak_bandwidth")
+                shown += f" ({share:.0%} of peak)" if share and name == BANDWIDTH.name else ""
                 cells[row] = f"{cells[row]}, {shown}" if cells[row] else shown
         if name == names[0] and any(m and units.known(m.spread) for m in found):
             columns["spread"] = list(map(_spread, found))

@@ -26,12 +26,20 @@ _INHERITED = (
     # Torch and its libraries.
     *("TORCH*", "PYTORCH_*", "ATEN_*", "TRITON_*", "OMP_*", "GOMP_*", "KMP_*"),
     *("MKL_*", "OPENBLAS_*", "ONEDNN_*", "DNNL_*"),
-    # CUDA and ROCm.
+    # CUDA, ROCm, and libraries of kernels.
+    *("CUTLASS_*", "CUTE_DSL_*", "NVTE_*", "FLASH_ATTENTION_*", "FLASHINFER_*", "VLLM_*"),
+    *("NVCC_*", "AMD_*", "RCCL_*", "TENSILE_*", "GLOO_*", "MAX_JOBS"),
     *("CUDA*", "CUBLAS*", "CUDNN_*", "NVIDIA_*", "NCCL_*"),
     *("ROCM_*", "ROCR_*", "ROCBLAS_*", "HIP*", "HSA_*", "MIOPEN_*", "GPU_DEVICE_ORDINAL"),
     # What scribe entries are filled from.
     *("SHA1", "JOB_NAME", "GITHUB_SHA", "GITHUB_JOB", "GITHUB_REF", "GITHUB_REF_PROTECTED"),
     *("GITHUB_RUN_*", "GITHUB_TRIGGERING_ACTOR"),
+)
+_CHOOSING_KERNELS = (
+    *("CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING", "NVIDIA_TF32_OVERRIDE", "CUBLAS*", "CUDNN_*"),
+    *("CUTLASS_*", "CUTE_DSL_*", "NVTE_*", "FLASH*", "VLLM_*", "NCCL_*", "RCCL_*", "TENSILE_*"),
+    *("AMD_*", "ROCBLAS_*", "HIPBLAS*", "HSA_*", "MIOPEN_*", "TORCH*", "PYTORCH_*", "TRITON_*"),
+    *("ATEN_*", "OMP_*", "MKL_*", "ONEDNN_*"),
 )
 _OF_THE_SHELL = (
     *("CI", "TERM*", "SHELL", "PWD", "COLUMNS", "LINES", "DISPLAY", "*COLOR*", "VIRTUAL_ENV"),
@@ -63,6 +71,15 @@ def benchmark_variables(suite: Suite) -> dict[str, str]:
     }
     # Have torch number the GPUs as the record of the environment does.
     return inherited | handed_secrets() | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | suite.env
+
+
+def kernel_variables(suite: Suite) -> dict[str, str]:
+    """Return those of the benchmarks' variables that are recorded with their results."""
+    return {
+        name: value
+        for name, value in sorted(benchmark_variables(suite).items())
+        if _matches(name, _CHOOSING_KERNELS) and may_be_logged(name, value)
+    }
 
 
 def withheld_warnings(suite: Suite) -> Iterator[str]:

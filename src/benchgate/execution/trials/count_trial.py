@@ -157,6 +157,8 @@ def _block_sizes(rounds: list[dict[str, Count]]) -> set[int]:
 def _why_uncountable(case: Case, timing: Result | None) -> str | None:
     if case.threads > 1:
         return Reason.COUNT_OF_THREADS(threads=case.threads)
+    if case.ranks:
+        return Reason.COUNT_OF_RANKS()
     has_device_time = timing and any(m.metric == DEVICE_TIME for m in timing.measurements)
     if INSTRUCTIONS.name in case.counted and (case.needs_gpu or has_device_time):
         return Reason.COUNT_ON_GPU()

@@ -90,6 +90,18 @@ def cached_changes(head: Plan, base_code: Code, head_code: Code) -> list[str]:
     return doubts
 
 
+def edited_fixtures(base_files: Sequence[str], base: Code, head: Code) -> list[str]:
+    """Return a doubt for each ``conftest.py`` that differs, for a case whose inputs do too."""
+    files = (Path(file) for file in base_files if is_within(file, [base.root]))
+    names = [file.relative_to(base.root) for file in files if file.name == "conftest.py"]
+    return [
+        f"{name} changed, and the sides' inputs differ; change fixtures apart from the code"
+        for name in names
+        if not (after := Path(head.root, name)).exists()
+        or after.read_bytes() != Path(base.root, name).read_bytes()
+    ]
+
+
 def lost_parallelism(base: Plan, head: Plan) -> list[str]:
     """Return a doubt, for a case with one core, if head would use fewer cores than base."""
     if base.gpu or head.gpu:

@@ -14,7 +14,7 @@ from benchgate.execution.processes.child import Child
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.records.comparison import Attribution, Comparison, Explanation
 from benchgate.records.metric import DEVICE_TIME, TIME
-from benchgate.records.profile import EVENTS, RUNS, Frame, Profile, Stack
+from benchgate.records.profile import OVERHEAD, RUNS, Frame, Profile, Stack
 from benchgate.records.result import Side
 
 Warmed = Callable[[Sequence[Side]], contextlib.AbstractContextManager[list[Child]]]
@@ -59,9 +59,9 @@ def _explain_time(slower: Comparison, profiles: Profiles, matching: LineMatching
     assert slower.base
     assert slower.ratio
     times, added = _read(profiles, slower.metric.name, matching), slower.base * (slower.ratio - 1)
-    if slower.metric == TIME and profiles["base"][0].plain_seconds:
-        plain = [np.array([each.plain_seconds for each in side]) for side in profiles.values()]
-        times = lines.without_overhead(times, _read(profiles, EVENTS, matching), plain)
+    if slower.metric == TIME:
+        plain = [np.array([each.plain_seconds or 0 for each in side]) for side in profiles.values()]
+        times = lines.without_overhead(times, _read(profiles, OVERHEAD, matching), plain)
     times = lines.scaled(times, slower.base)
     found = lines.grown_lines(times, _read(profiles, RUNS, matching), matching, added)
     base, head = ([each.operators for each in profiles[side]] for side in ("base", "head"))

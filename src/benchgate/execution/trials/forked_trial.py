@@ -27,6 +27,8 @@ class ForkedTrial(TimedTrial):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._server = 0
+        """The number of the latest children's fork server."""
         self._timed_out_once: set[Side] = set()
         self.imports = SharedImports(self.supervisor, self.cases)
         self.heap = HeapCheck(self.case.threshold or self.supervisor.suite.threshold)
@@ -80,6 +82,7 @@ class ForkedTrial(TimedTrial):
         wanted = [(side, self.log(side, heading)) for side in sides]
         # Ask for every side's server even for one child, so that the sides are treated alike.
         origins = self.imports.servers(self.sides, server, self.timeout)
+        self._server = server
         server = server % 2 + _FIRST_BARE_SERVER * bare
         with self._gpus_locked(), self._start(wanted, heading, server, origins) as children:
             yield children
@@ -99,7 +102,12 @@ class ForkedTrial(TimedTrial):
             layout = random.getrandbits(32) if shuffle else None
             own_heap = shuffle and self.heap.hides_a_change
             child.send(
-                "set_up", **self._request(child), layout=layout, own_heap=own_heap, seed=seed
+                "set_up",
+                **self._request(child),
+                layout=layout,
+                own_heap=own_heap,
+                seed=seed,
+                tuning=self._tuning_folder(child.side),
             )
         gather(children)
 
@@ -120,13 +128,29 @@ class ForkedTrial(TimedTrial):
         On a GPU each would autotune against the other. Threads without a core stall their pool.
         """
         cores = len(self.supervisor.cores)
-        return len(self.sides) * self.case.threads <= cores and not self.uses_gpu()
+        return len(self.sides) * self.core_count() <= cores and not self.uses_gpu()
 
     def pilot_cores(self, index: int) -> list[int]:
-        return self.supervisor.cores[index * self.core_count() :][: self.core_count()]
+        return self.cores()[index * self.core_count() :][: self.core_count()]
+
+    def cores(self) -> list[int]:
+        """Return the cores, best first. For a GPU case, those on the card's NUMA node lead."""
+        gpus = self.environments["head"].gpus[self.case.gpu_index :] if self.uses_gpu() else ()
+        near = gpus[0].cores if gpus else ()
+        return sorted(self.supervisor.cores, key=lambda core: core not in near)
 
     def core_count(self) -> int:
-        return max(self.case.threads, _GPU_CORES if self.uses_gpu() else 1)
+        each = max(self.case.threads, _GPU_CORES if self.uses_gpu() else 1)
+        return each * max(1, self.case.ranks)
+
+    def _tuning_folder(self, side: Side) -> str | None:
+        """Return a cache for Inductor that only this fork server's rounds of a GPU case share.
+
+        With one for all, a lucky choice of its autotuner would pass for a change, and be confirmed.
+        """
+        if not (self.supervisor.compares and self.uses_gpu()):
+            return None
+        return str(self.supervisor.workspace.folder / "extensions" / f"{side}-{self._server}")
 
     def _request(self, child: Child) -> dict[str, Any]:
         return self.supervisor.locate(child.side, self.case.kind) | {"case": self.cases[child.side]}

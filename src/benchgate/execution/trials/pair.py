@@ -63,6 +63,11 @@ class Pair:
         return any(decision.clear for decision in self._open())
 
     @property
+    def server_bias(self) -> float:
+        apart = self.trial.has_side_servers or not self.trial.supervisor.shares_servers
+        return paired.SERVER_BIAS if apart else 0.0
+
+    @property
     def next_look(self) -> int:
         return next(rounds for rounds in LOOKS if rounds > self.trial.rounds)
 
@@ -103,7 +108,7 @@ class Pair:
                 trial.plans["base"], ratio, costs if trial.bears_long_rounds else None
             )
         else:
-            schedule = whole_rounds(trial.plans)
+            schedule = whole_rounds(trial.plans, trial.set_up_seconds)
         started, waited = time.monotonic(), trial.supervisor.side_servers.seconds_waited
         trial.run_round(schedule, server)
         waited = trial.supervisor.side_servers.seconds_waited - waited
@@ -113,9 +118,8 @@ class Pair:
         """Return each round's ratio. A throughput's follows from that of the time."""
         if metric.name in (rates := self.trial.plans["head"].rates):
             gain = math.log(rates[metric.name] / self.trial.plans["base"].rates[metric.name])
-            return [
-                RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in self.ratios(TIME)
-            ]
+            times = self.ratios(self.trial.work_time("head"))
+            return [RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in times]
         base, head = (by_round(self.trial.samples[side][metric]) for side in _SIDES)
         return [round_ratio(base[n], head[n], self._servers[n]) for n in head if n in base]
 
@@ -256,8 +260,7 @@ class Pair:
         base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
         if base != head:
             return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
-        apart = self.trial.has_side_servers or not self.trial.supervisor.shares_servers
-        bias, ratios = paired.SERVER_BIAS if apart else 0.0, self.ratios(metric)
+        bias, ratios = self.server_bias, self.ratios(metric)
         found = self._too_small(metric) or decide(
             ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
         )

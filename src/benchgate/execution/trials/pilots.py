@@ -10,10 +10,12 @@ from benchgate.execution.processes.child import CaseError, Child, ask_all, gathe
 from benchgate.execution.trials.differences import (
     Summary,
     cached_changes,
+    edited_fixtures,
     inputs_are_chance,
     lost_parallelism,
     shared_builds,
     value_warnings,
+    values_differ,
 )
 from benchgate.execution.trials.forked_trial import ForkedTrial, trace_calls
 from benchgate.execution.trials.shared_core import can_share_core
@@ -118,7 +120,9 @@ class Pilots:
         base_code, head_code = map(trial.supervisor.code, trial.sides)
         trial.doubts += shared_builds(trial.files, head_code)
         trial.doubts += cached_changes(head, base_code, head_code)
-        if trial.case.threads == 1:
+        if values_differ(base.inputs, head.inputs):
+            trial.doubts += edited_fixtures(trial.files["base"], base_code, head_code)
+        if trial.core_count() == 1:
             trial.doubts += lost_parallelism(base, head)
         traces = [*filter(None, trial.imports.traces.values())]
         if head_code.changed and any(
@@ -160,9 +164,10 @@ class Pilots:
         # Early calls are a little slower, so a side that noise gave fewer would always lose.
         if plans and max(p.seconds for p in plans) < _UNLIKE * min(p.seconds for p in plans):
             trial.replan(warmup_calls=max(plan.warmup_calls for plan in plans))
-        if trial.case.threads > (cores := len(trial.supervisor.cores)):
-            trial.warnings.append(f"its {trial.case.threads} threads had only {cores} cores")
+        threads = trial.case.threads * max(1, trial.case.ranks)
+        if threads > (cores := len(trial.supervisor.cores)):
+            trial.warnings.append(f"its {threads} threads had only {cores} cores")
 
     def _can_share_core(self, side: Side) -> bool:
         trial = self._trial
-        return can_share_core(trial.plans[side], trial.imports.traces.get(side), trial.case.threads)
+        return can_share_core(trial.plans[side], trial.imports.traces.get(side), trial.core_count())

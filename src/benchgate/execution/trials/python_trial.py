@@ -212,7 +212,7 @@ class PythonTrial(ForkedTrial):
             if unchecked and not self.imports.check(trace_calls(children, constants)):
                 raise _RoundVoid("it ran other code after a fork")
             for child in children:
-                child.ask("pin", cores=self.supervisor.cores[: self.core_count()])
+                child.ask("pin", cores=self.pilot_cores(0))
             yield children
             for child, ending in zip(children, self.tear_down(children), strict=True):
                 self._recorded[child.side] = ending["recorded"]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # It imports scipy, which a plain run does not need.
 
 _SAMPLE_SECONDS = 0.005
 _ROUND_SECONDS = 0.1
+_MOST_GPU_ROUND_SECONDS = 1.0
 _SLICE_SECONDS = 0.0002
 _BACKGROUND_SLICE_SECONDS = 0.002
 """The slice of a case that must first wake a pool of threads or a GPU."""
@@ -74,8 +75,11 @@ class Costs:
         return min(max(best, _LEAST_SET_UPS * as_long), self.most_seconds / turn_seconds)
 
 
-def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
-    """Schedule a round in which each side's process has its cores to itself."""
+def whole_rounds(plans: Mapping[Side, Plan], set_up_seconds: float = 0.0) -> Schedule:
+    """Schedule a round in which each side's process has its cores to itself.
+
+    On a GPU, where a context costs seconds, it is longer after a slow set-up.
+    """
     if any(plan.once for plan in plans.values()):
         return Schedule(dict.fromkeys(plans, 1), 1)
     loops = {
@@ -83,7 +87,10 @@ def whole_rounds(plans: Mapping[Side, Plan]) -> Schedule:
         for side, plan in plans.items()
     }
     longest = max(loops[side] * plan.seconds for side, plan in plans.items())
-    return Schedule(loops, max(3, round(_ROUND_SECONDS / longest)))
+    seconds = _ROUND_SECONDS
+    if any(plan.gpu for plan in plans.values()):
+        seconds = max(seconds, min(_LEAST_SET_UPS * set_up_seconds, _MOST_GPU_ROUND_SECONDS))
+    return Schedule(loops, max(3, round(seconds / longest)))
 
 
 def slices(base_plan: Plan, ratio: float, costs: Costs | None = None) -> Schedule:

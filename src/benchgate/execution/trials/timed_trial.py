@@ -15,8 +15,22 @@ from benchgate.execution.trials.trial import Trial
 from benchgate.execution.workspace import logs
 from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Comparison, Explanation
-from benchgate.records.metric import IN_TURNS, METRICS, ONCE, RECORDED, TIME, Metric
+from benchgate.records.metric import (
+    BANDWIDTH,
+    DEVICE_TIME,
+    IN_TURNS,
+    METRICS,
+    ONCE,
+    RECORDED,
+    TIME,
+    Metric,
+)
 from benchgate.records.result import Measurement, Result, Sample, Side
+
+_PAST_PEAK = (
+    "its bytes_per_second is {:.0%} of what the card's memory can do, so it declares too many "
+    "bytes, or they come from a cache"
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +99,13 @@ class TimedTrial(Trial):
     def run_alone(self, rounds: int | None = None) -> None:
         """Measure a side with nothing to compare it with, by default for the suite's rounds."""
         while self.sides and self.rounds < (rounds or self._rounds_alone()):
-            self.run_round(whole_rounds({side: self.plans[side] for side in self.sides}))
+            self.run_round(
+                whole_rounds({side: self.plans[side] for side in self.sides}, self.set_up_seconds)
+            )
+
+    def work_time(self, side: Side) -> Metric:
+        """Return the time that rates and speed-ups follow: the device's own, if it has one."""
+        return DEVICE_TIME if DEVICE_TIME in self.methods[side] else TIME
 
     def gates(self, metric: Metric) -> bool:
         """Return whether the metric's verdict counts towards the exit code."""
@@ -104,7 +124,7 @@ class TimedTrial(Trial):
             summarize(metric, self._method(side, metric), samples)
             for metric, samples in self.samples[side].items()
         ]
-        for time in [m for m in measurements if m.metric == TIME]:
+        for time in [m for m in measurements if m.metric == self.work_time(side)]:
             measurements += [
                 Measurement(
                     METRICS[name], time.method, amount / time.value, time.spread, time.rounds
@@ -119,6 +139,10 @@ class TimedTrial(Trial):
         details |= plan.details
         warnings = (*plan.doubts, *self.doubts, *plan.warnings, *self.all_warnings())
         warnings += (*self._disturbances(side),)
+        rate = next((m.value for m in measurements if m.metric == BANDWIDTH), None)
+        if rate and (peak := details.get("peak_bytes_per_second")):
+            details["share_of_peak_bandwidth"] = rate / peak
+            warnings += (_PAST_PEAK.format(rate / peak),) * (rate > peak)
         if side in self.counts.at_recompile_limit:
             warnings += (str(self.counts.limit_warning()),)
         if skipped := self.counts.skipped(side):
@@ -134,7 +158,12 @@ class TimedTrial(Trial):
         return self.supervisor.suite.rounds
 
     def _gpus_locked(self) -> contextlib.AbstractContextManager[None]:
-        return lock_gpus(self.environments["head"].gpus if self.uses_gpu() else ())
+        """Lock the GPUs that its pilots used, or all of them until that is known."""
+        gpus = self.environments["head"].gpus if self.uses_gpu() else ()
+        known = self.plans.keys() >= {*self.sides} and not self.case.ranks
+        if used := {at for plan in self.plans.values() for at in plan.gpus if known}:
+            gpus = tuple(gpu for at, gpu in enumerate(gpus) if at in used)
+        return lock_gpus(gpus)
 
     def uses_gpu(self) -> bool:
         return self.case.needs_gpu or any(plan.gpu for plan in self.plans.values())

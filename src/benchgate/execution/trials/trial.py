@@ -61,6 +61,17 @@ class Trial(abc.ABC):
                 print(f"# {self.case.token}: {heading}", file=file)
         return log
 
+    def blame_unusable_gpu(self) -> list[Side]:
+        """Fail the sides that skipped as torch cannot use a card that is there, and return them."""
+        sides = [
+            side
+            for side, error in self.errors.items()
+            if code_of(error.reason) is Reason.GPU_UNUSABLE and self.environments[side].gpus
+        ]
+        for side in sides:
+            self.errors[side].status = "failed"
+        return sides
+
     def fall_back(self) -> bool:
         """Switch base to its own version of the case if head's failed there, and say if it did.
 

@@ -13,7 +13,11 @@ from benchgate.harness.profiling import dynamo
 from benchgate.harness.profiling.recording import Interval, Recording, record_calls
 from benchgate.harness.profiling.stacks import Tracer, nanoseconds_an_event
 from benchgate.records import metric
-from benchgate.records.profile import EVENTS, RUNS, Frame, Profile, Stack, project_part
+from benchgate.records.profile import OVERHEAD, RUNS, Frame, Profile, Stack, project_part
+
+_SECONDS_AN_EVENT = 5e-7
+"""Roughly what torch's profiler takes to record one."""
+_SHORT_CALL_SECONDS = 0.02
 
 Values = dict[str, dict[Stack, float]]
 Change = tuple[int, int, int | None, Stack]
@@ -24,7 +28,9 @@ def profile_time(
     call: Callable[[], object], loops: int, project: Sequence[str], gpu: bool, once: bool
 ) -> Profile:
     """Profile so many calls. Unless it can be called only ``once``, also time as many plainly."""
-    plain = None if once else sum(_seconds(call) for _ in range(loops)) / loops
+    plain = None if once else _seconds(call)
+    if plain and plain < _SHORT_CALL_SECONDS:  # That call met the other side's caches.
+        plain = sum(_seconds(call) for _ in range(loops)) / loops
     tracer = Tracer(project, memory=False)
     recordings = record_calls(call, loops, tracer.run, counts=False, kernels=gpu)
     timeline, values = _Timeline(tracer, recordings), _runs(tracer)
@@ -32,13 +38,14 @@ def profile_time(
     for node, (nanoseconds, events) in enumerate(
         zip(tracer.nanoseconds, tracer.events, strict=True)
     ):
-        values[metric.TIME.name][tracer.stack(node)] += (nanoseconds - overhead * events) / 1e9
+        values[metric.TIME.name][tracer.stack(node)] += nanoseconds / 1e9
+        values[OVERHEAD][tracer.stack(node)] += overhead * events / 1e9
     for stack, nanoseconds in timeline.pieces():
         values[metric.TIME.name][stack] += nanoseconds / 1e9
     operators: dict[str, list[float]] = defaultdict(lambda: [0, 0])
     for recording in recordings:
         for each in (*recording.operators, *recording.backward):
-            values[EVENTS][timeline.stack_of(each)] += each.events
+            values[OVERHEAD][timeline.stack_of(each)] += _SECONDS_AN_EVENT * each.events
         for kernel in recording.kernels:
             stack = (*timeline.stack_at(kernel.start), Frame("", kernel.name))
             values[metric.DEVICE_TIME.name][stack] += (kernel.end - kernel.start) / 1e9

@@ -10,6 +10,7 @@ import time
 import tracemalloc
 import types
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from benchgate.harness.profiling.dynamo import leave_uncompiled
@@ -20,6 +21,7 @@ _SPAN_NANOSECONDS = 1000
 _MOST_NANOSECONDS = 30 * 10**9
 _LEAST_BYTES = 4096
 _LIBRARY_FRAMES = 4
+_HARNESS = str(Path(__file__).parents[2])
 _PLUMBING = ("/torch/nn/modules/module.py", "/torch/utils/_contextlib.py")
 
 
@@ -73,7 +75,7 @@ class Tracer:
             frame = Frame(code.co_filename, code.co_qualname, line)
             if line:
                 stack = (*(each for each in stack if each.line), frame)
-            elif frame.file.endswith(_PLUMBING):
+            elif frame.file.endswith(_PLUMBING) or frame.file.startswith(_HARNESS):
                 pass
             elif sum(not each.line for each in stack) < _LIBRARY_FRAMES:
                 stack = (*stack, frame)

@@ -20,7 +20,7 @@ import torch
 
 from benchgate.authoring import Skipped, declared_cases
 from benchgate.authoring.recording import recorded
-from benchgate.harness import benchmark_file, counting, imports, programs, seeds, tracing
+from benchgate.harness import answers, benchmark_file, counting, imports, programs, seeds, tracing
 from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.profiling import charging, dynamo
 from benchgate.harness.profiling.counts import count_calls
@@ -44,8 +44,17 @@ Json = dict[str, Any]
 
 _PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
-_AUTOMATIC_VARIABLES = ("TORCHINDUCTOR_", "TRITON_CACHE", "PYTEST_")
-"""Torch sets these by itself when it compiles, and pytest for each test."""
+_AUTOMATIC_VARIABLES = (
+    "TORCHINDUCTOR_",
+    "TRITON_CACHE",
+    "PYTEST_",
+    "RANK",
+    "LOCAL_RANK",
+    "WORLD_SIZE",
+    "GLOO_SOCKET",
+    "NCCL_SOCKET",
+)
+"""Torch sets these by itself when it compiles, pytest for each test, and benchgate for ranks."""
 _ISOLATED = "it starts Python with {}, which keeps that from importing this side's code; drop it"
 
 inherited_threads: int | None = None
@@ -179,10 +188,18 @@ class _Child:
         inputs = summarize_inputs(held_values(self._workload.call))
         return {"inputs": inputs, "output": summarize(self._workload.call())}
 
+    def input_keys(self) -> list[str]:
+        return [*answers.inputs_by_key(self._timed_call())]
+
+    def save_answers(self, folder: str, shared: list[str]) -> None:
+        answers.save(self._timed_call(), shared, Path(folder))
+
+    def check_answers(self, folder: str, shared: list[str], tolerances: Json) -> Json:
+        return answers.check(self._timed_call(), shared, Path(folder), tolerances)
+
     def lines_run(self, seconds: float) -> dict[str, list[int]]:
         """Make some calls of this length, and return the lines of changed files that they ran."""
-        assert isinstance(self._workload, TimedCall)
-        return tracing.trace_lines(self._workload.call, self._code, seconds)
+        return tracing.trace_lines(self._timed_call(), self._code, seconds)
 
     def fresh_pages(self) -> int | None:
         with contextlib.suppress(Exception):  # The pilot may have used an iterator up.
@@ -212,7 +229,7 @@ class _Child:
         return [Reading(m, ONCE, s) for m, s in zip(START_UP, seconds, strict=True) if s]
 
     def pin(self, cores: list[int]) -> None:
-        pin(cores)
+        getattr(self._workload, "pin", pin)(cores)
 
     def sample(self, loops: int, count: int) -> Any:
         taken = [self._workload.sample(loops) for _ in range(count)]
@@ -259,6 +276,10 @@ class _Child:
         files = imports.check_origins(self._code)
         return {"source": counter.source, "counts": counts, "files": files}
 
+    def _timed_call(self) -> Callable[[], object]:
+        assert isinstance(self._workload, TimedCall)
+        return self._workload.call
+
     def _settled_call(self, seed: int) -> Callable[[], object] | None:
         """Return the workload's call, in a state that does not depend on how long it was timed."""
         call: Callable[[], object] | None = getattr(self._workload, "call", None)
@@ -267,8 +288,13 @@ class _Child:
         seeds.seed_everything(seed)
         return call
 
-    def _start(self, layout: int | None, own_heap: bool, seed: int) -> None:
-        """Begin a case. ``layout`` seeds a shuffle, and ``own_heap`` keeps glibc's settings."""
+    def _start(self, layout: int | None, own_heap: bool, seed: int, tuning: str | None) -> None:
+        """Begin a case. ``layout`` seeds a shuffle, and ``own_heap`` keeps glibc's settings.
+
+        ``tuning`` is a folder to use in place of Inductor's cache.
+        """
+        if tuning:
+            os.environ["TORCHINDUCTOR_CACHE_DIR"] = tuning
         self._layout = layout
         self._padding = [] if layout is None else shuffle_heap(layout)
         self._started = time.perf_counter() - benchmark_file.import_seconds
@@ -297,7 +323,7 @@ class _Child:
             os.close(self._channel.descriptors[0])
             self._channel.send({"value": None})
             request = self._channel.receive()
-        self._start(request["layout"], request["own_heap"], request["seed"])
+        self._start(request["layout"], request["own_heap"], request["seed"], request["tuning"])
         return Case.from_json(request["case"])
 
     def _enter(self, kind: Json, code: Json) -> Cases:

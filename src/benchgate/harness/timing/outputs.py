@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+from benchgate.authoring import Timed
 from benchgate.errors import InputError
 
 _LAZY = (GeneratorType, CoroutineType, AsyncGeneratorType, map, filter, zip, enumerate)
@@ -26,6 +27,8 @@ _DENORMAL_SHARE = 0.1
 
 def refuse_lazy(returned: object) -> None:
     """Raise if a call only made something that would do the work when consumed."""
+    if isinstance(returned, Timed):
+        raise InputError("the callable returned timed(...); return that from the benchmark itself")
     if isinstance(returned, _LAZY) or type(returned).__module__ == "itertools":
         raise InputError(
             f"the callable returned a {type(returned).__name__} object, whose work never ran; "
@@ -36,7 +39,7 @@ def refuse_lazy(returned: object) -> None:
 def find_unfinished(returned: object) -> str | None:
     """Return the type of an iterator or a pending future that lies anywhere in a value."""
     with contextlib.suppress(Exception):
-        for leaf in itertools.islice(_flatten(returned, _DEPTH), _ELEMENTS):
+        for leaf in itertools.islice(flatten(returned, _DEPTH), _ELEMENTS):
             lazy = isinstance(leaf, (Iterator, *_LAZY)) and not isinstance(leaf, io.IOBase)
             if lazy or (isinstance(leaf, Future | torch.Future) and not leaf.done()):
                 return type(leaf).__name__
@@ -46,7 +49,7 @@ def find_unfinished(returned: object) -> str | None:
 def summarize(value: object) -> list[Any] | None:
     """Return ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
     try:
-        known = (leaf for leaf in _flatten(value, _DEPTH) if isinstance(leaf, _SUMMARIZED))
+        known = (leaf for leaf in flatten(value, _DEPTH) if isinstance(leaf, _SUMMARIZED))
         return [*map(_summary, itertools.islice(known, _LEAVES))] or None
     except Exception:  # An unusual tensor or array has no summary, but can still be timed.
         return None
@@ -55,7 +58,7 @@ def summarize(value: object) -> list[Any] | None:
 def strides(value: object) -> list[list[int]]:
     """Return each tensor's strides, without those of dimensions that have one element."""
     with contextlib.suppress(Exception):  # A sparse or nested tensor has none.
-        tensors = (leaf for leaf in _flatten(value, _DEPTH) if isinstance(leaf, torch.Tensor))
+        tensors = (leaf for leaf in flatten(value, _DEPTH) if isinstance(leaf, torch.Tensor))
         return [
             [stride for stride, size in zip(each.stride(), each.shape, strict=True) if size > 1]
             for each in itertools.islice(tensors, _LEAVES)
@@ -81,23 +84,23 @@ def decay(value: object) -> set[str]:
 
 
 def _floats(value: object, depth: int) -> Iterator[torch.Tensor]:
-    for leaf in _flatten(value, depth):
+    for leaf in flatten(value, depth):
         if isinstance(leaf, float):
             yield torch.tensor(leaf, dtype=torch.float64, device="cpu")
         elif isinstance(leaf, torch.Tensor) and leaf.is_floating_point():
             yield leaf
 
 
-def _flatten(value: object, depth: int) -> Iterator[object]:
+def flatten(value: object, depth: int = _DEPTH) -> Iterator[object]:
     if type(value).__module__ == "numpy" and value.dtype.kind in "biufc":  # type: ignore[attr-defined]
         yield torch.as_tensor(sys.modules["numpy"].require(value, requirements="CW"))
     elif isinstance(value, Mapping | list | tuple):
         items = value.values() if isinstance(value, Mapping) else value
         for item in itertools.islice(items, _ELEMENTS) if depth else ():
-            yield from _flatten(item, depth - 1)
+            yield from flatten(item, depth - 1)
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-        yield from _flatten(fields, depth)
+        yield from flatten(fields, depth)
     else:
         yield value
 

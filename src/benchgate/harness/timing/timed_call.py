@@ -1,5 +1,6 @@
 """The workload of every kind that comes down to calling a Python function."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -23,7 +24,13 @@ _LONGEST_PILOT_SECONDS = 3.0
 _BLOCK_SECONDS = 0.0005
 _SINGLE_CALLS = 8
 _LEAST_WARMUP_SECONDS = 0.002
+_GPU_WARMUP_SECONDS = 0.5
+"""A card that has been idle runs at burst clocks, until its power and heat catch up."""
 _MEMORY_CALLS = 3
+_OTHER_STREAM = (
+    "it leaves work running on another stream, which device_time misses; have the current stream "
+    "wait for it"
+)
 _KEEPS = f"each call keeps more memory, so peak_memory is that of its first {_MEMORY_CALLS} calls"
 
 
@@ -54,19 +61,22 @@ class TimedCall:
     def pilot(self, cores: Sequence[int]) -> Plan:
         first = FirstCall(self.call)
         fill_small_bins()
-        gpu = devices.gpu_in_use()
+        gpu = self._case.needs_gpu or devices.gpu_in_use()
         device_timed = gpu and devices.has_device_time(self._case)
-        self._clock = GpuClock(self.call) if gpu else self._cpu_clock()
+        self._clock = self._new_clock(gpu)
         if not gpu:
-            pin(cores)
+            self.pin(cores)
         self._run(calls=0, seconds=self._least_warmup)
         others = time.process_time() - time.thread_time()
         kept = KeptMemory()
         steady, slowing = self._run_until_steady(kept)
         others = time.process_time() - time.thread_time() - others
-        if device_timed and isinstance(self._clock, GpuClock):
-            self._technique = self._clock.choose_technique()
         doubts, habits = first.compare(steady.seconds, slowing)
+        details = {}
+        if device_timed and isinstance(self._clock, GpuClock):
+            doubts += (_OTHER_STREAM,) * self._clock.leaves_work_behind()
+            details["peak_bytes_per_second"] = self._clock.peak_bandwidth()
+            self._technique = self._clock.choose_technique()
         habits["helped"] = others > 0.2 * _PILOT_SECONDS or has_children()
         warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
         if kept_bytes := kept.bytes_a_call():
@@ -87,6 +97,8 @@ class TimedCall:
             warnings=tuple(warnings),
             doubts=doubts,
             habits=habits,
+            gpus=devices.gpus_in_use(),
+            details=details,
             prepared=isinstance(self.call, Timed),
         )
 
@@ -98,7 +110,7 @@ class TimedCall:
         del first
         self.seconds = self.first_call_seconds = time.perf_counter() - started
         fill_small_bins()  # Again, as the first call's lasting allocations drain the bins.
-        self._clock = GpuClock(self.call) if plan.gpu else self._cpu_clock(plan.background)
+        self._clock = self._new_clock(plan.gpu, plan.background)
         if plan.memory_calls:
             self._clock.wall(plan.memory_calls - 1)
             self._peak = self._memory.readings()
@@ -106,7 +118,9 @@ class TimedCall:
         self._shares_core = plan.shares_core
         # A long call is warmed up by count alone, as a time would round up to a call too many.
         seconds = 0 if plan.shares_core else max(plan.warmup_seconds, _LEAST_WARMUP_SECONDS)
-        self._run(plan.warmup_calls, seconds)
+        if plan.gpu:
+            _end_compile_workers()
+        self._run(plan.warmup_calls, max(seconds, _GPU_WARMUP_SECONDS * plan.gpu))
         if isinstance(self._clock, GpuClock) and plan.technique:
             self._clock.use_technique(plan.technique)
             self._technique = plan.technique
@@ -125,8 +139,13 @@ class TimedCall:
             readings.append(self._clock.peak_memory())
         return readings
 
-    def _cpu_clock(self, background: bool = False) -> CpuClock:
-        """Return the clock. A kind whose loop is not in Python overrides this."""
+    def pin(self, cores: Sequence[int]) -> None:
+        pin(cores)
+
+    def _new_clock(self, gpu: bool, background: bool = False) -> CpuClock | GpuClock:
+        """Return the clock. A workload that is no plain loop in Python overrides this."""
+        if gpu:
+            return GpuClock(self.call, cold=not self._case.warm_cache)
         return CpuClock(self.call, background)
 
     def _run(self, calls: int, seconds: float) -> None:
@@ -165,6 +184,12 @@ class TimedCall:
                     return steady, slowing
                 else:
                     next_look = elapsed * 1.3
+
+
+def _end_compile_workers() -> None:
+    """End Inductor's pool of processes, which would still be starting while samples are taken."""
+    if compiling := sys.modules.get("torch._inductor.async_compile"):
+        compiling.shutdown_compile_workers()
 
 
 def _pace() -> float:

@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +19,7 @@ from benchgate.harness.benchmark_file import run_file
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.timing.outputs import refuse_lazy
+from benchgate.harness.timing.ranks import GroupCall, start_ranks
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Count, Counter, Workload
 from benchgate.kinds.function import Options
@@ -41,12 +42,20 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
 
 
 def run(case: Case, measure: Callable[[Workload], None]) -> None:
-    definition, arguments = _find(case)
-    devices.select(case)
-    memory = HostMemory()
-    with _set_up(definition, arguments) as call:
-        rates = _rates(definition, arguments)
-        measure(TimedCall(case, call, memory, rates, least_warmup=definition.warmup))
+    # Start the ranks first: the file may use the GPU, and a later fork could not.
+    with start_ranks(case) if case.ranks else contextlib.nullcontext() as group:
+        definition, arguments = _find(case)
+        devices.select(case, group.rank if group else None)
+        memory = HostMemory()
+        with _set_up(definition, arguments) as call:
+            rest = memory, _rates(definition, arguments), definition.warmup
+            if not group:
+                measure(TimedCall(case, call, *rest))
+            elif group.rank:
+                group.follow(call)
+            else:
+                measure(GroupCall(case, group, call, *rest))
+                group.dismiss()
 
 
 def count(case: Case, counter: Counter) -> dict[str, Count]:
@@ -132,18 +141,23 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
         parameter: [text for text, _ in named_values(parameter, values)]
         for parameter, values in definition.grid.items()
     }
+    baseline: tuple[Any, ...] = ()
+    if definition.baseline:
+        parameter, value = definition.baseline
+        baseline = parameter, axes[parameter][definition.grid[parameter].index(value)]
     text = _text_of(definition.function, path)
     source = digest(text)
     preload = ("torch._dynamo",) if _USES_DYNAMO.search(text) else ()
     for point in itertools.product(*axes.values()):
         params = dict(zip(axes, point, strict=True))
+        ranks = definition.ranks and params.setdefault("ranks", definition.ranks)
         yield Case(
             kind="function",
             group=path.stem,
             name=name,
             params=params,
             threads=params.get("threads", definition.threads),
-            requires=definition.requires + devices.labels_needed(params),
+            requires=definition.requires + devices.labels_needed(params, ranks),
             timeout=definition.timeout,
             threshold=definition.threshold,
             source=source,
@@ -151,7 +165,18 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
             timed=TIME.name in metrics,
             counted=tuple(name for name in COUNTED if name in metrics),
             preload=preload,
+            ranks=ranks,
+            warm_cache=definition.cache == "warm",
+            baseline=baseline,
+            tolerances=_tolerances(definition.tolerance),
         )
+
+
+def _tolerances(given: Any) -> dict[str, Any] | None:
+    if given == math.inf:
+        return None
+    by_dtype = given if isinstance(given, Mapping) else {} if given is None else {"": given}
+    return {str(dtype).removeprefix("torch."): value for dtype, value in by_dtype.items()}
 
 
 def _text_of(function: Callable[..., Any], path: Path) -> str:
@@ -163,8 +188,10 @@ def _text_of(function: Callable[..., Any], path: Path) -> str:
 
 def _find(case: Case) -> tuple[Definition, dict[str, Any]]:
     """Return a case's definition and arguments, by their names: the sides' grids may differ."""
-    wanted = {parameter: repr(value) for parameter, value in case.params.items()}
     for definition in _load_definitions(Path(case.path)):
+        wanted = {parameter: repr(value) for parameter, value in case.params.items()}
+        if definition.ranks and "ranks" not in definition.grid:
+            wanted.pop("ranks", None)
         if definition.function.__name__ != case.name or definition.grid.keys() != wanted.keys():
             continue
         arguments = {

@@ -49,6 +49,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
                 requires=devices.labels_needed(params),
                 source=source,
                 path=str(path),
+                baseline=("fuser", "no_fuser") if "no_fuser" in options.fusers else (),
             )
 
 

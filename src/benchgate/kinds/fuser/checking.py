@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from benchgate.errors import InputError
+from benchgate.harness.closeness import close, tolerance, widen
 from benchgate.harness.serving.failures import code_for
 from benchgate.kinds.fuser import closeness
 from benchgate.kinds.fuser.graph import Function, Graph, cause
@@ -39,7 +40,7 @@ class Reference:
                 raise
             raise InputError(f"it fails even without a fuser: {cause(error)}") from None
         dtypes = [*graph.narrow_dtypes, *(value.dtype for value in self._values.values())]
-        self._tolerance = max(map(closeness.tolerance, dtypes), default=0.0)
+        self._tolerance = max(map(tolerance, dtypes), default=0.0)
         self._moments = self._moments_of_random_values() if graph.is_random else {}
 
     def check(self, function: Function) -> None:
@@ -97,7 +98,7 @@ class Reference:
                 if not closeness.is_typical(moments, self._moments[name], self._tolerance):
                     return f"{name} is random, and not distributed as it is when unfused"
             elif not _same(value, expected):
-                wrong[name] = ~closeness.close(value, expected, self._tolerance)
+                wrong[name] = ~close(value, expected, self._tolerance)
         others = self._other_right_answers()
         while wrong := {name: mask for name, mask in wrong.items() if mask.any()}:
             if (other := next(others, None)) is None:
@@ -117,7 +118,7 @@ class Reference:
         A fuser rounds differently, and near a pole or a threshold no fixed tolerance covers that.
         """
         with contextlib.suppress(RuntimeError):  # The graph's constants or casts may forbid it.
-            yield self._run(self._unfused, 0, closeness.widen)
+            yield self._run(self._unfused, 0, widen)
         nudge = functools.partial(closeness.nudge, generator=torch.Generator().manual_seed(0))
         for _ in range(_NUDGED_RUNS):
             yield self._run(self._unfused, 0, nudge)

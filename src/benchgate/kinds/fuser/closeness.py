@@ -1,22 +1,9 @@
-"""When two tensors count as the same answer."""
+"""What else counts as a fuser's right answer: one within another's error, or a typical draw."""
 
 import torch
 
-_TOLERANCES = {
-    torch.bfloat16: 3e-2,
-    torch.float16: 4e-3,
-    torch.float32: 1e-4,
-    torch.complex64: 1e-4,
-    torch.float64: 1e-9,
-    torch.complex128: 1e-9,
-}
-_WIDER = {
-    torch.bfloat16: torch.float32,
-    torch.float16: torch.float32,
-    torch.float32: torch.float64,
-    torch.complex64: torch.complex128,
-}
-_SAMPLE = 65_536
+from benchgate.harness.closeness import close, finite_sample, tolerance, widen
+
 _SENSITIVITY = 4
 """A fuser's error may be this many times the difference between two right answers."""
 _DEVIATIONS = 10
@@ -26,23 +13,8 @@ By Student's t with 15 degrees of freedom, chance exceeds that about once in ten
 """
 
 
-def tolerance(dtype: torch.dtype) -> float:
-    return _TOLERANCES.get(dtype, 0.0)
-
-
 def identical(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     return (first == second) | (first.isnan() & second.isnan())
-
-
-def close(actual: torch.Tensor, expected: torch.Tensor, relative: float) -> torch.Tensor:
-    """Return a mask of the elements that agree. Integers, NaN and infinities must be equal."""
-    if not tolerance(expected.dtype):
-        return actual == expected
-    # A value near zero is often the difference of larger ones, and inherits their error. Their
-    # size is taken as the median: a few huge values would raise a mean until anything passed.
-    sizes = _finite_sample(expected).abs()
-    typical = float(sizes[sizes > 0].median().nan_to_num(0))
-    return torch.isclose(widen(actual), widen(expected), relative, relative * typical, True)
 
 
 def explained(
@@ -61,7 +33,7 @@ def moments(values: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
 
     Values are clamped to the bulk of ``like``, so that a heavy tail cannot decide.
     """
-    bulk = _real(_finite_sample(like))
+    bulk = _real(finite_sample(like))
     limit = float(bulk.abs().quantile(0.99)) if len(bulk) else 0.0
     values = _real(values)
     clamped = (values.nan_to_num(0, 0, 0) / (limit or 1)).clamp(-2, 2)
@@ -74,21 +46,11 @@ def is_typical(actual: torch.Tensor, draws: torch.Tensor, relative: float) -> bo
     return bool(((actual - draws.mean(0)).abs() <= allowed).all())
 
 
-def widen(values: torch.Tensor) -> torch.Tensor:
-    return values.to(_WIDER.get(values.dtype, values.dtype))
-
-
 def nudge(values: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
     """Move each value by a few units in its last place."""
     reach = (2 if values.dtype.itemsize == 2 else 8) * torch.finfo(values.dtype).eps
     steps = torch.empty(values.shape, dtype=values.real.dtype)
     return values + values * steps.uniform_(-reach, reach, generator=generator)
-
-
-def _finite_sample(values: torch.Tensor) -> torch.Tensor:
-    flat = values.reshape(-1)
-    picked = flat[:: len(flat) // _SAMPLE | 1]
-    return picked[picked.isfinite()]
 
 
 def _real(values: torch.Tensor) -> torch.Tensor:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from benchgate.harness.timing.cpu_clock import CpuClock
+from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.memory import HostMemory
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.records.case import Case
@@ -42,8 +43,8 @@ class TimedLoop(TimedCall):
         super().__init__(case, lambda: loop.run(1), memory, rates={})
         self._loop = loop
 
-    def _cpu_clock(self, background: bool = False) -> CpuClock:
-        return _LoopClock(self._loop, background)
+    def _new_clock(self, gpu: bool, background: bool = False) -> CpuClock | GpuClock:
+        return super()._new_clock(gpu) if gpu else _LoopClock(self._loop, background)
 
 
 class _LoopClock(CpuClock):

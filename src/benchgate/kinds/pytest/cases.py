@@ -30,7 +30,8 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
     files = {str(item.path): os.path.relpath(item.path) for item in items}
     header = str(path), json.dumps([files, options.args])
     for item, params in zip(items, _parameters(items), strict=True):
-        device = next((v for k, v in params.items() if "device" in k and type(v) is str), "cpu")
+        given = getattr(getattr(item, "callspec", None), "params", {})
+        device = next((plain(value) for key, value in given.items() if "device" in key), "cpu")
         yield Case(
             kind="pytest",
             group=item.path.stem,

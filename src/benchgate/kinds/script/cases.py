@@ -84,6 +84,7 @@ class _Pass(abc.ABC):
         self._script, self._args, self._names = script, args, Names(script)
         self._point: Name | None = None
         self._timings_of_point = 0
+        self._baseline: tuple[Any, ...] = ()
 
     def run(self) -> None:
         with self._as_main():
@@ -106,7 +107,14 @@ class _Pass(abc.ABC):
             dynamo.forget_so_far()
             seed_everything()  # Later inputs must not depend on how many calls were made.
 
-    def point(self, name: str, values: Mapping[str, Any], run: Callable[[], Any]) -> Any:
+    def point(
+        self,
+        name: str,
+        values: Mapping[str, Any],
+        run: Callable[[], Any],
+        baseline: tuple[Any, ...],
+    ) -> Any:
+        self._baseline = baseline
         self._point, self._timings_of_point = self._names.of_point(name, values), 0
         seed_everything()
         try:
@@ -158,7 +166,12 @@ class _Listing(_Pass):
         seconds, error = _call_once(timing)
         if name:
             on_gpu = devices.gpu_in_use() and torch.cuda.memory_allocated() > 0
-            self._add(name, timing.threads, on_gpu or self._lacks_gpu or _lacks_gpu(error))
+            self._add(
+                name,
+                timing.threads,
+                on_gpu or self._lacks_gpu or _lacks_gpu(error),
+                timing.warm_cache,
+            )
         return seconds
 
     def _run_point(self, name: Name, run: Callable[[], Any]) -> Any:
@@ -170,7 +183,7 @@ class _Listing(_Pass):
                 self._add(name, 1, self._lacks_gpu or _lacks_gpu(error))
             return None
 
-    def _add(self, name: Name, threads: int, gpu: bool) -> None:
+    def _add(self, name: Name, threads: int, gpu: bool, warm_cache: bool = False) -> None:
         if len(self.cases) >= MAX_CASES:
             raise SystemExit(f"more than {MAX_CASES:,} timings, which is the limit")
         on_cpu = name[1].get("device") == "cpu"
@@ -185,6 +198,8 @@ class _Listing(_Pass):
                 source=self._source,
                 path=str(self._script),
                 header=(str(self._script), ""),
+                warm_cache=warm_cache,
+                baseline=self._baseline if self._point else (),
                 spec=spec | {"args": list(self._args)},
             )
         )

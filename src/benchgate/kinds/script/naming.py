@@ -25,7 +25,7 @@ class Names:
     def __init__(self, script: Path) -> None:
         self._script = str(script)
         self._uses: Counter[str] = Counter()
-        self._work: set[tuple[str, str]] = set()
+        self._taken: set[str] = set()
 
     def of_timing(self, timing: Timing) -> Name | None:
         """Return its name, or None if it repeats an earlier timing."""
@@ -35,10 +35,11 @@ class Names:
         if timing.threads != 1:
             params["threads"] = timing.threads
         name = str(timing.label or _text(timing.subject))
-        if timing.work:
-            if (key := (canonical_json([name, params]), timing.work)) in self._work:
+        if timing.timer is not None:
+            lines = [frame.f_lineno for frame in self._stack()]
+            if (key := canonical_json([name, params, timing.timer, lines])) in self._taken:
                 return None
-            self._work.add(key)
+            self._taken.add(key)
         return self.distinct((name, params))
 
     def of_point(self, name: str, values: Mapping[str, Any]) -> Name:
@@ -52,12 +53,13 @@ class Names:
 
     def _site(self) -> dict[str, Any]:
         """Return the script's loop variables and arguments, from its outermost frame inwards."""
-        stack = [f for f, _ in traceback.walk_stack(sys._getframe()) if self._is_script(f)]
+        stack = self._stack()
         found = {key: plain(value) for frame in stack[::-1] for key, value in _variables(frame)}
         return {key: value for key, value in found.items() if value is not NOT_PLAIN}
 
-    def _is_script(self, frame: FrameType) -> bool:
-        return frame.f_code.co_filename == self._script
+    def _stack(self) -> list[FrameType]:
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        return [frame for frame in frames if frame.f_code.co_filename == self._script]
 
 
 def _variables(frame: FrameType) -> Iterator[tuple[str, Any]]:

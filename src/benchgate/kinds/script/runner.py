@@ -5,6 +5,7 @@ It never goes back, so each of a case's rounds still has a process of its own.
 """
 
 import contextlib
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,12 +28,13 @@ _MOST_WAITING = 12
 
 @dataclass
 class _Group:
-    """Children that were started together, and are at the same timing."""
+    """Children that were started together, and wait at a timing."""
 
     key: object
     children: list[Child]
     ending: contextlib.ExitStack
-    position: int
+    position: tuple[int, ...]
+    """Each side's, which differ where a provider is ranked against its baseline."""
 
 
 class _Waiting:
@@ -40,9 +42,11 @@ class _Waiting:
         self._groups: list[_Group] = []
         self._most = _MOST_WAITING
 
-    def take(self, key: object, position: int) -> _Group | None:
+    def take(self, key: object, position: tuple[int, ...]) -> _Group | None:
         """Return the group that is nearest to a timing and still before it."""
-        fit = (g for g in self._groups if g.key == key and g.position < position)
+        fit = (
+            g for g in self._groups if g.key == key and all(map(operator.lt, g.position, position))
+        )
         if group := max(fit, key=lambda group: group.position, default=None):
             self._groups.remove(group)
             if not all(child.alive for child in group.children):
@@ -105,7 +109,7 @@ class _ScriptTrial(PythonTrial):
         reusable = purpose in ("pilot", "round")
         scripts = {side: (self.cases[side].path, self.cases[side].spec["args"]) for side in logs}
         key = purpose, scripts, server, origins, purpose == "round" and self.heap.hides_a_change
-        position = self.case.spec["position"]
+        position = tuple(self.cases[side].spec["position"] for side in sorted(logs))
         group = self.waiting.take(key, position) if reusable else None
         with group.ending if group else contextlib.ExitStack() as ending:
             if group:

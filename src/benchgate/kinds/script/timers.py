@@ -8,21 +8,21 @@ import importlib.abc
 import importlib.machinery
 import inspect
 import itertools
+import re
 import sys
 import traceback
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Protocol
-
-import torch
 
 from benchgate.authoring import Timed
 from benchgate.kinds.snippets import loop_function
 
 _TUNERS = ("/triton/runtime/autotuner.py", "/triton_heuristics.py", "/_dynamo/convert_frame.py")
 """Files that time kernels in order to choose one. They get real timings."""
+_PROVIDER = re.compile("provider|impl|backend|kernel|method|library", re.IGNORECASE)
+_REFERENCE = re.compile("torch|cublas|eager|baseline|ref|huggingface", re.IGNORECASE)
 _UNMEASURED = 1.0
 """What a ``perf_report`` is told of a point that was not run."""
 
@@ -36,20 +36,25 @@ class Timing:
     label: str | None = None
     labels: dict[str, Any] = field(default_factory=dict)
     threads: int = 1
-    work: str = ""
-    """If not empty, a timing with the same name and the same ``work`` is a repeat of this one."""
+    warm_cache: bool = False
+    timer: int | None = None
+    """Numbers a ``Timer``. To use one again, from the same place in the script, is a repeat."""
 
 
 class Listener(Protocol):
     def time(self, timing: Timing) -> float:
         """Return the seconds to tell the script."""
 
-    def point(self, name: str, values: Mapping[str, Any], run: Callable[[], Any]) -> Any:
+    def point(
+        self,
+        name: str,
+        values: Mapping[str, Any],
+        run: Callable[[], Any],
+        baseline: tuple[Any, ...],
+    ) -> Any:
         """Return ``run()`` for a point of a ``perf_report``, or None to leave the point out."""
 
 
-_numbers: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
-"""A number for each object among timers' globals. Its id could pass to a later object."""
 _next_number = itertools.count()
 listener: Listener | None = None
 """None while timers are to do their real work."""
@@ -106,7 +111,7 @@ def _patch_triton(testing: Any) -> None:
     _replace(testing.Mark, "run", _perf_report)
 
 
-def _do_bench(listener: Listener, given: dict[str, Any], _: object) -> float | list[float]:
+def _do_bench(listener: Listener, given: dict[str, Any], original: Any) -> float | list[float]:
     function, tensors = given["fn"], given.get("grad_to_none")
 
     def without_gradients() -> Callable[[], object]:
@@ -115,7 +120,8 @@ def _do_bench(listener: Listener, given: dict[str, Any], _: object) -> float | l
         return function  # type: ignore[no-any-return]
 
     call = function if tensors is None else Timed(without_gradients)
-    milliseconds = 1000 * listener.time(Timing(lambda: call, function))
+    warm = "cudagraph" in original.__name__
+    milliseconds = 1000 * listener.time(Timing(lambda: call, function, warm_cache=warm))
     if (quantiles := given.get("quantiles")) is not None:
         return [milliseconds] * len(quantiles) if len(quantiles) != 1 else milliseconds
     return [milliseconds] if given.get("return_mode") == "all" else milliseconds
@@ -131,12 +137,22 @@ def _perf_report(listener: Listener, given: dict[str, Any], original: Any) -> An
         for values in _points(bench):
             values |= passed
             run = functools.partial(mark.fn, **values)
-            result = listener.point(bench.plot_name or mark.fn.__name__, values, run)
+            result = listener.point(
+                bench.plot_name or mark.fn.__name__, values, run, _baseline(bench)
+            )
             results.append(_UNMEASURED if result is None else result)
     if not given.get("return_df"):
         return None
     replayed = iter(results)
     return original(type(mark)(lambda **_: next(replayed), mark.benchmarks), return_df=True)
+
+
+def _baseline(bench: Any) -> tuple[Any, ...]:
+    """Return the argument that names providers, with torch's or else the first; or nothing."""
+    lines = [line for line in bench.line_vals if isinstance(line, str)]
+    if not (lines[1:] and _PROVIDER.search(bench.line_arg)):
+        return ()
+    return bench.line_arg, min(lines, key=lambda line: not _REFERENCE.search(line))
 
 
 def _points(bench: Any) -> Iterator[dict[str, Any]]:
@@ -158,15 +174,14 @@ def _timer(listener: Listener, given: dict[str, Any], original: Any) -> Any:
         return original(**given)
     task = timer._task_spec
     labels = {key: getattr(task, key) for key in ("sub_label", "description", "env")}
-    named = [item for item in timer._globals.items() if not item[0].startswith("__")]
-    work = repr([task.setup, task.stmt, *(_outline(value) for _, value in named)])
+    number = vars(timer).setdefault("_benchgate_number", next(_next_number))
     timing = Timing(
         functools.partial(_statement, task.setup, task.stmt, timer._globals),
         task.stmt,
         task.label,
         {key: str(value) for key, value in labels.items() if value is not None},
         task.num_threads,
-        vars(timer).setdefault("_benchgate_work", work),
+        timer=number,
     )
     return Measurement(number_per_run=1, raw_times=[listener.time(timing)], task_spec=task)
 
@@ -176,15 +191,3 @@ def _statement(setup: str, statement: str, names: dict[str, Any]) -> Callable[[]
     exec(compile(loop_function(setup, statement, "<timed>"), "<timed>", "exec"), names, made)
     next(frame := made["benchgate_frame"]())
     return functools.partial(frame.send, (None,))
-
-
-def _outline(value: object) -> object:
-    """Return what tells one of a timer's globals from another that would cost something else."""
-    if isinstance(value, torch.Tensor):
-        return value.shape, value.dtype, value.device, value.is_contiguous(), value.requires_grad
-    if isinstance(value, int | float | str | ModuleType):
-        return value
-    try:
-        return _numbers.setdefault(value, next(_next_number))
-    except TypeError:  # It has no hash or no weak reference, and is taken to be new.
-        return next(_next_number)

@@ -48,6 +48,7 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
                 threads=options.threads,
                 source=digest(content, backend.listed_as, backend.class_name),
                 prebuild=True,
+                baseline=("backend", backends[0].name) if backends[1:] else (),
                 spec={
                     "input": str(path),
                     "digest": content,

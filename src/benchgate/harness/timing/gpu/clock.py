@@ -1,20 +1,20 @@
 """Wall time, device time and peak memory of a call that runs on the GPU."""
 
-import statistics
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from benchgate.authoring import Timed
 from benchgate.harness.timing.gpu.device import CaptureError, Device
 from benchgate.harness.timing.gpu.graph import Graph, capture_graph
-from benchgate.harness.timing.gpu.spans import Spans, time_steps
+from benchgate.harness.timing.gpu.spans import time_steps
 from benchgate.harness.workload import DEVICE_TIME_METHODS, Reading
-from benchgate.records.metric import DEVICE_TIME, PEAK_DEVICE_MEMORY, TIME
+from benchgate.records.metric import DEVICE_TIME, GPU_CLOCK, PEAK_DEVICE_MEMORY, TIME
 
-_SHORT_CALL = 50e-6
-"""Shorter calls are timed in a graph: a pair of events each would be much of the reading."""
-_SHORTEST_KERNEL = 0.2e-6
-_SLOWEST_CAPTURED_CALL = 1e-3
+_BATCH = 100
+"""A replay runs no Python. Whole hundreds of calls give its true share to work that is launched
+only on every second, tenth or hundredth."""
+_MOST_BATCH_SECONDS = 0.1
+_TRACE_RESOLUTION = 2e-6
 _PROBE_SECONDS = 0.02
 _MAX_PROBE_CALLS = 20
 _OWN_LAUNCHES = 50e-6
@@ -25,8 +25,11 @@ _MAX_LEAD = 1.0
 
 
 class GpuClock:
-    def __init__(self, call: Callable[[], object], device: Device | None = None) -> None:
-        self._call = call
+    def __init__(
+        self, call: Callable[[], object], device: Device | None = None, cold: bool = True
+    ) -> None:
+        """With ``cold``, the L2 cache is flushed before each call whose device time is taken."""
+        self._call, self._cold = call, cold
         self._device = device or Device()
         self._technique = "events"
         self._graph: Graph | None = None
@@ -64,16 +67,28 @@ class GpuClock:
         # with any lead.
         for margin in (2.0, 4.0, _MAX_MARGIN):
             lead = _lead(self._launch_seconds, margin)
-            spans = time_steps(self._device, self._call, calls, lead=lead, flush=True)
+            spans = time_steps(self._device, self._call, calls, lead=lead, flush=self._cold)
             if not spans.late:
-                return "graph" if self._suits_graph(spans) else "queued"
+                return "graph" if self._suits_graph() else "queued"
         return "events"
 
     def use_technique(self, name: str) -> None:
         """Adopt the pilot's technique. Raise CaptureError if its graph can no longer be made."""
-        self._technique = name
-        with self._own_memory():
-            self._graph = capture_graph(self._device, self._call) if name == "graph" else None
+        self._technique, self._graph = name, None
+        self._device.calibrate()  # Again, now that the card has the clocks of a busy one.
+        if name == "graph":
+            self.wall(1)
+            with self._own_memory():
+                self._graph = capture_graph(self._device, self._call, self._batch())
+
+    def leaves_work_behind(self) -> bool:
+        """Return whether a kernel of the call ends after the current stream has gone past it."""
+        ready = self._call.prepare() if isinstance(self._call, Timed) else self._call
+        kernels = self._device.kernels(ready)
+        return any(end > kernels.joined + _TRACE_RESOLUTION for end in kernels.ends)
+
+    def peak_bandwidth(self) -> float | None:
+        return self._device.peak_bandwidth()
 
     def device_time(self, loops: int) -> list[Reading]:
         """Measure for about as long as the wall block of ``loops`` calls just took."""
@@ -84,7 +99,7 @@ class GpuClock:
         step_seconds = lead + (graph.seconds if graph else self._wall_seconds)
         steps = max(1, round(loops * self._wall_seconds / step_seconds))
         step = graph.replay if graph else self._call
-        spans = time_steps(self._device, step, steps, lead=lead, flush=graph is None)
+        spans = time_steps(self._device, step, steps, lead=lead, flush=self._cold)
 
         late = held and spans.late
         self._margin = min(max(self._margin * (2 if late else 0.9), _MIN_MARGIN), _MAX_MARGIN)
@@ -92,9 +107,11 @@ class GpuClock:
         # Take the mean of all steps: a median, or dropping late ones, would hide a rare cost.
         seconds = sum(spans.seconds) / calls
         disturbed = late or bool(self._device.throttled())
-        return [
-            Reading(DEVICE_TIME, DEVICE_TIME_METHODS[self._technique], seconds, calls, disturbed)
-        ]
+        method = f"{DEVICE_TIME_METHODS[self._technique]}, {'cold' if self._cold else 'warm'} L2"
+        readings = [Reading(DEVICE_TIME, method, seconds, calls, disturbed)]
+        if megahertz := self._device.clock_mhz():
+            readings.append(Reading(GPU_CLOCK, "NVML", megahertz))
+        return readings
 
     def peak_memory(self) -> Reading:
         return Reading(PEAK_DEVICE_MEMORY, "torch allocator peak", self._peak())
@@ -102,6 +119,8 @@ class GpuClock:
     def _block(self, call: Callable[[], object], loops: int) -> tuple[float, float]:
         """Return the seconds until the calls were launched, and until they had finished."""
         device = self._device
+        # Run a kernel first, or the switch from the other side's context would be timed.
+        device.block(0)
         device.synchronize()
         began = device.host_time()
         for _ in range(loops):
@@ -110,20 +129,23 @@ class GpuClock:
         device.synchronize()
         return launched - began, device.host_time() - began
 
-    def _suits_graph(self, spans: Spans) -> bool:
-        if isinstance(self._call, Timed):  # A replay could not leave its first step out.
+    def _suits_graph(self) -> bool:
+        # A replay could leave out neither an untimed step, nor a flush of the cache.
+        if self._cold or isinstance(self._call, Timed):
             return False
-        if statistics.median(spans.seconds) >= _SHORT_CALL:
-            return False
-        if self._wall_seconds > _SLOWEST_CAPTURED_CALL:
-            return False
+        eager = len(self._device.kernels(lambda: self._block(self._call, self._batch())).ends)
         try:
             with self._own_memory():
-                graph = capture_graph(self._device, self._call)
+                graph = capture_graph(self._device, self._call, self._batch())
         except CaptureError:
             return False
-        # Refuse a graph that replays in no time, which means that the work escaped the capture.
-        return graph.seconds / graph.calls >= _SHORTEST_KERNEL
+        # A kernel that is launched on no stream escapes the capture, and its replay leaves it out.
+        replayed = len(self._device.kernels(graph.replay).ends)
+        return replayed * self._batch() >= eager * graph.calls > 0
+
+    def _batch(self) -> int:
+        """Return the calls to capture together: a hundred, or fewer of a long call."""
+        return max(1, min(_BATCH, int(_MOST_BATCH_SECONDS / self._wall_seconds)))
 
     def _peak(self) -> int:
         return max(self._peak_bytes, self._device.peak_bytes() - self._own_bytes)

@@ -1,19 +1,28 @@
 """The current GPU. Every call that timing makes to ``torch.cuda``, which ROCm shares, is here."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+from torch.autograd.profiler import profile
 
 from benchgate.harness.timing.gpu.throttle import ThrottleSensor
 
 Event = torch.cuda.Event
 
+_BLOCKING_KERNEL = "spin_kernel"
 _CALIBRATION_CYCLES = 1_000_000
 # The largest last-level cache of an AMD card. It lies behind the L2 that the card reports.
 _AMD_LAST_LEVEL_BYTES = 256 * 2**20
+
+
+class Kernels(NamedTuple):
+    ends: list[float]
+    joined: float
+    """When the current stream had done its part of the call."""
 
 
 class CaptureError(Exception):
@@ -39,6 +48,9 @@ class Device:
         # Flush with twice the cache's size, since eviction is not strictly oldest first.
         self._flush_buffer = torch.empty(2 * cache_bytes // 4, dtype=torch.int32, device="cuda")
         self.flush()
+        self.calibrate()
+
+    def calibrate(self) -> None:
         self._cuda._sleep(_CALIBRATION_CYCLES)
         start = self.record()
         self._cuda._sleep(_CALIBRATION_CYCLES)
@@ -103,6 +115,37 @@ class Device:
             graph.capture_end()
         replay: Callable[[], object] = graph.replay
         return replay
+
+    def kernels(self, call: Callable[[], object]) -> Kernels:
+        """Make a call under the profiler, and return its kernels and copies on every stream."""
+        self.synchronize()
+        with profile(use_kineto=True, use_device="cuda") as profiler:
+            call()
+            self.block(0)
+            self.synchronize()
+        events = [
+            event
+            for event in profiler.kineto_results.events()
+            if event.device_type().name != "CPU" and not event.is_user_annotation()
+        ]
+        zero = min((event.start_ns() for event in events), default=0)
+        marks = [
+            (event.start_ns() - zero) / 1e9 for event in events if _BLOCKING_KERNEL in event.name()
+        ]
+        ends = [
+            (event.end_ns() - zero) / 1e9
+            for event in events
+            if _BLOCKING_KERNEL not in event.name()
+        ]
+        return Kernels(ends, max(marks, default=math.inf))
+
+    def peak_bandwidth(self) -> float | None:
+        """Return the bytes a second of the card's memory, which moves data twice a cycle."""
+        kilohertz = getattr(self._properties, "memory_clock_rate", 0)
+        return 2 * 1e3 * kilohertz * getattr(self._properties, "memory_bus_width", 0) / 8 or None
+
+    def clock_mhz(self) -> int | None:
+        return self._sensor.clock_mhz()
 
     def throttled(self) -> bool | None:
         return self._sensor.read()

@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from benchgate.harness.timing.gpu.device import Device
 from benchgate.harness.timing.gpu.spans import time_steps
 
-# Calls are captured in whole hundreds. A replay runs no Python, and this gives its true share to
-# work that is launched only on every second, tenth or hundredth call.
-_BATCH = 100
 _MAX_BATCHES = 10
 _REPLAY_SECONDS = 2e-3
 
@@ -24,11 +21,11 @@ class Graph:
     """What launching one replay takes on the host."""
 
 
-def capture_graph(device: Device, call: Callable[[], object]) -> Graph:
-    """Capture enough calls to dwarf the events' cost. Raises CaptureError."""
-    graph = _capture(device, call, _BATCH)
+def capture_graph(device: Device, call: Callable[[], object], batch: int) -> Graph:
+    """Capture enough batches of calls to dwarf the events' cost. Raises CaptureError."""
+    graph = _capture(device, call, batch)
     batches = math.ceil(_REPLAY_SECONDS / max(graph.seconds, _REPLAY_SECONDS / _MAX_BATCHES))
-    return graph if batches == 1 else _capture(device, call, batches * _BATCH)
+    return graph if batches == 1 else _capture(device, call, batches * batch)
 
 
 def _capture(device: Device, call: Callable[[], object], calls: int) -> Graph:

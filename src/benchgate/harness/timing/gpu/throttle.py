@@ -1,17 +1,18 @@
-"""Whether an NVIDIA card is being held below its clock.
+"""An NVIDIA card's clock, and whether it is being held down.
 
 NVML is called through ctypes because the interpreter under test need not have its bindings.
 """
 
 import ctypes
 
-_POWER_CAP = 0x04
 _HARDWARE_SLOWDOWN = 0x08
 _SOFTWARE_THERMAL = 0x20
 _HARDWARE_THERMAL = 0x40
 _POWER_BRAKE = 0x80
-# NVML's other reasons, such as idling and clocks that an operator locked, disturb nothing.
-_THROTTLED = _POWER_CAP | _HARDWARE_SLOWDOWN | _SOFTWARE_THERMAL | _HARDWARE_THERMAL | _POWER_BRAKE
+# NVML's other reasons disturb nothing. The power cap is how a busy card normally runs, and to leave
+# those samples out would favour the burst clocks of one that has been idle.
+_THROTTLED = _HARDWARE_SLOWDOWN | _SOFTWARE_THERMAL | _HARDWARE_THERMAL | _POWER_BRAKE
+_SM_CLOCK = 1
 
 
 class ThrottleSensor:
@@ -37,3 +38,10 @@ class ThrottleSensor:
             self._handle, ctypes.pointer(reasons)
         )
         return None if status else bool(reasons.value & _THROTTLED)
+
+    def clock_mhz(self) -> int | None:
+        clock = ctypes.c_uint()
+        if self._nvml is None:
+            return None
+        status = self._nvml.nvmlDeviceGetClockInfo(self._handle, _SM_CLOCK, ctypes.pointer(clock))
+        return None if status else clock.value
