@@ -2,16 +2,19 @@
 #   CPU:  docker build -t benchgate .
 #   CUDA: docker build -t benchgate:cuda --build-arg TORCH_INDEX=https://pypi.org/simple .
 # Torch's CUDA wheels bring their own libraries, so both start from the same image.
-FROM python:3.11-slim-bookworm
+# For nvcc or ROCm, give another BASE: see docs/gpu.md.
+ARG BASE=python:3.11-slim-bookworm
+FROM $BASE
 
 # Git for checkouts, g++ for Inductor and C++ snippets, valgrind for instruction counts.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends g++ git openssh-client tini valgrind \
+    && apt-get install -y --no-install-recommends g++ git openssh-client python3-dev \
+        python3-venv tini valgrind \
     && rm -rf /var/lib/apt/lists/*
 
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 COPY constraints.txt /tmp/source/
-RUN python -m venv /opt/benchgate \
+RUN python3 -m venv /opt/benchgate \
     && /opt/benchgate/bin/pip install --no-cache-dir --index-url "$TORCH_INDEX" \
         --constraint /tmp/source/constraints.txt torch
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 SUITE ?= smoke
 BIN := .venv/bin
 
-.PHONY: setup run test test-fast lint gpu-check
+.PHONY: setup run test test-fast lint gpu-check gpu-rehearsal
 
 setup: .venv/installed
 
@@ -32,3 +32,6 @@ lint: setup
 # Uses the machine's own torch, and installs nothing.
 gpu-check:
 	PYTHONPATH=src$(if $(PYTHONPATH),:$(PYTHONPATH)) $(PYTHON) benchmarks/gpu_check.py
+
+gpu-rehearsal:
+	TRITON_INTERPRET=1 $(MAKE) gpu-check PYTHONPATH=benchmarks/simulated_gpu:.tools/triton

@@ -88,3 +88,10 @@ def test_only_visible_cards_are_listed_in_hips_order(amd_smi, variables, indices
 def test_a_broken_tool_means_no_cards(amd_smi, monkeypatch, script):
     monkeypatch.setattr(amd, "TIMEOUT_SECONDS", 0.3)
     assert read_amd_gpus(amd_smi(script)) == []
+
+
+def test_amd_smi_is_found_in_rocms_own_folder(tmp_path):
+    (tool := tmp_path / "bin" / "amd-smi").parent.mkdir()
+    tool.write_text(f"#!/bin/sh\necho '{json.dumps(STATIC)}'")
+    tool.chmod(0o755)
+    assert len(read_amd_gpus({"ROCM_PATH": str(tmp_path)})) == 3

@@ -39,7 +39,7 @@ def test_other_gpus_are_another_history(host, h100):
 
 def test_labels_name_the_cpu_and_each_kind_of_gpu_once(host, h100):
     assert derive_labels(host, []) == ("cpu", "x86_64")
-    assert derive_labels(host, [h100, h100])[2:] == ("gpu", "cuda", "h100", "sm_90")
+    assert derive_labels(host, [h100, h100])[2:] == ("gpu", "cuda", "h100", "sm_90", "2gpus")
     mi300x = Gpu("amd", 0, "AMD Instinct MI300X OAM", architecture="gfx942")
     assert derive_labels(host, [mi300x])[2:] == ("gpu", "rocm", "mi300x", "gfx942")
 

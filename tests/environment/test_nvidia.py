@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from benchgate.environment.nvidia import read_nvidia_gpus
+from benchgate.environment.nvidia import locked_clocks, read_nvidia_gpus
 from benchgate.records.environment import Gpu
 
 UUIDS = {0: "GPU-aa11", 1: "GPU-aa22", 2: "GPU-bb33", "first": "MIG-01", "second": "MIG-02"}
@@ -37,6 +37,7 @@ def nvml(monkeypatch):
         DeviceGetClockInfo=lambda _, clock: clocks[clock],
         DeviceGetMaxClockInfo=lambda *_: 1980,
         DeviceGetComputeRunningProcesses=lambda _: users,
+        DeviceGetCpuAffinity=refuse,
         DeviceGetMaxMigDeviceCount=lambda _: 7,
         DeviceGetMigDeviceHandleByIndex=refuse,
     )
@@ -86,3 +87,21 @@ def test_a_mig_partition_does_not_pass_for_the_whole_card(nvml):
     [named] = read_nvidia_gpus({"CUDA_VISIBLE_DEVICES": "MIG-02"})
     assert (named.index, named.model, named.uuid) == (1, "H100 MIG 1g.10gb", "MIG-02")
     assert read_nvidia_gpus({"CUDA_VISIBLE_DEVICES": "1"})[0].uuid == "MIG-01"
+
+
+def test_a_card_knows_the_cores_of_its_numa_node(nvml):
+    nvml(DeviceGetCpuAffinity=lambda *_: [0b1100, 0b1])
+    assert read_nvidia_gpus({})[0].cores == (2, 3, 64)
+
+
+def test_the_driver_is_held_while_clocks_are_locked_and_they_are_restored_after_an_error(nvml):
+    gpus, done = read_nvidia_gpus({})[:1], []
+    nvml(
+        DeviceGetHandleByUUID=str,
+        DeviceSetGpuLockedClocks=lambda *given: done.append(given),
+        DeviceResetGpuLockedClocks=lambda _: done.append("reset"),
+        Shutdown=lambda: done.append("shutdown"),
+    )
+    with pytest.raises(KeyboardInterrupt), locked_clocks(gpus, 1200):
+        raise KeyboardInterrupt
+    assert done == [("GPU-aa11", 1200, 1200), "reset", "shutdown"]

@@ -181,3 +181,10 @@ def test_an_agent_s_checkout_has_the_submodules(project, order, tmp_path, monkey
     with Clone(str(project.folder)).updated() as clone:
         clone.fetch_submodules(clone.commit(commit))
     assert (Copy.of(clone.folder, commit).folder / "third_party/kernel.h").read_text() == "first"
+
+
+def test_the_ranks_that_benchmarks_ask_for_are_read_from_their_text(project, order):
+    assert order().ranks == 0
+    project.write("more/ddp.py", "@benchmark(ranks=[2, 4], threads=8)")
+    project.commit()
+    assert order().ranks == 4

@@ -67,3 +67,19 @@ def test_an_agent_for_one_gpu_sees_only_it_and_has_cores_of_its_own(monkeypatch)
     assert pinned == [[0, 2, 4, 6], [1, 3, 5, 7]]
     with pytest.raises(InputError, match=r"no GPU 2 here.*1 \(H100\)"):
         confine_to(gpus, 2)
+
+
+def test_an_amd_card_is_named_by_uuid_and_gets_the_cores_of_its_numa_node(monkeypatch):
+    pinned = []
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(4)))
+    monkeypatch.setattr(os, "sched_setaffinity", lambda _, cores: pinned.append(cores))
+    confine_to([Gpu("amd", n, "MI300X", f"GPU-{n}", cores=(2 * n, 2 * n + 1)) for n in (0, 1)], 1)
+    assert (os.environ, pinned) == ({"ROCR_VISIBLE_DEVICES": "GPU-1"}, [[2, 3]])
+
+
+def test_a_suite_with_ranks_goes_to_hardware_with_a_gpu_for_each(tmp_path):
+    big = Agent("c", Machine(("cuda", "2gpus"), "two", "two H100", "c"), "idle")
+    order = Order(new_run("suite", True), "smoke", {"gpu": Target(("cuda",))}, ranks=2)
+    agents = [agent("a", "h100"), agent("b", "h100"), big]
+    assert place_targets(order, agents, open_store(str(tmp_path)))["gpu"].fingerprint == "two"

@@ -4,6 +4,7 @@ import time
 import pytest
 import torch
 
+from benchgate.harness.profiling.charging import profile_time
 from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.gpu.device import CaptureError, Device
 
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.gpu
 
 def ready(call, technique=None):
     call()
-    clock = GpuClock(call)
+    clock = GpuClock(call, cold=technique != "graph")
     clock.use_technique(technique or clock.choose_technique())
     return clock
 
@@ -36,7 +37,57 @@ def test_the_technique_suits_the_call(small, large):
     calls = {"graph": small.sin, "queued": large.sin, "events": lambda: small.sum().item()}
     for technique, call in calls.items():
         call()
-        assert GpuClock(call).choose_technique() == technique
+        assert GpuClock(call, cold=technique != "graph").choose_technique() == technique
+
+
+def test_the_profiler_sees_each_kernel_of_a_replay(small):
+    (device := Device()).prepare()
+    replay = device.capture(lambda: small.sin().cos(), 10)
+    assert (
+        len(device.kernels(replay).ends)
+        == 10 * len(device.kernels(lambda: small.sin().cos()).ends)
+        == 20
+    )
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_work_left_on_another_stream_is_noticed(large, joined):
+    stream = torch.cuda.Stream()
+
+    def call():
+        with torch.cuda.stream(stream):
+            for _ in range(20):
+                large.sin_()
+        if joined:
+            torch.cuda.current_stream().wait_stream(stream)
+
+    call()
+    assert GpuClock(call).leaves_work_behind() is not joined
+
+
+def test_a_cold_cache_slows_a_kernel_whose_data_fit_in_it():
+    x = torch.ones(2**21, device="cuda")
+    clocks = [GpuClock(x.sum, cold=cold) for cold in (True, False)]
+    for clock in clocks:
+        clock.use_technique("queued")
+    cold, warm = (measure(clock)[1] for clock in clocks)
+    assert cold > warm
+
+
+def test_a_large_copy_comes_near_the_peak_bandwidth_but_not_past_it(large):
+    clock = ready(large.clone)
+    assert 0.4 < 2 * large.nbytes / measure(clock)[1] / clock.peak_bandwidth() < 1
+
+
+def test_kernels_are_charged_to_the_line_that_launched_them(large):
+    def call():
+        large[:8].sin()
+        large.sort()
+
+    call()
+    profile = profile_time(call, 1, [__file__], gpu=True, once=False)
+    stack, _ = max(profile.by_stack("device_time", lambda f: f), key=lambda pair: pair[1])
+    assert stack[0].line == call.__code__.co_firstlineno + 2
 
 
 def test_the_two_times_agree_when_the_device_is_the_bottleneck(large):
@@ -91,3 +142,4 @@ def test_peak_memory_leaves_out_the_clocks_buffers(small, technique):
 @pytest.mark.skipif(torch.version.hip is not None, reason="throttling is read through NVML")
 def test_the_driver_says_whether_the_card_is_throttled():
     assert Device().throttled() is not None
+    assert Device().clock_mhz() > 100

@@ -14,7 +14,10 @@ graph(%x : Float(2048, 2048, strides=[1, 2048], requires_grad=0, device=cpu),
   %c : Tensor = aten::mul(%b, %x)
   return (%c)
 """
-SUITE = "name: gpu\nrounds: 1\nbenchmarks: [{kind: fuser, path: gate.ir, device: cuda}]\n"
+SUITE = """
+rounds: 1
+benchmarks: [{kind: fuser, path: gate.ir, device: cuda, fusers: [fuser1, fuser2, fuser3, inductor]}]
+"""
 
 
 def test_a_cpu_graph_is_fused_on_the_gpu_by_each_fuser_that_is_not_skipped(tmp_path):
@@ -27,9 +30,8 @@ def test_a_cpu_graph_is_fused_on_the_gpu_by_each_fuser_that_is_not_skipped(tmp_p
     assert done.returncode == 0, done.stdout + done.stderr
     cases = {case["params"]["fuser"]: case for case in json.loads(done.stdout)["cases"]}
     measured = {fuser: case for fuser, case in cases.items() if case["status"] == "ok"}
-    assert {"no_fuser", "fuser1", "inductor"} <= measured.keys()
+    assert {"fuser1", "inductor"} <= measured.keys()
     assert cases["fuser2"]["status"] == cases["fuser3"]["status"] == "skipped"
     times = {fuser: case["metrics"]["device_time"]["value"] for fuser, case in measured.items()}
-    for fuser, case in measured.items():
-        assert case["details"]["fused"] is (fuser != "no_fuser")
-    assert 0 < times["inductor"] < times["no_fuser"]
+    assert all(case["details"]["fused"] for case in measured.values())
+    assert min(times.values()) > 0

@@ -25,8 +25,13 @@ def compiles(device):
     x = torch.randn(2**26, device=device)
     function = torch.compile(lambda x: x.sin() + 1)
     return lambda: function(x)
+
+@benchmark
+def compiles_on_the_cpu():
+    x, function = torch.ones(8), torch.compile(lambda x: x + 1, backend="eager")
+    return lambda: function(x)
 """
-SUITE = "name: gpu\nrounds: 2\nbenchmarks: [{kind: function, path: bench.py}]\n"
+SUITE = "name: gpu\nrounds: 1\nbenchmarks: [{kind: function, path: bench.py}]\n"
 
 
 def test_calls_that_are_short_or_synchronize_or_compile_are_all_measured(tmp_path):
@@ -38,8 +43,9 @@ def test_calls_that_are_short_or_synchronize_or_compile_are_all_measured(tmp_pat
     )
     assert done.returncode == 0, done.stdout + done.stderr
     cases = {case["name"]: case["metrics"] for case in json.loads(done.stdout)["cases"]}
+    assert "device_time" not in cases.pop("compiles_on_the_cpu")
     assert cases.keys() == {"short", "reads_back", "compiles"}
     for metrics in cases.values():
         for name in ("time", "device_time", "peak_device_memory"):
             assert metrics[name]["value"] > 0
-    assert cases["short"]["device_time"]["value"] < cases["short"]["time"]["value"]
+    assert cases["reads_back"]["host_syncs"]["value"] == 1

@@ -35,15 +35,21 @@ def done(shared_project):
     project.write("lib/__init__.py", LIBRARY.format(seconds=2e-4, accuracy=0.9))
     project.write("lib/tests/__init__.py", "")
     project.write("lib/tests/test_edited.py", test.format("int"))
+    project.write(
+        "lib/tests/test_sized.py", "def test_sized(benchmark, size): benchmark(bytes, size)"
+    )
     project.write("asv_suite/__init__.py", "import lib\ndef track_error(): return 1 - lib.ACCURACY")
     project.write(
         "timings.py", f"from torch.utils.benchmark import Timer\nfor label in 'ab': {timer}"
     )
     project.write("ops.py", FUNCTIONS)
+    fixture = "import pytest\n@pytest.fixture\ndef size(): return {}"
+    project.write("lib/tests/conftest.py", fixture.format(1000))
     project.commit()
     project.write("lib/__init__.py", LIBRARY.format(seconds=6e-4, accuracy=0.85))
     project.write("lib/tests/test_edited.py", test.format("work"))
     project.write("lib/tests/test_added.py", test.format("work"))
+    project.write("lib/tests/conftest.py", fixture.format(1001))
     entries = "pytest lib/tests", "asv asv_suite", "script timings.py", "function ops.py"
     listed = ", ".join("{{kind: {}, path: {}}}".format(*entry.split()) for entry in entries)
     project.write("suite.yaml", f"benchmarks: [{listed}]")
@@ -52,7 +58,13 @@ def done(shared_project):
 
 
 def verdicts(rows, metric):
+    rows = [row for row in rows if row["name"] != "test_sized"]
     return sorted((row["name"], row["verdict"]) for row in rows if row["metric"] == metric)
+
+
+def test_a_case_whose_fixture_was_edited_is_not_called_unchanged(done):
+    (row,) = [row for row in done["comparisons"] if row["name"] == "test_sized"]
+    assert (row["verdict"], "conftest.py changed" in row["reason"]) == ("inconclusive", True)
 
 
 def test_a_slower_library_is_found_by_each_harness_but_not_in_an_untimed_step(done):

@@ -59,7 +59,7 @@ def _answers(call: Call, shared: Sequence[str]) -> Iterator[list[torch.Tensor]]:
     inputs = [held[key] for key in shared if key in held]
     seed_everything()
     yield (first := _tensors(call())) or inputs
-    storages = {each.untyped_storage().data_ptr() for each in held.values() if _is_dense(each)}
+    storages = {each.untyped_storage().data_ptr() for each in inputs if _is_dense(each)}
     with torch.inference_mode():
         for tensor in first:
             if _is_dense(tensor) and tensor.untyped_storage().data_ptr() not in storages:

@@ -2,7 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from benchgate.execution.checkouts.variables import benchmark_variables, may_be_logged
+from benchgate.execution.checkouts.variables import (
+    benchmark_variables,
+    kernel_variables,
+    may_be_logged,
+)
 from benchgate.records.suite import Suite
 
 
@@ -11,7 +15,16 @@ def variables(**settings):
 
 
 @pytest.mark.parametrize(
-    "name", ["CUDA_VISIBLE_DEVICES", "HIP_PATH", "CXX", "TORCH_LOGS", "HF_HUB_OFFLINE"]
+    "name",
+    [
+        "CUDA_VISIBLE_DEVICES",
+        "HIP_PATH",
+        "CXX",
+        "TORCH_LOGS",
+        "HF_HUB_OFFLINE",
+        "NVTE_FUSED_ATTN",
+        "MAX_JOBS",
+    ],
 )
 def test_what_compilers_gpus_and_model_hubs_need_is_inherited(monkeypatch, name):
     monkeypatch.setenv(name, "value")
@@ -72,3 +85,10 @@ def test_a_number_of_tokens_is_no_secret(monkeypatch, value, passes):
 )
 def test_only_a_known_setting_has_its_value_logged(name, value, logged):
     assert may_be_logged(name, value) == logged
+
+
+def test_what_chooses_kernels_is_recorded_unless_it_may_be_secret(monkeypatch):
+    for name in ("CUDA_LAUNCH_BLOCKING", "VLLM_API_KEY", "VLLM_DB_PASS"):
+        monkeypatch.setenv(name, "1")
+    found = kernel_variables(Suite("suite", Path("suite.yaml"), ()))
+    assert [name for name in found if "VLLM" in name or "CUDA" in name] == ["CUDA_LAUNCH_BLOCKING"]

@@ -35,9 +35,9 @@ SCRIPT = """
     Compare([timer.blocked_autorange(), timer.timeit(3), timer.adaptive_autorange()]).print()
 
     @triton.testing.perf_report(triton.testing.Benchmark(
-        ["n"], [8], "provider", ["torch", "ours"], ["Torch", "Ours"], "sums", {"dtype": torch.half}
+        ["n"], [8], "variant", ["torch", "ours"], ["Torch", "Ours"], "sums", {"dtype": torch.half}
     ))
-    def sums(n, provider, dtype):
+    def sums(n, variant, dtype):
         x = torch.ones(n, dtype=dtype)
         return 1 / triton.testing.do_bench(x.sum, grad_to_none=[x])
 
@@ -63,6 +63,34 @@ ON_GPU = """
     add.run()
 """
 
+PROVIDERS = """
+    import time
+
+    import torch
+    from torch.utils.benchmark import Timer
+    from triton.testing import Benchmark, do_bench, perf_report
+
+    model = torch.nn.Dropout()
+    Timer("model(x)", globals={"model": model, "x": (x := torch.ones(9))}).timeit(1)
+    model.eval()
+    Timer("model(x)", globals={"model": model, "x": x}).timeit(1)
+
+    @perf_report(Benchmark(["n"], [1], "provider", ["ours", "torch"], ["a", "b"], "naps", {}))
+    def naps(n, provider):
+        return do_bench(lambda: time.sleep(0.002 if provider == "ours" else 0.01))
+
+    naps.run()
+"""
+
+
+def test_like_timers_are_two_cases_and_providers_are_ranked_against_torch(project, triton_path):
+    project.write("providers.py", PROVIDERS)
+    variables = {"PYTHONPATH": str(triton_path)}
+    done = project.run("run", "script:providers.py", "--rounds", 1, "--json", env=variables)
+    _, second, ours, _ = done.json["cases"]
+    assert second["params"] == {"nth": 2}
+    assert ours["speedup"]["value"] > 2
+
 
 @pytest.fixture(scope="module")
 def cases(shared_project, triton_path):
@@ -82,8 +110,8 @@ def test_a_timing_is_named_by_its_labels_its_point_or_its_call_and_loop(cases):
         ("clear", {}),
         ("1 / 0", {}),
         ("add", {"sub_label": "small", "description": "in place", "threads": 2}),
-        ("sums", point | {"provider": "torch"}),
-        ("sums", point | {"provider": "ours"}),
+        ("sums", point | {"variant": "torch"}),
+        ("sums", point | {"variant": "ours"}),
     ]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from benchgate.harness.timing.gpu.device import CaptureError
+from benchgate.harness.timing.gpu.device import CaptureError, Kernels
 
 
 class FakeDevice:
@@ -19,18 +19,27 @@ class FakeDevice:
         self.synchronizations = 0
         self.is_throttled = None
         self.allocated = self.peak = 0
+        self.traced = []
+        self.calibrations = []
+        self.context_switch = 0.0
+        """What the next kernel must wait, as after another process has had the card."""
 
     # What a benchmark does.
 
     def work_on_host(self, seconds):
         self.now += seconds
 
-    def kernel(self, seconds, cold_penalty=0.0):
-        if self.captured is not None:
+    def kernel(self, seconds, cold_penalty=0.0, escapes_capture=False):
+        if self.captured is not None and not escapes_capture:
             self.captured.append(seconds)
             return
-        self._enqueue(seconds + cold_penalty * self.cold)
+        self.traced.append(self._enqueue(seconds + cold_penalty * self.cold))
         self.cold = False
+
+    def kernel_on_another_stream(self, seconds, joined):
+        self.traced.append(max(self.now, self.finishes[-1]) + seconds)
+        if joined:
+            self._enqueue(seconds)
 
     def allocate(self, size):
         self.allocated += size
@@ -40,6 +49,20 @@ class FakeDevice:
 
     def prepare(self):
         self.allocate(100_000_000)
+
+    def calibrate(self):
+        self.calibrations.append(self.now)
+
+    def kernels(self, call):
+        self.traced = []
+        call()
+        return Kernels(self.traced, self._enqueue(0))
+
+    def peak_bandwidth(self):
+        return 1e12
+
+    def clock_mhz(self):
+        return 1410
 
     def host_time(self):
         return self.now
@@ -74,7 +97,7 @@ class FakeDevice:
                 call()
         finally:
             self.captured = None
-        return lambda: self._enqueue(sum(kernels))
+        return lambda: self.traced.extend([self._enqueue(sum(kernels))] * len(kernels))
 
     def throttled(self):
         return self.is_throttled
@@ -92,6 +115,7 @@ class FakeDevice:
         if len(self.finishes) >= self.QUEUE_DEPTH:
             self.now = max(self.now, self.finishes[-self.QUEUE_DEPTH])
         self.now += self.LAUNCH
+        seconds, self.context_switch = seconds + self.context_switch, 0.0
         self.finishes.append(max(self.now, self.finishes[-1]) + seconds)
         return self.finishes[-1]
 

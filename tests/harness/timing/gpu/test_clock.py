@@ -23,15 +23,15 @@ def launching(device, *kernels, host=0.0, synchronizes=False):
     return call
 
 
-def ready(device, call, technique=None):
-    clock = GpuClock(call, device)
+def ready(device, call, technique=None, cold=True):
+    clock = GpuClock(call, device, cold and technique != "graph")
     clock.use_technique(technique or clock.choose_technique())
     return clock
 
 
 def sample(clock, loops):
     clock.wall(loops)
-    (reading,) = clock.device_time(loops)
+    (reading, _) = clock.device_time(loops)
     return reading
 
 
@@ -46,7 +46,7 @@ def test_wall_time_waits_for_its_own_work_and_not_for_earlier_work(device):
 def test_host_overhead_shows_in_wall_time_but_not_in_device_time(device):
     clock = ready(device, launching(device, 100 * US, 100 * US, host=1000 * US))
     assert clock.wall(10).value > 2000 * US
-    (reading,) = clock.device_time(10)
+    (reading, _) = clock.device_time(10)
     assert reading.metric == DEVICE_TIME
     assert reading.value == pytest.approx(200 * US, rel=0.02)
     assert not reading.disturbed
@@ -65,9 +65,9 @@ def test_no_timed_loop_synchronizes(device, technique):
     [
         ([3 * US], {}, "graph"),
         ([45 * US], {}, "graph"),
-        ([55 * US], {}, "queued"),
-        ([2.0], {}, "queued"),
-        ([3 * US], {"host": 0.1}, "queued"),
+        ([55 * US], {}, "graph"),
+        ([2.0], {}, "graph"),
+        ([3 * US], {"host": 0.1}, "graph"),
         ([], {}, "queued"),
         ([3 * US], {"synchronizes": True}, "events"),
         ([2.0], {"synchronizes": True}, "events"),
@@ -75,11 +75,41 @@ def test_no_timed_loop_synchronizes(device, technique):
     ],
 )
 def test_the_technique_suits_the_call(device, kernels, options, technique):
-    assert GpuClock(launching(device, *kernels, **options), device).choose_technique() == technique
+    call = launching(device, *kernels, **options)
+    assert GpuClock(call, device, cold=False).choose_technique() == technique
+
+
+@pytest.mark.parametrize("seconds", [3 * US, 45 * US, 55 * US, 2.0])
+def test_a_cold_cache_is_the_default_and_its_technique_does_not_follow_the_time(device, seconds):
+    reading = sample(ready(device, lambda: device.kernel(seconds, cold_penalty=seconds)), 5)
+    assert reading.method == "events behind a blocking kernel, cold L2"
+    assert reading.value == pytest.approx(2 * seconds + device.EVENT)
+
+
+def test_a_replay_that_lost_a_kernel_is_not_used(device):
+    def call():
+        device.kernel(5 * US)
+        device.kernel(20 * US, escapes_capture=True)
+
+    reading = sample(ready(device, call, cold=False), 50)
+    assert reading.method == "events behind a blocking kernel, warm L2"
+    assert reading.value == pytest.approx(25 * US + device.EVENT)
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_work_left_on_another_stream_is_noticed(device, joined):
+    clock = GpuClock(lambda: device.kernel_on_another_stream(300 * US, joined), device)
+    assert clock.leaves_work_behind() is not joined
+
+
+def test_the_switch_from_the_other_sides_context_is_not_timed(device):
+    clock = ready(device, launching(device, 100 * US))
+    device.context_switch = 2000 * US
+    assert clock.wall(2).value == pytest.approx(100 * US, rel=0.1)
 
 
 def test_a_short_kernel_is_not_inflated_by_its_events(device):
-    clock = ready(device, launching(device, 1.5 * US))
+    clock = ready(device, launching(device, 1.5 * US), cold=False)
     assert sample(clock, 500).value == pytest.approx(1.5 * US, rel=0.005)
 
 
@@ -115,7 +145,7 @@ def test_a_call_that_cannot_be_captured_falls_back(device):
             raise CaptureError("not capturable")
         device.kernel(3 * US)
 
-    clock = GpuClock(call, device)
+    clock = GpuClock(call, device, cold=False)
     assert clock.choose_technique() == "queued"
     with pytest.raises(CaptureError):
         clock.use_technique("graph")
@@ -194,11 +224,11 @@ def test_two_sides_use_the_less_demanding_technique():
 )
 def test_device_time_is_the_kernels_time_at_about_the_wall_blocks_cost(make_device, kernels, host):
     device = make_device()
-    clock = ready(device, launching(device, *kernels, host=host))
+    clock = ready(device, launching(device, *kernels, host=host), cold=sum(kernels) > 50 * US)
     loops = max(1, round(0.02 / clock.wall(10).value))
     block = clock.wall(loops).value * loops
     began = device.now
-    (reading,) = clock.device_time(loops)
+    (reading, _) = clock.device_time(loops)
     assert not reading.disturbed
     assert reading.value == pytest.approx(sum(kernels), rel=0.06)
     assert 0.4 * block < device.now - began < 2 * block

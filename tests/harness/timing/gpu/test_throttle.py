@@ -30,14 +30,14 @@ def install_driver(monkeypatch):
         ("None", False),
         ("GpuIdle", False),
         ("ApplicationsClocksSetting", False),
-        ("SwPowerCap", True),
+        ("SwPowerCap", False),
         ("HwSlowdown", True),
         ("SwThermalSlowdown", True),
         ("HwThermalSlowdown", True),
         ("HwPowerBrakeSlowdown", True),
     ],
 )
-def test_only_power_and_heat_count_as_throttling(install_driver, reason, throttled):
+def test_heat_counts_as_throttling_but_not_the_usual_power_cap(install_driver, reason, throttled):
 
     install_driver(getattr(pynvml, f"nvmlClocksThrottleReason{reason}"))
     assert ThrottleSensor("1234").read() is throttled

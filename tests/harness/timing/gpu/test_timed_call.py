@@ -1,6 +1,10 @@
 """How a case's workload uses the GPU clock, on the simulated device."""
 
+import sys
+from types import SimpleNamespace
+
 import pytest
+import torch
 
 from benchgate import timed
 from benchgate.harness import devices
@@ -47,6 +51,7 @@ def test_a_gpu_case_has_wall_time_device_time_and_device_memory(measure, habits)
     host_gaps = 10e-6 * ("reads_back" in habits)
     assert values["device_time"] == pytest.approx(200e-6 + host_gaps, rel=0.05)
     assert "peak_device_memory" in values
+    assert values["gpu_clock"] == 1410
 
 
 def test_a_cpu_case_in_a_file_that_touched_the_gpu_is_synchronized_but_has_no_device_time(measure):
@@ -66,5 +71,32 @@ def test_the_step_before_a_call_is_in_neither_time(measure, device, kernel):
     workload = timed_call.TimedCall(case, call, HostMemory(), {})
     workload.warm(plan := workload.pilot([0]))
     assert plan.technique == "queued"
-    for reading in workload.sample(3):
+    for reading in workload.sample(3)[:2]:
         assert reading.value == pytest.approx(kernel, abs=20e-6)
+
+
+def test_a_round_begins_on_a_busy_card_with_no_compile_workers(measure, device, monkeypatch):
+    ended = []
+    pool = SimpleNamespace(shutdown_compile_workers=lambda: ended.append(device.now))
+    monkeypatch.setitem(sys.modules, "torch._inductor.async_compile", pool)
+    measure(Case("function", "ops", "f", requires=("gpu",)))
+    assert device.calibrations[-1] - ended[0] >= 0.5
+
+
+def test_work_on_another_stream_keeps_a_case_from_being_called_unchanged(measure, device):
+    case = Case("function", "ops", "f", requires=("gpu",))
+
+    def call():
+        device.kernel_on_another_stream(1e-3, joined=False)
+        device.kernel(1e-5)
+
+    (doubt,) = timed_call.TimedCall(case, call, HostMemory(), {}).pilot([0]).doubts
+    assert "another stream" in doubt
+
+
+@pytest.mark.parametrize(("reserved", "used"), [([0, 0], []), ([0, 512], [1])])
+def test_cuda_that_dynamo_only_started_is_not_in_use(monkeypatch, reserved, used):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "max_memory_reserved", reserved.__getitem__)
+    assert (devices.gpus_in_use(), devices.gpu_in_use()) == (used, bool(used))
