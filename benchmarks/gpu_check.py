@@ -61,7 +61,15 @@ def untouched():
 
 
 def benchgate(*arguments: str, cwd: Path) -> dict:
-    command = [sys.executable, "-m", "benchgate", *arguments, "--store", "store", "--json"]
+    command = [
+        sys.executable,
+        "-m",
+        "benchgate",
+        *arguments,
+        "--store",
+        ".benchgate/store",
+        "--json",
+    ]
     return json.loads(subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE).stdout)
 
 

@@ -30,7 +30,9 @@ def small():
 
 @pytest.fixture
 def large():
-    return torch.randn(2**26, device="cuda")
+    return torch.randn(
+        2**16 if "Simulated" in torch.cuda.get_device_name() else 2**26, device="cuda"
+    )
 
 
 def test_the_technique_suits_the_call(small, large):

@@ -37,7 +37,7 @@ def test_throughput_follows_device_time_and_a_rate_past_the_peak_is_flagged(run,
     metrics = {name: found["value"] for name, found in case["metrics"].items()}
     assert metrics["bytes_per_second"] == pytest.approx(1e9 / metrics["device_time"])
     assert case["details"]["share_of_peak_bandwidth"] == metrics["bytes_per_second"] / 16e6
-    assert "of what the card's memory can do" in case["warnings"][0]
+    assert "of what the card's memory can do" in case["warnings"][-1]
     assert "% of peak)" in done.stderr
     (stored,) = project.folder.glob(".benchgate/store/**/environment.json")
     assert json.loads(stored.read_text())["head"]["variables"]["CUDA_LAUNCH_BLOCKING"] == "1"

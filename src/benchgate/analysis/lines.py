@@ -20,7 +20,7 @@ Costs = Mapping[Stack, Turns]
 _SHOWN = 5
 _LEAST_SHARE = 0.04
 """A line is shown if it explains this share of the growth."""
-_MORE_RUNS = 1.2
+_MORE_RUNS = 1.05
 _BRANCH = re.compile(r"(if|elif|while|for|match|case)\b")
 _LEAST_FLAME_SHARE = 0.002
 _MOST_FLAME_FRAMES = 600

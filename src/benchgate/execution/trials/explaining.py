@@ -30,11 +30,12 @@ _SECONDS = 5.0
 def explain(trial: TimedTrial, grown: Sequence[Comparison], warmed: Warmed) -> Explanation | None:
     """``warmed`` starts children that are ready to be called. None means that they have no call."""
     by_metric = {comparison.metric: comparison for comparison in grown}
-    slower = by_metric.pop(DEVICE_TIME, None) or by_metric.get(TIME)
-    by_metric.pop(TIME, None)
-    times, counts = _take_profiles(trial, warmed, bool(slower), bool(by_metric))
+    on_device, slower = by_metric.pop(DEVICE_TIME, None), by_metric.pop(TIME, None)
+    times, counts = _take_profiles(trial, warmed, bool(on_device or slower), bool(by_metric))
     if not (times or counts):
         return None
+    if on_device and (not slower or times["head"][0].values.get(DEVICE_TIME.name)):
+        slower = on_device  # Unless the profiler saw no kernel, as where it lacks CUPTI.
     roots = trial.supervisor.code("base").root, trial.supervisor.code("head").root
     base, head = (
         {

@@ -27,6 +27,7 @@ _LEAST_WARMUP_SECONDS = 0.002
 _GPU_WARMUP_SECONDS = 0.5
 """A card that has been idle runs at burst clocks, until its power and heat catch up."""
 _MEMORY_CALLS = 3
+_NO_KERNELS = "the profiler sees no kernels here, so work on other streams would go unnoticed"
 _OTHER_STREAM = (
     "it leaves work running on another stream, which device_time misses; have the current stream "
     "wait for it"
@@ -72,13 +73,15 @@ class TimedCall:
         steady, slowing = self._run_until_steady(kept)
         others = time.process_time() - time.thread_time() - others
         doubts, habits = first.compare(steady.seconds, slowing)
+        warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
         details = {}
         if device_timed and isinstance(self._clock, GpuClock):
-            doubts += (_OTHER_STREAM,) * self._clock.leaves_work_behind()
+            behind = self._clock.leaves_work_behind()
+            doubts += (_OTHER_STREAM,) * bool(behind)
+            warnings += [_NO_KERNELS] * (behind is None)
             details["peak_bytes_per_second"] = self._clock.peak_bandwidth()
             self._technique = self._clock.choose_technique()
         habits["helped"] = others > 0.2 * _PILOT_SECONDS or has_children()
-        warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
         if kept_bytes := kept.bytes_a_call():
             warnings.append(_KEEPS)
         return Plan(

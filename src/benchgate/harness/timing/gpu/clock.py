@@ -81,10 +81,12 @@ class GpuClock:
             with self._own_memory():
                 self._graph = capture_graph(self._device, self._call, self._batch())
 
-    def leaves_work_behind(self) -> bool:
-        """Return whether a kernel of the call ends after the current stream has gone past it."""
+    def leaves_work_behind(self) -> bool | None:
+        """Return whether a kernel ends after the current stream has passed the call, if known."""
         ready = self._call.prepare() if isinstance(self._call, Timed) else self._call
         kernels = self._device.kernels(ready)
+        if kernels.joined is None:
+            return None
         return any(end > kernels.joined + _TRACE_RESOLUTION for end in kernels.ends)
 
     def peak_bandwidth(self) -> float | None:

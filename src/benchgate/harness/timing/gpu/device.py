@@ -1,6 +1,5 @@
 """The current GPU. Every call that timing makes to ``torch.cuda``, which ROCm shares, is here."""
 
-import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,8 +20,8 @@ _AMD_LAST_LEVEL_BYTES = 256 * 2**20
 
 class Kernels(NamedTuple):
     ends: list[float]
-    joined: float
-    """When the current stream had done its part of the call."""
+    joined: float | None
+    """When the current stream had done its part of the call; None if the profiler saw nothing."""
 
 
 class CaptureError(Exception):
@@ -137,7 +136,7 @@ class Device:
             for event in events
             if _BLOCKING_KERNEL not in event.name()
         ]
-        return Kernels(ends, max(marks, default=math.inf))
+        return Kernels(ends, max(marks, default=None))
 
     def peak_bandwidth(self) -> float | None:
         """Return the bytes a second of the card's memory, which moves data twice a cycle."""
