@@ -44,7 +44,7 @@ def models(folder, benchmarks="bench.py"):
 
 class Repository:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.command = folder, [sys.executable, "-m", "benchgate"]
         self._git("init", "--initial-branch=main")
         self._commits = 0
 
@@ -63,7 +63,7 @@ class Repository:
         ``source`` is the `src` folder of another version of benchgate, to run in place of this one.
         """
         path = {"PYTHONPATH": str(source)} if source else {}
-        command = [sys.executable, "-m", "benchgate", "pr", "bench.py", "--json"]
+        command = [*self.command, "pr", "bench.py", "--json"]
         started = time.monotonic()
         with subprocess.Popen(
             [*command, "--base", base, "--head", head, *options],

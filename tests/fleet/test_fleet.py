@@ -320,7 +320,7 @@ def test_with_no_other_agent_the_rest_is_published_and_the_run_fails(fleet, mark
     run = fleet.ended(run_id)
     assert run["state_type"] == "FAILED"
     assert "shard 1 of 1 of blue is missing" in run["state"]["message"]
-    rows = stored(run).query("metric != 'peak_memory'")
+    rows = stored(run).query("metric == 'time' or status != 'ok'")
     assert rows.groupby(["target", "status"]).size().to_dict() == {
         ("red", "ok"): 6,
         ("blue", "failed"): 1,

@@ -95,7 +95,7 @@ def saying(records, text):
     lines = (Attribution(TIME, 1e-6, (LineChange(text, 1, text, text, True, 1e-6, 2e-6, text),)),)
     flame = (FlameFrame(0, text, text, 1, text, True, 1e-6, 2e-6),)
     explanations = (Explanation(cases[0].id, *moved, lines, flame),)
-    for compared in ((), comparisons):
+    for compared in (None, comparisons):
         run = records.run(results, compared, explanations, (text,), text)
         (shard,) = run.shards
         head = shard.environments["head"]

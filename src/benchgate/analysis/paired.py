@@ -130,10 +130,8 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 def pooled_estimate(rounds: Sequence[RoundRatio], threshold: float, server_bias: float) -> Estimate:
     """Estimate the ratio from two rounds or more, allowing for the bias of their fork servers."""
-    occasional = _has_occasional_cost(rounds, threshold)
-    values = [r.overall if occasional else r.typical for r in rounds]
-    bias = server_bias and max(server_bias, _bias_seen(rounds, values))
-    return _widened(estimate(values), bias, [*Counter(r.server for r in rounds).values()])
+    _, values, bias = _values_and_bias(rounds, threshold, server_bias)
+    return _widened(estimate(values), bias, _by_server(rounds))
 
 
 def decide(
@@ -153,10 +151,9 @@ def decide(
         return Decision("inconclusive", Reason.TOO_FEW_ROUNDS(rounds=len(rounds), needed=LOOKS[0]))
     if any(math.isnan(r.overall) for r in rounds):  # Checked first, as sorting would hide a NaN.
         return Decision("inconclusive", Reason.NOT_FINITE())
-    occasional = _has_occasional_cost(rounds, threshold)
-    values = [r.overall if occasional else r.typical for r in rounds]
-    plain, bias = estimate(values), server_bias and max(server_bias, _bias_seen(rounds, values))
-    pooled = pooled_estimate(rounds, threshold, server_bias)
+    occasional, values, bias = _values_and_bias(rounds, threshold, server_bias)
+    plain = estimate(values)
+    pooled = _widened(plain, bias, _by_server(rounds))
     share = _share(len(rounds), occasional)
     verdict, reason = judge(pooled, threshold, better, error * share)
     confirmed = _each_group_agrees(rounds, values, pooled.center > 0, threshold)
@@ -192,6 +189,19 @@ def smallest_detectable(noise: float, rounds: int, threshold: float, error: floa
     adjusted = around_nothing.interval(error * _share(rounds, occasional=False))
     needed = max(1 + threshold, (1 + threshold / 2) * adjusted[1])
     return needed * around_nothing.interval(0.2)[1] - 1
+
+
+def _values_and_bias(
+    rounds: Sequence[RoundRatio], threshold: float, least_bias: float
+) -> tuple[bool, list[float], float]:
+    """Return whether a cost is occasional, the ratios that suit that, and the servers' bias."""
+    occasional = _has_occasional_cost(rounds, threshold)
+    values = [r.overall if occasional else r.typical for r in rounds]
+    return occasional, values, least_bias and max(least_bias, _bias_seen(rounds, values))
+
+
+def _by_server(rounds: Sequence[RoundRatio]) -> list[int]:
+    return [*Counter(r.server for r in rounds).values()]
 
 
 def _trimmed(values: Sequence[float]) -> list[float]:

@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterable
 
+from benchgate.records.case import digest
 from benchgate.records.result import Measurement, Result, Side
 from benchgate.records.run import Run
 from benchgate.reports import summary
@@ -43,7 +44,7 @@ def run_html(run: Run) -> str:
         names=names,
         distributed=summary.is_distributed(run),
         targets={
-            name: view(part, names) | _target_view(part)
+            name: view(part, names) | _target_view(part) | {"anchor": digest(name)}
             for name, part in summary.by_target(run).items()
         },
         warnings=summary.distinct([*run.warnings, *of_cases]),

@@ -17,7 +17,7 @@ NOISY = (1.014, 0.986, 0.988, 1.012)
 
 class ScriptedTrial:
     sides, interleaved, has_side_servers = SIDES, False, False
-    base_seconds = 1.0
+    base_seconds, set_up_seconds = 1.0, 0.0
 
     def __init__(self, name, ratios, clock):
         self.case = Case(kind="function", group="ops", name=name)

@@ -1,5 +1,7 @@
 import pytest
 
+from benchgate.records.metric import CALL_COUNTS
+
 BACKEND = """
     import time
     from perfetto import rows
@@ -37,7 +39,7 @@ def test_run_measures_each_input_and_fails_only_the_bad_one(project):
     assert load["metrics"]["kernel_microseconds"]["value"] == 2.5
     # Importing duckdb, and the pandas that it imports, would take several times this.
     assert load["metrics"]["peak_memory"]["value"] < 20 << 20
-    assert group["metrics"].keys() == {"time", "first_call_time", "peak_memory"}
+    assert group["metrics"].keys() == {"time", "first_call_time", "peak_memory", *CALL_COUNTS}
 
 
 @pytest.mark.parametrize("task", ["load", "group_kernels"])

@@ -23,6 +23,8 @@ Profiles = dict[Side, list[Profile]]
 _TURN_SECONDS = 0.005
 _MOST_CALLS = 100
 _LEAST_TURNS, _MOST_TURNS = 3, 12
+_PLAIN_TO_SEE = 2.0
+"""A ratio that stands out of the noise of a few turns."""
 _SECONDS = 5.0
 """No more turns than the least are begun after this long."""
 
@@ -31,7 +33,9 @@ def explain(trial: TimedTrial, grown: Sequence[Comparison], warmed: Warmed) -> E
     """``warmed`` starts children that are ready to be called. None means that they have no call."""
     by_metric = {comparison.metric: comparison for comparison in grown}
     on_device, slower = by_metric.pop(DEVICE_TIME, None), by_metric.pop(TIME, None)
-    times, counts = _take_profiles(trial, warmed, bool(on_device or slower), bool(by_metric))
+    ratio = min((each.ratio or 1 for each in (on_device, slower) if each), default=0)
+    turns = 0 if not ratio else _LEAST_TURNS + 1 if ratio > _PLAIN_TO_SEE else _MOST_TURNS
+    times, counts = _take_profiles(trial, warmed, turns, bool(by_metric))
     if not (times or counts):
         return None
     if on_device and (not slower or times["head"][0].values.get(DEVICE_TIME.name)):
@@ -76,7 +80,7 @@ def _explain_time(slower: Comparison, profiles: Profiles, matching: LineMatching
 
 
 def _take_profiles(
-    trial: TimedTrial, warmed: Warmed, of_time: bool, of_counts: bool
+    trial: TimedTrial, warmed: Warmed, most_turns: int, of_counts: bool
 ) -> tuple[Profiles, Profiles]:
     """Return each side's profiles of time, which they take in turns, and its one of counts."""
     plan = trial.plans["head"]
@@ -92,7 +96,7 @@ def _take_profiles(
                 into[child.side].append(Profile(**fields))
 
     if any(each.once for each in trial.plans.values()):
-        for into in [times] * _LEAST_TURNS * of_time + [counts] * of_counts:
+        for into in [times] * min(_LEAST_TURNS, most_turns) + [counts] * of_counts:
             for side in trial.sides:
                 with warmed([side]) as children:
                     take(children, into)
@@ -101,7 +105,7 @@ def _take_profiles(
     for sides in [trial.sides] if trial.interleaved else [[side] for side in trial.sides]:
         with warmed(sides) as children:
             started = time.monotonic()
-            for turn in range((turns or _MOST_TURNS) * of_time):
+            for turn in range(turns or most_turns):
                 if not turns and turn >= _LEAST_TURNS and time.monotonic() - started > _SECONDS:
                     break
                 take(children[:: 1 if turn % 2 else -1], times)

@@ -229,7 +229,7 @@ class _Child:
         return [Reading(m, ONCE, s) for m, s in zip(START_UP, seconds, strict=True) if s]
 
     def pin(self, cores: list[int]) -> None:
-        getattr(self._workload, "pin", pin)(cores)
+        getattr(vars(self).get("_workload"), "pin", pin)(cores)
 
     def sample(self, loops: int, count: int) -> Any:
         taken = [self._workload.sample(loops) for _ in range(count)]
