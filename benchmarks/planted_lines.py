@@ -21,8 +21,8 @@ ACTIVATION = re.compile(
 # Each replaces the activation's line. H is the hidden states, and F the activation.
 PLANTS = {
     "Python work": "H = F(H)\nsum(len(str(n)) for n in range(6000))  # planted",
-    "an extra operator": "H = F(H)\nH.topk(4)  # planted",
-    "a copy": "H = F(H)\nH = H.repeat(1, 1, 8).mT.contiguous().mT[..., :512]  # planted",
+    "an extra operator": "H = F(H)\nH.topk(12)  # planted",
+    "a copy": "H = F(H)\nH = H.repeat(3, 1, 1).mT.contiguous().mT[:2].contiguous()  # planted",
     "a dtype": "H = F(H.double()).float()  # planted",
     "a sync": "H = F(H)\n[row[0].item() for row in H.flatten(0, 1)]  # planted",
     "the backward pass": "H = F(H)\nH = torch.stack([H[:, n] for n in range(64)], 1)  # planted",

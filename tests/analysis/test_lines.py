@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchgate.analysis.lines import Sides, grown_lines, without_overhead
+from benchgate.analysis.lines import Sides, grown_lines, with_page_faults, without_overhead
 from benchgate.records.profile import Frame
 
 MAIN, WRAPPER, WORK, OTHER = (Frame("a.py", name, 1) for name in ("main", "wrap", "work", "other"))
@@ -51,3 +51,13 @@ def test_the_profilers_cost_is_taken_from_the_lines_that_have_its_events():
     events = {(OTHER,): 0.0015}
     found = without_overhead(sides(times, times), sides(events, events), [np.ones(4) * 0.011] * 2)
     assert [found.head[stack][0] for stack in times] == pytest.approx([0.010, 0.001])
+
+
+def test_an_edited_line_that_calls_other_old_code_is_charged_for_it():
+    assert grown({(MAIN, WORK): 1}, {(MAIN, WORK): 1, (MAIN, OTHER): 2}, MAIN) == [("main", 2)]
+
+
+def test_page_faults_go_to_the_line_that_allocates_more():
+    times = sides({(WORK,): 5, (OTHER,): 1}, {(WORK,): 5, (OTHER,): 2})
+    allocated = sides({(WORK,): 9000}, {(WORK,): 9000, (OTHER,): 4096})
+    assert with_page_faults(times, allocated, added=4).head[OTHER, Frame("", "page faults")][0] == 3

@@ -78,6 +78,25 @@ def scaled(times: Sides, base_seconds: float) -> Sides:
     return Sides(*({s: factor * t for s, t in side.items()} for side in (times.base, times.head)))
 
 
+def with_page_faults(times: Sides, allocated: Sides, added: float) -> Sides:
+    """Share what a call gained, beyond these times, among the stacks that allocate more.
+
+    The times are of a heap that keeps freed memory. On any other, the faults fall on whichever
+    line next needs a page, which differs from process to process.
+    """
+    growth = {s: float(n[0] - allocated.base.get(s, [0])[0]) for s, n in allocated.head.items()}
+    growth = {stack: size for stack, size in growth.items() if size > 0}
+    rest = added - _total(times.head) + _total(times.base)
+    if rest <= 0 or not growth or _total(allocated.head) <= _total(allocated.base):
+        return times
+    head, each = dict(times.head), rest / sum(growth.values())
+    ones = np.ones_like(next(iter(head.values())))
+    for stack, size in growth.items():
+        faults = (*project_part(stack), Frame("", "page faults"))
+        head[faults] = head.get(faults, 0) + each * size * ones
+    return Sides(times.base, head)
+
+
 def grown_lines(
     costs: Sides, runs: Sides, sources: Sources, added: float
 ) -> tuple[LineChange, ...]:
@@ -151,7 +170,9 @@ def _causes(runs: Sides, sources: Sources) -> Callable[[Stack], Frame]:
         touched = [at for at, frame in enumerate(lines) if sources.changed(frame)]
         first = next((at for at in range(len(lines)) if lines[: at + 1] in busier), -1)
         last = max(touched, default=-1)
-        if first > last or (first == last and lines[: first + 1] in runs.base):
+        # What a touched line calls directly is new because of that line.
+        deeper = first > last + (last >= 0)
+        if deeper or (first == last and lines[: first + 1] in runs.base):
             frame = lines[first]
             earlier = (
                 each

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 OVERHEAD = "overhead"
 """Beside the metrics, a rough estimate of the seconds that profiling added."""
+LARGE_BYTES = "large_bytes"
+"""What torch and Python allocated in blocks of a page or more."""
 RUNS = "runs"
 """And how often a line of the project ran."""
 

@@ -123,6 +123,10 @@ class HeapCheck:
         self._pages: dict[Side, int | None] = {}
         self._seconds: dict[Side, float] = {}
 
+    def forget(self) -> None:
+        """Have later processes keep freed memory, whatever the pilots found."""
+        self._pages.clear()
+
     def count(self, children: Sequence[Child], seconds: Sequence[float]) -> None:
         """Have pilots count the fresh pages of a call, which takes so many ``seconds``."""
         sides = [child.side for child in children]

@@ -11,10 +11,10 @@ import numpy as np
 from benchgate.analysis import lines, operators
 from benchgate.execution.checkouts.line_matching import LineMatching
 from benchgate.execution.processes.child import Child
-from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.execution.trials.forked_trial import ForkedTrial
 from benchgate.records.comparison import Attribution, Comparison, Explanation
 from benchgate.records.metric import DEVICE_TIME, TIME
-from benchgate.records.profile import OVERHEAD, RUNS, Frame, Profile, Stack
+from benchgate.records.profile import LARGE_BYTES, OVERHEAD, RUNS, Frame, Profile, Stack
 from benchgate.records.result import Side
 
 Warmed = Callable[[Sequence[Side]], contextlib.AbstractContextManager[list[Child]]]
@@ -29,13 +29,15 @@ _SECONDS = 5.0
 """No more turns than the least are begun after this long."""
 
 
-def explain(trial: TimedTrial, grown: Sequence[Comparison], warmed: Warmed) -> Explanation | None:
+def explain(trial: ForkedTrial, grown: Sequence[Comparison], warmed: Warmed) -> Explanation | None:
     """``warmed`` starts children that are ready to be called. None means that they have no call."""
     by_metric = {comparison.metric: comparison for comparison in grown}
     on_device, slower = by_metric.pop(DEVICE_TIME, None), by_metric.pop(TIME, None)
     ratio = min((each.ratio or 1 for each in (on_device, slower) if each), default=0)
     turns = 0 if not ratio else _LEAST_TURNS + 1 if ratio > _PLAIN_TO_SEE else _MOST_TURNS
-    times, counts = _take_profiles(trial, warmed, turns, bool(by_metric))
+    faults = bool(slower) and trial.heap.hides_a_change
+    trial.heap.forget()
+    times, counts = _take_profiles(trial, warmed, turns, bool(by_metric) or faults)
     if not (times or counts):
         return None
     if on_device and (not slower or times["head"][0].values.get(DEVICE_TIME.name)):
@@ -50,7 +52,10 @@ def explain(trial: TimedTrial, grown: Sequence[Comparison], warmed: Warmed) -> E
         for side in trial.sides
     )
     matching = LineMatching(roots, base, head)
-    explanation = _explain_time(slower, times, matching) if slower else Explanation(trial.case.id)
+    explanation = Explanation(trial.case.id)
+    if slower:
+        allocated = _read(counts if faults else defaultdict(list), LARGE_BYTES, matching)
+        explanation = _explain_time(slower, times, allocated, matching)
     attributions = [*explanation.attributions]
     runs = _read(counts, RUNS, matching)
     for metric, comparison in by_metric.items():
@@ -60,14 +65,16 @@ def explain(trial: TimedTrial, grown: Sequence[Comparison], warmed: Warmed) -> E
     return replace(explanation, attributions=tuple(attributions))
 
 
-def _explain_time(slower: Comparison, profiles: Profiles, matching: LineMatching) -> Explanation:
+def _explain_time(
+    slower: Comparison, profiles: Profiles, allocated: lines.Sides, matching: LineMatching
+) -> Explanation:
     assert slower.base
     assert slower.ratio
     times, added = _read(profiles, slower.metric.name, matching), slower.base * (slower.ratio - 1)
     if slower.metric == TIME:
         plain = [np.array([each.plain_seconds or 0 for each in side]) for side in profiles.values()]
         times = lines.without_overhead(times, _read(profiles, OVERHEAD, matching), plain)
-    times = lines.scaled(times, slower.base)
+    times = lines.with_page_faults(lines.scaled(times, slower.base), allocated, added)
     found = lines.grown_lines(times, _read(profiles, RUNS, matching), matching, added)
     base, head = ([each.operators for each in profiles[side]] for side in ("base", "head"))
     explanation = operators.explain(slower.case.id, base, head, added)
@@ -80,7 +87,7 @@ def _explain_time(slower: Comparison, profiles: Profiles, matching: LineMatching
 
 
 def _take_profiles(
-    trial: TimedTrial, warmed: Warmed, most_turns: int, of_counts: bool
+    trial: ForkedTrial, warmed: Warmed, most_turns: int, of_counts: bool
 ) -> tuple[Profiles, Profiles]:
     """Return each side's profiles of time, which they take in turns, and its one of counts."""
     plan = trial.plans["head"]

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import mmap
 import time
 import tracemalloc
 from collections import defaultdict
@@ -13,7 +14,15 @@ from benchgate.harness.profiling import dynamo
 from benchgate.harness.profiling.recording import Interval, Recording, record_calls
 from benchgate.harness.profiling.stacks import Tracer, nanoseconds_an_event
 from benchgate.records import metric
-from benchgate.records.profile import OVERHEAD, RUNS, Frame, Profile, Stack, project_part
+from benchgate.records.profile import (
+    LARGE_BYTES,
+    OVERHEAD,
+    RUNS,
+    Frame,
+    Profile,
+    Stack,
+    project_part,
+)
 
 _SECONDS_AN_EVENT = 5e-7
 """Roughly what torch's profiler takes to record one."""
@@ -81,6 +90,8 @@ def profile_counts(call: Callable[[], object], project: Sequence[str]) -> Profil
         (host if on_cpu else device).append((moment, size, address, stack))
     for moment, node, rise, kept in zip(*[iter(tracer.growth)] * 4, strict=True):
         host += [(moment, size, None, tracer.stack(node)) for size in (rise, kept - rise)]
+    for _, size, _, stack in host:
+        values[LARGE_BYTES][project_part(stack)] += size * (size >= mmap.PAGESIZE)
     values[metric.PEAK_MEMORY.name] = alive_at_peak(host)
     values[metric.PEAK_DEVICE_MEMORY.name] = alive_at_peak(device)
     compiled = {metric.GRAPH_BREAKS: dynamo.graph_breaks(), metric.RECOMPILES: dynamo.recompiles()}
