@@ -60,6 +60,8 @@ json.dump(rows, output)
 output.close()
 """
 
+_QUICKLY = ("--benchmark-max-time=0.1", "-p", "no:cacheprovider")
+
 Rows = list[tuple[str, float | None]]
 """Each case's name and seconds, in order: 0 if it is no time, and None if it did not run."""
 
@@ -74,7 +76,7 @@ def theirs(kind: str, path: str, output: Path) -> Rows:
     if kind != "pytest":
         run("-c", {"script": _SCRIPT, "asv": _ASV}[kind], path, output)
         return [(name, seconds) for name, seconds in json.loads(output.read_text())]
-    run("-m", "pytest", path, f"--benchmark-json={output}", "-p", "no:cacheprovider")
+    run("-m", "pytest", path, f"--benchmark-json={output}", *_QUICKLY)
     return [
         (
             each["fullname"].partition("::")[2].partition("[")[0].replace("::", "."),

@@ -125,9 +125,13 @@ class Pilots:
         if trial.core_count() == 1:
             trial.doubts += lost_parallelism(base, head)
         traces = [*filter(None, trial.imports.traces.values())]
-        if head_code.changed and any(
-            t.runs_change or t.constants != traces[0].constants for t in traces
-        ):
+        # Only the modules that both have: to base, the benchmark file is outside its checkout.
+        differ = any(
+            each.constants.get(name, digest) != digest
+            for each in traces[1:]
+            for name, digest in traces[0].constants.items()
+        )
+        if head_code.changed and (differ or any(each.runs_change for each in traces)):
             trial.advances = head.habits.get("advances") or base.habits.get("advances")
         if len({trace.constants["torch"] for trace in traces}) > 1:
             trial.warnings.append("set-up leaves torch with other global settings on each side")
