@@ -72,11 +72,11 @@ def run(*command: object) -> str:
     return subprocess.run(words, env=variables, capture_output=True, text=True, check=False).stdout
 
 
-def theirs(kind: str, path: str, output: Path) -> Rows:
+def theirs(kind: str, path: str, args: list[str], output: Path) -> Rows:
     if kind != "pytest":
         run("-c", {"script": _SCRIPT, "asv": _ASV}[kind], path, output)
         return [(name, seconds) for name, seconds in json.loads(output.read_text())]
-    run("-m", "pytest", path, f"--benchmark-json={output}", *_QUICKLY)
+    run("-m", "pytest", path, *args, f"--benchmark-json={output}", *_QUICKLY)
     return [
         (
             each["fullname"].partition("::")[2].partition("[")[0].replace("::", "."),
@@ -86,10 +86,15 @@ def theirs(kind: str, path: str, output: Path) -> Rows:
     ]
 
 
-def ours(suite: str, rounds: int, store: Path) -> Rows:
-    printed = run("-m", "benchgate", "run", suite, "--rounds", rounds, "--store", store, "--json")
+def ours(kind: str, path: str, args: list[str], rounds: int, store: Path) -> Rows:
+    entry = {"kind": kind, "path": path} | ({"args": args} if args else {})
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml", dir=".") as suite:
+        print(json.dumps({"rounds": rounds, "benchmarks": [entry]}), file=suite, flush=True)
+        printed = run("-m", "benchgate", "run", suite.name, "--store", store, "--json")
     rows: Rows = []
     for case in json.loads(printed)["cases"]:
+        if case["status"] != "ok":
+            print(case["status"], case["token"], case["reason"][:100])
         seconds = case["metrics"].get("time", {"value": 0})["value"]
         rows.append((case["name"], seconds if case["status"] == "ok" else None))
     return rows
@@ -107,12 +112,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite")
     parser.add_argument("--rounds", type=int, default=3)
-    given = parser.parse_args()
+    given, args = parser.parse_known_args()  # The rest are pytest's.
+    entry = *given.suite.split(":", 1), args
     with tempfile.TemporaryDirectory() as folder:
         started = time.monotonic()
-        own = theirs(*given.suite.split(":", 1), Path(folder, "theirs.json"))
+        own = theirs(*entry, Path(folder, "theirs.json"))
         halfway = time.monotonic()
-        here = ours(given.suite, given.rounds, Path(folder, "store"))
+        here = ours(*entry, given.rounds, Path(folder, "store"))
     print(f"Its own tool: {halfway - started:.0f} s. Here: {time.monotonic() - halfway:.0f} s.")
     before, after = those_that_ran(own), those_that_ran(here)
     print(f"It reports {len(own)} cases and ran {len(before)}. Here: {len(here)} and {len(after)}.")
