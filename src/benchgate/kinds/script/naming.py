@@ -35,9 +35,9 @@ class Names:
         if timing.threads != 1:
             params["threads"] = timing.threads
         name = str(timing.label or _text(timing.subject))
-        if timing.timer is not None:
+        if timing.work:
             lines = [frame.f_lineno for frame in self._stack()]
-            if (key := canonical_json([name, params, timing.timer, lines])) in self._taken:
+            if (key := canonical_json([name, params, timing.work, lines])) in self._taken:
                 return None
             self._taken.add(key)
         return self.distinct((name, params))

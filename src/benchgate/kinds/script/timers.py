@@ -11,10 +11,13 @@ import itertools
 import re
 import sys
 import traceback
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Protocol
+
+import torch
 
 from benchgate.authoring import Timed
 from benchgate.kinds.snippets import loop_function
@@ -37,8 +40,8 @@ class Timing:
     labels: dict[str, Any] = field(default_factory=dict)
     threads: int = 1
     warm_cache: bool = False
-    timer: int | None = None
-    """Numbers a ``Timer``. To use one again, from the same place in the script, is a repeat."""
+    work: str = ""
+    """If not empty, a timing with the same name and ``work``, from the same line, is a repeat."""
 
 
 class Listener(Protocol):
@@ -55,6 +58,8 @@ class Listener(Protocol):
         """Return ``run()`` for a point of a ``perf_report``, or None to leave the point out."""
 
 
+_numbers: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
+"""A number for each object among timers' globals. Its id could pass to a later object."""
 _next_number = itertools.count()
 listener: Listener | None = None
 """None while timers are to do their real work."""
@@ -174,14 +179,15 @@ def _timer(listener: Listener, given: dict[str, Any], original: Any) -> Any:
         return original(**given)
     task = timer._task_spec
     labels = {key: getattr(task, key) for key in ("sub_label", "description", "env")}
-    number = vars(timer).setdefault("_benchgate_number", next(_next_number))
+    named = [item for item in timer._globals.items() if not item[0].startswith("__")]
+    work = repr([task.setup, task.stmt, *(_outline(value) for _, value in named)])
     timing = Timing(
         functools.partial(_statement, task.setup, task.stmt, timer._globals),
         task.stmt,
         task.label,
         {key: str(value) for key, value in labels.items() if value is not None},
         task.num_threads,
-        timer=number,
+        work=vars(timer).setdefault("_benchgate_work", work),
     )
     return Measurement(number_per_run=1, raw_times=[listener.time(timing)], task_spec=task)
 
@@ -191,3 +197,15 @@ def _statement(setup: str, statement: str, names: dict[str, Any]) -> Callable[[]
     exec(compile(loop_function(setup, statement, "<timed>"), "<timed>", "exec"), names, made)
     next(frame := made["benchgate_frame"]())
     return functools.partial(frame.send, (None,))
+
+
+def _outline(value: object) -> object:
+    """Return what tells one of a timer's globals from another that would cost something else."""
+    if isinstance(value, torch.Tensor):
+        return value.shape, value.dtype, value.device, value.is_contiguous(), value.requires_grad
+    if isinstance(value, int | float | str | ModuleType):
+        return value
+    try:
+        return _numbers.setdefault(value, next(_next_number))
+    except TypeError:  # It has no hash or no weak reference, and is taken to be new.
+        return next(_next_number)
