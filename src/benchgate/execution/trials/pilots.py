@@ -20,6 +20,7 @@ from benchgate.execution.trials.differences import (
 from benchgate.execution.trials.forked_trial import ForkedTrial, trace_calls
 from benchgate.execution.trials.shared_core import can_share_core
 from benchgate.harness.workload import Plan, least_demanding
+from benchgate.records.metric import ALLOCATED_BYTES
 from benchgate.records.result import Side
 
 _DOUBTED_WARMUP = 0.05
@@ -115,6 +116,8 @@ class Pilots:
         """Look for differences that the usual rounds would hide, or would blame on the code."""
         trial = self._trial
         base, head = trial.plans["base"], trial.plans["head"]
+        if trial.case.ranks and len({*map(self._allocated_bytes, trial.sides)}) == 1:
+            trial.heap.forget()  # The group's own threads touch pages at random.
         if trial.heap.hides_a_change:
             trial.warnings.append("the sides allocate differently, so times include page faults")
         base_code, head_code = map(trial.supervisor.code, trial.sides)
@@ -137,6 +140,10 @@ class Pilots:
             trial.warnings.append("set-up leaves torch with other global settings on each side")
         trial.inputs_are_chance = inputs_are_chance(base, head, self._base_again)
         trial.warnings += value_warnings(base, head, self._base_again)
+
+    def _allocated_bytes(self, side: Side) -> float | None:
+        counts = self._trial.counts.measurements(side)
+        return next((each.value for each in counts if each.metric == ALLOCATED_BYTES), None)
 
     def _base_again(self, seed: int) -> dict[str, Summary]:
         """Return the ``inputs`` and first ``output`` of another process of base."""
