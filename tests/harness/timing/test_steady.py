@@ -70,6 +70,12 @@ def test_only_a_rise_through_every_quarter_is_slowing(seconds_at, slowing):
     assert is_slowing(blocks(seconds_at)) is slowing
 
 
+def test_a_slow_spell_does_not_hide_state_that_grows_steeply():
+    assert is_slowing(
+        blocks(lambda now: 1e-4 * (now + 1e-4) ** 0.5 * (1.5 if 0.14 < now < 0.23 else 1))
+    )
+
+
 def test_a_machine_that_slows_down_is_not_taken_for_a_case_that_does():
     assert not is_slowing([Block(20, 1e-4 * (1 + n / 100), 1 + n / 100) for n in range(100)])
 

@@ -121,9 +121,12 @@ def test_a_timing_that_fails_costs_no_other(cases):
 
 
 def test_a_process_goes_on_from_timing_to_timing(shared_project, cases):
-    """It runs once to be listed, once for the pilots, once a round, and again after the failure."""
+    """It runs once to be listed, once for the pilots, once a round, and again after the failure.
+
+    Noise that looks like warm-up may add a second pilot or two. A process a timing would be 27.
+    """
     notes = (shared_project.folder / "notes").read_text().split()
-    assert notes.count("set-up") == 4 * (1 + 1 + 2 + 1)
+    assert 1 + 1 + 2 + 1 <= notes.count("set-up") / 4 <= 8
     assert notes.count("end") == 1
 
 

@@ -74,7 +74,11 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
 
 
 def is_slowing(blocks: Sequence[Block]) -> bool:
-    """Return whether each quarter of the time was slower than the last, at its best and by pace."""
+    """Return whether each quarter of the time was slower than the last, at its best and by pace.
+
+    A slow spell of the machine can hide one step. So it is also enough that calls became several
+    times slower than at first, and were still slowing after the second quarter.
+    """
     ends = list(itertools.accumulate(block.loops * block.seconds for block in blocks))
     quarters: dict[int, list[Block]] = {}
     for block, end in zip(blocks, ends, strict=True):
@@ -85,7 +89,11 @@ def is_slowing(blocks: Sequence[Block]) -> bool:
         statistics.median(b.seconds / (b.pace or 1) for b in part) for part in quarters.values()
     ]
     steps = [b / a for series in (best, paced) for a, b in itertools.pairwise(series)]
-    return len(quarters) >= 3 and min(steps) > _SLOWING
+    if len(quarters) < 3:
+        return False
+    return min(steps) > _SLOWING or (
+        min(best[1:]) > _SPIKE * best[0] and best[-1] > _SLOWING * best[1]
+    )
 
 
 def _windows(blocks: Sequence[Block]) -> list[list[Block]]:
