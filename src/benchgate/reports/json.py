@@ -144,7 +144,7 @@ def _result(result: Result) -> Json:
             "warnings": result.warnings,
             "details": result.details,
         }
-        | {key: result.details[key] for key in ("speedup",) if key in result.details}
+        | ({"speedup": result.details["speedup"]} if "speedup" in result.details else {})
     )
 
 

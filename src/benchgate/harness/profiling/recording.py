@@ -172,7 +172,7 @@ class _Reader:
             is_backward, forward = name.startswith(_BACKWARD), None
             if self._links_backward and (sequence := event.extra_fields.sequence_number) >= 0:
                 forward = self._forward.get(sequence)
-                if is_aten or not (is_backward or _scope(event) != "FUNCTION"):
+                if is_aten or (not is_backward and _scope(event) == "FUNCTION"):
                     self._forward[sequence] = Interval(start, end, name).inside
             inner, beneath, waits = self._walk(event.children, into, nested or is_aten)
             waits |= name == "aten::nonzero"  # Which indexing by a mask calls.
