@@ -52,11 +52,13 @@ def test_the_profiler_sees_each_kernel_of_a_replay(small):
     )
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_work_left_on_another_stream_is_noticed(large, joined):
+@pytest.mark.parametrize(("waits", "joined"), [(True, False), (False, True), (True, True)])
+def test_work_left_on_another_stream_is_noticed(large, waits, joined):
     stream = torch.cuda.Stream()
 
     def call():
+        if waits:
+            stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             for _ in range(20):
                 large.sin_()
@@ -64,7 +66,7 @@ def test_work_left_on_another_stream_is_noticed(large, joined):
             torch.cuda.current_stream().wait_stream(stream)
 
     call()
-    assert GpuClock(call).leaves_work_behind() is not joined
+    assert GpuClock(call).leaves_work_behind() is not (waits and joined)
 
 
 def test_a_cold_cache_slows_a_kernel_whose_data_fit_in_it():

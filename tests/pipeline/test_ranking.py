@@ -6,7 +6,7 @@ BENCHMARKS = """
 import time
 
 import torch
-from benchgate import benchmark
+from benchgate import benchmark, timed
 
 
 @benchmark(params={"impl": ["slow", "quick"], "ms": [2]}, baseline={"impl": "slow"})
@@ -54,6 +54,55 @@ def double(impl):
 )
 def strict(impl):
     return make(impl, torch.randn(100))
+
+
+def ranked(*impls, **options):
+    return benchmark(params={"impl": ["torch", *impls]}, baseline={"impl": "torch"}, **options)
+
+
+@ranked("wrong")
+def gradient(impl):
+    x, function = torch.randn(8, requires_grad=True), torch.sin if impl == "torch" else torch.exp
+    return lambda: function(x).sum().backward()
+
+
+@ranked("wrong", "right")
+def written(impl):
+    x = torch.randn(8)
+    out = torch.full([8], 0.0 if impl == "torch" else 1.0)
+    count = 1 if impl == "wrong" else 8
+
+    def call():
+        out[:count] = x[:count].sin()
+
+    return call
+
+
+@ranked("wrong")
+def prepared(impl):
+    def call(y):
+        y.neg_() if impl == "torch" else y.abs_()
+
+    return timed(call, before=torch.randn(8).clone)
+
+
+@ranked("wrong", "right")
+def keyed(impl):
+    x = torch.randn(8)
+    keys = {"torch": ["low", "high"], "wrong": ["high", "low"], "right": ["high", "low"]}[impl]
+    return lambda: dict(zip(keys, x.aminmax()[:: -1 if impl == "right" else 1]))
+
+
+@ranked("right")
+def in_place(impl):
+    x = torch.randn(8)
+    return x.neg if impl == "torch" else x.neg_
+
+
+@ranked("right", tolerance=(0, 1))
+def rounded(impl):
+    x, function = torch.randn(99) * 9, torch.floor if impl == "torch" else torch.round
+    return lambda: function(x).to(torch.int8)
 """
 
 
@@ -81,6 +130,15 @@ def test_one_wrong_element_in_a_million_fails_its_case_alone(done):
 @pytest.mark.parametrize("impl", ["constant", "cached", "precomputed"])
 def test_an_answer_that_does_not_follow_its_inputs_fails(done, impl):
     assert "its output differs from that of impl='torch'" in done.cases["double", impl]["reason"]
+
+
+def test_what_a_call_writes_and_a_dict_s_keys_count_as_its_output(done):
+    judged = {
+        key: case["status"] for key, case in done.cases.items() if key[1] in ("wrong", "right")
+    }
+    assert judged == {key: "ok" if key[1] == "right" else "failed" for key in judged}
+    assert len(judged) == 8
+    assert all("output differs" in done.cases[key]["reason"] for key in judged if key[1] == "wrong")
 
 
 def test_the_coarser_dtype_sets_the_tolerance_unless_the_case_does(done):

@@ -52,6 +52,12 @@ def troubled(how):
     return call
 
 
+@benchmark(ranks=2)
+def unawaited():
+    x = torch.ones(2_000_000)
+    return lambda: dist.all_reduce(x, async_op=True)
+
+
 @benchmark(ranks=2, params={"device": ["cuda"]})
 def on_gpus(device):
     return lambda: None
@@ -90,6 +96,10 @@ def test_a_ranks_trouble_is_its_cases_and_leaves_no_process(
     pids = Path(shared_project.folder, f"{how}.pids").read_text().split()
     assert len(pids) >= 2
     assert not [pid for pid in pids if psutil.pid_exists(int(pid))]
+
+
+def test_a_collective_that_is_only_launched_is_warned_of(cases):
+    assert any("Work" in warning for warning in cases["unawaited"]["warnings"])
 
 
 def test_a_case_on_gpus_needs_one_for_each_rank(cases):

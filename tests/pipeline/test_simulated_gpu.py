@@ -53,3 +53,13 @@ def test_each_side_and_fork_server_autotunes_for_itself(run, tmp_path):
 def test_a_card_that_torch_cannot_use_is_an_infrastructure_failure(run):
     done = run("run", TORCH_SIMULATED_GPU="unusable")
     assert (done.returncode, done.json["cases"][0]["status"]) == (4, "failed")
+
+
+def test_a_gpu_is_ranked_against_a_cpu_by_wall_time(run, project):
+    ranked = '["cpu", "cuda"]}, baseline={"device": "cpu"}'
+    source = BENCHMARKS.replace('["cuda"]}', ranked).replace(
+        'os.environ["TORCHINDUCTOR_CACHE_DIR"]', "0"
+    )
+    project.write("bench.py", source)
+    _, on_gpu = run("run", "--rounds", 1).json["cases"]
+    assert on_gpu["speedup"]["metric"] == "time"

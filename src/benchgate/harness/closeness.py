@@ -3,6 +3,10 @@
 import torch
 
 _TOLERANCES = {
+    torch.float8_e5m2: 0.25,
+    torch.float8_e5m2fnuz: 0.25,
+    torch.float8_e4m3fn: 0.125,
+    torch.float8_e4m3fnuz: 0.125,
     torch.bfloat16: 3e-2,
     torch.float16: 4e-3,
     torch.float32: 1e-4,

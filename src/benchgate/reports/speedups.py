@@ -126,7 +126,9 @@ def _compare(baseline: Baseline, device: str, times: list[_Timed]) -> Speedups:
     rows = []
     for case in (each.result.case for each in times):
         others = sorted(case.params.keys() - {baseline.parameter, "device"})
-        rows.append(replace(case, id="", params={name: case.params[name] for name in others}))
+        params = {name: case.params[name] for name in others}
+        threads = 1 if baseline.parameter == "threads" else case.threads
+        rows.append(replace(case, id="", params=params, threads=threads))
     names = case_names(rows)
     columns: dict[str, dict[str, _Timed]] = defaultdict(dict)
     for row, each in zip(rows, times, strict=True):
@@ -161,7 +163,7 @@ def _table(found: Speedups, side: str) -> Table:
     columns = {baseline.value: [*(units.quantity(t, "s") for t in found.seconds.values()), ""]}
     timed = [each for rows in found.columns.values() for each in rows.values() if each.speedup]
     ways = dict.fromkeys(_PAIRED if each.interval else _UNPAIRED for each in timed)
-    notes = [f"{baseline.parameter.capitalize()}s {way}" for way in ways]
+    notes = [f"{baseline.parameter.capitalize().removesuffix('s')}s {way}" for way in ways]
     for column, rows in found.columns.items():
         cells = [_cell(rows.get(row), baseline.flag) for row in found.seconds]
         mean = _times(found.mean(column), found.noise_of_mean(column))

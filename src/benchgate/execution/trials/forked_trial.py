@@ -140,7 +140,9 @@ class ForkedTrial(TimedTrial):
         return sorted(self.supervisor.cores, key=lambda core: core not in near)
 
     def core_count(self) -> int:
-        each = max(self.case.threads, _GPU_CORES if self.uses_gpu() else 1)
+        # A baseline may have more threads than the case that is ranked against it.
+        threads = max(case.threads for case in self.cases.values())
+        each = max(threads, _GPU_CORES if self.uses_gpu() else 1)
         return each * max(1, self.case.ranks)
 
     def _tuning_folder(self, side: Side) -> str | None:

@@ -163,6 +163,7 @@ class Pilots:
         plans = [trial.plans[side] for side in trial.sides]
         trial.interleaved = len(plans) > 1 and not any(plan.once for plan in plans)
         techniques = [plan.technique for plan in plans if plan.technique]
+        trial.has_cpu_side |= not all(plan.gpu for plan in plans)
         trial.replan(
             warmup_seconds=max((plan.warmup_seconds for plan in plans), default=0),
             memory_calls=max((plan.memory_calls or 0 for plan in plans), default=0) or None,

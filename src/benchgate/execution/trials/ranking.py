@@ -16,6 +16,7 @@ from benchgate.execution.trials.forked_trial import ForkedTrial
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.harness.side_code import Code
 from benchgate.records.case import Case
+from benchgate.records.metric import TIME
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Side
 
@@ -90,7 +91,9 @@ class Ranking:
             _require_both(turns)
             if turns.rounds < max(2, rounds):
                 continue
-            metric = min(map(turns.work_time, _SIDES), key=lambda each: each.name != "time")
+            metric = min(map(turns.work_time, _SIDES), key=lambda each: each != TIME)
+            # Work on the CPU has almost no device time, and would seem to beat any kernel.
+            metric = TIME if turns.has_cpu_side else metric
             found = pooled_estimate(pair.ratios(metric), _PRECISION, pair.server_bias)
             low, high = found.interval()
             if turns.rounds >= most or math.log(high / found.ratio) < _PRECISION:
@@ -119,7 +122,9 @@ def _check_answers(turns: ForkedTrial, baseline: str) -> list[str]:
             reason = Reason.WRONG_ANSWER(baseline=baseline, when=when, how=how)
             advice = "; it holds none of the baseline's inputs, so draw those first"
             raise CaseError("head", "failed", reason + advice * found["unlike"])
-    return ["its output was not checked, as it returns no tensor or number"] * found["empty"]
+    if found["empty"]:
+        return ["its output was not checked, as it returns no tensor or number, and writes none"]
+    return ["only rank 0's output was checked"] * (turns.case.ranks > 1)
 
 
 def _compare_answers(turns: ForkedTrial, seed: int, folder: str) -> Mapping[str, Any]:

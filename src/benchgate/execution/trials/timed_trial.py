@@ -66,6 +66,8 @@ class TimedTrial(Trial):
         self.advances: str | None = None
         """What makes one call unlike the next, if anything does. Rounds are then longer."""
         self.inputs_are_chance = False
+        self.has_cpu_side = False
+        """Whether some side's pilot used no GPU."""
         """Whether the sides' inputs differ in size only because they drew other random numbers."""
         self.inherited_set_up_imports = False
         """Whether some round's memory leaves out modules that its set-up would have imported."""

@@ -189,7 +189,7 @@ class _Child:
         return {"inputs": inputs, "output": summarize(self._workload.call())}
 
     def input_keys(self) -> list[str]:
-        return [*answers.inputs_by_key(self._timed_call())]
+        return answers.input_keys(self._timed_call())
 
     def save_answers(self, folder: str, shared: list[str]) -> None:
         answers.save(self._timed_call(), shared, Path(folder))

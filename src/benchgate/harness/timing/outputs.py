@@ -18,6 +18,7 @@ from benchgate.authoring import Timed
 from benchgate.errors import InputError
 
 _LAZY = (GeneratorType, CoroutineType, AsyncGeneratorType, map, filter, zip, enumerate)
+_COLLECTIVE: Any = getattr(torch.distributed, "Work", ())
 _SUMMARIZED = (torch.Tensor, int, float, str, bytes)
 _LEAVES = 32
 _ELEMENTS = 4096
@@ -37,11 +38,12 @@ def refuse_lazy(returned: object) -> None:
 
 
 def find_unfinished(returned: object) -> str | None:
-    """Return the type of an iterator or a pending future that lies anywhere in a value."""
+    """Return the type of an iterator, pending future or collective anywhere in a value."""
     with contextlib.suppress(Exception):
         for leaf in itertools.islice(flatten(returned, _DEPTH), _ELEMENTS):
             lazy = isinstance(leaf, (Iterator, *_LAZY)) and not isinstance(leaf, io.IOBase)
-            if lazy or (isinstance(leaf, Future | torch.Future) and not leaf.done()):
+            pending = isinstance(leaf, Future | torch.Future) and not leaf.done()
+            if lazy or pending or (isinstance(leaf, _COLLECTIVE) and not leaf.is_completed()):
                 return type(leaf).__name__
     return None
 

@@ -29,8 +29,8 @@ _GPU_WARMUP_SECONDS = 0.5
 _MEMORY_CALLS = 3
 _NO_KERNELS = "the profiler sees no kernels here, so work on other streams would go unnoticed"
 _OTHER_STREAM = (
-    "it leaves work running on another stream, which device_time misses; have the current stream "
-    "wait for it"
+    "it runs work on another stream, which device_time misses; have that stream wait for the "
+    "current one first, and the current one wait for it last"
 )
 _KEEPS = f"each call keeps more memory, so peak_memory is that of its first {_MEMORY_CALLS} calls"
 

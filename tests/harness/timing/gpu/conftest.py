@@ -20,6 +20,7 @@ class FakeDevice:
         self.is_throttled = None
         self.allocated = self.peak = 0
         self.traced = []
+        self.early = False
         self.calibrations = []
         self.context_switch = 0.0
         """What the next kernel must wait, as after another process has had the card."""
@@ -36,7 +37,8 @@ class FakeDevice:
         self.traced.append(self._enqueue(seconds + cold_penalty * self.cold))
         self.cold = False
 
-    def kernel_on_another_stream(self, seconds, joined):
+    def kernel_on_another_stream(self, seconds, joined, waits=True):
+        self.early |= not waits and self.now < self.finishes[-1]
         self.traced.append(max(self.now, self.finishes[-1]) + seconds)
         if joined:
             self._enqueue(seconds)
@@ -54,9 +56,9 @@ class FakeDevice:
         self.calibrations.append(self.now)
 
     def kernels(self, call):
-        self.traced = []
+        self.traced, self.early = [], False
         call()
-        return Kernels(self.traced, self._enqueue(0))
+        return Kernels(self.traced, self._enqueue(0), self.early)
 
     def peak_bandwidth(self):
         return 1e12

@@ -96,10 +96,10 @@ def test_a_replay_that_lost_a_kernel_is_not_used(device):
     assert reading.value == pytest.approx(25 * US + device.EVENT)
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_work_left_on_another_stream_is_noticed(device, joined):
-    clock = GpuClock(lambda: device.kernel_on_another_stream(300 * US, joined), device)
-    assert clock.leaves_work_behind() is not joined
+@pytest.mark.parametrize(("waits", "joined"), [(True, False), (False, True), (True, True)])
+def test_work_left_on_another_stream_is_noticed(device, waits, joined):
+    clock = GpuClock(lambda: device.kernel_on_another_stream(300 * US, joined, waits), device)
+    assert clock.leaves_work_behind() is not (waits and joined)
 
 
 def test_the_switch_from_the_other_sides_context_is_not_timed(device):

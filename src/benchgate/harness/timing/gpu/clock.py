@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from benchgate.authoring import Timed
-from benchgate.harness.timing.gpu.device import CaptureError, Device
+from benchgate.harness.timing.gpu.device import TRACE_RESOLUTION, CaptureError, Device
 from benchgate.harness.timing.gpu.graph import Graph, capture_graph
 from benchgate.harness.timing.gpu.spans import time_steps
 from benchgate.harness.workload import DEVICE_TIME_METHODS, Reading
@@ -14,7 +14,8 @@ _BATCH = 100
 """A replay runs no Python. Whole hundreds of calls give its true share to work that is launched
 only on every second, tenth or hundredth."""
 _MOST_BATCH_SECONDS = 0.1
-_TRACE_RESOLUTION = 2e-6
+_PROFILED_LEAD = 0.02
+"""A hold that outlasts a call's first launches, slow as they are under the profiler."""
 _PROBE_SECONDS = 0.02
 _MAX_PROBE_CALLS = 20
 _OWN_LAUNCHES = 50e-6
@@ -82,12 +83,20 @@ class GpuClock:
                 self._graph = capture_graph(self._device, self._call, self._batch())
 
     def leaves_work_behind(self) -> bool | None:
-        """Return whether a kernel ends after the current stream has passed the call, if known."""
+        """Return whether a kernel runs outside the current stream's span of the call, if known.
+
+        It is on another stream, which the call does not wait for or which does not wait for it.
+        """
         ready = self._call.prepare() if isinstance(self._call, Timed) else self._call
-        kernels = self._device.kernels(ready)
+
+        def behind_a_hold() -> None:
+            self._device.block(_PROFILED_LEAD)
+            ready()
+
+        kernels = self._device.kernels(behind_a_hold)
         if kernels.joined is None:
             return None
-        return any(end > kernels.joined + _TRACE_RESOLUTION for end in kernels.ends)
+        return kernels.early or any(end > kernels.joined + TRACE_RESOLUTION for end in kernels.ends)
 
     def peak_bandwidth(self) -> float | None:
         return self._device.peak_bandwidth()

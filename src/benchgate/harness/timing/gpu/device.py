@@ -12,6 +12,8 @@ from benchgate.harness.timing.gpu.throttle import ThrottleSensor
 
 Event = torch.cuda.Event
 
+TRACE_RESOLUTION = 2e-6
+
 _BLOCKING_KERNEL = "spin_kernel"
 _CALIBRATION_CYCLES = 1_000_000
 # The largest last-level cache of an AMD card. It lies behind the L2 that the card reports.
@@ -22,6 +24,8 @@ class Kernels(NamedTuple):
     ends: list[float]
     joined: float | None
     """When the current stream had done its part of the call; None if the profiler saw nothing."""
+    early: bool = False
+    """Whether one began while a hold that came before the call still blocked that stream."""
 
 
 class CaptureError(Exception):
@@ -128,15 +132,16 @@ class Device:
             if event.device_type().name != "CPU" and not event.is_user_annotation()
         ]
         zero = min((event.start_ns() for event in events), default=0)
-        marks = [
-            (event.start_ns() - zero) / 1e9 for event in events if _BLOCKING_KERNEL in event.name()
-        ]
-        ends = [
-            (event.end_ns() - zero) / 1e9
-            for event in events
-            if _BLOCKING_KERNEL not in event.name()
-        ]
-        return Kernels(ends, max(marks, default=None))
+        holds, own = (
+            sorted(
+                ((event.start_ns() - zero) / 1e9, (event.end_ns() - zero) / 1e9)
+                for event in events
+                if (_BLOCKING_KERNEL in event.name()) == is_hold
+            )
+            for is_hold in (True, False)
+        )
+        early = bool(holds[1:] and own) and own[0][0] < holds[0][1] - TRACE_RESOLUTION
+        return Kernels([end for _, end in own], holds[-1][0] if holds else None, early)
 
     def peak_bandwidth(self) -> float | None:
         """Return the bytes a second of the card's memory, which moves data twice a cycle."""
