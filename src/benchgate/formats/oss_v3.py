@@ -62,7 +62,11 @@ def _record(info: RunInfo, result: Result, found: Measurement) -> Record:
 
 
 def _upload_fields(info: RunInfo, target: str, environment: Environment) -> Record:
-    """Return the fields that say where it ran. The database needs all, so unknowns are "" or 0."""
+    """Return the fields that say where it ran.
+
+    What is unknown is left out: PyTorch's uploader fills in a missing field, but keeps an empty one
+    and then skips the file.
+    """
     ci, revision, host = environment.ci, environment.revision, environment.host
     runner = {
         "name": ci.get("RUNNER_NAME") or host.hostname,
@@ -74,7 +78,7 @@ def _upload_fields(info: RunInfo, target: str, environment: Environment) -> Reco
         "extra_info": {"hostname": host.hostname, "fingerprint": environment.fingerprint},
     }
     branch = ci.get("GITHUB_HEAD_REF") or (revision and revision.branch)
-    return {
+    fields = {
         "timestamp": int(info.started_at.timestamp()),
         "schema_version": "v3",
         "name": info.suite,
@@ -87,3 +91,4 @@ def _upload_fields(info: RunInfo, target: str, environment: Environment) -> Reco
         },
         "runners": [runner],
     }
+    return {name: value for name, value in fields.items() if value}

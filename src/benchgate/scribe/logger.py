@@ -41,10 +41,12 @@ def make_scribe_logger(name: str, thrift_source: str) -> Callable[..., None]:
         _check_names(name, fields, types)
         known: dict[str, Any] = {"time": int(time.time()), "weight": 1}
         known |= github_fields(os.environ)
+        known |= {"job_name": job} if (job := os.getenv("JOB_NAME")) else {}
         given = {key: value() if callable(value) else value for key, value in fields.items()}
         if types.keys() & {"commit_sha", "commit_date"} - given.keys():
-            named = given.get("commit_sha") or os.getenv("SHA1") or os.getenv("GITHUB_SHA")
-            known |= commit(str(named) if named else None)
+            named = given.get("commit_sha") or os.getenv("SHA1")
+            # GITHUB_SHA comes after git's HEAD: on a pull request it is a merge commit.
+            known |= commit(str(named) if named else None) or commit(os.getenv("GITHUB_SHA"))
         entry = {key: _as_declared(known[key], types[key]) for key in known if key in types}
         try:
             line = struct.line(entry | given)
