@@ -17,7 +17,7 @@ from benchgate.pipeline.outcome import RunOutcome, gate
 from benchgate.pipeline.resolving import supervise
 from benchgate.records.run import Progress, Run, Shard
 from benchgate.tasks.measuring import capture_environment, consolidate, execute, expand_suite
-from benchgate.tasks.publishing import log_to_scribe, merge, report, upload
+from benchgate.tasks.publishing import REPORT_ARTIFACT, log_to_scribe, merge, report, upload
 
 
 def measure(workspace: Workspace, progress: Progress, announce: Callable[[Shard], None]) -> Run:
@@ -40,6 +40,7 @@ def publish(
     to_store: bool = True,
     to_github: bool = True,
     to_scribe: Callable[[Workspace, Run], str | None] | None = log_to_scribe,
+    artifact: str = REPORT_ARTIFACT,
 ) -> RunOutcome:
     """Send a measured run to each destination. One that fails does not hold up the others."""
     outcome = RunOutcome(run, gate(workspace, run))
@@ -50,7 +51,7 @@ def publish(
             outcome.results = merge(workspace, run)
     if to_github:  # Before scribe, whose failure must not change the status of the commit.
         with outcome.noting_errors():
-            report(workspace, run, outcome.exit_code)
+            report(workspace, run, outcome.exit_code, artifact)
     if to_scribe:
         with outcome.noting_errors():
             outcome.scribe = to_scribe(workspace, run)

@@ -33,7 +33,10 @@ def agent_shard(run_id: str, target: str, index: int, number: int) -> State[Any]
     """One attempt at one shard of a run. The deployments of bench start it."""
     workspace = fetch(run_id, Attempt(target, index, number), deployed_settings())
     progress = ShardProgress()
-    measure(workspace, progress.update, progress.finish)
+    try:
+        measure(workspace, progress.update, progress.finish)
+    finally:
+        progress.stop()
     upload_shard(workspace)
     shutil.rmtree(workspace.folder)
     # Send what the benchmarks logged to scribe. If that fails, the next shard sends it.

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Callable
 from typing import Any, ParamSpec
 from uuid import UUID
@@ -13,10 +14,11 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
 from benchgate.errors import BenchgateError, ExitCode, InputError
-from benchgate.fleet.dispatch import REFUSED
+from benchgate.fleet.dispatch import REFUSED, UNMATCHED
 from benchgate.fleet.watchdog import watchdog
 from benchgate.pipeline.outcome import RunOutcome, missing_shards
-from benchgate.reports.summary import run_outcome
+from benchgate.reports.summary import run_outcome, worst_cases
+from benchgate.suite.selection import NoMatchError
 
 P = ParamSpec("P")
 
@@ -24,7 +26,10 @@ P = ParamSpec("P")
 def final_state(outcome: RunOutcome) -> State[Any]:
     """Return Completed with the run's id, or Failed if the command would exit with an error."""
     run = outcome.run
-    lines = [f"{run.info.id}: {run_outcome(run)}", missing_shards(run)]
+    lines = [outcome.lead, f"{run.info.id}: {run_outcome(run)}", *worst_cases(run)]
+    # The cause comes first if nothing was measured, and the counts say nothing.
+    measured = any(shard.environments for shard in run.shards)
+    lines.insert(len(lines) if measured else 0, missing_shards(run))
     message = "\n".join(filter(None, [*lines, *map(str, outcome.errors)]))
     if outcome.exit_code == ExitCode.OK:
         return Completed(message=message, data=run.info.id)
@@ -45,6 +50,8 @@ def deployed(function: Callable[P, State[Any]]) -> Callable[P, State[Any]]:
         try:
             with watchdog(*(UUID(str(run)) for run in runs if run)):
                 return function(*args, **kwargs)
+        except NoMatchError as error:
+            return Failed(name=UNMATCHED, message=error.for_a_form())
         except (BenchgateError, OSError) as error:
             name = REFUSED if isinstance(error, InputError) else "Failed"
             return Failed(name=name, message=str(error))
@@ -63,5 +70,10 @@ def _without_traceback(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, BenchgateError | httpx.HTTPError):
         record.exc_info = record.exc_text = None
+    # Prefect cancels a run by a signal, and logs that as a crash.
+    if re.match(
+        r"Crash detected! Execution was (aborted by a termination|cancelled)", str(record.msg)
+    ):
+        record.msg, record.levelno, record.levelname = "Told to stop.", logging.INFO, "INFO"
     # Drop Prefect's "unexpected exception" for a failure that it has logged as the run's state.
     return not isinstance(error, FailedRun | ParameterTypeError)

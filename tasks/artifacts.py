@@ -1,4 +1,4 @@
-"""What a flow run's page shows: a progress bar, and the report."""
+"""What a flow run's page shows: a progress bar, the report, and a link to the history."""
 
 import contextlib
 import math
@@ -9,24 +9,30 @@ from uuid import UUID
 import httpx
 from prefect import get_run_logger
 from prefect.artifacts import (
+    create_link_artifact,
     create_markdown_artifact,
     create_progress_artifact,
     update_progress_artifact,
 )
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
+from benchgate.fleet.variables import site_url
 from benchgate.records.run import Run, Shard
 from benchgate.reports.markdown import run_markdown
 from benchgate.reports.text import one_line
+from benchgate.tasks.publishing import REPORT_ARTIFACT
 
 _REPORT_CHARACTERS = 500_000
 _SECONDS_BETWEEN_UPDATES = 5
 """Updates are rare because the server may share the machine that is being measured."""
 
 
-def show_report(run: Run) -> None:
+def show_report(run: Run, key: str) -> None:
     markdown = run_markdown(run, _REPORT_CHARACTERS)
-    create_markdown_artifact(markdown, key="benchgate-report", description=run.info.id)
+    create_markdown_artifact(markdown, key=key, description=run.info.id)
+    # One link a flow run: a night's comparison comes after its own report.
+    if key == REPORT_ARTIFACT and (site := site_url()):
+        create_link_artifact(site, "The history", "benchgate-history", description=site)
 
 
 class ProgressBar:
@@ -38,6 +44,11 @@ class ProgressBar:
     def is_due(self) -> bool:
         """Return whether enough time has passed since the last update."""
         return time.monotonic() - self._updated_at >= _SECONDS_BETWEEN_UPDATES
+
+    def stop(self) -> None:
+        """Say that the work ended early, unless the bar is full or was never shown."""
+        if self._shown and self._shown[0] < 100:
+            self.show(self._shown[0], "Stopped")
 
     def show(self, percent: float, description: str) -> None:
         self._updated_at = time.monotonic()

@@ -35,18 +35,24 @@ def resolve(request: Request, settings: Settings) -> Order:
 
 
 @stage()
-def dispatch(order: Order, settings: Settings) -> list[Assignment]:
-    """Send the order's shards to agents, and wait until each has finished or is lost."""
+def dispatch(order: Order, settings: Settings, shown: bool = True) -> list[Assignment]:
+    """Send the order's shards to agents, and wait until each has finished or is lost.
+
+    If it is ``shown``, the flow run's page gets a progress bar.
+    """
     store, bar = open_store(settings.store), ProgressBar()
     with connect() as client:
         placements = place_targets(order, read_agents(client), store)
         post_order(order, store)
 
         def progress(assignments: Sequence[Assignment]) -> None:
-            if bar.is_due() or not any(assignment.open for assignment in assignments):
+            if shown and (bar.is_due() or not any(each.open for each in assignments)):
                 bar.show(_percent(client, assignments), _summary(assignments))
 
-        return Dispatcher(client, order, settings, placements, get_run_logger()).run(progress)
+        try:
+            return Dispatcher(client, order, settings, placements, get_run_logger()).run(progress)
+        finally:
+            bar.stop()
 
 
 @stage(retries=2)

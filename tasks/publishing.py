@@ -7,6 +7,8 @@ from benchgate.pipeline.commenting import post_verdict
 from benchgate.records.run import Run
 from benchgate.tasks.stage import PATIENT, in_flow_run, stage
 
+REPORT_ARTIFACT = "benchgate-report"
+
 upload = stage(retries=2)(publishing.upload)
 merge = stage(retries=PATIENT)(publishing.merge)
 
@@ -18,13 +20,13 @@ def upload_shard(workspace: Workspace) -> None:
 
 
 @stage()
-def report(workspace: Workspace, run: Run, code: ExitCode) -> None:
+def report(workspace: Workspace, run: Run, code: ExitCode, artifact: str) -> None:
     """Show the report on the flow run's page and on the pull request, where the run has them."""
     try:
         if in_flow_run():
             from benchgate.tasks.artifacts import show_report
 
-            show_report(run)
+            show_report(run, artifact)
     finally:
         post_verdict(workspace.job, run, code)
 

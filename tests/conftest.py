@@ -1,6 +1,7 @@
 import pytest
 
 pytest_plugins = [
+    "fixtures.browser",
     "fixtures.github",
     "fixtures.minio",
     "fixtures.project",
@@ -11,6 +12,8 @@ pytest_plugins = [
 _SLOW_FIXTURES = {"project", "shared_project", "minio", "fleet", "browser"}
 _LONGEST = (
     "fleet/test_fleet.py",
+    "fleet/test_nights.py",
+    "fleet/test_hosts.py",
     "grouped/test_whole_run.py",
     "pipeline/test_nightly.py",
     "pipeline/test_pr.py",

@@ -10,3 +10,4 @@ timezone: UTC
 # strict: false             # fail bench/pr on an inconclusive verdict too
 # queue_timeout: 21600      # seconds that a shard may wait for a busy agent
 # shard_timeout: 43200      # seconds that a shard may run
+# bisect_budget: 3600       # seconds that a night may spend on finding a regression's commit

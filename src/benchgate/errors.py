@@ -35,11 +35,17 @@ class InfrastructureError(BenchgateError):
     exit_code = ExitCode.INFRASTRUCTURE
 
 
+def nearest(word: str, choices: Collection[str]) -> str:
+    """Return a question that offers the choice most like the word, or "" if none is like it."""
+    spelled = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), spelled, n=1)
+    return f'did you mean "{spelled[close[0]]}"?' if close else ""
+
+
 def unknown(what: str, word: str, choices: Collection[str]) -> str:
     """Return the message for a word that is not a choice: the nearest one, or else the list."""
-    spelled = {choice.lower(): choice for choice in choices}
-    if close := difflib.get_close_matches(word.lower(), spelled, n=1):
-        return f'unknown {what} "{word}"; did you mean "{spelled[close[0]]}"?'
+    if question := nearest(word, choices):
+        return f'unknown {what} "{word}"; {question}'
     listed = ", ".join(list(choices)[:_MOST_LISTED]) or "(none)"
     more = f", and {len(choices) - _MOST_LISTED:,} more" if len(choices) > _MOST_LISTED else ""
     return f'unknown {what} "{word}"; choose from: {listed}{more}'

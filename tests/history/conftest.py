@@ -27,7 +27,7 @@ class Lab:
     def __init__(self, folder):
         self.folder, self.store = folder, open_store(str(folder / "store"))
         self.metric, self.count, self.told = TIME, 0, []
-        self.code = {}
+        self.code, self.accepted, self.unused = {}, "", ()
         self.paired_methods = itertools.cycle(["wall, interleaved", OWN_TIME])
 
     @staticmethod
@@ -71,7 +71,9 @@ class Lab:
         method = next(self.paired_methods)
         value = None if verdict == "failed" else ratio
         results = (self.result(1.0, "base", method), self.result(value, method=method))
-        return self.keep(Shard(Attempt(), sides, results, (comparison,)), "pr")
+        comparison = replace(comparison, accepted=self.accepted)
+        shard = Shard(Attempt(), sides, results, (comparison,), unused_acceptances=self.unused)
+        return self.keep(shard, "pr")
 
     def base(self):
         base = previous_commit(self.store, "nightly", "main", "o/r")

@@ -75,7 +75,9 @@ def test_comparisons_edits_and_failures_are_in_no_series(lab):
     assert lab.values() == [[1, 3]]
     runs = lab.history().runs
     assert [run.counts for run in runs] == [{"ok": 1}, {"ok": 1}, {"failed": 1}, {"ok": 1}]
-    assert runs[2].failures == (Failure("ops::softmax(n=8)", "local", "failed", "raised"),)
+    assert runs[2].failures == (
+        Failure("ops::softmax(n=8)", "local", "failed", "raised", lab.case.id),
+    )
 
 
 @pytest.mark.parametrize("field", ["machine", "method", "suite", "repository", "branch"])

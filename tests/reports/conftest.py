@@ -1,16 +1,13 @@
 import html
 import io
-import os
 import random
 import re
-import shutil
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from benchgate.history.records import (
@@ -228,7 +225,9 @@ class Nights:
     def history(self, series, regressions=(), failing=()):
         runs = []
         for night, origin in enumerate(self.origins):
-            failure = Failure("ops::crash()", self.text, "failed", f"{self.text} raised")
+            failure = Failure(
+                "ops::crash()", self.text, "failed", f"{self.text} raised", "id of crash"
+            )
             failures = (failure,) if night in failing else ()
             counts = {"ok": len(series), "failed": len(failures)}
             runs.append(StoredRun(origin.run_id, (origin,), counts, failures))
@@ -238,15 +237,3 @@ class Nights:
 @pytest.fixture(scope="session")
 def nights():
     return Nights
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium) as launched,
-    ):
-        yield launched

@@ -12,7 +12,7 @@ from benchgate.records.comparison import Comparison, Explanation
 Standing = Literal["fast", "slow", "unclear", "skipped"]
 
 _TRIES = 2
-_MOST_OF_IT = 0.75
+MOST_OF_IT = 0.75
 """A commit that explains less than this share of the slowdown gets a note about the rest."""
 
 
@@ -51,10 +51,12 @@ def search(
     whole: Comparison,
     compare: Callable[[str, str], Comparison],
     probed: Callable[[Probe], None],
+    has_time: Callable[[], bool] = lambda: True,
 ) -> Bisection:
     """Bisect ``commits``, which run from base to head, given the comparison of the two ends.
 
     ``compare`` measures two commits, and raises if it cannot. ``probed`` is told of each probe.
+    No step is begun once ``has_time`` is false.
     """
     probes: list[Probe] = []
 
@@ -85,7 +87,7 @@ def search(
         return Bisection(whole, tuple(probes), reason=reason)
 
     passed_over: set[int] = set()
-    while (middle := _next(fast, slow, passed_over)) is not None:
+    while (middle := _next(fast, slow, passed_over)) is not None and has_time():
         # Compare with base, not with a nearer commit, against which small steps would vanish.
         probe = probe_between(0, middle)
         if probe.standing == "slow":
@@ -94,6 +96,10 @@ def search(
             fast = middle
         else:
             passed_over.add(middle)
+
+    if (middle is not None or fast) and not has_time():
+        left = tuple(commits[fast + 1 : slow + 1])
+        return Bisection(whole, tuple(probes), candidates=left, reason="the budget ran out")
 
     # Check the last step by itself, since one wrong answer on the way leads to an innocent commit.
     last = probe_between(fast, slow) if fast else slow_probe
@@ -111,7 +117,7 @@ def search(
         )
         return replace(found, reason=reason)
     found = replace(found, commit=commits[slow], step=last.comparison)
-    most = _MOST_OF_IT * _size(whole)
+    most = MOST_OF_IT * _size(whole)
     if _upper_bound(last.comparison) >= most:
         return found
     # Say where the rest may lie. It can be earlier, as half of the slowdown passes for fast.

@@ -47,7 +47,7 @@ def exit_code(
     statuses = {result.status for result in results if result.side == "head"}
     if "failed" in verdicts or statuses & {"failed", "timeout"}:
         return ExitCode.CASE_FAILED
-    if "regressed" in verdicts or (strict and "inconclusive" in verdicts):
+    if any(c.fails_gate for c in comparisons) or (strict and "inconclusive" in verdicts):
         return ExitCode.GATE_FAILED
     return ExitCode.OK
 

@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from benchgate.cli.accept import accept
+from benchgate.cli.backfill import backfill
 from benchgate.cli.bisect import bisect
 from benchgate.cli.check import check
 from benchgate.cli.compare import compare
@@ -16,6 +18,7 @@ from benchgate.cli.listing import list_cases
 from benchgate.cli.output import complain, guarded_streams
 from benchgate.cli.pr import pr
 from benchgate.cli.publish import publish
+from benchgate.cli.rename import rename
 from benchgate.cli.run import run
 from benchgate.cli.up import up
 from benchgate.errors import BenchgateError, ExitCode
@@ -32,11 +35,14 @@ app.command("list")(list_cases)
 for command in (
     run,
     pr,
+    accept,
     compare,
     check,
     doctor,
     history,
+    backfill,
     bisect,
+    rename,
     report,
     export,
     publish,

@@ -26,6 +26,7 @@ def bisect(
     python: options.Python = None,
     threshold: options.Threshold = None,
     budget: options.Budget = None,
+    current_benchmarks: options.CurrentBenchmarks = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the commit that made one case slower."""
@@ -36,7 +37,14 @@ def bisect(
     from benchgate.reports.progress import progress_display
 
     selection = options.selection(keywords, ids, tokens)
-    job = Job(suite, selection, python, threshold=threshold, budget=budget)
+    job = Job(
+        suite,
+        selection,
+        python,
+        threshold=threshold,
+        budget=budget,
+        current_benchmarks=current_benchmarks,
+    )
     aside = Console(stderr=True)
     with progress_display(aside) as progress:
         found = bisect_range(job, base, head, metric, progress, lambda p: print_probe(aside, p))

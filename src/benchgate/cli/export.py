@@ -40,7 +40,7 @@ class ExportCommand(TyperCommand):
 
 
 def export(
-    run: Annotated[str, typer.Argument(help="A run's id, a prefix of it, or `latest`.")],
+    run: options.RunArgument,
     format: Annotated[str, typer.Option(help="One of the formats below.")] = "csv",
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="By default, standard output.")

@@ -60,9 +60,9 @@ def register_deployments(settings: "Settings") -> None:
     from benchgate.flows.deployments import DEPLOYMENTS
 
     with connect() as client:
-        deploying.deploy(client, settings, DEPLOYMENTS)
+        schedule = deploying.deploy(client, settings, DEPLOYMENTS)
     typer.echo(
-        f"Deployed:   bench/pr, bench/adhoc, bench/nightly ({settings.cron}, {settings.timezone})\n"
+        f"Deployed:   bench/pr, bench/adhoc, bench/nightly ({schedule})\n"
         f"Repository: {settings.repository or 'none'}\n"
         f"Suite:      {settings.suite}\n"
         f"Store:      {settings.store}"
@@ -73,15 +73,18 @@ def control(name: Name = None, folder: Folder = None) -> None:
     """Run the worker that sends shards to agents and merges their results."""
     configure_prefect()
     from benchgate.fleet import worker
-    from benchgate.fleet.api import CONTROL_POOL, deployed_settings
+    from benchgate.fleet.api import CONTROL_POOL, connect, deployed_settings
     from benchgate.fleet.joining import default_name
+    from benchgate.fleet.runs import end_interrupted
     from benchgate.fleet.settings import check_word
 
     check_word("a name", name := (name or default_name()).lower())
     deployed_settings()
     with worker.working_in(folder or home() / "control" / name):
+        with connect() as client:
+            end_interrupted(client, name)
         typer.echo(f"The control worker {name} is waiting for runs.")
-        worker.serve(CONTROL_POOL, name, queue=None, limit=None)
+        worker.serve(CONTROL_POOL, name, queues=None, limit=None)
 
 
 def agent(
@@ -114,7 +117,8 @@ def agent(
             with connect() as client:
                 register(client, name, machine)
             typer.echo(f"The agent {name} has joined, with the labels {', '.join(machine.labels)}.")
-            worker.serve(AGENT_POOL, name, queue=name, limit=1)
+            # Poll the default queue too, or the UI shows the shards' deployment as Not Ready.
+            worker.serve(AGENT_POOL, name, queues=[name, "default"], limit=1)
 
 
 def agents(as_json: options.Json = False) -> None:

@@ -87,6 +87,7 @@ def report(
 ) -> None:
     """Write the store's history as a site that opens with no server."""
     from benchgate.history.reading import read_history
+    from benchgate.reports.history.series import HOW_TO_BEGIN
     from benchgate.reports.history.site import site_files
     from benchgate.reports.text import visible
     from benchgate.store.location import open_store
@@ -95,10 +96,7 @@ def report(
     history = read_history(opened)
     if not history.runs:
         _stop_if_unread(history.unread)
-        raise InputError(
-            f"the store {opened.url} has nothing from `benchgate run` or a nightly run; "
-            "check --store"
-        )
+        raise InputError(f"nothing was compared yet: {opened.url} has no run. {HOW_TO_BEGIN}")
     for path, content in site_files(history):
         write_file(output / path, content.decode())
     typer.echo(visible(f"Site: {(output / 'index.html').resolve()}"))

@@ -14,6 +14,9 @@ SuiteArgument = Annotated[
         help="A shipped suite's name, a .py or YAML file, or KIND:PATH, as in pytest:benchmarks.",
     ),
 ]
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's id, a prefix of it, or `latest`.")
+]
 Keywords = Annotated[
     list[str] | None, typer.Option("-k", metavar="TEXT", help="Cases whose name contains this.")
 ]
@@ -49,6 +52,12 @@ Threshold = Annotated[
 Budget = Annotated[
     float | None,
     typer.Option("--budget", min=0, metavar="SECONDS", help="Time to spend on undecided cases."),
+]
+CurrentBenchmarks = Annotated[
+    bool,
+    typer.Option(
+        "--current-benchmarks", help="Run the working tree's benchmarks, and not the commits' own."
+    ),
 ]
 Markdown = Annotated[
     Path | None, typer.Option("--markdown", dir_okay=False, help="Write a Markdown report here.")

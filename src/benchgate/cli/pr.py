@@ -47,6 +47,7 @@ def pr(
         int | None,
         typer.Option(min=1, metavar="N", help="Comment on this pull request, with GITHUB_TOKEN."),
     ] = None,
+    current_benchmarks: options.CurrentBenchmarks = False,
 ) -> None:
     """Say whether head is slower than base."""
     from benchgate.cli.running import run_and_exit
@@ -68,5 +69,6 @@ def pr(
         changed=changed,
         judged_by_base=True,
         require_compared=require_compared,
+        current_benchmarks=current_benchmarks,
     )
     run_and_exit(resolve(job), prefect, as_json, markdown, html)

@@ -15,12 +15,13 @@ from benchgate.cli.output import complain, write_file
 from benchgate.errors import InfrastructureError
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.flows.bench import measure, publish
-from benchgate.pipeline.commenting import find_head, report_abort
+from benchgate.pipeline.commenting import find_head, outbox, report_abort
 from benchgate.pipeline.outcome import RunOutcome
 from benchgate.pipeline.publishing import staged_run
 from benchgate.pipeline.rerun import rerun_command
 from benchgate.records.run import Run, Shard
 from benchgate.reports import terminal
+from benchgate.reports.commands import accept_command
 from benchgate.reports.json import run_json
 from benchgate.reports.markdown import run_markdown
 from benchgate.reports.progress import progress_display
@@ -57,7 +58,7 @@ def run_and_exit(
     terminal.print_explanations(console, outcome.run)
     if markdown:
         with outcome.noting_errors():
-            write_file(markdown, run_markdown(outcome.run))
+            write_file(markdown, run_markdown(outcome.run, stored=not outbox()))
     if html:
         from benchgate.reports.html import run_html
 
@@ -68,6 +69,9 @@ def run_and_exit(
     _print_field(console, "Logs", workspace.logs)
     if outcome.scribe:
         _print_field(console, "Scribe", outcome.scribe)
+    regressed = any(c.fails_gate for c in outcome.run.comparisons)
+    if regressed and job.sides and job.sides.base and not outbox():
+        _print_field(console, "Accept", accept_command(workspace.info.id, workspace.info.store))
     if failed := failed_results(outcome.run):
         ids = [result.case.id for result in failed]
         command = rerun_command(job, outcome.run, ids, prefect=prefect)

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from benchgate.cli import fleet, options
-from benchgate.fleet.variables import configure_prefect, server_variables
+from benchgate.fleet.variables import SITE_VARIABLE, configure_prefect, server_variables
 
 
 def up(
@@ -28,7 +28,7 @@ def up(
     python: options.Python = None,
     pass_env: fleet.PassEnv = None,
 ) -> None:
-    """Start a server with its UI, a control worker and one agent, until Ctrl-C."""
+    """Start a server with its UI, the history site, a control worker and an agent, until Ctrl-C."""
     from benchgate.disk import home
     from benchgate.execution.workspace.folder import make_home
     from benchgate.fleet.local import Services, server_answers
@@ -37,12 +37,22 @@ def up(
     configure_prefect()
     Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
     make_home()
-    from benchgate.fleet.clone import check_repository
-    from benchgate.fleet.settings import load_settings
+    from benchgate.fleet.api import saved_settings
+    from benchgate.fleet.clone import Clone, check_repository
+    from benchgate.fleet.joining import default_name
+    from benchgate.fleet.settings import Settings, load_settings
+    from benchgate.fleet.site_server import serving_site
+    from benchgate.store.location import open_store
 
-    settings = load_settings(file, repository=repository, suite=suite, store=store)
-    if settings.repository.startswith("/"):  # Check a folder now; a URL would need the network.
-        check_repository(Path(settings.repository))
+    def checked(source: Path | Settings | None, store: str | None) -> Settings:
+        settings = load_settings(source, repository=repository, suite=suite, store=store)
+        if settings.repository.startswith("/"):  # Check a folder now; a URL would need the network.
+            check_repository(Path(settings.repository))
+        return settings
+
+    # Refuse bad settings before the server starts. Those of an earlier `up` are in its database.
+    restarts = not file and any(Path(os.environ["PREFECT_HOME"]).glob("*.db"))
+    settings = None if restarts else checked(file, store)
     flags = [f"--label={label}" for label in labels or ()]
     flags += [f"--pass-env={pattern}" for pattern in pass_env or ()]
     flags += [f"--python={python}"] if python else []
@@ -50,11 +60,19 @@ def up(
     # Handle SIGINT ourselves too, since a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)
-    with contextlib.suppress(KeyboardInterrupt), Services(home() / "logs") as services:
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
+        services = stack.enter_context(Services(home() / "logs"))
         typer.echo("Starting the server...", err=True)
-        services.start("server", "prefect", "server", "start")
+        services.start("server", "benchgate.fleet.server")
         services.wait_until(server_answers, "the server")
+        settings = settings or checked(saved_settings(), store or os.environ.get("BENCHGATE_STORE"))
         fleet.register_deployments(settings)
+        # The control worker's clone puts the commits in order.
+        clone = Clone(settings.repository, home() / "control" / default_name() / home().name).folder
+        address = os.environ["PREFECT_SERVER_API_HOST"], port + 1
+        auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING", "")
+        site = stack.enter_context(serving_site(open_store(settings.store), clone, *address, auth))
+        os.environ.setdefault(SITE_VARIABLE, site)
         services.start("control", "benchgate", "control")
         services.start("agent", "benchgate", "agent", *flags, without="GITHUB_TOKEN")
         services.wait_until(_workers_answer, "the agent")
@@ -62,6 +80,7 @@ def up(
         typer.echo(
             f"Logs:       {home() / 'logs'}\n\n"
             f"Ready. The UI is at {url.removesuffix('/api')}\n"
+            f"The history is at {site}\n"
             "In another terminal, try:\n\n"
             f"  PREFECT_API_URL={url} {_prefect()} deployment run bench/pr --watch\n\n"
             "Ctrl-C stops everything."

@@ -76,6 +76,13 @@ class Git:
                 return self("rev-parse", "--verify", f"{found}^{{commit}}")
         return None
 
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """Return whether ``newer`` has ``older`` in its history. An unknown commit is in none."""
+        with contextlib.suppress(GitError):
+            self("merge-base", "--is-ancestor", "--end-of-options", older, newer)
+            return True
+        return False
+
     def path(self, name: str) -> Path:
         """Return where the repository keeps one of its own files, such as ``index``."""
         return self.folder / self("rev-parse", "--git-path", name)

@@ -21,6 +21,8 @@ class Assignment:
     """Agents that reported a failure of this shard. They do not get it again."""
     finished: bool = False
     lost: bool = False
+    unmatched: str = ""
+    """The agent's message, if the run's filter selected no case."""
 
     @property
     def open(self) -> bool:

@@ -27,9 +27,10 @@ def check_repository(folder: Path) -> None:
 
 
 class Clone:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, workers_home: Path | None = None) -> None:
         self.url = url
-        self.folder = home() / "clones" / hashlib.sha256(url.encode()).hexdigest()[:16]
+        name = hashlib.sha256(url.encode()).hexdigest()[:16]
+        self.folder = (workers_home or home()) / "clones" / name
         self._git = Git(self.folder)
 
     @contextlib.contextmanager
@@ -85,6 +86,9 @@ class Clone:
         if not parents:
             raise InputError(f"{commit[:12]} is the first commit, so nothing comes before it")
         return parents[0]
+
+    def files(self, commit: str) -> list[str]:
+        return self._git.records("ls-tree", "-r", "--name-only", "--full-tree", commit)
 
     def copy_file(self, commit: str, path: str, folder: Path) -> Path | None:
         """Write a commit's file into ``folder``, under its own name, if the commit has it."""

@@ -13,13 +13,22 @@ from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import AutomationCore, ChangeFlowRunState, EventTrigger, Posture
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 
-from benchgate.fleet.api import AGENT_POOL, CONTROL_POOL, SHARD_DEPLOYMENT, TAG, save_settings
+from benchgate.errors import InputError
+from benchgate.fleet.api import (
+    AGENT_POOL,
+    CONTROL_POOL,
+    SHARD_DEPLOYMENT,
+    TAG,
+    save_settings,
+    saved_settings,
+)
 from benchgate.fleet.settings import Settings
 
 _POOLS = {
     CONTROL_POOL: "Runs bench. Start its worker with `benchgate control`.",
     AGENT_POOL: "A queue for each agent. Start one with `benchgate agent`.",
 }
+_NIGHTLY = "bench/nightly"
 _NIGHTS = "nightly"
 _SILENCE = timedelta(minutes=10)
 """How long a run may send no heartbeat before it is marked Crashed. It is this long because the
@@ -28,8 +37,12 @@ server counts its own downtime as silence."""
 
 def deploy(
     client: SyncPrefectClient, settings: Settings, flows: Mapping[str, Flow[..., Any]]
-) -> None:
-    """Register everything. The keys of ``flows`` are deployments' names, such as ``bench/pr``."""
+) -> str:
+    """Register everything, and return the nights' schedule in words.
+
+    The keys of ``flows`` are deployments' names, such as ``bench/pr``.
+    """
+    schedules = _night_schedules(client, settings)
     save_settings(client, settings)
     for name, description in _POOLS.items():
         # The template offers no job variables, since our workers ignore them.
@@ -44,20 +57,16 @@ def deploy(
     # and crashes the night.
     with contextlib.suppress(ObjectAlreadyExists):
         client.create_work_queue(_NIGHTS, concurrency_limit=1, work_pool_name=CONTROL_POOL)
-    cron = CronSchedule(cron=settings.cron, timezone=settings.timezone)
     for full_name, flow in flows.items():
         schema = flow.parameters.model_dump_for_openapi()
-        nightly = full_name.endswith("/nightly")
-        paused = nightly and _is_paused(client, full_name)
+        nightly = full_name == _NIGHTLY
         client.create_deployment(
             client.create_flow(flow),
             full_name.partition("/")[2],
             description=(flow.description or "").partition("\n\nArgs:")[0],
             entrypoint=f"{flow.fn.__module__}.{flow.fn.__name__}",
             work_pool_name=AGENT_POOL if full_name == SHARD_DEPLOYMENT else CONTROL_POOL,
-            schedules=[DeploymentScheduleCreate(schedule=cron, active=not paused)]
-            if nightly
-            else [],
+            schedules=schedules if nightly else [],
             work_queue_name=_NIGHTS if nightly else None,
             parameters={"suite": settings.suite} if "suite" in schema["properties"] else {},
             parameter_openapi_schema=schema,
@@ -70,13 +79,31 @@ def deploy(
         client.update_automation(existing[0].id, automation)
     else:
         client.create_automation(automation)
+    return "; ".join(map(_described, schedules)) or "no schedule"
 
 
-def _is_paused(client: SyncPrefectClient, name: str) -> bool:
+def _night_schedules(
+    client: SyncPrefectClient, settings: Settings
+) -> list[DeploymentScheduleCreate]:
+    """Return the schedules as they are in the UI, unless the settings bring a new one."""
+    cron = CronSchedule(cron=settings.cron, timezone=settings.timezone)
     try:
-        return any(not each.active for each in client.read_deployment_by_name(name).schedules)
-    except ObjectNotFound:
-        return False
+        existing, before = client.read_deployment_by_name(_NIGHTLY).schedules, saved_settings()
+    except (ObjectNotFound, InputError):
+        return [DeploymentScheduleCreate(schedule=cron)]
+    if before and (before.cron, before.timezone) == (settings.cron, settings.timezone):
+        return [DeploymentScheduleCreate(schedule=e.schedule, active=e.active) for e in existing]
+    return [DeploymentScheduleCreate(schedule=cron, active=all(each.active for each in existing))]
+
+
+def _described(each: DeploymentScheduleCreate) -> str:
+    schedule = each.schedule
+    text = (
+        f"{schedule.cron}, {schedule.timezone}"
+        if isinstance(schedule, CronSchedule)
+        else "as set in the UI"
+    )
+    return text if each.active else f"{text}, paused"
 
 
 def _crashed_runs() -> AutomationCore:

@@ -23,6 +23,8 @@ from benchgate.records.run import Attempt
 
 REFUSED = "Refused"
 """The name of the state of a shard that failed on bad input. No other agent is tried."""
+UNMATCHED = "NoMatch"
+"""The same, where the bad input is a filter that selects nothing."""
 
 _MOST_ATTEMPTS = 4
 _POLL_SECONDS = 1
@@ -122,7 +124,9 @@ class Dispatcher:
         elif state.is_final():
             if state.is_failed():
                 assignment.unfit.add(assignment.agent or "")
-            final = state.name == REFUSED or state.is_cancelled()
+            if state.name == UNMATCHED:
+                assignment.unmatched = state.message or UNMATCHED
+            final = state.name in (REFUSED, UNMATCHED) or state.is_cancelled()
             self._record_failure(assignment, state.message or f"it was {state.name}".lower(), final)
         elif elapsed > self.settings.shard_timeout:
             reason = f"it ran past the shard_timeout of {self.settings.shard_timeout:g} s"

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchgate.environment.revision import read_revision
-from benchgate.errors import BenchgateError, InfrastructureError, InputError
+from benchgate.errors import BenchgateError, InfrastructureError, InputError, nearest
 from benchgate.execution.checkouts.checkout import resolve_sides
+from benchgate.execution.checkouts.sides import suite_argument
 from benchgate.execution.workspace.folder import new_run
 from benchgate.fleet.clone import Clone
 from benchgate.fleet.settings import Settings, check_suite
@@ -20,7 +21,7 @@ from benchgate.store import MissingFileError
 from benchgate.store.documents import decode_document, encode_document
 from benchgate.store.location import Store
 from benchgate.suite import shorthand
-from benchgate.suite.loading import read_placement, shipped_suites
+from benchgate.suite.loading import SUFFIXES, read_placement, shipped_suites
 
 MAX_SHARDS = 200
 
@@ -58,6 +59,9 @@ class Order:
     changed: bool = False
     ranks: int = 0
     """The most that the files beside the suite seem to ask for. They are only read, not run."""
+    ids: tuple[str, ...] = ()
+    fingerprint: str | None = None
+    """The hardware that it must run on."""
 
     def job(self, settings: Settings, attempt: Attempt | None = None) -> Job:
         """Return the job of one attempt at a shard, or with no attempt the control worker's job."""
@@ -65,7 +69,7 @@ class Order:
         compares = self.info.mode == "pr"
         return Job(
             str(shipped_suites().get(self.suite) or clone / self.suite),
-            Selection(self.keywords),
+            Selection(self.keywords, self.ids),
             store=settings.store,
             sides=Sides(self.base, self.head) if compares else None,
             strict=settings.strict,
@@ -115,7 +119,12 @@ def make_order(request: Request, settings: Settings) -> Order:
         key: replace(target, labels=tuple(dict.fromkeys(map(str.lower, target.labels))))
         for key, target in targets.items()
     }
-    info = new_run(name, request.compare)
+    info = replace(
+        new_run(name, request.compare),
+        suite_argument=suite_argument(Path(suite)),
+        filtered=bool(request.keywords),
+        store=settings.store,
+    )
     return Order(info, suite, targets, request.keywords, head, base, branch, request.changed, ranks)
 
 
@@ -181,7 +190,11 @@ def _name_and_targets(
         return read_placement(Path(suite), suite)
     with tempfile.TemporaryDirectory() as folder:
         if (file := clone.copy_file(head, suite, Path(folder))) is None:
-            raise InputError(f'commit {head[:12]} has no suite "{suite}"')
+            files = [name for name in clone.files(head) if Path(name).suffix in SUFFIXES]
+            advice = (
+                nearest(suite, [*files, *shipped_suites()]) or "give its path from the top folder"
+            )
+            raise InputError(f'commit {head[:12]} has no suite "{suite}"; {advice}')
         name, targets = read_placement(file, suite)
         if base is None:
             return name, targets

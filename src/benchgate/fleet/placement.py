@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchgate.errors import InfrastructureError
+from benchgate.errors import InfrastructureError, nearest
 from benchgate.fleet.agents import Agent
 from benchgate.fleet.orders import Order
 from benchgate.store.documents import decode_document, encode_document, stamp
@@ -45,9 +45,13 @@ def place(
     matching = [agent for agent in agents if _has_labels(agent, labels)]
     kinds = Counter(agent.machine.fingerprint for agent in matching if agent.takes_work)
     if not kinds:
+        offered = {label for agent in agents for label in agent.machine.labels}
+        guesses = "".join(
+            f"{q} " for w in labels if w not in offered and (q := nearest(w, offered))
+        )
         raise InfrastructureError(
             f'no live agent has the labels of the target "{name}" ({", ".join(labels) or "any"}); '
-            f"{_on_offer(agents)}"
+            f"{guesses}{_on_offer(agents)}"
         )
     if usual is not None and usual in kinds:
         return Placement(labels, usual)
@@ -68,6 +72,9 @@ def place_targets(order: Order, agents: Sequence[Agent], store: Store) -> dict[s
     known = store.files("targets")
     placements = {}
     for name, target in order.targets.items():
+        if order.fingerprint:
+            placements[name] = Placement(target.labels, order.fingerprint)
+            continue
         identity = {"suite": order.info.suite, "target": name, "labels": sorted(target.labels)}
         file = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16] + ".json"
         usual = _read_fingerprint(store, f"targets/{file}") if file in known else None
@@ -95,4 +102,8 @@ def _on_offer(agents: Sequence[Agent]) -> str:
         + ", ".join(agent.machine.labels)
         for agent in agents
     ]
-    return "; ".join(offers) or "no agent has joined: start one with `benchgate agent`"
+    if not offers:
+        return "no agent has joined: start one with `benchgate agent`"
+    return (
+        f"{'; '.join(offers)}. Change the labels, or start an agent with `benchgate agent --label`"
+    )

@@ -7,13 +7,14 @@ from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.objects import FlowRun, StateType, WorkerStatus
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Cancelling, Crashed
 
-from benchgate.fleet.api import AGENT_POOL
+from benchgate.fleet.api import AGENT_POOL, CONTROL_POOL
 
 UNFINISHED = {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING", "CANCELLING", "PAUSED"]}}
+_BEGUN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 
 
 def find_runs(client: SyncPrefectClient, **conditions: Any) -> list[FlowRun]:
@@ -21,9 +22,30 @@ def find_runs(client: SyncPrefectClient, **conditions: Any) -> list[FlowRun]:
 
 
 def unfinished_shards(client: SyncPrefectClient) -> list[FlowRun]:
+    return _in_pool(client, AGENT_POOL, UNFINISHED)
+
+
+def end_interrupted(client: SyncPrefectClient, worker: str) -> None:
+    """End the runs that a control worker had when it stopped, and their shards.
+
+    A night that stayed Running would block every later one. The server does not say which worker
+    has a run, so this does nothing while another control worker is alive.
+    """
+    workers = client.read_workers_for_work_pool(CONTROL_POOL)
+    if any(other.name != worker and other.status == WorkerStatus.ONLINE for other in workers):
+        return
+    for run in _in_pool(client, CONTROL_POOL, _BEGUN):
+        mark_crashed(
+            client, run.id, f"the control worker {worker} was stopped; start the run again"
+        )
+        for shard in find_runs(client, parent_flow_run_id={"any_": [run.id]}, state=UNFINISHED):
+            mark_crashed(client, shard.id, "its parent run was interrupted")
+
+
+def _in_pool(client: SyncPrefectClient, pool: str, state: dict[str, Any]) -> list[FlowRun]:
     return client.read_flow_runs(
-        flow_run_filter=FlowRunFilter.model_validate({"state": UNFINISHED}),
-        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [AGENT_POOL]}}),
+        flow_run_filter=FlowRunFilter.model_validate({"state": state}),
+        work_pool_filter=WorkPoolFilter.model_validate({"name": {"any_": [pool]}}),
     )
 
 

@@ -17,7 +17,7 @@ from benchgate.suite import shorthand
 from benchgate.suite.document import Node, read_document
 from benchgate.suite.loading import SUFFIXES, shipped_suites
 from benchgate.suite.schema import validator_for
-from benchgate.suite.values import Timeout, is_null, then
+from benchgate.suite.values import Seconds, Timeout, is_null, require, then
 
 DEFAULT_FILE = Path(benchgate.configs.__file__).resolve().with_name("deployments") / "default.yaml"
 
@@ -38,6 +38,7 @@ class Settings:
     timezone: str = "UTC"
     queue_timeout: float = 6 * 3600
     shard_timeout: float = 12 * 3600
+    bisect_budget: float = 3600
 
 
 def load_settings(source: Path | Settings | None, **overrides: str | None) -> Settings:
@@ -139,3 +140,4 @@ class _Keys(TypedDict, total=False):
     timezone: Annotated[_Text, AfterValidator(_timezone)]
     queue_timeout: Timeout
     shard_timeout: Timeout
+    bisect_budget: Annotated[Seconds, require(lambda seconds: seconds >= 0, "must not be negative")]

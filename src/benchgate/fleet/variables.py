@@ -7,6 +7,8 @@ from pathlib import Path
 
 from benchgate.errors import InputError
 
+SITE_VARIABLE = "BENCHGATE_SITE_URL"
+
 _DEFAULTS = {
     "DO_NOT_TRACK": "1",
     # Keep the current folder off the embedded server's path, where `httpx.py` could shadow httpx.
@@ -23,6 +25,11 @@ def configure_prefect(**more: str) -> None:
     """Set the variables that the user has not set. Call this before Prefect is imported."""
     for name, value in (_DEFAULTS | more).items():
         os.environ.setdefault(name, value)
+
+
+def site_url() -> str | None:
+    """Return the address at which people can open the history site, if this process was told it."""
+    return os.environ.get(SITE_VARIABLE) or None
 
 
 def server_variables(host: str, port: int, folder: Path) -> dict[str, str]:

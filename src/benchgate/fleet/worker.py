@@ -51,12 +51,12 @@ def working_in(folder: Path) -> Iterator[None]:
             yield
 
 
-def serve(pool: str, name: str, queue: str | None, limit: int | None) -> None:
+def serve(pool: str, name: str, queues: list[str] | None, limit: int | None) -> None:
     """Take runs until SIGINT or SIGTERM."""
     os.environ[WORKER_VARIABLE] = str(os.getpid())
     worker = ProcessWorker(
         pool,
-        [queue] if queue else None,
+        queues,
         name,
         create_pool_if_not_found=False,
         limit=limit,

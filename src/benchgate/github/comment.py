@@ -1,6 +1,7 @@
 """A run on GitHub: one comment for each pull request and suite, and a commit status."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from contextlib import closing
@@ -13,6 +14,7 @@ from benchgate.reports.markdown import run_markdown
 from benchgate.reports.summary import run_outcome
 from benchgate.reports.text import one_line
 
+_API_URL = "https://api.github.com"
 _COMMENT_LIMIT = 65_536
 _DESCRIPTION_LIMIT = 140
 _SUITE_LIMIT = 100
@@ -25,6 +27,10 @@ _STATES = {
 }
 
 
+def api_url() -> str:
+    return os.environ.get("GITHUB_API_URL") or _API_URL
+
+
 def publish_to_github(
     run: Run,
     *,
@@ -33,11 +39,13 @@ def publish_to_github(
     commit: str | None,
     exit_code: ExitCode,
     token: str,
-    api_url: str = "https://api.github.com",
+    api_url: str = _API_URL,
+    page: str | None = None,
 ) -> None:
     """Comment on the pull request and set a status on the commit, where each is given.
 
     Each is tried even if the other fails, since a token may be allowed only one of them.
+    ``page`` is given for a run whose store ends with its CI job: the address of its page, or "".
     """
     if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", repository, re.ASCII):
         raise InputError("the GitHub repository must be given as owner/name in GITHUB_REPOSITORY")
@@ -48,7 +56,7 @@ def publish_to_github(
     with closing(GitHubApi(api_url, token)) as api:
         actions: list[Callable[[], object]] = []
         if commit is not None:
-            status = _status(run, exit_code)
+            status = _status(run, exit_code) | ({"target_url": page} if page else {})
             actions.append(
                 lambda: api.call("POST", f"repos/{repository}/statuses/{commit}", status)
             )
@@ -56,7 +64,7 @@ def publish_to_github(
             # The API is at api.HOST, or on Enterprise Server at HOST/api/v3.
             server = api_url.rstrip("/").removesuffix("/api/v3").replace("://api.", "://", 1)
             site = f"{server}/{repository}"
-            actions.append(lambda: _write_comment(api, run, repository, pull_request, site))
+            actions.append(lambda: _write_comment(api, run, repository, pull_request, site, page))
         problems = []
         for action in actions:
             try:
@@ -85,12 +93,16 @@ def _fitted(text: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
-def _write_comment(api: GitHubApi, run: Run, repository: str, pull_request: int, site: str) -> None:
+def _write_comment(
+    api: GitHubApi, run: Run, repository: str, pull_request: int, site: str, page: str | None
+) -> None:
     """Edit our comment for the run's suite, or post it if there is none yet."""
     # The marker holds a digest of the suite's name, which could itself close the HTML comment.
     digest = hashlib.sha256(ascii(run.info.suite).encode()).hexdigest()[:16]
     marker = f"<!-- benchgate:{digest} -->"
-    content = {"body": f"{marker}\n{run_markdown(run, _COMMENT_LIMIT - len(marker) - 1, site)}"}
+    link = f"\n[The whole report, with flame graphs]({page})\n" if page else ""
+    room = _COMMENT_LIMIT - len(marker) - len(link) - 1
+    content = {"body": f"{marker}\n{run_markdown(run, room, site, stored=page is None)}{link}"}
     comments = f"repos/{repository}/issues/{pull_request}/comments"
     for comment in api.listing(comments):
         if (comment.get("body") or "").startswith(marker) and _is_ours(api, comment):

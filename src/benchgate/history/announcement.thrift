@@ -22,4 +22,7 @@ struct BenchgateRegressionLogEntry {
   24: optional double high;
   25: optional string bisect;
   26: optional string lines;  // FILE:LINE: SOURCE, one to a line, the costliest first
+  27: optional string commit;  // the one that caused it, if the night found that
+  28: optional string author;
+  29: optional string subject;
 }

@@ -13,16 +13,43 @@ Positions = dict[str, int]
 """The position of each commit in its branch, from 0. Outside git, the keys are run ids."""
 
 
-def assign_branches(origins: Sequence[Origin], checkout: Path) -> list[SuiteBranch | None]:
+def find_aliases(
+    origins: Sequence[Origin], renamed: Mapping[str, str], checkout: Path
+) -> dict[SuiteBranch, SuiteBranch]:
+    """Return, for each branch that goes on under another name, that one.
+
+    Besides those ``renamed``: a fleet that clones a local folder does not learn the repository's
+    name. Its runs join the same suite and branch of a named repository that has their commits.
+    """
+    commits: dict[SuiteBranch, set[str]] = defaultdict(set)
+    todays = {}
+    for origin in origins:
+        if origin.commit and origin.branch:
+            own = SuiteBranch(origin.suite, origin.repository, origin.branch)
+            todays[own] = replace(own, branch=renamed.get(origin.branch, origin.branch))
+            commits[todays[own]].add(origin.commit)
+    named = {}
+    for branch, own_commits in commits.items():
+        nameless = replace(branch, repository=None)
+        if branch != nameless and (others := commits.get(nameless)):
+            held, others_held = (
+                {*each, *ancestry(checkout, each)} for each in (own_commits, others)
+            )
+            if held & others_held:
+                named[nameless] = branch
+    return {old: new for old, b in todays.items() if (new := named.get(b, b)) != old}
+
+
+def assign_branches(
+    origins: Sequence[Origin], aliases: Mapping[SuiteBranch, SuiteBranch], checkout: Path
+) -> list[SuiteBranch | None]:
     """Return the suite and branch of each origin, or None where it had uncommitted edits.
 
     CI checks commits out by hash, on no branch. Such a run joins the branch with the most measured
     commits, among those that are known to have its commit.
     """
-    branches = [
-        None if o.dirty else SuiteBranch(o.suite, o.repository, o.commit and (o.branch or DETACHED))
-        for o in origins
-    ]
+    own = (SuiteBranch(o.suite, o.repository, o.commit and (o.branch or DETACHED)) for o in origins)
+    branches = [None if o.dirty else aliases.get(b, b) for o, b in zip(origins, own, strict=True)]
     commits: dict[SuiteBranch, set[str]] = defaultdict(set)
     for origin, branch in zip(origins, branches, strict=True):
         if branch and origin.commit:
@@ -33,7 +60,7 @@ def assign_branches(origins: Sequence[Origin], checkout: Path) -> list[SuiteBran
         if branch != detached and detached in commits:
             held = commits[branch].union(ancestry(checkout, commits[branch]))
             joined |= {(detached, commit): branch for commit in held & commits[detached]}
-    return [joined.get((own, o.commit), own) for o, own in zip(origins, branches, strict=True)]
+    return [joined.get((b, o.commit), b) for o, b in zip(origins, branches, strict=True)]
 
 
 def order_commits(

@@ -1,8 +1,8 @@
-"""Using the nightly paired runs to tell whether a change in a series came from the code."""
+"""Using paired runs to tell whether a change in a series came from the code."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from benchgate.history.branches import Positions
 from benchgate.history.records import Series, SeriesChange
+from benchgate.history.renames import ids_of
 from benchgate.history.series import BENCHMARK_SOURCE
 from benchgate.history.state import PairedRun
 from benchgate.records.metric import method_alone
@@ -39,6 +40,7 @@ def explain_steps(
     branch_series: Sequence[Series],
     paired_runs: Sequence[PairedRun],
     position: Positions,
+    renamed: Mapping[str, str],
     unread: set[str],
 ) -> list[Series]:
     """Return one branch's series, with the cause filled in for each change where it is known."""
@@ -50,7 +52,7 @@ def explain_steps(
             if (span := (change.base, change.head)) not in across:
                 across[span] = [p for p in paired_runs if _overlap(p, change, position, _NEAR)]
             needed |= {(paired.run_id, *_series_key(series)): paired for paired in across[span]}
-    outcomes = _read_outcomes(store, needed, unread)
+    outcomes = _read_outcomes(store, needed, renamed, unread)
 
     def explain(series: Series, change: SeriesChange) -> SeriesChange:
         others = [other for other in series.changes if other is not change]
@@ -125,21 +127,27 @@ def _series_key(series: Series) -> tuple[str, ...]:
 
 
 def _read_outcomes(
-    store: Store, needed: dict[tuple[str, ...], PairedRun], unread: set[str]
+    store: Store,
+    needed: dict[tuple[str, ...], PairedRun],
+    renamed: Mapping[str, str],
+    unread: set[str],
 ) -> dict[tuple[str, ...], list[_Outcome]]:
     """Read the outcomes that ``needed`` names by run id and series key; group them by the key."""
     outcomes: dict[tuple[str, ...], list[_Outcome]] = defaultdict(list)
     if not needed:
         return outcomes
     among: dict[str, Collection[str]] = {"mode": ["pr"], "side": ["head"]}
-    among |= {"run_id": {key[0] for key in needed}, "case_id": {key[1] for key in needed}}
+    ids = ids_of(renamed)
+    stored = [(run, i, *rest) for run, case, *rest in needed for i in ids(case)]
+    among |= {"run_id": {key[0] for key in stored}, "case_id": {key[1] for key in stored}}
     # Filter without the method, as a paired run names its own way of measuring.
-    keys = pa.array(["\0".join((*key[:3], key[4])) for key in needed])
+    keys = pa.array(["\0".join((*key[:3], key[4])) for key in stored])
     columns = [name for name in _KEY if name != "method"]
     for table in scan(store, Filter(among), [*_KEY, *_OUTCOME], unread):
         joined = pc.binary_join_element_wise(*(table[n].cast(pa.string()) for n in columns), "\0")
         for row in table.filter(pc.is_in(joined, keys)).to_pylist():
             row["method"] = method_alone(row["method"] or "")
+            row["case_id"] = renamed.get(row["case_id"], row["case_id"])
             key = tuple(row[name] for name in _KEY)
             if key in needed and all((row[name] or 0) > 0 for name in ("ratio", "low", "high")):
                 outcomes[key[1:]].append(_Outcome(needed[key], *(row[name] for name in _OUTCOME)))

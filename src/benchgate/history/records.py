@@ -1,5 +1,6 @@
 """The records that make up a store's history."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
@@ -14,6 +15,8 @@ from benchgate.records.metric import Metric
 
 Cause = Literal["code", "environment", "benchmark", "unconfirmed"]
 """Why a series changed, as far as paired runs show. ``environment`` includes the machine."""
+
+Closing = Literal["mended", "removed", "accepted"]
 
 DETACHED = "HEAD"
 
@@ -122,6 +125,28 @@ class Series:
 
 
 @dataclass(frozen=True)
+class ConfirmedStep:
+    """A change in one series that a paired run found."""
+
+    series_id: str
+    base: str
+    head: str
+    before: float | None
+    after: float | None
+    ratio: float | None
+    worse: bool
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """The commit that caused a regression."""
+
+    commit: str
+    author: str
+    subject: str
+
+
+@dataclass(frozen=True)
 class Regression:
     """A slowdown that a nightly paired run confirmed."""
 
@@ -146,11 +171,24 @@ class Regression:
     found_at: datetime
     paired_run_id: str
     bisect: str
-    closed: Literal["mended", "removed"] | None = None
+    closed: Closing | None = None
     closed_by: str | None = None
     """The commit of the night that closed it."""
     lines: tuple[LineChange, ...] = ()
-    """The few that explain most of it, as ``head`` numbers them."""
+    """The few that explain most of it, as ``culprit``, or else ``head``, numbers them."""
+    closed_at: datetime | None = None
+    accepted: str = ""
+    """The reason, if it was closed as accepted."""
+    suspects: tuple[str, str] | None = None
+    """The last commit that is known to be fast, and the first that is known to be slow."""
+    culprit: Culprit | None = None
+    bisect_note: str = ""
+    """Why the night's bisecting named no commit, or what it left unexplained."""
+
+    @property
+    def size(self) -> float:
+        """The logarithm of its ratio, without the sign, so that slowdowns add."""
+        return abs(math.log(self.ratio))
 
 
 @dataclass(frozen=True)
@@ -159,6 +197,8 @@ class Failure:
     target: str
     status: str
     reason: str
+    case_id: str = ""
+    """Empty for a shard that was lost."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +210,20 @@ class StoredRun:
     """Cases by status, over all targets."""
     failures: tuple[Failure, ...]
     """The cases that failed or timed out."""
+    assigned: SuiteBranch | None = None
+    """The branch that it counts towards, if that is known to be other than its origin's."""
+    only: frozenset[str] | None = None
+    """The ids of its cases, if a filter chose them. Set for a branch's latest runs alone."""
+    backfilled: bool = False
+
+    @property
+    def suite_branch(self) -> SuiteBranch:
+        first = self.origins[0]
+        return self.assigned or SuiteBranch(first.suite, first.repository, first.branch)
+
+    @property
+    def started_at(self) -> datetime:
+        return self.origins[0].started_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,3 +238,7 @@ class History:
     """Open and closed, oldest first."""
     unread: tuple[str, ...] = ()
     """A message for each damaged file. What those files held is missing from the history."""
+    nightly: frozenset[SuiteBranch] = frozenset()
+    """The branches that have had a nightly run."""
+    store: str = ""
+    """The ``--store`` that commands about its runs need."""

@@ -4,10 +4,11 @@ import hashlib
 import math
 from collections import defaultdict
 from dataclasses import replace
-from typing import Literal
 
-from benchgate.history.records import Regression
+from benchgate.analysis.acceptance import covers, is_for
+from benchgate.history.records import Closing, Regression
 from benchgate.history.state import NightlyState, Remainder, bisect_command
+from benchgate.records.acceptance import Acceptance
 from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.metric import method_alone
@@ -15,7 +16,9 @@ from benchgate.records.run import Run
 
 _NIGHTLY_DRIFT = 0.125
 """The fraction by which one slowdown's size may differ between nights, beyond its interval."""
-_LINES = 3
+_SUSPECT_RATIO = 1.1
+"""An estimate this much worse looks slower even if its interval includes no change."""
+LINES = 3
 
 
 def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
@@ -26,6 +29,21 @@ def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
     ratios = (comparison.low or comparison.ratio, comparison.ratio, comparison.high)
     least, likely, most = sorted(sign * math.log(ratio or comparison.ratio) for ratio in ratios)
     return least, likely, most
+
+
+def looks_slower(comparison: Comparison) -> bool:
+    """Return whether a gated, inconclusive comparison may hide a regression.
+
+    It may if it has no estimate, or if that is past the threshold and is either large or has an
+    interval that excludes 1.
+    """
+    if not comparison.gated or comparison.verdict != "inconclusive":
+        return False
+    if not (bounds := slowdown(comparison)):
+        return True
+    least, likely, _ = bounds
+    past_threshold = likely > math.log1p(comparison.threshold)
+    return past_threshold and (least > 0 or likely > math.log(_SUSPECT_RATIO))
 
 
 class RegressionUpdate:
@@ -80,10 +98,45 @@ class RegressionUpdate:
                     # If head still has the case, only this metric of it was removed.
                     for regression in own if case in in_head else known[case]:
                         self._close(regression, "removed")
+                elif comparison.accepted:
+                    self._apply_accepted(shard.attempt.target, comparison, own)
                 elif comparison.verdict in ("regressed", "improved", "unchanged"):
                     self._apply_comparison(shard.attempt.target, comparison, own)
+        for entry in dict.fromkeys(e for s in self._paired.shards for e in s.unused_acceptances):
+            self._accept_afterwards(entry, [found for own in known.values() for found in own])
         self._state.regressions = [self._closed.get(r.id, r) for r in self._state.regressions]
         return list(self._closed.values())
+
+    def _apply_accepted(self, target: str, comparison: Comparison, known: list[Regression]) -> None:
+        """Record a regression that was accepted with its change, as closed and unannounced."""
+        again = [regression for regression in known if regression.head in self._spanned]
+        wanted = target, comparison.case.id, comparison.metric.name
+        is_recorded = any(
+            (r.target, r.case_id, r.metric.name) == wanted and r.head in self._spanned
+            for r in self._state.regressions
+        )
+        if comparison.ratio and not is_recorded:
+            again = [self._record(target, comparison, self._base)]
+        for regression in again:
+            self._close(regression, "accepted", comparison.accepted)
+
+    def _accept_afterwards(self, entry: Acceptance, known: list[Regression]) -> None:
+        """Close the open regression that an entry was written for, on each of its targets."""
+        fitting = [
+            r
+            for r in known
+            if r.id not in self._closed
+            and is_for(entry, r.case_id, r.token, r.metric.name, r.target)
+            and covers(entry, r.ratio, r.after, r.metric.better)
+        ]
+        # An entry from one of the nights names its regression. Any other means the latest.
+        if any(entry.run == paired.run_id for paired in self._state.paired_runs):
+            fitting = [r for r in fitting if r.paired_run_id == entry.run]
+        elif fitting:  # It may be for a slowdown that tonight's run left undecided.
+            undecided = {c.case.id for c in self._paired.comparisons if looks_slower(c)}
+            fitting = [r for r in fitting if r.case_id not in undecided]
+        for regression in {r.target: r for r in fitting}.values():
+            self._close(regression, "accepted", entry.reason)
 
     def _apply_comparison(
         self, target: str, comparison: Comparison, known: list[Regression]
@@ -99,11 +152,13 @@ class RegressionUpdate:
             # and 4.5x is a new one of 1.5x. A new one must exceed the known ones by more than
             # the threshold, and by more than their size can drift between nights.
             separate = self._separate(again)
-            explained = sum(_size(regression) + _uncertainty(regression) for regression in separate)
+            explained = sum(regression.size + _uncertainty(regression) for regression in separate)
             margin = max(threshold, _NIGHTLY_DRIFT * explained)
             if comparison.gated and (not again or least > explained + margin):
                 start = next((r.head for r in again[::-1] if r.head != self._head), self._base)
-                self._open(target, comparison, likely - sum(map(_size, separate)), start)
+                found = self._record(target, comparison, start)
+                self._state.remainders[found.id] = Remainder(likely - sum(r.size for r in separate))
+                self._state.unannounced.append(found.id)
             return
         # Close those whose whole range the run spans: head is no slower than a commit before them.
         for regression in again:
@@ -140,12 +195,12 @@ class RegressionUpdate:
             gain -= undone
             # Close it if what is left is within the threshold or could be noise. Noise may explain
             # a quarter of it at most, or wide intervals would let any small gain close it.
-            noise = min(_uncertainty(regression) + uncertainty, _size(regression) / 4)
+            noise = min(_uncertainty(regression) + uncertainty, regression.size / 4)
             if remainder.left <= max(threshold, noise):
                 self._close(regression, "mended")
 
-    def _open(self, target: str, comparison: Comparison, size: float, start: str) -> None:
-        """Record a new regression of ``size``, with a command that bisects from ``start``.
+    def _record(self, target: str, comparison: Comparison, start: str) -> Regression:
+        """Add a new regression to the state, with a command that bisects from ``start``.
 
         ``start`` is past any known slowdown, which bisecting from the base would find again.
         """
@@ -174,19 +229,18 @@ class RegressionUpdate:
             found_at=self._run.info.started_at,
             paired_run_id=self._paired.info.id,
             bisect=bisect_command(state.suite_path, case.id, metric.name, start, self._head),
-            lines=explained.lines_of(metric.name)[:_LINES] if explained else (),
+            lines=explained.lines_of(metric.name)[:LINES] if explained else (),
+            suspects=(start, self._head),
         )
         state.regressions.append(regression)
-        state.remainders[regression.id] = Remainder(size)
-        state.unannounced.append(regression.id)
+        return regression
 
-    def _close(self, regression: Regression, how: Literal["mended", "removed"]) -> None:
-        self._closed[regression.id] = replace(regression, closed=how, closed_by=self._head)
+    def _close(self, regression: Regression, how: Closing, reason: str = "") -> None:
+        when = self._run.info.started_at
+        self._closed[regression.id] = replace(
+            regression, closed=how, closed_by=self._head, closed_at=when, accepted=reason
+        )
         self._state.remainders.pop(regression.id, None)
-
-
-def _size(regression: Regression) -> float:
-    return abs(math.log(regression.ratio))
 
 
 def _uncertainty(regression: Regression) -> float:

@@ -1,15 +1,13 @@
 """Recording one night: its regressions, their announcements, and the next night's base."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from benchgate.history.records import Regression
-from benchgate.history.regressions import RegressionUpdate, slowdown
+from benchgate.history.regressions import RegressionUpdate, looks_slower
 from benchgate.history.state import Night, NightlyState, PairedRun
-from benchgate.records.comparison import Comparison
 from benchgate.records.environment import Revision
 from benchgate.records.result import Side
 from benchgate.records.run import Run
@@ -20,8 +18,6 @@ UNPAIRED_NIGHTS = 14
 UNDECIDED_NIGHTS = 3
 """For how many it is kept while a case looks slower. Few, since in a large suite one often does."""
 
-_SUSPECT_RATIO = 1.1
-"""An estimate this much worse looks slower even if its interval includes no change."""
 _COPIED = ("id", "run_id", "paired_run_id", "target", "case_id", "token", "base", "head")
 
 
@@ -50,12 +46,14 @@ def record_night(state: NightlyState, head: Revision, run: Run, paired: Run | No
     Tonight's commit becomes the next night's base, unless the paired run could have missed a
     regression. Then the old base is kept, so that the next night covers tonight's commits too.
     """
+    base = revision_of(paired, "base") if paired else None
+    if base and not state.nights:  # The first night was compared with a backfilled commit.
+        state.nights, state.pending_commits = [Night(base.commit, base.committed_at)], [base.commit]
     if not state.nights or state.nights[-1].commit != head.commit:
         state.nights.append(Night(head.commit, head.committed_at))
     if state.pending_commits[-1:] != [head.commit]:
         state.pending_commits.append(head.commit)
     closed = []
-    base = revision_of(paired, "base") if paired else None
     if paired and base and all(known.run_id != paired.info.id for known in state.paired_runs):
         state.paired_runs.append(PairedRun(paired.info.id, base.commit, head.commit))
         closed = RegressionUpdate(state, run, paired, base, head).apply()
@@ -69,10 +67,14 @@ def record_night(state: NightlyState, head: Revision, run: Run, paired: Run | No
             warnings = _keep_base(state, UNPAIRED_NIGHTS, "The paired run left out earlier nights")
         elif lost := list(_uncompared(run, paired)):
             warnings = _keep_base(state, UNPAIRED_NIGHTS, f"Not compared: {_listed(lost)}")
-        elif slower := [c.case.label for c in paired.comparisons if _looks_slower(c)]:
+        elif slower := [c.case.label for c in paired.comparisons if looks_slower(c)]:
             warnings = _keep_base(state, UNDECIDED_NIGHTS, f"Possibly slower: {_listed(slower)}")
     if not warnings:
         state.pending_commits = [head.commit]
+    if len(state.nights) == 1:
+        warnings.append(
+            "Nothing was compared. The next night on a new commit is compared with this."
+        )
 
     waiting = set(state.unannounced)
     return Review(
@@ -114,21 +116,6 @@ def _uncompared(run: Run, paired: Run) -> Iterator[str]:
                 yield result.case.label
 
 
-def _looks_slower(comparison: Comparison) -> bool:
-    """Return whether a gated, inconclusive comparison may hide a regression.
-
-    It may if it has no estimate, or if that is past the threshold and is either large or has an
-    interval that excludes 1.
-    """
-    if not comparison.gated or comparison.verdict != "inconclusive":
-        return False
-    if not (bounds := slowdown(comparison)):
-        return True
-    least, likely, _ = bounds
-    past_threshold = likely > math.log1p(comparison.threshold)
-    return past_threshold and (least > 0 or likely > math.log(_SUSPECT_RATIO))
-
-
 def _listed(names: list[str]) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:5]) + (f" and {len(distinct) - 5:,} more" if distinct[5:] else "")
@@ -139,6 +126,8 @@ def announcement(regression: Regression) -> dict[str, Any]:
     fields = {name: getattr(regression, name) for name in (*_COPIED, "ratio", "low", "high")}
     fields |= asdict(regression.suite_branch)
     lines = "\n".join(f"{each.file}:{each.line}: {each.source}" for each in regression.lines)
+    culprit = regression.culprit
+    fields |= {name: culprit and getattr(culprit, name) for name in ("commit", "author", "subject")}
     return fields | {"metric": regression.metric.name, "bisect": regression.bisect, "lines": lines}
 
 

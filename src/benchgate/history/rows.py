@@ -1,7 +1,7 @@
 """Reading the stored rows of mode ``run`` into arrays of numbers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -20,7 +20,9 @@ Codes = NDArray[np.int32]
 _ORIGIN = [field.name for field in fields(Origin)]
 _CASE = ["case_id", "name", "token", "threads"]
 _METRIC = ["metric", "unit", "direction", "exact", "method"]
-_COLUMNS = [*_ORIGIN, *_CASE, *_METRIC, "shard", "source", "status", "reason", "value", "spread"]
+_COLUMNS = [*_ORIGIN, *_CASE, *_METRIC, "shard", "source", "value", "spread"]
+_COLUMNS += ["kind", "status", "reason"]
+_UNMEASURED = ["run_id", "kind", "case_id", "token", "target", "status", "reason"]
 _ROW = np.dtype(
     [(name, np.int32) for name in ("origin", "case", "metric", "source")]
     + [(name, np.float64) for name in ("value", "spread")]
@@ -41,15 +43,28 @@ class Rows:
     runs: list[StoredRun]
 
 
-def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
-    """Read the wanted rows. For each damaged file, add a message to ``unread``."""
+def read_rows(
+    store: Store, wanted: Filter, unread: set[str], renamed: Mapping[str, str] | None = None
+) -> Rows:
+    """Read the wanted rows. For each damaged file, add a message to ``unread``.
+
+    ``renamed`` maps old ids to new. A wanted case gets the rows of its old ids too.
+    """
     shards = _Codebook(["run_id", "target", "shard"], _ORIGIN)
     cases, sources = _Codebook(["case_id"], _CASE), _Codebook(["source"], ["source"])
     metrics = _Codebook(["metric", "method", "unit"], _METRIC)
     parts = [np.empty(0, _ROW)]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     failures: dict[str, list[Failure]] = defaultdict(list)
-    for table in scan(store, wanted.also("mode", ["run"]), _COLUMNS, unread):
+    renamed, wanted = renamed or {}, wanted.also("mode", ["run"])
+
+    def tables() -> Iterator[pa.Table]:
+        yield from scan(store, wanted, _COLUMNS, unread)
+        seen = {case[0] for case in cases.described}
+        if former := [old for old, new in renamed.items() if new in seen and old not in seen]:
+            yield from scan(store, Filter(wanted.among).also("case_id", former), _COLUMNS, unread)
+
+    for table in tables():
         part = np.empty(len(table), _ROW)
         part["origin"], part["case"] = shards.codes(table), cases.codes(table)
         part["metric"], part["source"] = metrics.codes(table), sources.codes(table)
@@ -57,10 +72,11 @@ def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
         ok = Filter({"status": ["ok"]}).rows(table)
         parts.append(part[ok])
         rest = table.take(np.setdiff1d(np.arange(len(table)), ok, assume_unique=True))
-        for run, *failure in _tuples(rest, ["run_id", "token", "target", "status", "reason"]):
-            counts[run][failure[2]] += 1
-            if failure[2] != "skipped":
-                failures[run].append(Failure(*failure))
+        for run, kind, case_id, token, target, status, reason in _tuples(rest, _UNMEASURED):
+            counts[run][status] += 1
+            if status != "skipped":
+                case_id = "" if kind == "shard" else renamed.get(case_id, case_id)
+                failures[run].append(Failure(token, target, status, reason, case_id))
     rows = np.concatenate(parts)
     del parts
 
@@ -72,6 +88,9 @@ def read_rows(store: Store, wanted: Filter, unread: set[str]) -> Rows:
     origins = sorted(set(found), key=lambda o: (o.started_at, o.run_id, o.target, repr(o)))
     number = {origin: index for index, origin in enumerate(origins)}
     rows["origin"] = np.array([number[origin] for origin in found], np.int32)[rows["origin"]]
+    codes = {case[0]: code for code, case in enumerate(cases.described)}
+    todays = [codes.get(renamed.get(case_id), code) for case_id, code in codes.items()]
+    rows["case"] = np.array(todays, np.int32)[rows["case"]]
     by_run = defaultdict(list)
     for origin in origins:
         by_run[origin.run_id].append(origin)

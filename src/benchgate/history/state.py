@@ -1,14 +1,14 @@
-"""What the nightly runs of one suite and branch remember, as a JSON file in the store."""
+"""What the nights and backfills of one suite and branch remember, as a JSON file in the store."""
 
 import re
 import shlex
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, field
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from benchgate.history.records import Regression, SuiteBranch
+from benchgate.history.records import ConfirmedStep, Regression, SuiteBranch
 from benchgate.records.case import digest
 from benchgate.store import DamagedFileError, MissingFileError
 from benchgate.store.documents import check_stamp, decode_document, encode_document
@@ -25,11 +25,25 @@ class Night:
 
 @dataclass(frozen=True)
 class PairedRun:
-    """A night's comparison of its commit with an earlier one."""
+    """A night's or a backfill's comparison of a commit with an earlier one."""
 
     run_id: str
     base: str
     head: str
+    conditions: str = ""
+    """For a backfill, as in ``Backfilled``."""
+
+
+@dataclass(frozen=True)
+class Backfilled:
+    """A commit that a backfill measured."""
+
+    commit: str
+    run_id: str
+    conditions: str
+    """A digest of the benchmarks, filters and machine. Under others it is measured again."""
+    unmeasured: tuple[str, ...] = ()
+    """The ids of the cases that failed or were skipped."""
 
 
 @dataclass
@@ -46,8 +60,8 @@ class NightlyState:
     """An alias is the field's name in the stored file."""
 
     suite_branch: Annotated[SuiteBranch, Field(alias="line")]
-    suite_path: str = "SUITE"
-    """The suite's file, for bisect commands. It is a placeholder until a night has run."""
+    suite_path: str = ""
+    """The SUITE of bisect commands."""
     nights: list[Night] = field(default_factory=list)
     """In the order measured. Nights in a row on the same commit count as one."""
     pending_commits: Annotated[list[str], Field(alias="owed")] = field(default_factory=list)
@@ -58,6 +72,23 @@ class NightlyState:
     """One for each open regression, by its id."""
     unannounced: list[str] = field(default_factory=list)
     """The ids of the regressions that nobody has been told of yet."""
+    backfilled: list[Backfilled] = field(default_factory=list)
+    steps: list[ConfirmedStep] = field(default_factory=list)
+    """What the paired runs of a backfill found. Unlike regressions, nobody has to close them."""
+
+    def joined(self, earlier: "NightlyState") -> "NightlyState":
+        """Return this state after ``earlier``, which is the same branch's under another name."""
+        lists: dict[str, Any] = {
+            name: list(dict.fromkeys([*getattr(earlier, name), *own]))
+            for name, own in vars(self).items()
+            if isinstance(own, list)
+        }
+        lists["pending_commits"] = self.pending_commits or earlier.pending_commits
+        path, remainders = (
+            self.suite_path or earlier.suite_path,
+            earlier.remainders | self.remainders,
+        )
+        return NightlyState(self.suite_branch, path, remainders=remainders, **lists)
 
     def night_index(self, commit: str, committed_at: int = 0) -> int:
         """Return the index in ``nights`` of the first night that measured ``commit``.
@@ -74,7 +105,7 @@ class NightlyState:
 def read_state(store: Store, suite_branch: SuiteBranch) -> NightlyState | None:
     check_stamp(store)
     try:
-        return _decode(store, _key(suite_branch), store.read(_key(suite_branch)))
+        return _decode(store, state_key(suite_branch), store.read(state_key(suite_branch)))
     except MissingFileError:
         return None
 
@@ -98,7 +129,7 @@ def update_state(store: Store, suite_branch: SuiteBranch, change: Callable[[Nigh
 
     If another night writes the state first, ``change`` is called again on the newer one.
     """
-    key, outcomes = _key(suite_branch), []
+    key, outcomes = state_key(suite_branch), []
 
     def changed(data: bytes | None) -> bytes:
         state = NightlyState(suite_branch) if data is None else _decode(store, key, data)
@@ -110,12 +141,14 @@ def update_state(store: Store, suite_branch: SuiteBranch, change: Callable[[Nigh
     return outcomes[-1]
 
 
-def bisect_command(suite_path: str, case_id: str, metric: str, base: str, head: str) -> str:
+def bisect_command(
+    suite_path: str, case_id: str, metric: str, base: str, head: str, *flags: str
+) -> str:
     options = ["--id", case_id, "--metric", metric, "--base", base[:12], "--head", head[:12]]
-    return shlex.join(["benchgate", "bisect", suite_path, *options])
+    return shlex.join(["benchgate", "bisect", suite_path, *options, *flags])
 
 
-def _key(suite_branch: SuiteBranch) -> str:
+def state_key(suite_branch: SuiteBranch) -> str:
     return f"nightly/{digest(*astuple(suite_branch))}.json"
 
 

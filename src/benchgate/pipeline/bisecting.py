@@ -9,8 +9,8 @@ from pathlib import Path
 from benchgate.analysis.bisection import Bisection, Probe, search
 from benchgate.environment.git import Git
 from benchgate.errors import InputError, unknown
-from benchgate.execution.checkouts.checkout import resolve_sides
-from benchgate.execution.checkouts.sides import suite_repository
+from benchgate.execution.checkouts.checkout import backwards_range, commit_path
+from benchgate.execution.checkouts.sides import require_repository
 from benchgate.pipeline.expanding import capture, expand
 from benchgate.pipeline.measuring import Measured, run_trials
 from benchgate.pipeline.resolving import supervise_unrecorded
@@ -34,11 +34,9 @@ def bisect_range(
 
     With no ``metric``, it follows the first gated one that regressed.
     """
-    if (root := suite_repository(Path(job.suite))) is None:
-        raise InputError(
-            "bisect needs a git repository, and neither the suite nor this folder is in one"
-        )
-    commits = _path(root, base, head)
+    root = require_repository(Path(job.suite), "bisect")
+    if len(commits := commit_path(root, base, head)) == 1:
+        raise backwards_range(base, head)
     job = replace(job, gate=(metric,) if metric and metric in METRICS | CALL_COUNTS else ())
     explanations: dict[str, Explanation] = {}
 
@@ -63,23 +61,6 @@ def bisect_range(
     notes = [f"It is a merge; to look inside it, bisect with --head {p[:12]}." for p in merged]
     found = replace(found, explanation=explanations.get(found.commit))
     return replace(found, subject=subject, notes=(*found.notes, *notes))
-
-
-def _path(root: Path, base: str, head: str) -> list[str]:
-    """Return the commits from the merge base to head, along first parents where possible."""
-    first, last = resolve_sides(root, base, head)
-    assert last is not None
-    if first == last:
-        raise InputError(
-            f'no commits lead from "{base}" to "{head}"; --base is the older, fast commit, and '
-            "--head the newer, slow one"
-        )
-    listed = Git(root)("rev-list", "--parents", "--ancestry-path", f"{first}..{last}", "--")
-    parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
-    commits = [last]
-    while commits[-1] != first:
-        commits.append(next(p for p in parents[commits[-1]] if p in parents or p == first))
-    return commits[::-1]
 
 
 @contextmanager

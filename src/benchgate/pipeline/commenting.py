@@ -16,6 +16,11 @@ from benchgate.records.result import Result
 from benchgate.records.run import Attempt, Run, RunInfo, Shard
 
 
+def outbox() -> Path | None:
+    """Return the file that takes the verdict in place of GitHub, where the Action has named one."""
+    return Path(path) if (path := os.environ.get("BENCHGATE_OUTBOX")) else None
+
+
 def post_verdict(job: Job, run: Run, code: ExitCode) -> None:
     """Comment and set a status, if the job names a pull request."""
     if job.pull_request is None:
@@ -71,15 +76,20 @@ def _post_abort(
 
 
 def _post(pull_request: int, run: Run, head: Revision | None, code: ExitCode) -> None:
-    from benchgate.github.comment import publish_to_github  # Most runs need not import httpx.
+    # Imported here, as most runs need no httpx.
+    from benchgate.github.comment import api_url, publish_to_github
+    from benchgate.github.event import real_head
+    from benchgate.github.outbox import write_verdict
 
-    publish_to_github(
+    if path := outbox():
+        return write_verdict(path, pull_request, run, code)
+    return publish_to_github(
         run,
         repository=os.environ.get("GITHUB_REPOSITORY") or (head and head.repository) or "",
         pull_request=pull_request,
         # Set no status for uncommitted edits: their verdict says nothing about the commit.
-        commit=head.commit if head and not head.dirty else None,
+        commit=real_head(head.commit, pull_request) if head and not head.dirty else None,
         exit_code=code,
         token=os.environ.get("GITHUB_TOKEN", ""),
-        api_url=os.environ.get("GITHUB_API_URL") or "https://api.github.com",
+        api_url=api_url(),
     )

@@ -8,6 +8,7 @@ from benchgate.errors import InputError
 from benchgate.execution.checkouts.variables import kernel_variables, withheld_warnings
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.trials.listing import list_suite
+from benchgate.pipeline.acceptances import Acceptances, find_acceptances
 from benchgate.plugins import load_kind
 from benchgate.records.case import Case
 from benchgate.records.environment import Environment
@@ -35,6 +36,7 @@ class Expansion:
     """The number and a digest of all shards' cases, by which shards check that they agree."""
     positions: dict[str, int] = field(default_factory=dict)
     """By id, each case's place in the whole suite."""
+    acceptances: Acceptances = field(default_factory=Acceptances)
 
     @property
     def missing(self) -> list[Case]:
@@ -62,7 +64,8 @@ def expand(supervisor: Supervisor) -> Expansion:
     warnings = [*expansion.warnings, *withheld_warnings(supervisor.suite)]
     if supervisor.suite.targets and job.attempt.target == LOCAL_TARGET:
         warnings.append("The suite names targets, but it ran on this machine alone.")
-    return take_share(replace(expansion, warnings=tuple(warnings)), job)
+    accepted = find_acceptances(supervisor.sides, expansion.cases, job.attempt.target)
+    return take_share(replace(expansion, warnings=tuple(warnings), acceptances=accepted), job)
 
 
 def with_base_thresholds(expansion: Expansion, threshold: float) -> Expansion:

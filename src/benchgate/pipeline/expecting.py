@@ -27,7 +27,8 @@ def check_expectations(
     supervisor: Supervisor, expansion: Expansion, results: Sequence[Result]
 ) -> tuple[Check, ...]:
     suite = supervisor.suite
-    if suite.expectations is None:
+    # Today's expectations say nothing of an old commit.
+    if suite.expectations is None or supervisor.workspace.job.current_benchmarks:
         return ()
     job, rows = supervisor.workspace.job, _rows(suite)
     if job.judged_by_base and (base := supervisor.sides["base"].suite) and base.expectations:

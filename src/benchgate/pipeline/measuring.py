@@ -150,6 +150,7 @@ def execute(
             require_compared=supervisor.suite.require_compared,
             unaffected=sum(code_of(c.reason) is Reason.NOT_AFFECTED for c in comparisons),
         )
+        shard = expansion.acceptances.applied_to(shard)
         write_record(supervisor.workspace.verdicts, shard)
     announce(shard)
     return replace(shard, explanations=measured.explain(shard.comparisons))
@@ -205,7 +206,8 @@ def run_trials(
             measured.warnings += skip_unaffected(supervisor, trials, progress)
             supervisor.side_servers.traced = False
             supervisor.side_servers.close()
-        for pair in compare_trials(trials, progress, budget, expansion.error_share, least_rounds):
+        share, limits = expansion.error_share, expansion.acceptances.limits
+        for pair in compare_trials(trials, progress, budget, share, least_rounds, limits):
             measured.pairs[pair.trial.case.id] = pair
             rank(pair.trial)
             keep(pair.trial)

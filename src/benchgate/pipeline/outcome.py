@@ -24,6 +24,8 @@ class RunOutcome:
     """A line that says what became of the scribe entries."""
     errors: list[BenchgateError] = field(default_factory=list)
     """The errors of the steps that failed after measuring."""
+    lead: str = ""
+    """What the flow run's message opens with."""
 
     @property
     def exit_code(self) -> ExitCode:

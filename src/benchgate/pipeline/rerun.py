@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from benchgate.errors import InputError
-from benchgate.execution.checkouts.sides import find_interpreter, suite_argument
+from benchgate.environment.git import Git
+from benchgate.execution.checkouts.sides import find_interpreter, suite_argument, suite_repository
 from benchgate.records.case import Case
 from benchgate.records.environment import Revision
 from benchgate.records.job import Job
@@ -12,7 +12,7 @@ from benchgate.records.result import Side
 from benchgate.records.run import Run
 from benchgate.records.suite import Selection
 from benchgate.reports.text import command_line
-from benchgate.store.location import open_store
+from benchgate.store.location import store_option
 
 _MOST_IDS = 200
 """Ids in one command. More could not be copied from a screen, or passed to a program."""
@@ -48,12 +48,16 @@ def _unfiltered(job: Job, revisions: Mapping[Side, Revision | None], prefect: bo
     if not job.checkout:  # An agent's interpreter and store are not those of whoever reads this.
         options += [
             ("--python", job.python if job.python != find_interpreter(None) else None),
-            ("--store", job.store if job.store != _default_store() else None),
+            ("--store", store_option(job.store or "") or None),
         ]
     if sides := job.sides:
+        # Name a working tree by its commit if it had no edits, so that any checkout can run this.
+        head, tree = sides.head, revisions.get("head")
+        if sides.base and not head and tree and not tree.dirty and not _has_untracked_code(job):
+            head = "HEAD"
         options += [
             ("--base", commit("base", sides.base)),
-            ("--head", commit("head", sides.head)),
+            ("--head", commit("head", head)),
             ("--base-python", sides.base_python),
             ("--head-python", sides.head_python),
             ("--threshold", job.threshold),
@@ -64,15 +68,15 @@ def _unfiltered(job: Job, revisions: Mapping[Side, Revision | None], prefect: bo
         options.append(("--rounds", job.rounds))
     suite = suite_argument(Path(job.suite), job.checkout.clone if job.checkout else None)
     given = {"--strict": job.strict, "--require-compared": job.require_compared}
+    given["--current-benchmarks"] = job.current_benchmarks
     switches = [flag for flag, is_on in (given | {"--prefect": prefect}).items() if is_on]
     return command_line(["benchgate", "pr" if sides else "run", suite, *switches, *_words(options)])
 
 
-def _default_store() -> str | None:
-    try:
-        return open_store(None).url
-    except InputError:  # --store stood in for a bad BENCHGATE_STORE, which must not cost the run.
-        return None
+def _has_untracked_code(job: Job) -> bool:
+    root = suite_repository(Path(job.suite))
+    untracked = ("--others", "--exclude-standard", "--", "*.py", "*.yaml", "*.yml")
+    return root is None or bool(Git(root).records("ls-files", *untracked))
 
 
 def _filters(selection: Selection) -> str:

@@ -8,21 +8,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from benchgate.errors import BenchgateError, InputError
-from benchgate.execution.checkouts.sides import SideSetup, find_interpreter, prepare_sides
+from benchgate.execution.checkouts.sides import (
+    SideSetup,
+    find_interpreter,
+    prepare_sides,
+    suite_argument,
+    suite_repository,
+)
 from benchgate.execution.processes.supervisor import Supervisor
 from benchgate.execution.workspace.folder import Workspace, new_run, prune_runs
-from benchgate.pipeline.commenting import find_head, report_abort
+from benchgate.pipeline.commenting import find_head, outbox, report_abort
 from benchgate.records.job import Job
 from benchgate.records.result import Side
-from benchgate.records.suite import GATE_SETTINGS, Suite
-from benchgate.store.location import open_store
+from benchgate.records.suite import GATE_SETTINGS, Selection, Suite
+from benchgate.store.location import open_store, store_option
 from benchgate.suite import shorthand
 from benchgate.suite.loading import check_gates, load_suite, suite_path
 
 
 def resolve(job: Job) -> Workspace:
     """Check the job, make its paths absolute, and return the workspace of a new run."""
-    if job.pull_request and not os.environ.get("GITHUB_TOKEN"):
+    if job.pull_request and not (os.environ.get("GITHUB_TOKEN") or outbox()):
         raise InputError("commenting on a pull request needs a token in GITHUB_TOKEN")
     path = suite_path(job.suite)
     if job.sides and job.sides.head and (path.suffix or shorthand.split(path)):
@@ -41,6 +47,12 @@ def resolve(job: Job) -> Workspace:
         if suite:  # Refuse a mistyped metric now, before any build.
             check_gates(job.gate, suite.entries)
         python, store = find_interpreter(job.python), open_store(job.store).url
+        info = dataclasses.replace(
+            info,
+            suite_argument=suite_argument(path, suite_repository(path)),
+            filtered=job.selection != Selection(),
+            store=store_option(store),
+        )
         prune_runs()
         return Workspace.of(info, dataclasses.replace(job, python=python, store=store))
 

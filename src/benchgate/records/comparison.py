@@ -33,6 +33,13 @@ class Comparison:
     """The command that measures this case again."""
     escaped: bool = False
     """Whether head kept a case of base's from being compared, as by removing or skipping it."""
+    accepted: str = ""
+    """For a regression that the change accepts, its reason."""
+
+    @property
+    def fails_gate(self) -> bool:
+        """Whether it is a gated regression that is not accepted."""
+        return self.gated and self.verdict == "regressed" and not self.accepted
 
 
 @dataclass(frozen=True)

@@ -53,3 +53,5 @@ class Job:
     judged_by_base: bool = False
     """Take thresholds from base, so that head cannot loosen its own gate."""
     require_compared: bool = False
+    current_benchmarks: bool = False
+    """Run the working tree's suite and benchmarks, and not those that the commits have."""

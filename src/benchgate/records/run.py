@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from benchgate.records.acceptance import Acceptance
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.environment import Environment
 from benchgate.records.expectation import Check
@@ -31,6 +32,12 @@ class RunInfo:
     suite: str
     started_at: datetime
     mode: Literal["run", "pr"] = "run"
+    suite_argument: str = ""
+    """The SUITE of a command that is typed in the repository's top folder."""
+    filtered: bool = False
+    """Whether it was asked for only some of the suite's cases."""
+    store: str = ""
+    """The ``--store`` that commands about this run need; empty if it is the default one."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,8 @@ class Shard:
     """The suite's setting of that name."""
     unaffected: int = 0
     """How many cases ``--changed`` left out."""
+    unused_acceptances: tuple[Acceptance, ...] = ()
+    """Entries that head adds, for regressions that this comparison did not find."""
 
 
 @dataclass(frozen=True)

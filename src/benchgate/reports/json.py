@@ -163,6 +163,7 @@ def _comparison(comparison: Comparison) -> Json:
         **_fields(comparison, "verdict", "ratio", "low", "high", "base", "head"),
         **_fields(comparison.metric, "unit", "better"),
         **_fields(comparison, "threshold", "rounds", "reason", "warnings", "reproduce"),
+        **({"accepted": comparison.accepted} if comparison.accepted else {}),
     }
 
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 
+from benchgate.analysis.acceptance import proposals
+from benchgate.records.acceptance import ACCEPTED_FILE
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
 from benchgate.records.run import Run
 from benchgate.reports import summary
+from benchgate.reports.commands import PLACEHOLDER_REASON, accept_command, export_command
 from benchgate.reports.environment import environment_facts
 from benchgate.reports.grid import WORD_COLUMNS
 from benchgate.reports.lines import Lines, explained_lines, files_url
 from benchgate.reports.markup import (
     Section,
+    block,
     code,
     code_cell,
     command,
@@ -29,21 +33,27 @@ from benchgate.reports.tables import (
     metric_suffix,
     other_metrics,
     result_columns,
+    verdict_word,
 )
 from benchgate.reports.text import case_names, listed
+from benchgate.suite.accepted_file import entries_text
 
 _STEP_SUMMARY_BYTES = 1024 * 1024
 """The limit of a step's summary in GitHub Actions, which discards a larger one whole."""
+_MOST_ENTRIES = 50
 _SIGNS = {"good": "✅", "unsure": "⚠️", "bad": "❌"}
 _COMPARISON_TITLES = ("Case", "Base", "Head", "Head / base", "95% interval", "Verdict")
 
 Named = tuple[str, Comparison]
 
 
-def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES, site: str | None = None) -> str:
+def run_markdown(
+    run: Run, limit: int | None = _STEP_SUMMARY_BYTES, site: str | None = None, stored: bool = True
+) -> str:
     """Return a run's report. Past ``limit`` bytes, the least important rows are dropped.
 
     Lines link into ``site``, the repository's address, or by default into head's remote.
+    Unless the run is ``stored`` where its readers can reach it, no command refers to it.
     """
     targets, files = summary.by_target(run), files_url(run, site)
     names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
@@ -75,7 +85,9 @@ def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES, site: str | 
         if summary.is_distributed(run)
     ]
     if run.info.mode == "pr":
-        verdicts, *rest = _comparison_sections(comparisons, run.warnings, profiles)
+        verdicts, *rest = _comparison_sections(
+            comparisons, run.warnings, [*profiles, _how_to_accept(run, stored)]
+        )
         worst = [verdicts, _unmeasured("Failed", unjudged)]
         rest += tables
     else:
@@ -88,7 +100,7 @@ def run_markdown(run: Run, limit: int | None = _STEP_SUMMARY_BYTES, site: str | 
         f"{_heading(summary.run_outcome(run))}\n\n"
         f"benchgate suite {code(run.info.suite)}, run {code(run.info.id)}"
     )
-    whole = f"benchgate export {run.info.id} --format markdown"
+    whole = export_command(run.info.id, run.info.store, "markdown", "md") if stored else ""
     return document(heading, [*sections, environment.folded("Environment")], limit, whole)
 
 
@@ -101,11 +113,12 @@ def comparisons_markdown(comparisons: Sequence[Comparison], warnings: Iterable[s
     named = [(names[comparison.case.id], comparison) for comparison in comparisons]
     heading = _heading(summary.comparisons_outcome(comparisons))
     sections = _comparison_sections(named, warnings, [])
-    return document(heading, sections, _STEP_SUMMARY_BYTES, "benchgate compare --json")
+    return document(heading, sections, _STEP_SUMMARY_BYTES, "")
 
 
 def _heading(outcome: summary.Outcome) -> str:
     named = f"\n\nNot compared: {code(outcome.uncompared)}" if outcome.uncompared else ""
+    named += "".join(f"\n\n**Accepted:** {prose(line)}" for line in outcome.accepted)
     return f"## {_SIGNS[outcome.tone]} {outcome.headline}: {outcome.counts}{named}"
 
 
@@ -139,6 +152,19 @@ def _comparison_sections(
     ]
 
 
+def _how_to_accept(run: Run, stored: bool) -> Section:
+    entries = [entry for _, entry in proposals(run, PLACEHOLDER_REASON)]
+    if not entries or not entries[0].base or entries[0].base == entries[0].head:
+        return Section("", [])
+    ways = [f"Add this to `{ACCEPTED_FILE}`, in the repository's top folder, with your reason:"]
+    ways.append(block(entries_text(entries[:_MOST_ENTRIES]), "yaml"))
+    if entries[_MOST_ENTRIES:]:
+        ways.append(f"These are the first {_MOST_ENTRIES} of {len(entries):,}.")
+    if stored:
+        ways.append(f"Or have it written: {command(accept_command(run.info.id, run.info.store))}")
+    return Section("", ["\n\n".join(ways)]).folded("If the change is worth it")
+
+
 def _reasoned(title: str, rows: Sequence[Named]) -> Section:
     head = table_head(*_COMPARISON_TITLES, "Reason", numbers=range(1, 5))
     lines = [table_row(*_cells(name, c), prose(c.reason)) for name, c in rows]
@@ -155,10 +181,11 @@ def _notes(rows: Sequence[Named]) -> str:
 
 
 def _cells(name: str, c: Comparison) -> list[str]:
+    word = verdict_word(c)
     return [
         f"{code_cell(name)} {prose(metric_suffix(c.metric.name))}".strip(),
         *map(prose, comparison_cells(c).values()),
-        f"**{c.verdict}**" if c.gated and c.verdict in ("regressed", "failed") else c.verdict,
+        f"**{word}**" if c.gated and word in ("regressed", "failed") else word,
     ]
 
 
@@ -168,7 +195,7 @@ def _lines(name: str, lines: Lines) -> Section:
         return Section(title, [lines.rest])
     rows = [
         table_row(
-            row.added,
+            prose(row.added),
             (f"[{code_cell(row.place)}]({row.url})" if row.url else code_cell(row.place))
             + f" {prose(row.remark)}",
             *(code_cell(text) if text else "" for text in (row.source, row.within)),

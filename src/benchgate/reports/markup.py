@@ -28,8 +28,13 @@ def code(text: str) -> str:
 def command(text: str) -> str:
     """Return text as a code span. Unlike ``code`` it never shortens, so it can be copied."""
     line = one_line(text) or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    fence = "`" * (1 + _most_backticks(line))
     return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
+
+
+def block(text: str, language: str) -> str:
+    fence = "`" * max(3, 1 + _most_backticks(text))
+    return f"{fence}{language}\n{text}{fence}"
 
 
 def code_cell(text: str) -> str:
@@ -65,7 +70,7 @@ class Section:
 def document(heading: str, sections: Sequence[Section], limit: int | None, whole: str) -> str:
     """Join the sections, which come most important first, dropping rows past ``limit`` bytes.
 
-    If any are dropped, a last line says so and names ``whole``, the command that shows them all.
+    If any are dropped, a last line says so and names ``whole``, any command that shows them all.
     """
     text = f"{heading}\n\n"
     everything = text + "".join(map(str, sections))
@@ -87,12 +92,16 @@ def document(heading: str, sections: Sequence[Section], limit: int | None, whole
     return text + _omission(rows, whole)
 
 
+def _most_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
 def _size(text: str) -> int:
     return len(text.encode())
 
 
 def _omission(rows: int, whole: str) -> str:
+    advice = f" {command(whole)} gives them all." if whole else ""
     return (
-        f"_Left out to fit the size limit: {counted(rows, 'row')}, the least important. "
-        f"{command(whole)} gives them all._\n"
+        f"_Left out to fit the size limit: {counted(rows, 'row')}, the least important.{advice}_\n"
     )

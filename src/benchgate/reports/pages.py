@@ -4,7 +4,9 @@ import jinja2
 from markupsafe import Markup
 
 from benchgate.reports import units
+from benchgate.reports.commands import accept_command, export_command
 from benchgate.reports.summary import is_lost_shard
+from benchgate.reports.tables import verdict_word
 from benchgate.reports.text import visible
 
 
@@ -20,7 +22,13 @@ _JINJA = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_JINJA.globals.update(units=units, is_lost_shard=is_lost_shard)
+_JINJA.globals.update(
+    units=units,
+    is_lost_shard=is_lost_shard,
+    verdict_word=verdict_word,
+    accept_command=accept_command,
+    export_command=export_command,
+)
 
 
 def render_page(template: str, **context: object) -> str:

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeVar
 
 from benchgate.analysis.gate import fails_require_compared
@@ -11,8 +12,9 @@ from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.metric import CALL_COUNTS
 from benchgate.records.result import Result, Status
 from benchgate.records.run import LOCAL_TARGET, Run, Shard
-from benchgate.reports.tables import metric_suffix
-from benchgate.reports.text import case_names, listed, shortened
+from benchgate.reports import units
+from benchgate.reports.tables import metric_suffix, verdict_word
+from benchgate.reports.text import case_names, listed, one_line, shortened
 from benchgate.reports.units import counted, known
 
 T = TypeVar("T")
@@ -35,6 +37,7 @@ _STATUSES: dict[Status, str] = {
     "skipped": "skipped",
 }
 _NAMED = 3
+_REASONS = 10
 _NAME_LIMIT = 60
 
 
@@ -45,17 +48,20 @@ class Outcome:
     counts: str
     uncompared: str = ""
     """The first few cases in which a change would have gone unseen. Users' text, so escape it."""
+    accepted: tuple[str, ...] = ()
+    """A line for each reason for which regressions were accepted. Users' text too."""
 
     def __str__(self) -> str:
         named = f"; not compared: {self.uncompared}" if self.uncompared else ""
+        named += "".join(f"; accepted: {line}" for line in self.accepted)
         return f"{self.headline}: {self.counts}{named}"
 
 
-def severity(comparison: Comparison) -> tuple[int, float]:
+def severity(comparison: Comparison) -> tuple[int, bool, float]:
     """A sort key: the worst verdict first, and within it the largest change."""
     ratio = comparison.ratio
     size = abs(math.log(ratio)) if known(ratio) and ratio > 0 else 0.0
-    return WORST_FIRST.index(comparison.verdict), -size
+    return WORST_FIRST.index(comparison.verdict), bool(comparison.accepted), -size
 
 
 def worst_first(comparisons: Iterable[Comparison], *, gated: bool) -> list[Comparison]:
@@ -89,21 +95,40 @@ def unjudged_failures(run: Run) -> list[Result]:
 
 def comparisons_outcome(comparisons: Iterable[Comparison], other_failures: int = 0) -> Outcome:
     gated = [comparison for comparison in comparisons if comparison.gated]
-    tally = Counter(comparison.verdict for comparison in gated)
+    tally = Counter(map(verdict_word, gated))
     tally["failed"] += other_failures
-    counts = ", ".join(f"{tally[v]:,} {v}" for v in WORST_FIRST if tally[v]) or "no gated metrics"
+    words = (*WORST_FIRST[:2], "accepted", *WORST_FIRST[2:])
+    counts = ", ".join(f"{tally[w]:,} {w}" for w in words if tally[w]) or "no gated metrics"
     escaped = _first_names([comparison for comparison in gated if comparison.escaped])
+    by_reason = grouped(
+        sorted((c for c in gated if c.accepted), key=severity), lambda c: c.accepted
+    )
+    accepted = tuple(f"{with_ratios(own)}: {why}" for why, own in by_reason.items())[:_REASONS]
+    outcome = partial(Outcome, counts=counts, uncompared=escaped, accepted=accepted)
     if tally["regressed"]:
-        return Outcome("bad", "Regression found", counts, escaped)
+        return outcome("bad", "Regression found")
     if tally["failed"]:
-        return Outcome("bad", "Could not measure", counts, escaped)
+        return outcome("bad", "Could not measure")
+    if tally["accepted"]:
+        return outcome("unsure", "Regression accepted")
     if tally["inconclusive"]:
-        return Outcome("unsure", "Inconclusive", counts, escaped)
+        return outcome("unsure", "Inconclusive")
     if not (tally["unchanged"] or tally["improved"]):
-        return Outcome("unsure", "Nothing compared", counts, _first_names(gated))
-    if escaped:
-        return Outcome("unsure", "Not all compared", counts, escaped)
-    return Outcome("good", "No regression", counts)
+        return outcome("unsure", "Nothing compared", uncompared=_first_names(gated))
+    return outcome("unsure", "Not all compared") if escaped else outcome("good", "No regression")
+
+
+def with_ratios(comparisons: Sequence[Comparison]) -> str:
+    """Name the first few, as in ``softmax(n=128) 1.210×, add 1.052× and 4 more``."""
+    names = case_names(c.case for c in comparisons)
+    return listed(
+        [
+            shortened(names[c.case.id] + metric_suffix(c.metric.name), _NAME_LIMIT)
+            + (f" {units.ratio(c.ratio, c.metric.exact)}" if c.ratio else "")
+            for c in comparisons
+        ],
+        _NAMED,
+    )
 
 
 def _first_names(comparisons: list[Comparison]) -> str:
@@ -140,9 +165,19 @@ def run_outcome(run: Run) -> Outcome:
     return outcome
 
 
+def worst_cases(run: Run) -> Iterator[str]:
+    """Yield a line that names the largest regressions, and one for the first of the failures."""
+    if slower := sorted((c for c in run.comparisons if c.fails_gate), key=severity):
+        yield f"Regressed: {with_ratios(slower)}"
+    if failed := failed_results(run):
+        names = listed([shortened(result.case.label, _NAME_LIMIT) for result in failed], _NAMED)
+        cause = shortened(failed[0].reason.strip().rpartition("\n")[2], 200)
+        yield one_line(f"Failed: {names} ({cause})")
+
+
 def _worsened(outcome: Outcome, headline: str, count: str) -> Outcome:
     kept = outcome.headline if outcome.tone == "bad" else headline
-    return Outcome("bad", kept, f"{outcome.counts}; {count}", outcome.uncompared)
+    return replace(outcome, tone="bad", headline=kept, counts=f"{outcome.counts}; {count}")
 
 
 def failed_results(run: Run) -> list[Result]:

@@ -142,10 +142,14 @@ def comparison_cells(c: Comparison) -> dict[str, str]:
     }
 
 
+def verdict_word(c: Comparison) -> str:
+    return "accepted" if c.accepted else c.verdict
+
+
 def comparisons_table(comparisons: Sequence[Comparison], names: Mapping[str, str]) -> Table:
     columns = defaultdict(list)
     for c in comparisons:
-        for title, cell in (comparison_cells(c) | {"verdict": c.verdict}).items():
+        for title, cell in (comparison_cells(c) | {"verdict": verdict_word(c)}).items():
             columns[title].append(cell)
     labels = [names[c.case.id] + metric_suffix(c.metric.name) for c in comparisons]
     return Table("", "case", labels, columns, comparison_notes(comparisons))

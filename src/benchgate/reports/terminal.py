@@ -23,6 +23,7 @@ from benchgate.reports.tables import (
     metric_suffix,
     other_metrics,
     result_columns,
+    verdict_word,
 )
 from benchgate.reports.text import case_names, listed, one_line, shortened, visible
 
@@ -33,6 +34,7 @@ _STYLES = {
     "bad": "bold red",
     "inconclusive": "yellow",
     "removed": "yellow",
+    "accepted": "yellow",
     "unsure": "bold yellow",
     "improved": "green",
     "good": "bold green",
@@ -148,13 +150,17 @@ def _print_verdicts(console: Console, comparisons: Sequence[Comparison]) -> None
         return names[comparison.case.id] + metric_suffix(comparison.metric.name)
 
     def command(c: Comparison) -> str:
-        return f"reproduce: {c.reproduce}" if c.verdict == "regressed" and c.reproduce else ""
+        return f"reproduce: {c.reproduce}" if c.fails_gate and c.reproduce else ""
 
     gated = summary.worst_first(comparisons, gated=True)
     _print_table(console, comparisons_table(gated, names))
     _print_reasons(
         console,
-        [(c.verdict, name(c), c.reason, command(c)) for c in gated if c.verdict != "unchanged"],
+        [
+            (verdict_word(c), name(c), c.reason, command(c))
+            for c in gated
+            if c.verdict != "unchanged"
+        ],
     )
     varying: dict[str, None] = {}
     for c in summary.worst_first(comparisons, gated=False):
@@ -245,6 +251,8 @@ def _print_case_warnings(console: Console, named: Iterable[tuple[str, str]]) -> 
 
 
 def _print_outcome(console: Console, outcome: summary.Outcome) -> None:
+    for line in outcome.accepted:
+        _print_wrapped(console, f"Accepted: {line}", "yellow")
     if outcome.uncompared:
         _print_wrapped(console, f"Not compared: {outcome.uncompared}", "yellow")
     print_lines(console, Text(f"{outcome.headline}: {outcome.counts}", _STYLES[outcome.tone]))

@@ -1,5 +1,6 @@
 """What a store can do, and which store a location names."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -63,3 +64,11 @@ def open_store(location: str | None) -> Store:
     from benchgate.store.s3 import S3Store  # Importing boto3 costs a local run 0.3 s.
 
     return S3Store(bucket, prefix.strip("/"))
+
+
+def store_option(url: str) -> str:
+    """Return the ``--store`` that a command needs to find this store: "" for the default one."""
+    with contextlib.suppress(InputError):  # --store may have stood in for a bad BENCHGATE_STORE.
+        if url == open_store(None).url:
+            return ""
+    return url

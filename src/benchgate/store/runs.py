@@ -32,6 +32,7 @@ TRANSFERS = 8
 
 _MANIFEST = "manifest.json"
 _ATTEMPTS_KEY = b"benchgate.attempts"
+_REQUEST_KEY = b"benchgate.request"
 _LONGEST_FOLDER = 120
 
 
@@ -68,6 +69,10 @@ def merge(store: Store, info: RunInfo, attempts: Sequence[Attempt]) -> str:
         uploaded = _Uploaded(store, info.id, attempt)
         tables.append(decode(uploaded.read(RESULTS_FILE), RESULTS, uploaded.url))
     metadata = RESULTS.metadata | {_ATTEMPTS_KEY: json.dumps([asdict(a) for a in attempts])}
+    if info.suite_argument:
+        metadata[_REQUEST_KEY] = json.dumps(
+            {"suite": info.suite_argument, "filtered": info.filtered}
+        )
     data = _encoded(pa.concat_tables(tables), metadata)
     key = results_key(info.id)
     # Never replace a run with other rows: the index and the scribe log would keep the old ones.
@@ -116,6 +121,15 @@ def open_results(
 def read_results(store: Store, run_id: str) -> pa.Table:
     with open_results(store, run_id) as file:
         return file.read(use_threads=False).select(RESULTS.names)
+
+
+def read_request(store: Store, run_id: str) -> tuple[str, list[str] | None]:
+    """Return a run's SUITE, or "" if it is not recorded, and its cases' ids if it had a filter."""
+    with open_results(store, run_id) as file:
+        request = json.loads(file.metadata.metadata.get(_REQUEST_KEY, "{}"))
+        if not request.get("filtered"):
+            return request.get("suite", ""), None
+        return request["suite"], file.read(["case_id"])["case_id"].unique().to_pylist()
 
 
 def read_run(store: Store, run_id: str) -> Run:

@@ -78,13 +78,16 @@ class Node:
 
 
 def read_document(path: Path, shown_as: str, name: str) -> Node:
+    return parse_document(read_file(path, shown_as, MAX_SUITE_BYTES), shown_as, name)
+
+
+def parse_document(data: bytes, shown_as: str, name: str) -> Node:
     """Return a file's only document, which messages call ``name``. If empty, its value is None."""
 
     def refuse_repeat(mapping: YamlDict, key: str, value: Any, line: int) -> None:
         first = f"{shown_as}:{mapping.lines[key]}"
         raise RefusedError(line, f'repeated key "{key}", first at {first}; keep one')
 
-    data = read_file(path, shown_as, MAX_SUITE_BYTES)
     builder = Builder(MAX_SUITE_VALUES, MAX_SUITE_BYTES, _check_event, refuse_repeat)
     document = Node(None, name, shown_as, 1)
     try:

@@ -1,9 +1,10 @@
 """``-k``, ``--id`` and ``--token``: which of a suite's cases run."""
 
 import difflib
+import re
 from collections.abc import Callable, Sequence
 
-from benchgate.errors import InputError
+from benchgate.errors import InputError, nearest
 from benchgate.records.case import Case
 from benchgate.records.suite import Selection
 from benchgate.suite.tokens import cases_for_token
@@ -12,7 +13,15 @@ _SHOWN = 10
 _SEARCHED = 2000
 
 
-def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
+class NoMatchError(InputError):
+    """A filter selects no case."""
+
+    def for_a_form(self) -> str:
+        """Return the message in the words of a deployment's form, where ``-k`` is ``filter``."""
+        return re.sub("^-k", "the filter", str(self))
+
+
+def select(cases: Sequence[Case], selection: Selection, among: str = "the suite has") -> list[Case]:
     """Return the cases that pass every filter, in order. Refuse a value that matches nothing."""
     if not cases:
         raise InputError("the suite has no cases; mark a function with @benchmark")
@@ -27,13 +36,15 @@ def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
         for value in wanted:
             found = find(cases, value)
             if not found:
-                raise InputError(f'{flag} "{value}" matches no case; {_offer(cases, value)}')
+                names = {case.name for case in cases[:_SEARCHED]} if flag == "-k" else ()
+                advice = f"{nearest(value[:200], names)} {among}:\n{_offer(cases, value)}".lstrip()
+                raise NoMatchError(f'{flag} "{value}" matches no case; {advice}')
             matched.update(case.id for case in found)
         if wanted:
             selected = [case for case in selected if case.id in matched]
     if not selected:
         flags = " and ".join(flag for flag, wanted, _ in filters if wanted)
-        raise InputError(f"no case matches {flags} together; {_offer(cases, '')}")
+        raise NoMatchError(f"no case matches {flags} together; {among}:\n{_offer(cases, '')}")
     return selected
 
 
@@ -54,8 +65,8 @@ def _offer(cases: Sequence[Case], typed: str) -> str:
     def likeness(case: Case) -> float:
         return difflib.SequenceMatcher(None, typed[:200], case.token[:200]).ratio()
 
-    nearest = sorted(cases[:_SEARCHED], key=likeness, reverse=True)[:_SHOWN]
-    lines = [f"  {case.id}  {case.token}" for case in nearest]
+    alike = sorted(cases[:_SEARCHED], key=likeness, reverse=True)[:_SHOWN]
+    lines = [f"  {case.id}  {case.token}" for case in alike]
     if len(cases) > _SHOWN:
         lines.append(f"  and {len(cases) - _SHOWN:,} more, which `benchgate list` shows")
-    return "\n".join(["the suite has:", *lines])
+    return "\n".join(lines)

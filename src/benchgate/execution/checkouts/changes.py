@@ -8,9 +8,11 @@ from pathlib import Path
 
 from benchgate.environment.git import Git
 from benchgate.execution.checkouts.copies import Copy
+from benchgate.records.acceptance import ACCEPTED_FILE
 
 PROSE = re.compile(
     r".*\.(md|rst)|docs?/.*\.(png|svg|html|css|ipynb)|\.github/.*|\.git\w+|(LICEN[CS]E|NOTICE)[^/]*"
+    f"|{re.escape(ACCEPTED_FILE)}"
 )
 """Files that affect only a case that opens them."""
 _DOCS_AND_TESTS = re.compile(

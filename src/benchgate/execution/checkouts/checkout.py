@@ -19,7 +19,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from benchgate.environment.git import Git, GitError
-from benchgate.errors import InfrastructureError
+from benchgate.errors import InfrastructureError, InputError
 from benchgate.execution.checkouts.git_trees import GitTree, commit_trees, working_trees
 
 KEPT_CHECKOUTS = 20
@@ -55,6 +55,26 @@ def resolve_sides(root: Path, base: str, head: str | None) -> tuple[str, str | N
     return merge_base, None if head is None else head_commit
 
 
+def commit_path(root: Path, base: str, head: str) -> list[str]:
+    """Return the commits from the merge base to head, along first parents where possible."""
+    first, last = resolve_sides(root, base, head)
+    assert last is not None
+    if first == last != _commit(Git(root), base):
+        raise backwards_range(base, head)
+    listed = Git(root)("rev-list", "--parents", "--ancestry-path", f"{first}..{last}", "--")
+    parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
+    commits = [last]
+    while commits[-1] != first:
+        commits.append(next(p for p in parents[commits[-1]] if p in parents or p == first))
+    return commits[::-1]
+
+
+def backwards_range(base: str, head: str) -> InputError:
+    return InputError(
+        f'no commits lead from "{base}" to "{head}"; --base is the older, and --head the newer'
+    )
+
+
 def _commit(git: Git, ref: str) -> str:
     # A CI checkout has origin/main, and no branch called main.
     if found := git.commit(ref) or git.commit(f"refs/remotes/origin/{ref}"):
@@ -75,6 +95,7 @@ def check_out(
     cache: Path,
     build: Callable[[Path], None] | None,
     build_key: str,
+    kept_seconds: float | None = None,
 ) -> Path:
     """A built folder under ``cache`` with a commit's files, or for None the working tree's.
 
@@ -98,7 +119,7 @@ def check_out(
                 if not (_marker(folder).exists() and folder.is_dir()):
                     _create(folder, trees, scratch, build)
                 _marker(folder).touch()
-        _prune(cache)
+        _prune(cache, KEPT_SECONDS if kept_seconds is None else kept_seconds)
     except OSError as error:
         raise InfrastructureError(f"cannot check out into {cache}: {error}") from error
     return folder
@@ -142,13 +163,13 @@ def _last_used(folder: Path) -> float:
     return 0.0
 
 
-def _prune(cache: Path) -> None:
+def _prune(cache: Path, kept_seconds: float) -> None:
     """Delete the least recently used checkouts, beyond those that are kept."""
     folders = [path for path in cache.iterdir() if _KEY.fullmatch(path.name)]
     for folder in sorted(folders, key=_last_used, reverse=True)[KEPT_CHECKOUTS:]:
         # Pass over a folder that is being built or cannot be deleted; it must not fail this run.
         with contextlib.suppress(Timeout, OSError), _lock(folder, timeout=0):
-            if time.time() - _last_used(folder) > KEPT_SECONDS:
+            if time.time() - _last_used(folder) > kept_seconds:
                 _remove(folder)
 
 

@@ -1,20 +1,24 @@
 """One side's copy of a repository: checked out, built, and with its own suite."""
 
 import contextlib
+import hashlib
 import shlex
+import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchgate.disk import home
 from benchgate.errors import InfrastructureError
+from benchgate.execution.checkouts import layout
 from benchgate.execution.checkouts.checkout import check_out
 from benchgate.execution.checkouts.ignored_data import link_ignored
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.launcher import Launcher
 from benchgate.execution.workspace import logs
+from benchgate.records.case import digest
 from benchgate.records.suite import Suite
 from benchgate.suite import shorthand
 from benchgate.suite.loading import load_suite
@@ -25,15 +29,48 @@ _PER_JOB = ("GITHUB_", "SHA1", "JOB_NAME", "TMPDIR", "CUDA_VISIBLE_DEVICES")
 
 
 @dataclass(frozen=True)
+class Benchmarks:
+    """The working tree's suite file and benchmarks, to be laid over an old commit's."""
+
+    folder: Path
+    """A copy of the working tree."""
+    files: tuple[Path, ...]
+    digest: str
+
+    @classmethod
+    def of(cls, repository: Path, suite_path: Path) -> "Benchmarks":
+        today = Copy.of(repository, None)
+        suite = today.own_suite(suite_path) or load_suite(suite_path)
+        paths = [suite.path, *map(Path, layout.shared_paths(suite, [today.folder]))]
+        paths += [(suite.path.parent / suite.expectations).resolve()] if suite.expectations else []
+        files = {file for path in paths for file in (path, *path.rglob("*")) if file.is_file()}
+        files = {file for file in files if "__pycache__" not in file.parts}
+        inside = {file: layout.relative_to_any(file, [today.folder]) for file in sorted(files)}
+        content = [
+            (str(name), hashlib.sha256(f.read_bytes()).hexdigest()) for f, name in inside.items()
+        ]
+        return cls(today.folder, tuple(filter(None, inside.values())), digest(content))
+
+    def lay_over(self, checkout: Path) -> None:
+        for file in self.files:
+            (checkout / file).parent.mkdir(parents=True, exist_ok=True)
+            (checkout / file).unlink(missing_ok=True)  # It may be a link to some other file.
+            shutil.copy(self.folder / file, checkout / file)
+
+
+@dataclass(frozen=True)
 class Copy:
     repository: Path
     commit: str | None
     """None stands for the working tree."""
     folder: Path
+    benchmarks: Benchmarks | None = None
 
     @classmethod
-    def of(cls, repository: Path, commit: str | None) -> "Copy":
-        return cls(repository, commit, check_out(repository, commit, _cache(), None, ""))
+    def of(
+        cls, repository: Path, commit: str | None, benchmarks: Benchmarks | None = None
+    ) -> "Copy":
+        return cls(repository, commit, Path(), benchmarks)._checked_out(None, "")
 
     def own_suite(self, given: Path) -> Suite | None:
         """Read this copy's version of a suite file in the user's tree, if it has one."""
@@ -54,8 +91,21 @@ class Copy:
 
         key = _build_key(suite, python) if suite.build else ""
         key += "".join(f"\0{self.repository / path}" for path in data)
-        folder = check_out(self.repository, self.commit, _cache(), prepare, key)
-        return Copy(self.repository, self.commit, folder)
+        return self._checked_out(prepare, key)
+
+    def _checked_out(self, prepare: Callable[[Path], None] | None, key: str) -> "Copy":
+        source = self.repository, self.commit
+        if (benchmarks := self.benchmarks) is None:
+            return replace(self, folder=check_out(*source, home() / "checkouts", prepare, key))
+
+        def prepare_old(folder: Path) -> None:
+            benchmarks.lay_over(folder)
+            if prepare:
+                prepare(folder)
+
+        # Keep these apart and prune them at once: a backfill makes hundreds in a few hours.
+        cache, key = home() / "old-checkouts", f"{benchmarks.digest} {key}"
+        return replace(self, folder=check_out(*source, cache, prepare_old, key, kept_seconds=0))
 
 
 def build(
@@ -101,7 +151,3 @@ def _build_key(suite: Suite, python: str) -> str:
     asked = [python, "-I", "-c", "import importlib.metadata as m; print(m.version('torch'))"]
     torch = subprocess.run(asked, capture_output=True, check=False).stdout
     return repr((suite.build, lasting, python, torch))
-
-
-def _cache() -> Path:
-    return home() / "checkouts"

@@ -13,12 +13,12 @@ from benchgate.errors import InputError
 from benchgate.execution.checkouts import layout
 from benchgate.execution.checkouts.changes import changed_inputs
 from benchgate.execution.checkouts.checkout import repository_root, resolve_sides
-from benchgate.execution.checkouts.copies import Copy, build
+from benchgate.execution.checkouts.copies import Benchmarks, Copy, build
 from benchgate.execution.checkouts.ignored_data import find_ignored
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.harness.side_code import Code
 from benchgate.records.environment import Revision
-from benchgate.records.job import Checkout, Sides
+from benchgate.records.job import Checkout, Job, Sides
 from benchgate.records.result import Side
 from benchgate.records.suite import Suite
 from benchgate.suite import shorthand
@@ -37,6 +37,8 @@ class SideSetup:
     warnings: tuple[str, ...] = ()
     env: dict[str, str] | None = None
     """Base's own ``env``, where head's suite has another."""
+    repository: Path | None = None
+    """What it was checked out from, if two commits are compared."""
 
     @property
     def server_key(self) -> tuple[object, ...]:
@@ -90,7 +92,7 @@ def is_shipped(path: Path) -> bool:
     return path.resolve().parent == Path(benchgate.configs.__file__).resolve().parent
 
 
-def suite_argument(path: Path, start: str | None = None) -> str:
+def suite_argument(path: Path, start: str | Path | None = None) -> str:
     """Return the SUITE that names this file in a command typed in ``start``, by default here."""
     if is_shipped(path):
         return path.stem
@@ -107,11 +109,24 @@ def suite_repository(suite: Path) -> Path | None:
     return own or repository_root(Path.cwd())
 
 
+def require_repository(suite: Path, what: str) -> Path:
+    if (root := suite_repository(suite)) is None:
+        raise InputError(
+            f"{what} needs a git repository, and neither the suite nor this folder is in one"
+        )
+    return root
+
+
+def _laid_over(job: Job, root: Path) -> Benchmarks | None:
+    return Benchmarks.of(root, Path(job.suite)) if job.current_benchmarks else None
+
+
 def _check_out_head(workspace: Workspace, checkout: Checkout, python: str) -> SideSetup:
     given, clone = Path(workspace.job.suite), Path(checkout.clone)
-    copy = Copy.of(clone, checkout.commit)
+    copy = Copy.of(clone, checkout.commit, _laid_over(workspace.job, clone))
     suite = copy.own_suite(given) or load_suite(given)
-    copy = copy.built(suite, python, workspace.log("build", "head"))
+    data = [path for name in suite.data for path in find_ignored(clone, name)]
+    copy = copy.built(suite, python, workspace.log("build", "head"), data)
     suite = copy.own_suite(given) or suite
     # Treat the clone as another copy, which turns on the check for imports from an installed one.
     code = _code(copy.folder, [copy.folder, clone], suite.import_paths, suite)
@@ -125,12 +140,10 @@ def _check_out_sides(
     assert sides.base is not None
     given = Path(workspace.job.suite)
     checkout = workspace.job.checkout
-    root = Path(checkout.clone) if checkout else suite_repository(given)
-    if root is None:
-        raise InputError(
-            "--base needs a git repository, and neither the suite nor this folder is in one"
-        )
-    base, head = (Copy.of(root, commit) for commit in resolve_sides(root, sides.base, sides.head))
+    root = Path(checkout.clone) if checkout else require_repository(given, "--base")
+    commits = resolve_sides(root, sides.base, sides.head)
+    benchmarks = _laid_over(workspace.job, root)
+    base, head = (Copy.of(root, commit, benchmarks) for commit in commits)
     head_suite = head.own_suite(given) or load_suite(workspace.job.suite)
     changed = changed_inputs(base, head)
     warnings: tuple[str, ...] = ()
@@ -163,7 +176,8 @@ def _check_out_sides(
         code = _code(copy.folder, [base.folder, head.folder, root], declared, head_suite)
         code = replace(code, changed=changed)
         env = suite.env if suite and suite.env != head_suite.env else None
-        return SideSetup(pythons[side], code, read_revision(root, copy.commit), suite, notes, env)
+        revision = read_revision(root, copy.commit)
+        return SideSetup(pythons[side], code, revision, suite, notes, env, root)
 
     return {
         "base": setup("base", base, base_suite, warnings),

@@ -3,13 +3,16 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from benchgate.analysis.paired import LOOKS
 from benchgate.analysis.verdict import FALSE_ALARM_RATE, step_up
 from benchgate.execution.trials.pair import Pair
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.records.run import Progress, time_left
+
+Limits = Callable[[str], Mapping[str, float]]
+"""Gives the worst ratio that is accepted for a case's id, by metric."""
 
 _LEAST_BUDGET_SECONDS = 12.0
 _BUDGET_SHARE = 0.5
@@ -27,6 +30,7 @@ def compare_trials(
     budget: float | None,
     error_share: float,
     least_rounds: int,
+    limits: Limits = lambda _: {},
 ) -> list[Pair]:
     """Run the trials until each is decided or the budget, in seconds, is spent.
 
@@ -46,6 +50,7 @@ def compare_trials(
     started = time.monotonic()
     _spend(pairs, error_share * FALSE_ALARM_RATE, budget, stretches, progress)
     _advise(pairs, max(budget, time.monotonic() - started))
+    _narrow_accepted(pairs, limits, budget, progress)
     return pairs
 
 
@@ -128,6 +133,23 @@ def _spend(
         while pair.comparable and pair.trial.rounds not in LOOKS:  # A new method starts from none.
             _run_round(pair, report)
         _judge(compared, [pair], rate)
+
+
+def _narrow_accepted(
+    pairs: Sequence[Pair], limits: Limits, budget: float, progress: Progress
+) -> None:
+    """Spend the budget once more, on regressions that may be either side of what was accepted."""
+    end = time.monotonic() + budget
+
+    def is_due(pair: Pair) -> bool:
+        wanted = pair.comparable and pair.straddles(limits(pair.trial.case.id))
+        left = end - time.monotonic()
+        return wanted and pair.trial.rounds < LOOKS[-1] and pair.seconds_to_next_look() <= left
+
+    while due := [*filter(is_due, pairs)]:
+        pair = min(due, key=lambda pair: pair.trial.rounds)
+        _advance([pair], pair.next_look, lambda text: progress(text, 0, len(due)))
+        pair.look(pair.error_rate)
 
 
 def _seconds_needed(pair: Pair) -> float:

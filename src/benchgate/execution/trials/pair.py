@@ -5,6 +5,7 @@ import math
 import statistics
 import time
 from collections import Counter
+from collections.abc import Mapping
 from typing import cast
 
 from benchgate.analysis import paired
@@ -85,6 +86,15 @@ class Pair:
     def seconds_spent(self) -> float:
         """The time of its rounds, without what only the first from each fork server had to do."""
         return self.trial.rounds * statistics.median_low(self._round_seconds or [0.0])
+
+    def straddles(self, limits: Mapping[str, float]) -> bool:
+        """Return whether a regression's interval holds the ratio given for its metric."""
+        return any(
+            low < limits.get(metric.name, math.nan) < high
+            for metric, found in self._decisions.items()
+            if found.verdict == "regressed" and found.estimate
+            for low, high in [found.estimate.interval()]
+        )
 
     def seconds_to_next_look(self) -> float:
         return self._seconds_to(self.next_look)

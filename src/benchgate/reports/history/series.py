@@ -1,7 +1,7 @@
 """Series and their changes, for the terminal and as JSON."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +11,7 @@ from rich.text import Text
 
 from benchgate.history.records import History, Regression, Series, SeriesChange
 from benchgate.history.review import announcement
+from benchgate.records.metric import CALL_COUNTS
 from benchgate.reports import units
 from benchgate.reports.grid import print_lines
 from benchgate.reports.summary import grouped
@@ -20,6 +21,10 @@ _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 24
 _FLAT_RANGE = 0.2
 """A sparkline spans at least this fraction of its level, so that noise does not fill it."""
+HOW_TO_BEGIN = (
+    "Commit your edits, and measure two or more commits: old ones with `benchgate backfill`, and "
+    "new ones with `benchgate run` or the nightly deployment."
+)
 CAUSES = {
     "code": "confirmed in the code",
     "environment": "machine or environment",
@@ -36,22 +41,57 @@ def history_json(history: History) -> dict[str, Any]:
     return {
         "series": [_series_json(history, series) for series in history.series],
         "regressions": [
-            announcement(found) | {"closed": found.closed, "closed_by": found.closed_by}
+            announcement(found)
+            | {
+                "closed": found.closed,
+                "closed_by": found.closed_by,
+                "accepted": found.accepted or None,
+            }
             for found in history.regressions
         ],
     }
+
+
+def worth_showing(series: Iterable[Series]) -> list[Series]:
+    """Leave out a count, such as of graph breaks, that has always been zero."""
+    return [own for own in series if own.metric not in CALL_COUNTS.values() or own.values.any()]
 
 
 def describe_regression(regression: Regression) -> str:
     return one_line(
         f"{regression.label} {regression.metric.name} on {regression.target}: "
         f"{units.ratio(regression.ratio)} ({units.interval(regression.low, regression.high)}) "
-        f"in {regression.base[:12]}..{regression.head[:12]}"
+        f"{where_found(regression)}"
     )
 
 
+def where_found(regression: Regression) -> str:
+    """Return ``at COMMIT "SUBJECT" by AUTHOR``, or else ``in BASE..HEAD``. It has users' text."""
+    if culprit := regression.culprit:
+        return f'at {culprit.commit[:12]} "{shortened(culprit.subject, 100)}" by {culprit.author}'
+    base, head = regression.suspects or (regression.base, regression.head)
+    return f"in {base[:12]}..{head[:12]}"
+
+
+def closing(regression: Regression) -> str:
+    """Say how a closed regression ended: ``mended by 1f1362ea41d1``, or ``accepted: REASON``."""
+    if regression.closed == "accepted":
+        return f"accepted: {regression.accepted}"
+    what = "mended" if regression.closed == "mended" else "case removed"
+    return f"{what} by {regression.closed_by[:12]}" if regression.closed_by else what
+
+
+def next_steps(regression: Regression) -> list[str]:
+    """Return any note on the night's bisecting, and the command to go on with if it is needed."""
+    is_settled = regression.culprit and not regression.bisect_note
+    return [] if is_settled else [*filter(None, [regression.bisect_note]), regression.bisect]
+
+
 def _lines(history: History) -> Iterator[Text]:
-    groups = grouped(history.series, lambda series: (series.suite_branch, series.fingerprint))
+    groups = grouped(
+        worth_showing(history.series), lambda series: (series.suite_branch, series.fingerprint)
+    )
+    regressions = grouped(history.regressions, lambda regression: regression.series_id)
     for (owner, fingerprint), group in groups.items():
         where = " ".join(filter(None, (owner.repository, owner.branch or "outside git")))
         title = f"{owner.suite}, {where}, on {group[0].hardware} ({fingerprint[:8]})"
@@ -66,18 +106,20 @@ def _lines(history: History) -> Iterator[Text]:
                 f"  {latest:>10}  ",
                 (units.counted(len(series.values), "point"), "dim"),
             )
+            heads = [regression.head for regression in regressions[series.id]]
             for change in series.changes:
-                yield from _change_lines(history, series, change)
+                yield from _change_lines(history, series, change, heads)
         yield Text()
     still_open = [regression for regression in history.regressions if not regression.closed]
     for regression in still_open:
         yield Text.assemble(("open: ", "bold red"), describe_regression(regression))
-        yield Text(f"  {one_line(regression.bisect)}")
+        places = [f"{line.file}:{line.line}: {line.source}" for line in regression.lines[:1]]
+        yield from (Text(f"  {one_line(text)}") for text in (*places, *next_steps(regression)))
     changes = sum(len(series.changes) for series in history.series)
     totals = (units.counted(changes, "change"), units.counted(len(still_open), "open regression"))
-    yield Text(f"{len(history.series):,} series, {', '.join(totals)}.", "bold")
+    yield Text(f"{sum(map(len, groups.values())):,} series, {', '.join(totals)}.", "bold")
     if not history.runs:
-        yield Text("The store has no results of `benchgate run`; check --store.")
+        yield Text(f"The store has no run yet. {HOW_TO_BEGIN}")
     if dirty := sum(any(origin.dirty for origin in run.origins) for run in history.runs):
         yield Text(f"Left out: {units.counted(dirty, 'run')} of uncommitted edits.", "yellow")
 
@@ -92,7 +134,9 @@ def _names(group: Sequence[Series]) -> list[str]:
     ]
 
 
-def _change_lines(history: History, series: Series, change: SeriesChange) -> Iterator[Text]:
+def _change_lines(
+    history: History, series: Series, change: SeriesChange, confirmed: Collection[str]
+) -> Iterator[Text]:
     origin = history.origins[series.origins[change.index]]
     place = f"at run {origin.run_id}"
     if change.base and change.head:
@@ -108,7 +152,7 @@ def _change_lines(history: History, series: Series, change: SeriesChange) -> Ite
     for move in change.moved:
         before, after = (shortened(value or "none", 40) for value in (move.before, move.after))
         yield Text(f"    {one_line(f'{move.what}: {before} → {after}')}", "dim")
-    if change.bisect and change.cause == "unconfirmed":
+    if change.bisect and change.head not in confirmed:
         yield Text(f"    {one_line(change.bisect)}", "dim")
 
 

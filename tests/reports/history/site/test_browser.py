@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from fixtures.fleet import wait_for
+
 from benchgate.records.metric import INSTRUCTIONS, Metric
 
 
@@ -82,7 +84,7 @@ def test_users_text_stays_text_on_every_page(nights, visit):
     page.click("nav >> text=Runs")
     page.locator("#runs-view").wait_for()
     check("#runs-view", 40)
-    assert search(page, text, "1 of 1 cases") == [text]
+    assert search(page, text, "1 of 2 cases") == [text]
     page.click("#entries a")
     lines = hover(page, 0, 5)
     assert lines[0] == f"0.001 {text} ±1.25%"
@@ -103,3 +105,90 @@ def test_data_from_another_build_is_refused_rather_than_drawn(nights, visit, wri
     assert "Reload" in page.get_by_role("alert").inner_text()
     page.reload()
     page.get_by_text("1 of 1 cases").wait_for()
+
+
+def test_a_failing_case_is_shown_linked_and_found_by_its_token(nights, visit):
+    made = nights()
+    page = visit(made.history([made.series("add")], failing=[39]))
+    page.click("#overview-view a >> text=ops::crash()")
+    page.get_by_text("in its latest run").wait_for()
+    assert (page.title(), "main raised" in page.inner_text("#page-view")) == (
+        "crash · benchgate",
+        True,
+    )
+    assert search(page, "ops::crash()", "1 of 2 cases") == ["crash"]
+    assert "failed on 2020-02-09" in page.inner_text("#entries")
+    page.evaluate("location.hash = '#cases/100%'")
+    page.get_by_text("0 of 2 cases").wait_for()
+    assert page.input_value("#search") == "100%"
+
+
+def test_a_value_is_labelled_when_it_could_be_one_of_several(nights, visit):
+    made = nights()
+    on_main = made.series("add")
+    older = replace(made.series("add", [5e-3] * 9), suite_branch=replace(made.line, branch="old"))
+    page = visit(made.history([older, on_main]))
+    search(page, "add", "1 of 1 cases")
+    assert page.inner_text("#entries .entry > :nth-child(3)") == "1.00 ms\nmain, main, main"
+
+
+def test_the_browser_notices_that_the_nights_stopped_after_the_site_was_written(nights, visit):
+    made = nights()
+    page = visit(replace(made.history([made.series("add")]), nightly=frozenset([made.line])))
+    assert page.inner_text(".outcome.unsure h1") == "A nightly run has stopped"
+
+
+def test_the_keyboard_reaches_commands_and_points_and_back_keeps_the_zoom(nights, visit):
+    made = nights()
+    steps = [made.change(night, 1.25) for night in (20, 21)]
+    slowed = made.series("softmax", [1e-3] * 20 + [2e-3] * 20, changes=steps)
+    others = [made.series(f"add_{n}") for n in range(150)]
+    page = visit(made.history([slowed, *others], [made.regression(slowed, 21)]))
+    page.focus(".card.bad .step a")
+    page.keyboard.press("Tab")
+    assert page.evaluate("getSelection().toString()") == "benchgate bisect softmax"
+
+    search(page, "main", "151 of 151 cases")
+    page.click("#more")
+    page.click("#entries a")
+    page.locator(".annotation").nth(1).wait_for()
+    first, second = (each.bounding_box() for each in page.locator(".annotation").all())
+    assert second["y"] + second["height"] <= first["y"] + 1
+    page.evaluate(
+        "Plotly.relayout(document.querySelector('.chart'), {'xaxis.range': [30, 39]}) && 0"
+    )
+    page.focus(".chart")
+    for key in ("End", "ArrowLeft", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    page.get_by_role("heading", name="Run run-38").wait_for()
+    page.go_back()
+    start = "document.querySelector('.chart')?.layout?.xaxis.range[0]"
+    wait_for(lambda: page.evaluate(start) == 30, "the zoom to come back", 20)
+    page.go_back()
+    page.locator("#entries a").nth(150).wait_for()
+
+
+def test_on_a_phone_the_interval_is_written_out_and_a_swipe_scrolls(
+    nights, browser, write_site, tmp_path
+):
+    made = nights()
+    slowed = made.series("softmax")
+    write_site(
+        made.history(
+            [slowed], [made.regression(slowed, 30), made.regression(slowed, 9, closed="mended")]
+        )
+    )
+    with browser.new_page(
+        viewport={"width": 375, "height": 400}, has_touch=True, is_mobile=True
+    ) as page:
+        page.goto((tmp_path / "index.html").as_uri())
+        assert page.get_by_text("+24.0% to +26.0%").first.is_visible()
+        assert "found 2020-01-10 · regression, mended" in page.text_content("#overview-view")
+        page.click(".card.bad .step a")
+        page.locator(".point").first.wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        touch = page.context.new_cdp_session(page)
+        for kind, heights in [("Start", [350]), ("Move", [300]), ("Move", [200]), ("End", [])]:
+            points = [{"x": 200, "y": y} for y in heights]
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        wait_for(lambda: page.evaluate("scrollY") > 50, "the swipe over the chart to scroll", 20)

@@ -74,7 +74,7 @@ def test_a_regression_is_marked_once_whether_or_not_the_series_shows_it_yet(nigh
 
 
 def test_a_history_with_no_series_or_odd_numbers_makes_a_site(nights):
-    assert "No series yet" in index(History((), (), (), ()))
+    assert "Nothing compared yet" in index(History((), (), (), ()))
     made = nights()
     from_zero = replace(made.change(1, 2.0), before=0.0, ratio=None, base=None, head=None)
     odd = made.series("odd", [0.0, 1.0, math.nan], changes=[from_zero])

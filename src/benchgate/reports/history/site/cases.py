@@ -3,15 +3,18 @@
 import base64
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchgate.history.records import History, Origin, Series
+from benchgate.history.standing import Failing, standings
 from benchgate.records.metric import METRICS
+from benchgate.records.run import LOCAL_TARGET
 from benchgate.reports import units
+from benchgate.reports.history.series import worth_showing
 from benchgate.reports.history.site.steps import Step, name_of, steps_of
 from benchgate.reports.pages import render_page
 from benchgate.reports.summary import grouped
@@ -44,7 +47,17 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
             -last.timestamp(),
         )
 
-    cases = grouped(sorted(history.series, key=importance), lambda series: series.case_id)
+    cases = grouped(sorted(worth_showing(history.series), key=importance), lambda s: s.case_id)
+    failing = grouped(
+        (
+            each
+            for standing in standings(history)
+            for each in standing.failing
+            if each.failure.case_id
+        ),
+        lambda each: each.failure.case_id,
+    )
+    places = {(s.suite_branch, s.fingerprint) for s in history.series}
     catalogue = []
     newest = max(map(last_run, history.series), default=datetime.max)
     for number, chunk in enumerate(_chunks(cases)):
@@ -54,17 +67,58 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
         for own in chunk:
             steps = [steps_of(history, series, regressions[series.id]) for series in own]
             dates = [f"{last_run(series):%Y-%m-%d}" for series in own]
-            page = render_page(
-                "site/case.html.jinja", name=name_of(own[0]), series=own, steps=steps, dates=dates
-            )
+            first, failures = own[0], failing.pop(own[0].case_id, [])
+            page = _page(first.case_id, name_of(first), first.token, failures, own, steps, dates)
             charts = [_chart(*pair, axes) for pair in zip(own, steps, strict=True)]
             pages.append({"id": own[0].case_id, "html": page, "charts": charts})
             # Show the date of an old value, which would otherwise pass for last night's.
             since = dates[0] if newest - last_run(own[0]) > _STALE else None
-            catalogue.append(_entry(own, steps[0]) | {"chunk": number, "since": since})
+            where = _where(first, history) if len(places) > 1 else ""
+            catalogue.append(
+                _identity(first.case_id, name_of(first), first.token, failures)
+                | _entry(own, steps[0])
+                | {"chunk": number, "since": since, "where": where}
+            )
         yield f"cases-{number}", {"axes": list(axes), "cases": pages}
+    # What is left of the failing cases has never been measured.
+    pages = []
+    for case_id, failures in failing.items():
+        token = failures[0].failure.token
+        name = one_line(token.partition("::")[2].removesuffix("()"))
+        pages.append({"id": case_id, "html": _page(case_id, name, token, failures), "charts": []})
+        catalogue.append(_identity(case_id, name, token, failures) | {"chunk": "unmeasured"})
+    yield "cases-unmeasured", {"axes": [], "cases": pages}
     yield "origins", [_origin(origin) for origin in history.origins]
-    yield "catalogue", sorted(catalogue, key=lambda entry: not entry["open"])
+    yield "catalogue", sorted(catalogue, key=lambda e: (not e.get("open"), not e["failing"]))
+
+
+def _page(
+    case_id: str,
+    name: str,
+    token: str,
+    failures: Sequence[Failing],
+    series: Sequence[Series] = (),
+    steps: Sequence[list[Step]] = (),
+    dates: Sequence[str] = (),
+) -> str:
+    case = {"id": case_id, "name": name, "token": token, "failures": failures}
+    return render_page("site/case.html.jinja", case=case, series=series, steps=steps, dates=dates)
+
+
+def _identity(
+    case_id: str, name: str, token: str, failures: Sequence[Failing]
+) -> dict[str, object]:
+    """Return the part of a row of the search that a case has even if it was never measured."""
+    states = [f"{each.failure.status} on {each.run.started_at:%Y-%m-%d}" for each in failures]
+    group, token = one_line(token.partition("::")[0]), one_line(token)
+    return {"id": case_id, "name": name, "group": group, "token": token, "failing": states[-1:]}
+
+
+def _where(series: Series, history: History) -> str:
+    """Say whose value a row shows, for a store with several suites, branches or machines."""
+    branch, target = series.suite_branch, history.origins[int(series.origins[-1])].target
+    machine = series.hardware if target in (LOCAL_TARGET, "default") else target
+    return one_line(", ".join(filter(None, (branch.suite, branch.branch, machine))))
 
 
 def _chunks(cases: dict[str, list[Series]]) -> Iterator[list[list[Series]]]:
@@ -106,14 +160,15 @@ def _chart(series: Series, steps: list[Step], axes: dict[str, int]) -> dict[str,
 
 
 def _entry(own: list[Series], steps: list[Step]) -> dict[str, object]:
-    """Return a row of the search, which describes the case's first series."""
+    """Return the rest of a row of the search, which describes the case's first series."""
     first = own[0]
     step = next((step for step in steps if step.is_open), steps[0] if steps else None)
-    words = (word for s in own for word in (s.suite_branch.suite, s.metric.name, s.hardware))
+    words = (
+        word
+        for s in own
+        for word in (s.suite_branch.suite, s.suite_branch.branch or "", s.metric.name, s.hardware)
+    )
     return {
-        "id": first.case_id,
-        "name": name_of(first),
-        "group": one_line(first.token.partition("::")[0]),
         "words": one_line(" ".join(dict.fromkeys(words))),
         "metric": one_line(first.metric.name),
         "latest": one_line(units.amount(float(first.values[-1]), first.metric)),

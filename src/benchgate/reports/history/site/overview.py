@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from benchgate.history.records import Failure, History, Series, StoredRun, SuiteBranch
+from benchgate.history.standing import RECENT, Standing, standings
+from benchgate.history.state import state_key
 from benchgate.records.metric import Metric
+from benchgate.reports.history.series import HOW_TO_BEGIN
 from benchgate.reports.history.site.cases import trend
-from benchgate.reports.history.site.runs import by_reason, runs_by_branch
+from benchgate.reports.history.site.runs import by_reason
 from benchgate.reports.history.site.steps import Step, name_of, regression_step, steps_of
 from benchgate.reports.summary import Outcome, grouped
 from benchgate.reports.units import counted
-
-_RECENT = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,17 @@ class Row:
 
 @dataclass(frozen=True)
 class Latest:
-    """The last run of a suite on one branch."""
+    """The last run of a suite on one branch, and its cases whose latest result is a failure."""
 
     run: StoredRun
     failures: list[tuple[str, str, list[Failure]]]
+    failing: int
     new_failures: int
+    due: datetime | None
+
+    @property
+    def state_file(self) -> str:
+        return state_key(self.run.suite_branch)
 
 
 @dataclass(frozen=True)
@@ -48,14 +55,16 @@ class Overview:
     changes: list[list[Row]]
     closed: list[Row]
     latest: list[Latest]
-    recent_days: int = _RECENT.days
+    stale: list[Latest]
+    """Those that have not run lately, the nightly ones first."""
+    recent_days: int = RECENT.days
 
 
 def overview(history: History) -> Overview:
     newest = max((run.origins[0].started_at for run in history.runs), default=None)
 
     def is_recent(when: datetime) -> bool:
-        return newest is None or newest - when <= _RECENT
+        return newest is None or newest - when <= RECENT
 
     regressions = grouped(history.regressions, lambda regression: regression.series_id)
     rows = [
@@ -70,20 +79,22 @@ def overview(history: History) -> Overview:
     ]
     rows.sort(key=lambda row: row.step.when, reverse=True)
     opened = [row for row in rows if row.step.is_open]
-    changes = [row for row in rows if not row.step.regression and is_recent(row.step.when)]
-    latest = [
-        _latest(runs)
-        for runs in runs_by_branch(history).values()
-        if is_recent(runs[-1].origins[0].started_at)
-    ]
-    latest.sort(key=lambda found: found.run.id, reverse=True)
+    changes = [row for row in rows if not row.step.regression and is_recent(row.step.found_at)]
+    latest: list[Latest] = []
+    stale: list[Latest] = []
+    for found in sorted(map(_latest, standings(history)), key=lambda f: f.run.id, reverse=True):
+        is_live = found.due >= newest if found.due and newest else is_recent(found.run.started_at)
+        (latest if is_live else stale).append(found)
+    stale.sort(key=lambda found: found.due is None)
+    lately = [row for row in changes if is_recent(row.step.when)]
     return Overview(
-        outcome=_outcome(opened, changes, latest, history),
+        outcome=_outcome(opened, lately, latest, stale, history),
         newest=newest,
         open=_listed_together(opened, lambda row: (row.suite_branch, row.step.commits)),
         changes=_listed_together(changes, _change_key),
         closed=[row for row in rows if row.step.regression and not row.step.is_open],
         latest=latest,
+        stale=stale,
     )
 
 
@@ -93,14 +104,11 @@ def _target(history: History, series: Series, step: Step) -> str:
     return history.origins[int(series.origins[-1])].target
 
 
-def _latest(runs: list[StoredRun]) -> Latest:
-    # Pass over runs of uncommitted edits, which would hide what the branch itself does.
-    runs = [run for run in runs if not run.origins[0].dirty] or runs
-    run = runs[-1]
-    known = {(f.token, f.target) for earlier in runs[-2:-1] for f in earlier.failures}
-    new_first = sorted(run.failures, key=lambda failure: (failure.token, failure.target) in known)
-    new = sum((failure.token, failure.target) not in known for failure in run.failures)
-    return Latest(run, by_reason(new_first), new)
+def _latest(standing: Standing) -> Latest:
+    failing = sorted(standing.failing, key=lambda each: not each.is_new)
+    new = sum(each.is_new and each.run is standing.run for each in failing)
+    failures = by_reason(each.failure for each in failing)
+    return Latest(standing.run, failures, len(failing), new, standing.due)
 
 
 def _change_key(row: Row) -> Hashable:
@@ -121,27 +129,36 @@ def _badness(row: Row) -> tuple[bool, float]:
 
 
 def _outcome(
-    opened: list[Row], changes: list[Row], latest: list[Latest], history: History
+    opened: list[Row],
+    changes: list[Row],
+    latest: list[Latest],
+    stale: list[Latest],
+    history: History,
 ) -> Outcome:
     """Return the headline.
 
     Having no open regression is not enough for green, as only a nightly paired run can open one.
     """
-    failures = sum(len(found.run.failures) for found in latest)
+    failures = sum(found.failing for found in latest)
     slower = sum(row.step.tone == "unsure" for row in changes)
     runs = {found.run.id for found in latest}
     new = sum(row.step.regression.run_id in runs for row in opened if row.step.regression)
     counts = (
         f"{counted(new, 'new regression')} and {counted(failures, 'failure')} in the latest "
         f"{'runs' if latest[1:] else 'run'}; "
-        f"{counted(slower, 'other step')} for the worse in {_RECENT.days} days"
+        f"{counted(slower, 'other step')} for the worse in {RECENT.days} days."
     )
     if opened:
         return Outcome("bad", counted(len(opened), "open regression"), counts)
     if history.unread:
         return Outcome("unsure", "Part of the store could not be read", counts)
-    if not history.series:
-        return Outcome("unsure", "No series yet", counts)
+    if stale and stale[0].due:
+        return Outcome("unsure", "A nightly run has stopped", counts)
+    if not any(len(series.values) > 1 for series in history.series):
+        advice = f"{counted(failures, 'failure')} so far. " * bool(failures) + HOW_TO_BEGIN
+        return Outcome("unsure", "Nothing compared yet", advice)
     if not all(found.run.counts.get("ok") for found in latest):
         return Outcome("unsure", "A latest run measured nothing", counts)
-    return Outcome("unsure" if failures or slower else "good", "No open regressions", counts)
+    if failures:
+        return Outcome("unsure", f"No open regressions, but {counted(failures, 'failure')}", counts)
+    return Outcome("unsure" if slower else "good", "No open regressions", counts)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from benchgate.history.records import Failure, History, Origin, StoredRun, SuiteBranch
+from benchgate.history.records import Failure, History, Origin
+from benchgate.history.standing import runs_by_branch
 from benchgate.reports.pages import render_page
 from benchgate.reports.summary import grouped
 from benchgate.reports.text import shortened
@@ -16,7 +17,7 @@ def run_data(history: History) -> Iterator[tuple[str, object]]:
     found = grouped(history.regressions, lambda regression: regression.run_id)
     neighbours = {
         run.id: (earlier, later)
-        for runs in runs_by_branch(history).values()
+        for runs in runs_by_branch(history.runs).values()
         for earlier, run, later in zip([None, *runs], runs, [*runs[1:], None], strict=False)
     }
     chunks = [history.runs[i : i + _CHUNK_RUNS] for i in range(0, len(history.runs), _CHUNK_RUNS)]
@@ -25,6 +26,7 @@ def run_data(history: History) -> Iterator[tuple[str, object]]:
             render_page(
                 "site/run.html.jinja",
                 run=run,
+                store=history.store,
                 earlier=neighbours[run.id][0],
                 later=neighbours[run.id][1],
                 regressions=found[run.id],
@@ -35,13 +37,6 @@ def run_data(history: History) -> Iterator[tuple[str, object]]:
         ]
         yield f"runs-{number}", pages
     yield "runs", [[run.id for run in runs] for runs in chunks]
-
-
-def runs_by_branch(history: History) -> dict[SuiteBranch, list[StoredRun]]:
-    def suite_branch(origin: Origin) -> SuiteBranch:
-        return SuiteBranch(origin.suite, origin.repository, origin.branch)
-
-    return grouped(history.runs, lambda run: suite_branch(run.origins[0]))
 
 
 def by_reason(failures: Iterable[Failure]) -> list[tuple[str, str, list[Failure]]]:

@@ -5,14 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from benchgate.history.records import History, Moved, Regression, Series, SeriesChange
-from benchgate.reports.history.series import CAUSES
+from benchgate.reports.history.series import CAUSES, closing
 from benchgate.reports.text import one_line
-
-_CLOSINGS = {
-    None: "open regression",
-    "mended": "regression, mended",
-    "removed": "regression, case removed",
-}
 
 
 @dataclass(frozen=True)
@@ -20,6 +14,8 @@ class Step:
     index: int | None
     """The first point after the step; None where the series has no point at its commit."""
     when: datetime
+    """The date of its commit, or of its run where the commit stayed the same."""
+    found_at: datetime
     before: float | None
     after: float | None
     size: float | None
@@ -64,15 +60,17 @@ def steps_of(history: History, series: Series, regressions: Sequence[Regression]
 def regression_step(
     found: Regression, index: int | None = None, moved: tuple[Moved, ...] = ()
 ) -> Step:
+    suspects = found.suspects or (found.base, found.head)
     return Step(
         index=index,
         when=found.found_at,
+        found_at=found.found_at,
         before=found.before,
         after=found.after,
         size=found.ratio - 1,
         worse=True,
-        commits=_range(found.base, found.head),
-        status=_CLOSINGS[found.closed],
+        commits=found.culprit.commit[:10] if found.culprit else _range(*suspects),
+        status=f"regression, {closing(found)}" if found.closed else "open regression",
         tone="past" if found.closed else "bad",
         bisect=found.bisect,
         moved=moved,
@@ -89,9 +87,11 @@ def _change_step(history: History, series: Series, change: SeriesChange) -> Step
         tone = "new"
     else:
         tone = "unsure" if change.worse else "good"
+    origin = history.origins[series.origins[change.index]]
     return Step(
         index=change.index,
-        when=history.origins[series.origins[change.index]].started_at,
+        when=(change.base != change.head and origin.committed_at) or origin.started_at,
+        found_at=origin.started_at,
         before=change.before,
         after=change.after,
         size=None if change.ratio is None else change.ratio - 1,

@@ -41,6 +41,11 @@ async function load(name) {
   return received.get(name);
 }
 
+/** Keeps part of the page's state in its entry of the browser's history, so that Back restores it. */
+function remember(part) {
+  history.replaceState({ ...history.state, ...part }, "");
+}
+
 function drawTrends(root) {
   for (const holder of root.querySelectorAll("[data-trend]")) {
     const levels = Array.from(holder.dataset.trend, (letter) => 122 - letter.charCodeAt(0));
@@ -54,16 +59,18 @@ function entryRow(entry) {
   const muted = (text) => element("span", { className: "muted" }, text);
   const link = element("a", { href: `#case/${encodeURIComponent(entry.id)}` }, element("code", {}, entry.name));
   const trend = element("span", {});
-  trend.dataset.trend = entry.trend;
+  trend.dataset.trend = entry.trend ?? "";
   const [size, date, status, tone] = entry.step ?? [];
   const change = entry.step ? [element("b", { className: `size ${tone}` }, size), " ", muted(`${date} ${status}`)] : [];
+  const failing = entry.failing.map((text) => element("span", { className: "badge failed" }, text));
+  const latest = entry.latest ? [muted(entry.metric === "time" ? "" : `${entry.metric} `), entry.latest, muted(entry.since ? ` on ${entry.since}` : "")] : [];
   return element(
     "div",
-    { className: entry.open ? "entry bad" : "entry" },
+    { className: entry.open || failing.length ? "entry bad" : "entry" },
     element("span", {}, link, " ", muted(entry.group)),
     trend,
-    element("span", {}, muted(entry.metric === "time" ? "" : `${entry.metric} `), entry.latest, muted(entry.since ? ` on ${entry.since}` : "")),
-    element("span", {}, ...change),
+    element("span", {}, ...latest, element("small", { className: "muted" }, entry.where ?? "")),
+    element("span", {}, ...failing, " ", ...change),
   );
 }
 
@@ -73,38 +80,38 @@ async function casesPage(query) {
   const catalogue = await load("catalogue");
   const words = query.toLowerCase().split(/\s+/);
   const matches = catalogue.filter((entry) => {
-    entry.text ??= `${entry.group}::${entry.name} ${entry.words} ${entry.step?.[2] ?? ""}`.toLowerCase();
+    entry.text ??= [entry.token, entry.name, entry.words, entry.where, entry.step?.[2], ...entry.failing.map((text) => `failing ${text}`)].join(" ").toLowerCase();
     return words.every((word) => entry.text.includes(word) || (word.length >= 6 && entry.id.startsWith(word)));
   });
   const entries = byId("entries");
-  const showMore = () => {
-    const shown = entries.childElementCount;
-    const rows = matches.slice(shown, shown + ENTRIES_AT_ONCE).map(entryRow);
+  const showUpTo = (count) => {
+    remember({ count });
+    const rows = matches.slice(entries.childElementCount, count).map(entryRow);
     rows.forEach(drawTrends);
     entries.append(...rows);
     byId("more").hidden = entries.childElementCount === matches.length;
   };
   return () => {
     byId("found").textContent = `${matches.length.toLocaleString("en-US")} of ${catalogue.length.toLocaleString("en-US")} cases`;
-    byId("more").onclick = showMore;
+    byId("more").onclick = () => showUpTo(entries.childElementCount + ENTRIES_AT_ONCE);
     entries.replaceChildren();
-    showMore();
-    show("cases");
+    showUpTo(history.state?.count ?? ENTRIES_AT_ONCE);
+    show("cases", "Cases");
   };
 }
 
 async function casePage(id) {
   const [catalogue, origins] = await Promise.all([load("catalogue"), load("origins"), loadScript("plotly.min.js")]);
   const entry = catalogue.find((found) => found.id === id);
-  if (!entry) throw new Error(`No case with the id ${id} has a series here.`);
+  if (!entry) throw new Error(`No case with the id ${id} has a series or a failure here.`);
   const { axes, cases } = await load(`cases-${entry.chunk}`);
   const { html, charts } = cases.find((found) => found.id === id);
   return async (isCurrent) => {
-    const holders = showPage(html).querySelectorAll(".chart");
+    const holders = showPage(html, entry.name).querySelectorAll(".chart");
     for (const [i, chart] of charts.entries()) {
       // Lets the browser show one chart before the next is drawn.
       await new Promise((resolve) => setTimeout(resolve));
-      if (isCurrent()) await drawChart(holders[i], chart, unpack(axes[chart.axis], Int32Array).map((n) => origins[n]));
+      if (isCurrent()) await drawChart(holders[i], `zoom${i}`, chart, unpack(axes[chart.axis], Int32Array).map((n) => origins[n]));
     }
   };
 }
@@ -114,19 +121,20 @@ async function runPage(id) {
   const chunk = chunks.findIndex((ids) => ids.includes(id));
   if (chunk < 0) throw new Error(`There is no run ${id} here.`);
   const pages = await load(`runs-${chunk}`);
-  return () => showPage(pages[chunks[chunk].indexOf(id)]);
+  return () => showPage(pages[chunks[chunk].indexOf(id)], `Run ${id}`);
 }
 
-function show(view) {
+function show(view, title) {
+  document.title = `${title} · benchgate`;
   for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== `${view}-view`;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
 }
 
-function showPage(html) {
+function showPage(html, title) {
   const page = byId("page-view");
   for (const chart of page.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
   page.innerHTML = html;
-  show("page");
+  show("page", title);
   scrollTo(0, 0);
   return page;
 }
@@ -137,19 +145,21 @@ async function route() {
   const isCurrent = () => own === visit;
   const [, view, encoded] = location.hash.match(/^#?([^/]*)\/?(.*)$/s);
   try {
-    const argument = decodeURIComponent(encoded);
+    // A percent sign that begins no escape stands for itself, as in a typed `#cases/100%`.
+    const argument = new URLSearchParams(`a=${encoded.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("a");
     const query = view === "cases" ? argument : "";
     if (byId("search").value !== query) byId("search").value = query;
     const page = new Map([["cases", casesPage], ["case", casePage], ["run", runPage]]).get(view);
     main.ariaBusy = "true";
-    const display = page ? await page(argument) : () => show(view === "runs" ? "runs" : "overview");
+    const display = page ? await page(argument) : () => (view === "runs" ? show("runs", "Runs") : show("overview", byId("outcome").firstChild.textContent));
     if (!isCurrent()) return;
     main.ariaBusy = null;
     await display(isCurrent);
+    if (isCurrent() && history.state?.scroll) scrollTo(0, history.state.scroll);
   } catch (error) {
     if (!isCurrent()) return;
     main.ariaBusy = null;
-    showPage("").append(element("p", { className: "outcome bad", role: "alert" }, error.message));
+    showPage("", "Not found").append(element("p", { className: "outcome bad", role: "alert" }, error.message));
   }
 }
 
@@ -165,6 +175,8 @@ addEventListener("keydown", (event) => {
     byId("search").focus();
   }
 });
+addEventListener("click", ({ target }) => target.closest("a") && remember({ scroll: scrollY }));
+addEventListener("focusin", ({ target }) => target.matches(".copy") && getSelection().selectAllChildren(target));
 addEventListener("hashchange", route);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", route);
 
@@ -172,6 +184,11 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", route);
 if (byId("age")) {
   const days = Math.floor((Date.now() - Date.parse(byId("age").dataset.time)) / 86400000);
   if (days >= STALE_DAYS) byId("age").textContent = `, ${days} days ago`;
+}
+// The site is written by the nightly run, so only the browser can tell that it has stopped since.
+for (const badge of document.querySelectorAll("[data-due]")) {
+  badge.hidden = Date.now() < Date.parse(badge.dataset.due);
+  if (!badge.hidden && byId("outcome").classList.replace("good", "unsure")) byId("outcome").firstChild.textContent = "A nightly run has stopped";
 }
 drawTrends(document);
 route();

@@ -1,0 +1,41 @@
+"""Recording a backfill's runs, and choosing the commits that each is compared with."""
+
+from collections.abc import Sequence
+
+from benchgate.history.records import ConfirmedStep
+from benchgate.history.state import Backfilled, NightlyState, PairedRun
+from benchgate.records.metric import method_alone
+from benchgate.records.run import Run
+
+
+def bases_for(commit: Backfilled, earlier: Sequence[Backfilled]) -> dict[str, tuple[str, ...]]:
+    """Return the commits to compare one with, and for each the ids to compare; none means all.
+
+    That is the commit before it and, for a case which that one could not run, the last that could.
+    """
+    if not earlier:
+        return {}
+    bases: dict[str, tuple[str, ...]] = {earlier[-1].commit: ()}
+    for case_id in sorted(set(earlier[-1].unmeasured) - set(commit.unmeasured)):
+        if base := next((e.commit for e in earlier[::-1] if case_id not in e.unmeasured), None):
+            bases[base] = (*bases.get(base, ()), case_id)
+    return bases
+
+
+def record_pair(state: NightlyState, record: PairedRun, paired: Run) -> None:
+    """Add a paired run to the state, with a step for each change that it found."""
+    state.paired_runs.append(record)
+    (shard,) = paired.shards
+    fingerprint = shard.environments["head"].fingerprint
+    methods = {
+        (result.case.id, found.metric): method_alone(found.method)
+        for result in shard.results
+        for found in result.measurements
+    }
+    for c in shard.comparisons:
+        if c.verdict in ("regressed", "improved") and (
+            method := methods.get((c.case.id, c.metric))
+        ):
+            series_id = state.suite_branch.series_id(c.case.id, c.metric.name, method, fingerprint)
+            sizes = c.base, c.head, c.ratio, c.verdict == "regressed"
+            state.steps.append(ConfirmedStep(series_id, record.base, record.head, *sizes))

@@ -1,0 +1,112 @@
+"""Which accepted regressions a comparison honours, and what becomes of its verdicts."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from benchgate.analysis.acceptance import covers, is_for
+from benchgate.environment.git import Git, GitError
+from benchgate.errors import InputError
+from benchgate.execution.checkouts.sides import SideSetup
+from benchgate.records.acceptance import ACCEPTED_FILE, Acceptance
+from benchgate.records.case import Case
+from benchgate.records.comparison import Comparison
+from benchgate.records.result import Side
+from benchgate.records.run import Shard
+from benchgate.reports import units
+from benchgate.suite.accepted_file import parse_entries, read_entries
+
+
+@dataclass(frozen=True)
+class Acceptances:
+    """The entries that head adds to base's file. Older ones were merged with their own change."""
+
+    added: tuple[Acceptance, ...] = ()
+    covering: dict[str, dict[str, list[Acceptance]]] = field(default_factory=dict)
+    """By case id and metric, those whose regressions lie between base and head, newest first."""
+    warnings: tuple[str, ...] = ()
+
+    def limits(self, case_id: str) -> dict[str, float]:
+        """Return the worst ratio that is accepted, for each of the case's metrics that has one."""
+        found = {name: _total(own).limit for name, own in self.covering.get(case_id, {}).items()}
+        return {name: limit for name, limit in found.items() if limit}
+
+    def applied_to(self, shard: Shard) -> Shard:
+        """Mark the regressions that are covered, and record the entries that found none."""
+        comparisons, used = [], set()
+        for c in shard.comparisons:
+            if c.fails_gate and (own := self.covering.get(c.case.id, {}).get(c.metric.name)):
+                c = _judged(c, _total(own))
+                used.update(own)
+            comparisons.append(c)
+        return replace(
+            shard,
+            comparisons=tuple(comparisons),
+            warnings=(*shard.warnings, *self.warnings),
+            unused_acceptances=tuple(entry for entry in self.added if entry not in used),
+        )
+
+
+def find_acceptances(
+    sides: Mapping[Side, SideSetup], cases: Sequence[Case], target: str
+) -> Acceptances:
+    base, head = sides.get("base"), sides["head"]
+    if not (base and base.revision and base.repository):
+        return Acceptances()
+    entries = read_entries(Path(head.code.root))
+    try:
+        merged = {entry.key for entry in read_entries(Path(base.code.root))}
+    except InputError as error:
+        return Acceptances(warnings=(f"No regression is accepted, as base's file is bad: {error}",))
+    added = [entry for entry in entries if entry.key not in merged]
+    git, by_case = Git(base.repository), defaultdict(list)
+    # Leave out an entry for a commit that base already has: it was accepted after it was merged.
+    in_base = {c for c in {e.head for e in added} if c and git.is_ancestor(c, base.revision.commit)}
+    for entry in added:
+        if entry.head not in in_base:
+            by_case[entry.id or entry.case].append(entry)
+    covering: dict[str, dict[str, list[Acceptance]]] = defaultdict(dict)
+    for case in cases if by_case else ():
+        own = sorted([*by_case[case.id], *by_case[case.token]], key=added.index)
+        for metric in {entry.metric for entry in own}:
+            if fitting := [e for e in own if is_for(e, case.id, case.token, metric, target)]:
+                covering[case.id][metric] = _stacked(fitting, git)
+    return Acceptances(tuple(added), dict(covering))
+
+
+def _stacked(entries: Sequence[Acceptance], git: Git) -> list[Acceptance]:
+    """Return the last entry, and then each earlier one whose regression it came on top of.
+
+    Two changes that were merged in turn multiply. A change that was accepted twice does not.
+    """
+    *earlier, last = entries
+    try:
+        text = git("show", "--end-of-options", f"{last.base}:{ACCEPTED_FILE}") if earlier else ""
+        below = {entry.key for entry in parse_entries(os.fsencode(text)) if last.base}
+    except (GitError, InputError):
+        below = set()
+    earlier = [entry for entry in earlier if entry.key in below]
+    return [last, *(_stacked(earlier, git) if earlier else ())]
+
+
+def _total(stacked: Sequence[Acceptance]) -> Acceptance:
+    """Return one entry that accepts what all of these do together."""
+    total, *earlier = stacked
+    for entry in earlier:
+        limit = total.limit and entry.limit and total.limit * entry.limit
+        total = replace(total, limit=limit, reason=f"{entry.reason}; {total.reason}")
+    return total
+
+
+def _judged(c: Comparison, entry: Acceptance) -> Comparison:
+    exact, better = c.metric.exact, c.metric.better
+    limit = units.amount(entry.limit_value, c.metric)
+    limit = units.ratio(entry.limit, exact) if entry.limit else limit
+    if not covers(entry, c.ratio, c.head, better):
+        return replace(c, reason=f"{c.reason}; that is past the {limit} that was accepted")
+    reason, worst = f"{c.reason}; accepted up to {limit}", c.high if better == "lower" else c.low
+    if worst and not covers(entry, worst, None, better):
+        reason += f", though {units.ratio(worst, exact)} is not ruled out"
+    return replace(c, accepted=entry.reason, reason=reason)

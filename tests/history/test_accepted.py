@@ -1,0 +1,47 @@
+"""Nights, and the regressions that a team accepts."""
+
+import pytest
+
+from benchgate.records.acceptance import Acceptance
+
+
+def entry(lab, limit, run=""):
+    return (Acceptance(case=lab.case.token, limit=limit, reason="worth it", run=run),)
+
+
+def closings(lab):
+    return [(found.closed, found.accepted) for found in lab.history().regressions]
+
+
+def test_one_that_was_accepted_with_its_change_is_recorded_once_and_not_announced(lab):
+    lab.night(0)
+    lab.accepted = "worth it"
+    lab.night(1, 2.0)
+    lab.review(lab.run(2, 2.0), lab.pair(0, 2, 2.0))  # As from a base that was kept.
+    assert (lab.told, closings(lab)) == ([], [("accepted", "worth it")])
+    assert [change.cause for change in lab.changes()] == ["code"]
+
+
+@pytest.mark.parametrize(("limit", "closed"), [(2.2, "accepted"), (1.5, None)])
+def test_accepting_afterwards_closes_it_if_the_limit_covers_it(lab, limit, closed):
+    lab.night(0)
+    lab.night(1, 2.0)
+    lab.unused = entry(lab, limit)
+    lab.night(2, 2.0)
+    assert [how for how, _ in closings(lab)] == [closed]
+
+
+def test_an_entry_closes_the_regression_of_its_own_night_alone(lab):
+    for commit, code in enumerate([1, 2, 3]):
+        lab.night(commit, code)
+    lab.unused = entry(lab, 2.2, lab.told[0].paired_run_id)
+    lab.night(3, 3.0)
+    assert closings(lab) == [("accepted", "worth it"), (None, "")]
+
+
+def test_an_entry_for_tonight_s_undecided_slowdown_does_not_close_an_older_one(lab):
+    lab.night(0)
+    lab.night(1, 1.2)
+    lab.unused = entry(lab, 1.6)
+    lab.night(2, 1.8, verdict="inconclusive")
+    assert closings(lab) == [(None, "")]
