@@ -8,7 +8,7 @@ FROM $BASE
 
 # Git for checkouts, g++ for Inductor and C++ snippets, valgrind for instruction counts.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends g++ git openssh-client python3-dev \
+    && apt-get install -y --no-install-recommends g++ git git-lfs openssh-client python3-dev \
         python3-venv tini valgrind \
     && rm -rf /var/lib/apt/lists/*
 

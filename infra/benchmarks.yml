@@ -1,7 +1,8 @@
-# Copy this to .github/workflows/. It needs a runner that can reach the Prefect server.
+# Gates pull requests on your own agents. Copy this to .github/workflows/. It needs
+# a runner that can reach the Prefect server.
 name: benchmarks
 
-# GitHub gives no secrets to a pull request from a fork. After reading one, start this by hand.
+# GitHub gives no secrets to a pull request from a fork or Dependabot. Read it, and start this by hand.
 on:
   pull_request:
   workflow_dispatch:
@@ -23,15 +24,23 @@ concurrency:
 
 jobs:
   gate:
-    if: inputs.pr || github.event.pull_request.head.repo.full_name == github.repository
+    # GitHub counts a skipped job as a success, and this job is skipped where there are no secrets.
+    # So require the status benchgate/SUITE, which only a measured commit gets. The job's name is
+    # an expression because a skipped job then keeps that text, and cannot pass as "gate".
+    name: ${{ 'gate' }}
+    if: >-
+      inputs.pr || (github.event.pull_request.head.repo.full_name == github.repository
+      && github.actor != 'dependabot[bot]')
     runs-on: ubuntu-latest
     timeout-minutes: 360
     steps:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: pip install "prefect>=3.9,<4"
+      # A client that is newer than the server may not work with it: use the server's version.
+      - run: pip install prefect==3.9.9
       - name: Compare with the base
+        shell: bash
         env:
           DO_NOT_TRACK: "1"
           PREFECT_API_URL: ${{ secrets.PREFECT_API_URL }}
@@ -41,4 +50,9 @@ jobs:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
           parameters=$(jq -n '{pr: (env.PR | tonumber), head: env.HEAD, base: env.BASE}')
-          prefect deployment run bench/pr --params "$parameters" --watch
+          code=0
+          prefect deployment run bench/pr --params "$parameters" --watch | tee "$RUNNER_TEMP/run" || code=$?
+          # --watch ends with the state alone. Its message names the cases.
+          run=$(grep -oP -m 1 'UUID: \K\S+' "$RUNNER_TEMP/run")
+          prefect flow-run inspect "$run" --output json | jq -r '.state.message' | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+          exit "$code"

@@ -3,16 +3,22 @@ name: benchgate
 
 x-benchgate: &benchgate
   image: benchgate
-  build: ..
+  pull_policy: never # The service `server` builds it.
   restart: unless-stopped
 
 x-client: &client
   PREFECT_API_URL: http://server:4200/api
   PREFECT_API_AUTH_STRING: ${PREFECT_AUTH:?set it to user:password in infra/.env}
+  PREFECT_API_KEY: ${PREFECT_API_KEY:-}
+  SCRIBE_GRAPHQL_ENDPOINT: ${SCRIBE_GRAPHQL_ENDPOINT:-}
+  SCRIBE_GRAPHQL_ACCESS_TOKEN: ${SCRIBE_GRAPHQL_ACCESS_TOKEN:-}
   AWS_ENDPOINT_URL: http://minio:9000
   AWS_ACCESS_KEY_ID: benchgate
   AWS_SECRET_ACCESS_KEY: ${MINIO_PASSWORD:?set it in infra/.env}
   AWS_DEFAULT_REGION: us-east-1
+
+# For a private repository: a folder with a read-only key and known_hosts, owned by user 10001.
+x-keys: &keys "${SSH_FOLDER:-no-keys}:/home/benchgate/.ssh:ro"
 
 services:
   postgres:
@@ -29,10 +35,15 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
 
   minio:
-    image: ${MINIO_IMAGE:-quay.io/minio/minio:RELEASE.2025-04-22T22-12-26Z}
+    # MinIO's own images may not be pullable, so this takes conda-forge's build.
+    build:
+      dockerfile_inline: |
+        FROM mambaorg/micromamba:2
+        USER root
+        RUN micromamba create --yes --prefix /opt/minio --channel conda-forge minio-server
     restart: unless-stopped
     # A folder at the top of the drive is a bucket.
-    entrypoint: [sh, -c, "mkdir -p /data/benchgate && exec minio server /data"]
+    entrypoint: [sh, -c, "mkdir -p /data/benchgate && exec /opt/minio/bin/minio server /data"]
     environment:
       MINIO_ROOT_USER: benchgate
       MINIO_ROOT_PASSWORD: ${MINIO_PASSWORD:?set it in infra/.env}
@@ -44,6 +55,7 @@ services:
 
   server:
     <<: *benchgate
+    build: ..
     command: [prefect, server, start, --host=0.0.0.0]
     depends_on:
       postgres: {condition: service_healthy}
@@ -79,7 +91,9 @@ services:
     environment:
       <<: *client
       GITHUB_TOKEN: ${GITHUB_TOKEN:-}
-    volumes: ["control:/home/benchgate"]
+      GITHUB_API_URL: ${GITHUB_API_URL:-}
+      BENCHGATE_SITE_URL: ${BENCHGATE_SITE_URL:-}
+    volumes: ["control:/home/benchgate", *keys]
 
   agent:
     <<: *benchgate
@@ -100,7 +114,7 @@ services:
         reservations:
           devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
     # The host's folder of locks, so that runs outside the container wait for the GPU too.
-    volumes: ["agent:/home/benchgate", "/tmp/benchgate-gpu-locks:/tmp/benchgate-gpu-locks"]
+    volumes: ["agent:/home/benchgate", "/tmp/benchgate-gpu-locks:/tmp/benchgate-gpu-locks", *keys]
 
 networks:
   database: {internal: true}
@@ -109,4 +123,5 @@ volumes:
   agent:
   control:
   minio:
+  no-keys:
   postgres:
