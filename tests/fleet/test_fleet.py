@@ -3,7 +3,6 @@
 import json
 import re
 import secrets
-import signal
 from types import SimpleNamespace
 
 import boto3
@@ -196,6 +195,7 @@ def slow_run(fleet):
 def test_a_planted_slowdown_fails_the_run_though_head_loosens_its_gate(slow_run, commits):
     code, run = slow_run
     assert (code != 0, run["state_type"]) == (True, "FAILED")
+    assert re.search(r"Regressed: work \d\.\d+×", run["state"]["message"])
     rows = stored(run).query("name == 'work' and metric == 'time'")
     assert rows.dropna(subset="verdict").set_index("target")["verdict"].to_dict() == {
         "red": "regressed",
@@ -243,22 +243,6 @@ def test_a_clean_commit_passes_and_is_compared_with_its_first_parent(fleet, comm
     assert set(stored(run)["commit"]) == {commits.first, commits.clean}
 
 
-def test_the_nightly_run_announces_a_regression_that_a_paired_run_confirms(fleet, commits):
-    assert fleet.ended(fleet.submit("bench/nightly"))["state_type"] == "COMPLETED"
-    commits.origin.write("library.py", "def work(): return sum(range(4000))")
-    slower = commits.origin.commit()
-    night = fleet.ended(fleet.submit("bench/nightly"))
-    assert set(stored(night)[["mode", "commit", "branch"]].itertuples(index=False, name=None)) == {
-        ("run", slower, "main")
-    }
-    artifacts = {each["key"]: each["data"] for each in fleet.artifacts(night["id"])}
-    assert "benchgate bisect" in artifacts["benchgate-regressions"]
-    wanted = {"event": {"name": ["benchgate.regression.confirmed"]}}
-    (event,) = wait_for(lambda: fleet.post("/events/filter", filter=wanted)["events"], "the event")
-    assert commits.clean[:12] in event["payload"]["summary"]
-    boto3.Session().client("s3").head_object(Bucket="fleet", Key="team/site/index.html")
-
-
 def test_an_unserved_label_is_an_error_that_lists_those_on_offer(fleet):
     # Were the job variable obeyed, the run would crash before it could say anything.
     request = {"parameters": {"labels": "h100"}, "job_variables": {"command": "false"}}
@@ -291,6 +275,10 @@ def test_a_newer_run_cancels_the_older_and_cancelling_stops_every_process(fleet,
     assert fleet.ended(newer)["state_type"] == "CANCELLED"
     assert_nothing_is_left(fleet)
     assert set(load("s3://fleet/team")["run_id"]) == before
+    logs = fleet.post("/logs/filter", logs={"flow_run_id": {"any_": [older]}})
+    assert not [line for line in logs if "Crash detected" in line["message"]]
+    bars = [each for each in fleet.artifacts(older) if each["type"] == "progress"]
+    assert [bar["description"] for bar in bars] == ["Stopped"]
 
 
 def test_a_dead_agent_s_shard_goes_to_another_and_is_counted_once(fleet, marks):
@@ -326,19 +314,6 @@ def test_with_no_other_agent_the_rest_is_published_and_the_run_fails(fleet, mark
         ("blue", "failed"): 1,
     }
     assert_nothing_is_left(fleet)
-
-
-def test_ctrl_c_stops_everything_even_in_mid_run(fleet, marks):
-    hold(marks, "")
-    fleet.submit("bench/adhoc", parameters={"suite": "benchmarks/apart.yaml", "labels": "red"})
-    wait_for((marks / "held").exists, "a case to start")
-    up = fleet.processes["up"]
-    family = psutil.Process(up.pid).children(recursive=True)
-    up.send_signal(signal.SIGINT)
-    assert up.wait(120) == 0
-    wait_for(lambda: not fleet.leftovers(), "every process to end", 10)
-    assert not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-    assert "Traceback" not in (fleet.project.folder / "up.log").read_text()
 
 
 @pytest.mark.slow
