@@ -2,7 +2,7 @@
 #   CPU:  docker build -t benchgate .
 #   CUDA: docker build -t benchgate:cuda --build-arg TORCH_INDEX=https://pypi.org/simple .
 # Torch's CUDA wheels bring their own libraries, so both start from the same image.
-# For nvcc or ROCm, give another BASE: see docs/gpu.md.
+# For nvcc or ROCm, give another BASE: see docs/method/gpu.md.
 ARG BASE=python:3.11-slim-bookworm
 FROM $BASE
 

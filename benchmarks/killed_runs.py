@@ -1,7 +1,7 @@
 """Whether a killed run loses or doubles a result, leaves a process, or is ever seen by half.
 
 Each point is an operation of one stage (see killing.py) of `run` or `pr`, with a folder or MinIO as
-the store. The run is then recovered as docs/measuring.md says. One recovery in three is killed too.
+the store. The run is then recovered as the manual says. One recovery in three is killed too.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-# Prefect on PostgreSQL, MinIO, a control worker and a GPU agent. See docs/agents.md.
+# Prefect on PostgreSQL, MinIO, a control worker and a GPU agent. See docs/guides/nights.md.
 name: benchgate
 
 x-benchgate: &benchgate

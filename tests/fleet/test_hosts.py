@@ -97,7 +97,7 @@ def test_a_cut_off_agent_s_shard_is_counted_once_and_the_agent_comes_back(networ
     network.plug("far", True)
     wait_for(lambda: fleet.is_online("far") and not fleet.leftovers(), "the agent to come back")
     rows = load("s3://hosts", metric="time")
-    assert sorted(rows["params"]) == [f'{{"n": {n}}}' for n in range(12)]
+    assert sorted(rows["params"]) == sorted(f'{{"n": {n}}}' for n in range(12))
 
     site = re.search("The history is at (.*)", fleet.said)[1]
     with network.on("near"), httpx.Client(trust_env=False) as client:
