@@ -81,7 +81,8 @@ def test_v3_has_a_record_for_each_of_head_s_metrics_of_any_kind():
     assert (add["metric"]["name"], add["metric"]["benchmark_values"]) == ("time", [2e-6])
     uploaded = {"timestamp": 1000, "schema_version": "v3", "name": "nightly", "repo": "o/r"}
     uploaded |= {"head_branch": "main", "head_sha": "abc123", "workflow_id": 42}
-    assert add.items() >= (uploaded | {"run_attempt": 2, "job_id": 0}).items()
+    assert add.items() >= (uploaded | {"run_attempt": 2}).items()
+    assert "job_id" not in add
     assert add["runners"][0]["name"] == "bench-1"
 
 
