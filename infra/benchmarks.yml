@@ -47,7 +47,7 @@ jobs:
           PREFECT_API_AUTH_STRING: ${{ secrets.PREFECT_API_AUTH_STRING }}
           PR: ${{ inputs.pr || github.event.pull_request.number }}
           HEAD: ${{ inputs.head || github.event.pull_request.head.sha }}
-          BASE: ${{ github.event.pull_request.base.sha }}
+          BASE: ${{ github.event.pull_request.base.ref }}
         run: |
           parameters=$(jq -n '{pr: (env.PR | tonumber), head: env.HEAD, base: env.BASE}')
           code=0

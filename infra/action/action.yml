@@ -12,7 +12,7 @@ inputs:
     description: The name of the artifact that holds the report. Each job of a matrix needs its own.
     default: benchgate
   token:
-    description: Comments and sets the status. The step that runs benchmarks does not get it.
+    description: Comments and sets the status. It is not in the benchmarks' environment.
     default: ${{ github.token }}
 
 outputs:
@@ -34,7 +34,7 @@ runs:
         SUITE: ${{ inputs.suite }}
         ARGS: ${{ inputs.args }}
         NUMBER: ${{ github.event.pull_request.number }}
-        BASE: ${{ github.event.pull_request.base.sha }}
+        BRANCH: ${{ github.event.pull_request.base.ref }}
         HEAD: ${{ github.event.pull_request.head.sha }}
         REPORT: ${{ runner.temp }}/${{ inputs.artifact }}
       run: bash "$GITHUB_ACTION_PATH/compare.sh"

@@ -9,14 +9,15 @@ if [ -z "$NUMBER" ] || [ "$GITHUB_EVENT_NAME" != pull_request ]; then
 fi
 
 # By default the checkout is a merge commit with no history. A part of the history could show a
-# wrong merge base, so fetch all of it.
+# wrong merge base, so fetch all of it. Base is its branch's tip, as the event's hash may be stale.
+base="refs/remotes/origin/$BRANCH"
 fetch=(git fetch --quiet --no-tags --no-recurse-submodules)
 if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
   fetch+=(--unshallow)
-elif git cat-file -e "$BASE" && git cat-file -e "$HEAD"; then
+elif git cat-file -e "$base" && git cat-file -e "$HEAD"; then
   fetch=(true)
 fi
-if ! "${fetch[@]}" origin "$BASE" "$HEAD"; then
+if ! "${fetch[@]}" origin "+refs/heads/$BRANCH:$base" "$HEAD"; then
   echo "::error::Cannot fetch the pull request's commits. Give actions/checkout fetch-depth: 0."
   exit 4
 fi
@@ -29,7 +30,7 @@ rm "$REPORT/args"
 
 code=0
 BENCHGATE_OUTBOX="$REPORT/verdict.json" python -P -m benchgate pr "${options[@]}" \
-  --base "$BASE" --head "$HEAD" --github-pr "$NUMBER" \
+  --base "$base" --head "$HEAD" --github-pr "$NUMBER" \
   --markdown "$REPORT/report.md" --html "$REPORT/report.html" -- "$SUITE" || code=$?
 
 echo "exit-code=$code" >>"$GITHUB_OUTPUT"

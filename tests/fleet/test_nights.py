@@ -165,7 +165,7 @@ def test_the_next_night_closes_what_was_accepted_afterwards(fleet, slower):
 
 
 def test_the_workflow_for_a_fleet_prints_why_its_run_failed(fleet, github, tmp_path):
-    sides = {"head": {"sha": "0" * 40}, "base": {"sha": "main"}}
+    sides = {"head": {"sha": "0" * 40}, "base": {"ref": "main"}}
     runner = Runner(
         fleet.project, github, "pull_request", {"pull_request": {"number": 7, **sides}}, tmp_path
     )

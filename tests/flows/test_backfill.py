@@ -5,9 +5,12 @@ import signal
 
 import pytest
 
+from benchgate.execution.checkouts.copies import Benchmarks, Copy
 from benchgate.history.backfilling import bases_for
 from benchgate.history.state import Backfilled
+from benchgate.pipeline.backfilling import plan_backfill
 from benchgate.pipeline.nightly import previous_commit
+from benchgate.records.job import Job
 from benchgate.store.location import open_store
 
 CASES = """
@@ -94,3 +97,37 @@ def test_the_first_night_is_compared_with_the_newest_commit(shared_project, comm
 def test_a_case_is_compared_with_the_last_commit_that_could_run_it():
     earlier = [Backfilled("a", "", "", ("new",)), Backfilled("b", "", "", ("new", "mended", "bad"))]
     assert bases_for(Backfilled("c", "", "", ("bad",)), earlier) == {"b": (), "a": ("mended",)}
+
+
+@pytest.mark.parametrize("head", ["main~2", "HEAD~1", "main"])
+def test_a_commit_below_a_branch_s_tip_is_that_branch_s(shared_project, commits, head, monkeypatch):
+    monkeypatch.chdir(shared_project.folder)
+    plan = plan_backfill(Job("benchmarks/suite.yaml"), commits[0], head, 1)
+    assert plan.suite_branch.branch == "main"
+
+
+def test_today_s_tests_replace_the_old_ones_but_not_the_code_beside_them(project, monkeypatch):
+    for name in ("library/test_old.py", "library/code.py"):
+        project.write(name, "old = 1")
+    old = project.commit()
+    project.git("mv", "library/test_old.py", "library/test_new.py")
+    project.write("library/code.py", "new = 1")
+    monkeypatch.chdir(project.folder)
+    folder = Copy.of(
+        project.folder, old, Benchmarks.of(project.folder, project.folder / "pytest:library")
+    ).folder
+    assert sorted(path.name for path in (folder / "library").iterdir()) == [
+        "code.py",
+        "test_new.py",
+    ]
+    assert (folder / "library/code.py").read_text() == "old = 1"
+
+
+def test_an_old_commit_does_not_borrow_an_installed_copy_of_today_s_package(project, tmp_path):
+    old = project.commit()
+    for folder in ("library", "../installed/library"):
+        project.write(f"{folder}/__init__.py", "def work(): ...")
+    project.write("benchmarks/cases.py", CASES)
+    installed = {"PYTHONPATH": str(tmp_path / "installed")}
+    done = project.run("backfill", "benchmarks/cases.py", "--base", old, env=installed)
+    assert (done.returncode != 0, "installed/library" in done.stderr) == (True, True)

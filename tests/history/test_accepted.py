@@ -1,8 +1,11 @@
 """Nights, and the regressions that a team accepts."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchgate.records.acceptance import Acceptance
+from benchgate.records.run import Attempt
 
 
 def entry(lab, limit, run=""):
@@ -39,9 +42,21 @@ def test_an_entry_closes_the_regression_of_its_own_night_alone(lab):
     assert closings(lab) == [("accepted", "worth it"), (None, "")]
 
 
-def test_an_entry_for_tonight_s_undecided_slowdown_does_not_close_an_older_one(lab):
+@pytest.mark.parametrize("verdict", ["inconclusive", "failed"])
+def test_an_entry_for_tonight_s_undecided_slowdown_does_not_close_an_older_one(lab, verdict):
     lab.night(0)
     lab.night(1, 1.2)
     lab.unused = entry(lab, 1.6)
-    lab.night(2, 1.8, verdict="inconclusive")
+    lab.night(2, 1.8, verdict=verdict)
     assert closings(lab) == [(None, "")]
+
+
+def test_an_entry_that_one_shard_used_is_not_unused_for_the_other(lab):
+    lab.night(0)
+    lab.night(1, 1.2)
+    lab.accepted = "worth it"
+    paired = lab.pair(1, 2, 1.5)
+    other = replace(paired.shards[0], attempt=Attempt(shard=1), results=(), comparisons=())
+    shards = (*paired.shards, replace(other, unused_acceptances=entry(lab, 1.6)))
+    lab.review(lab.run(2, 1.8), replace(paired, shards=shards))
+    assert closings(lab) == [(None, ""), ("accepted", "worth it")]

@@ -60,7 +60,8 @@ def test_a_wrong_name_is_refused(renamed, arguments, message):
 def test_a_renamed_branch_keeps_its_series_its_base_and_its_open_regression(lab):
     lab.night(0)
     lab.night(1, 2.0)
-    rename(lab, "--branch", "main", "trunk")
+    for names in (("main", "trnuk"), ("trnuk", "main"), ("main", "turnk"), ("main", "trunk")):
+        assert rename(lab, "--branch", *names).exit_code == 0
     assert previous_commit(lab.store, "nightly", "trunk", "o/r") == lab.hash(1)
     review = lab.review(lab.run(2, 1.0, branch="trunk"), lab.pair(1, 2, 0.5, branch="trunk"))
     assert [found.closed for found in review.closed] == ["mended"]

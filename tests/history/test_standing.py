@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from benchgate.history.state import Backfilled, update_state
 from benchgate.records.case import Case
 from benchgate.records.result import Result
 from benchgate.records.run import Attempt, Shard
@@ -54,11 +53,19 @@ def test_a_whole_run_clears_the_failure_of_a_case_that_is_gone(failing):
     assert headline(failing)[0] == "good"
 
 
-def test_backfilling_an_old_commit_does_not_clear_today_s_failure(failing):
-    run = failing.run(-1, 1.0)
-    point = Backfilled(failing.hash(-1), run.info.id, "")
-    branch = failing.history().series[0].suite_branch
-    update_state(failing.store, branch, lambda state: state.backfilled.append(point))
+def test_the_newest_commit_counts_in_whatever_order_the_commits_were_run(failing):
+    failing.run(-1, 1.0)
+    assert headline(failing)[0] == "unsure"
+    failing.run(3, 1.0)
+    failing.run(-2, None)
+    assert headline(failing)[0] == "good"
+
+
+def test_a_whole_run_elsewhere_does_not_make_a_filtered_one_count_as_whole(failing):
+    failing.case = Case("function", "ops", "other")
+    run_filtered(failing, 3, 1.0)
+    elsewhere = {"head": failing.environment(3, machine="another")}
+    failing.keep(Shard(Attempt("gpu"), elsewhere, (failing.result(1.0),)), "run")
     assert headline(failing)[0] == "unsure"
 
 

@@ -72,6 +72,24 @@ def test_editing_a_merged_entry_does_not_revive_it(repository):
     assert not repository.judge(merged, 1.4)
 
 
+def test_renaming_its_case_does_not_revive_it_but_a_second_entry_counts(repository):
+    repository.entries.append(Acceptance(case="ops::old()", limit=1.5, reason="first"))
+    merged = repository.save()
+    repository.entries[0] = replace(repository.entries[0], case=CASE.token)
+    renamed = repository.save()
+    assert not repository.judge(merged, 1.4)
+    assert "edits a merged entry" in repository.shard.warnings[0]
+    repository.accept(1.5, run="")
+    assert repository.judge(renamed, 1.4)
+
+
+def test_an_entry_for_no_case_is_warned_of(repository):
+    repository.entries.append(Acceptance(case="ops::ad()", limit=1.5, reason="why"))
+    repository.save()
+    assert not repository.judge(repository.first, 1.4)
+    assert "ops::ad(), which is no case" in repository.shard.warnings[0]
+
+
 def test_changes_that_were_merged_in_turn_multiply(repository):
     repository.accept(1.5, base=repository.accept(1.2, base=repository.first))
     assert repository.judge(repository.first, 1.75) == "up to 1.2; up to 1.5"

@@ -1,5 +1,6 @@
 """A night's bisecting, on a real repository and with made-up paired runs."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -20,7 +21,7 @@ def commits(shared_project):
 
 @pytest.fixture
 def bisect(shared_project, commits):
-    def bisect(culprits, most_runs=99, broken=(), ends=(0, 16)):
+    def bisect(culprits, most_runs=99, broken=(), ends=(0, 16), accepted=99):
         """Each case takes twice as long from the commit that ``culprits`` gives for it."""
         runs, span = [], tuple(commits[end] for end in ends)
 
@@ -36,6 +37,8 @@ def bisect(shared_project, commits):
                     ("regressed", 2) if first < culprits[key] <= last else ("unchanged", 1)
                 ]
             ]
+            if first < accepted <= last and found[0].verdict == "unchanged":
+                found = [replace(found[0], verdict="regressed", ratio=2, accepted="worth it")]
             return Shard(Attempt(target), {}, (), tuple(found))
 
         known = SuiteBranch("s", None, "main"), "", "gpu"
@@ -57,6 +60,11 @@ def test_each_commit_is_searched_for_once_however_many_cases_it_slowed(bisect, c
     assert {key: commits.index(each.culprit.commit) for key, each in found.items()} == culprits
     assert (found["a"].culprit.author, found["a"].culprit.subject) == ("test", "change 11")
     assert len(runs) == 5 + 1 + 5
+
+
+def test_an_accepted_commit_is_not_named_for_a_later_slowdown(bisect, commits):
+    found, _ = bisect({"a": 11}, accepted=4)
+    assert found["a"].culprit.commit == commits[11]
 
 
 def test_a_night_of_one_commit_needs_no_run_and_no_budget(bisect, commits):

@@ -11,7 +11,6 @@ import benchgate
 from benchgate.errors import InputError
 from benchgate.scribe.delivery import deliver
 from benchgate.scribe.logger import make_scribe_logger
-from benchgate.scribe.spool import Spool
 
 
 @pytest.fixture
@@ -125,6 +124,6 @@ def test_outside_git_the_commit_and_the_job_s_name_are_the_ci_job_s(spool, tmp_p
     monkeypatch.setenv("GITHUB_SHA", "a" * 40)
     monkeypatch.setenv("JOB_NAME", "nightly")
     make_scribe_logger("Job", "struct JobLogEntry {1: string commit_sha; 2: string job_name}")()
-    (segment,) = Spool(spool).segments()
-    entry = json.loads(segment.path.read_bytes())["entry"]
+    (file,) = spool.rglob("*.jsonl")
+    entry = json.loads(file.read_bytes())["entry"]
     assert entry == {"commit_sha": "a" * 40, "job_name": "nightly"}

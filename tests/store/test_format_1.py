@@ -166,10 +166,9 @@ def test_its_nightly_state_is_written_back_with_the_same_names(folder, store):
     path = folder / "nightly/016cbbad9393fb81.json"
     before = path.read_bytes()
     update_state(store, SuiteBranch("nightly", "acme/kernels", "main"), lambda _: None)
-    added_since = (
-        "lines|closed_at|accepted|suspects|culprit|bisect_note|conditions|backfilled|steps"
-    )
-    after = re.sub(rf', "({added_since})": (\[\]|null|"")'.encode(), b"", path.read_bytes())
+    added_since = "lines|closed_at|accepted|suspects|culprit|bisect_note|conditions|backfilled"
+    added_since += "|steps|past_acceptance"
+    after = re.sub(rf', "({added_since})": (\[\]|null|false|"")'.encode(), b"", path.read_bytes())
     assert (store.files("nightly"), after) == ([path.name], before)
 
 

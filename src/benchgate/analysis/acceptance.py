@@ -8,8 +8,9 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.metric import Direction
 from benchgate.records.run import LOCAL_TARGET, Run, Shard
 
-_DRIFT, _MOST_DRIFT = 0.125, 0.1
-"""One slowdown's size differs between runs by this share of it, and by this much at most."""
+DRIFT = 0.125
+"""The share by which one slowdown's size may differ between runs, beyond its interval."""
+_MOST_DRIFT = 0.1
 
 
 def proposals(run: Run, reason: str) -> Iterator[tuple[Comparison, Acceptance]]:
@@ -17,6 +18,11 @@ def proposals(run: Run, reason: str) -> Iterator[tuple[Comparison, Acceptance]]:
     for shard in run.shards:
         for comparison in filter(lambda c: c.fails_gate, shard.comparisons):
             yield comparison, _entry(comparison, shard, run.info.id, reason)
+
+
+def is_of_a_change(entry: Acceptance) -> bool:
+    """Return whether its run compared two versions of a repository, and not two interpreters."""
+    return bool(entry.base) and entry.base != entry.head
 
 
 def is_for(entry: Acceptance, case_id: str, token: str, metric: str, target: str) -> bool:
@@ -61,7 +67,7 @@ def _margin(c: Comparison) -> float:
     threshold = math.log1p(c.threshold)
     if c.metric.exact or not (c.ratio and c.low and c.high):
         return threshold
-    drift = min(_DRIFT * abs(math.log(c.ratio)), _MOST_DRIFT)
+    drift = min(DRIFT * abs(math.log(c.ratio)), _MOST_DRIFT)
     return max(threshold, drift) + min(math.log(c.high / c.low) / 2, threshold + drift)
 
 

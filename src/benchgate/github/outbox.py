@@ -50,7 +50,7 @@ def write_verdict(path: Path, pull_request: int, run: Run, code: ExitCode) -> No
     write_whole(path, json.dumps(verdict, default=str).encode())
 
 
-def post_verdict(path: Path) -> str:
+def post_file(path: Path) -> str:
     """Comment and set the status; return a line that says what was done."""
     try:
         verdict = TypeAdapter(_Verdict).validate_python(
@@ -85,7 +85,7 @@ def post_verdict(path: Path) -> str:
 
 if __name__ == "__main__":
     try:
-        print(post_verdict(Path(sys.argv[1])))
+        print(post_file(Path(sys.argv[1])))
     except BenchgateError as error:
         print(f"benchgate: {one_line(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

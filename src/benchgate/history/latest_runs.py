@@ -1,11 +1,13 @@
 """Completing the stored runs with their branch, and with what the latest ones were asked for."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from benchgate.history.branches import Positions
 from benchgate.history.records import Origin, StoredRun, SuiteBranch
 from benchgate.history.standing import runs_by_branch, without_edits
+from benchgate.records.run import LOCAL_TARGET
 from benchgate.store import DamagedFileError
 from benchgate.store.location import Store
 from benchgate.store.runs import read_request
@@ -14,13 +16,13 @@ from benchgate.store.runs import read_request
 def place_runs(
     runs: Sequence[StoredRun],
     branches: Mapping[Origin, SuiteBranch | None],
-    backfilled: Collection[str],
+    positions: Mapping[SuiteBranch, Positions],
 ) -> list[StoredRun]:
-    """Give each run its branch. One that lost every shard joins its target's nearest run."""
-    placed = [
-        replace(run, assigned=branches[run.origins[0]], backfilled=run.id in backfilled)
-        for run in runs
-    ]
+    """Give each run, of those given oldest first, its branch and its place there.
+
+    One that lost every shard joins its target's nearest run.
+    """
+    placed = [replace(run, assigned=branches[run.origins[0]]) for run in runs]
     measured = [run for run in placed if run.origins[0].fingerprint]
 
     def adopted(lost: StoredRun) -> StoredRun:
@@ -35,7 +37,18 @@ def place_runs(
         )
         return replace(lost, assigned=nearest.suite_branch)
 
-    return [run if run.origins[0].fingerprint else adopted(run) for run in placed]
+    newest: dict[SuiteBranch, int] = {}
+
+    def positioned(run: StoredRun) -> StoredRun:
+        first, branch = run.origins[0], run.suite_branch
+        own = positions.get(branch, {}).get(first.commit or run.id)
+        newest[branch] = max(newest.get(branch, 0), own or 0)
+        # A backfill or a rerun of an old commit says nothing of today. A night does, even if the
+        # branch was reset.
+        is_night = own is not None and first.target not in ("adhoc", LOCAL_TARGET)
+        return replace(run, position=newest[branch] if own is None or is_night else own)
+
+    return [positioned(run if run.origins[0].fingerprint else adopted(run)) for run in placed]
 
 
 def read_requests(
@@ -45,12 +58,16 @@ def read_requests(
     only = {}
     suites: dict[SuiteBranch, str] = {}
     for branch, own in runs_by_branch(runs).items():
+        whole: set[str] = set()  # The targets that a later run measured with no filter.
         for run in reversed(without_edits(own)):
+            if (targets := {o.target for o in run.origins if o.fingerprint}) <= whole:
+                continue
             ids = None
             with suppress(DamagedFileError):  # The index had its rows.
                 suite, ids = read_request(store, run.id)
                 suites[branch] = suites.get(branch) or suite
             if ids is None:
-                break
-            only[run.id] = frozenset(renamed.get(each, each) for each in ids)
+                whole |= targets
+            else:
+                only[run.id] = frozenset(renamed.get(each, each) for each in ids)
     return [replace(run, only=only.get(run.id)) for run in runs], suites

@@ -28,8 +28,7 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
     states = _joined(read_states(store, unread), aliases)
     branches = assign_branches(rows.origins, aliases, checkout)
     positions = order_commits(rows.origins, branches, states, checkout)
-    backfilled = {each.run_id for state in states.values() for each in state.backfilled}
-    runs = place_runs(rows.runs, dict(zip(rows.origins, branches, strict=True)), backfilled)
+    runs = place_runs(rows.runs, dict(zip(rows.origins, branches, strict=True)), positions)
     runs, suites = read_requests(store, runs, renames.cases)
 
     by_branch: dict[SuiteBranch, list[Series]] = defaultdict(list)
@@ -53,14 +52,18 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
     for step in (*steps, *(step for state in states.values() for step in state.steps)):
         confirmed[now.id if (now := todays.get(step.series_id)) else step.series_id].append(step)
 
-    finished = []
+    finished, new_ids = [], set(renames.cases.values())
     for branch, own in by_branch.items():
         state, position = states.get(branch) or NightlyState(branch), positions[branch]
         suite = state.suite_path or suites.get(branch, "")
         old_commits = {each.commit for each in state.backfilled}
         for series in explain_steps(store, own, state.paired_runs, position, renames.cases, unread):
             changes = _with_confirmed(series, confirmed[series.id], rows, position)
-            changes = [_with_bisect(c, series, suite, c.head in old_commits) for c in changes]
+            # Those commits lack the case, if they were backfilled or it has been renamed since.
+            is_renamed = series.case_id in new_ids
+            changes = [
+                _with_bisect(c, series, suite, is_renamed or c.head in old_commits) for c in changes
+            ]
             finished.append(replace(series, changes=tuple(changes)))
     finished.sort(key=lambda s: (s.suite_branch.suite, s.token, s.threads, s.metric.name, s.id))
     return History(

@@ -21,6 +21,10 @@ Closing = Literal["mended", "removed", "accepted"]
 DETACHED = "HEAD"
 
 
+def label_of(token: str) -> str:
+    return token.partition("::")[2].removesuffix("()")
+
+
 @dataclass(frozen=True)
 class SuiteBranch:
     """One suite on one branch of one repository. Each has its own series and nightly state."""
@@ -121,7 +125,7 @@ class Series:
 
     @property
     def label(self) -> str:
-        return self.token.partition("::")[2].removesuffix("()")
+        return label_of(self.token)
 
 
 @dataclass(frozen=True)
@@ -179,6 +183,8 @@ class Regression:
     closed_at: datetime | None = None
     accepted: str = ""
     """The reason, if it was closed as accepted."""
+    past_acceptance: bool = False
+    """Whether a part of it was accepted."""
     suspects: tuple[str, str] | None = None
     """The last commit that is known to be fast, and the first that is known to be slow."""
     culprit: Culprit | None = None
@@ -214,7 +220,8 @@ class StoredRun:
     """The branch that it counts towards, if that is known to be other than its origin's."""
     only: frozenset[str] | None = None
     """The ids of its cases, if a filter chose them. Set for a branch's latest runs alone."""
-    backfilled: bool = False
+    position: int = 0
+    """Where it comes among its branch's commits."""
 
     @property
     def suite_branch(self) -> SuiteBranch:

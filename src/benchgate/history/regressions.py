@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
-from benchgate.analysis.acceptance import covers, is_for
+from benchgate.analysis.acceptance import DRIFT, covers, is_for
 from benchgate.history.records import Closing, Regression
 from benchgate.history.state import NightlyState, Remainder, bisect_command
 from benchgate.records.acceptance import Acceptance
@@ -14,8 +14,6 @@ from benchgate.records.environment import Revision
 from benchgate.records.metric import method_alone
 from benchgate.records.run import Run
 
-_NIGHTLY_DRIFT = 0.125
-"""The fraction by which one slowdown's size may differ between nights, beyond its interval."""
 _SUSPECT_RATIO = 1.1
 """An estimate this much worse looks slower even if its interval includes no change."""
 LINES = 3
@@ -102,8 +100,11 @@ class RegressionUpdate:
                     self._apply_accepted(shard.attempt.target, comparison, own)
                 elif comparison.verdict in ("regressed", "improved", "unchanged"):
                     self._apply_comparison(shard.attempt.target, comparison, own)
-        for entry in dict.fromkeys(e for s in self._paired.shards for e in s.unused_acceptances):
-            self._accept_afterwards(entry, [found for own in known.values() for found in own])
+        for shard in self._paired.shards:
+            for comparison in shard.comparisons if shard.unused_acceptances else ():
+                own = known[shard.attempt.target, comparison.case.id]
+                for entry in shard.unused_acceptances:
+                    self._accept_afterwards(entry, comparison, own)
         self._state.regressions = [self._closed.get(r.id, r) for r in self._state.regressions]
         return list(self._closed.values())
 
@@ -120,8 +121,10 @@ class RegressionUpdate:
         for regression in again:
             self._close(regression, "accepted", comparison.accepted)
 
-    def _accept_afterwards(self, entry: Acceptance, known: list[Regression]) -> None:
-        """Close the open regression that an entry was written for, on each of its targets."""
+    def _accept_afterwards(
+        self, entry: Acceptance, tonight: Comparison, known: list[Regression]
+    ) -> None:
+        """Close the open regression of one case and target that an entry was written for."""
         fitting = [
             r
             for r in known
@@ -129,14 +132,18 @@ class RegressionUpdate:
             and is_for(entry, r.case_id, r.token, r.metric.name, r.target)
             and covers(entry, r.ratio, r.after, r.metric.better)
         ]
-        # An entry from one of the nights names its regression. Any other means the latest.
+        # An entry from one of the nights names its regression. Any other means the latest, unless
+        # it may be for a slowdown that tonight's run could not decide, or came after that one.
         if any(entry.run == paired.run_id for paired in self._state.paired_runs):
             fitting = [r for r in fitting if r.paired_run_id == entry.run]
-        elif fitting:  # It may be for a slowdown that tonight's run left undecided.
-            undecided = {c.case.id for c in self._paired.comparisons if looks_slower(c)}
-            fitting = [r for r in fitting if r.case_id not in undecided]
-        for regression in {r.target: r for r in fitting}.values():
-            self._close(regression, "accepted", entry.reason)
+        elif tonight.metric.name != entry.metric or not tonight.ratio or looks_slower(tonight):
+            return
+        elif entry.base:
+            nights = [n.commit for n in self._state.nights if n.commit.startswith(entry.base)]
+            index = self._state.night_index
+            fitting = [r for r in fitting if not nights or index(nights[0]) < index(r.head)]
+        if fitting:
+            self._close(fitting[-1], "accepted", entry.reason)
 
     def _apply_comparison(
         self, target: str, comparison: Comparison, known: list[Regression]
@@ -153,7 +160,7 @@ class RegressionUpdate:
             # the threshold, and by more than their size can drift between nights.
             separate = self._separate(again)
             explained = sum(regression.size + _uncertainty(regression) for regression in separate)
-            margin = max(threshold, _NIGHTLY_DRIFT * explained)
+            margin = max(threshold, DRIFT * explained)
             if comparison.gated and (not again or least > explained + margin):
                 start = next((r.head for r in again[::-1] if r.head != self._head), self._base)
                 found = self._record(target, comparison, start)
@@ -231,6 +238,7 @@ class RegressionUpdate:
             bisect=bisect_command(state.suite_path, case.id, metric.name, start, self._head),
             lines=explained.lines_of(metric.name)[:LINES] if explained else (),
             suspects=(start, self._head),
+            past_acceptance=comparison.past_acceptance,
         )
         state.regressions.append(regression)
         return regression

@@ -21,7 +21,7 @@ class Failing:
     failure: Failure
     run: StoredRun
     is_new: bool
-    """Whether its result before that was none."""
+    """Whether the case's result before this one was no failure."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,9 @@ class Standing:
 
 
 def runs_by_branch(runs: Iterable[StoredRun]) -> dict[SuiteBranch, list[StoredRun]]:
-    """Return each branch's runs, oldest first. Backfilled ones come first, by their commits."""
-
-    def order(run: StoredRun) -> tuple[bool, datetime]:
-        return not run.backfilled, (
-            run.backfilled and run.origins[0].committed_at
-        ) or run.started_at
-
+    """Return each branch's runs, in the order of their commits."""
     found = defaultdict(list)
-    for run in sorted(runs, key=order):
+    for run in sorted(runs, key=lambda run: (run.position, run.started_at)):
         found[run.suite_branch].append(run)
     return found
 

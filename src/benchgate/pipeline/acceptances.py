@@ -1,14 +1,14 @@
 """Which accepted regressions a comparison honours, and what becomes of its verdicts."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchgate.analysis.acceptance import covers, is_for
 from benchgate.environment.git import Git, GitError
-from benchgate.errors import InputError
+from benchgate.errors import InputError, unknown
 from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.records.acceptance import ACCEPTED_FILE, Acceptance
 from benchgate.records.case import Case
@@ -16,7 +16,10 @@ from benchgate.records.comparison import Comparison
 from benchgate.records.result import Side
 from benchgate.records.run import Shard
 from benchgate.reports import units
+from benchgate.reports.summary import grouped
 from benchgate.suite.accepted_file import parse_entries, read_entries
+
+_MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,18 @@ class Acceptances:
                 c = _judged(c, _total(own))
                 used.update(own)
             comparisons.append(c)
+        mistyped = []
+        for case_id, compared in grouped(comparisons, lambda c: c.case.id).items():
+            known, first = [c.metric.name for c in compared], compared[0]
+            mistyped += [
+                f"An entry for {first.case.label} accepts nothing: {unknown('metric', name, known)}"
+                for name in self.covering.get(case_id, ())
+                if name not in known and first.rounds
+            ]
         return replace(
             shard,
             comparisons=tuple(comparisons),
-            warnings=(*shard.warnings, *self.warnings),
+            warnings=(*shard.warnings, *self.warnings, *mistyped),
             unused_acceptances=tuple(entry for entry in self.added if entry not in used),
         )
 
@@ -57,10 +68,14 @@ def find_acceptances(
         return Acceptances()
     entries = read_entries(Path(head.code.root))
     try:
-        merged = {entry.key for entry in read_entries(Path(base.code.root))}
+        added, edited = _split(read_entries(Path(base.code.root)), entries)
     except InputError as error:
         return Acceptances(warnings=(f"No regression is accepted, as base's file is bad: {error}",))
-    added = [entry for entry in entries if entry.key not in merged]
+    names = {name for case in cases for name in (case.id, case.token)}
+    warnings = [
+        *(f"Head edits a merged entry for {e.case}, which accepts nothing new." for e in edited),
+        *(f"Head accepts {e.case}, which is no case here." for e in added if e.key[0] not in names),
+    ]
     git, by_case = Git(base.repository), defaultdict(list)
     # Leave out an entry for a commit that base already has: it was accepted after it was merged.
     in_base = {c for c in {e.head for e in added} if c and git.is_ancestor(c, base.revision.commit)}
@@ -73,7 +88,24 @@ def find_acceptances(
         for metric in {entry.metric for entry in own}:
             if fitting := [e for e in own if is_for(e, case.id, case.token, metric, target)]:
                 covering[case.id][metric] = _stacked(fitting, git)
-    return Acceptances(tuple(added), dict(covering))
+    return Acceptances(tuple(added), dict(covering), tuple(warnings[:_MOST_WARNINGS]))
+
+
+def _split(
+    base: Sequence[Acceptance], head: Sequence[Acceptance]
+) -> tuple[list[Acceptance], list[Acceptance]]:
+    """Return the entries that head adds, and those that are edits of base's."""
+    gone = Counter(base) - Counter(head)
+    added: list[Acceptance] = []
+    edited: list[Acceptance] = []
+    for entry in (Counter(head) - Counter(base)).elements():
+        like = (
+            e for e in +gone if e.key == entry.key or (e.run, e.reason) == (entry.run, entry.reason)
+        )
+        if before := next(like, None):
+            gone[before] -= 1
+        (edited if before else added).append(entry)
+    return added, edited
 
 
 def _stacked(entries: Sequence[Acceptance], git: Git) -> list[Acceptance]:
@@ -105,7 +137,8 @@ def _judged(c: Comparison, entry: Acceptance) -> Comparison:
     limit = units.amount(entry.limit_value, c.metric)
     limit = units.ratio(entry.limit, exact) if entry.limit else limit
     if not covers(entry, c.ratio, c.head, better):
-        return replace(c, reason=f"{c.reason}; that is past the {limit} that was accepted")
+        reason = f"{c.reason}; that is past the {limit} that was accepted"
+        return replace(c, reason=reason, past_acceptance=True)
     reason, worst = f"{c.reason}; accepted up to {limit}", c.high if better == "lower" else c.low
     if worst and not covers(entry, worst, None, better):
         reason += f", though {units.ratio(worst, exact)} is not ruled out"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchgate.analysis.acceptance import proposals
+from benchgate.analysis.acceptance import is_of_a_change, proposals
 from benchgate.disk import write_whole
 from benchgate.errors import InputError
 from benchgate.execution.checkouts.checkout import repository_root
@@ -32,7 +32,7 @@ def accept_regressions(
     cases = list({comparison.case.id: comparison.case for comparison, _ in found}.values())
     chosen = {case.id for case in select(cases, selection, among="the run's regressions are")}
     entries = [entry for comparison, entry in found if comparison.case.id in chosen]
-    if not entries[0].base or entries[0].base == entries[0].head:
+    if not is_of_a_change(entries[0]):
         raise InputError(
             f"the run {run.info.id} compared no two commits, so no change can cover it"
         )

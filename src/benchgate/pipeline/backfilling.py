@@ -1,5 +1,6 @@
 """What a backfill will measure: its commits, its branch and its conditions."""
 
+import re
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
@@ -60,7 +61,9 @@ def plan_backfill(job: Job, base: str, head: str, every: int) -> Backfill:
 
 def _branch(git: Git, ref: str, commit: str, current: str | None) -> str | None:
     """Return the branch that ``ref`` names, or else the current one if it has the commit."""
-    for name in (ref, ref.removeprefix("origin/")) if ref != "HEAD" else ():
-        if git.commit(f"refs/heads/{name}") or git.commit(f"refs/remotes/origin/{name}"):
-            return name
+    refs = git("for-each-ref", "--format=%(refname)").split()
+    # `main~2` is a commit of main.
+    name = re.split("[~^]", ref)[0].removeprefix("origin/")
+    if name != "HEAD" and {f"refs/heads/{name}", f"refs/remotes/origin/{name}"}.intersection(refs):
+        return name
     return current if git.is_ancestor(commit, "HEAD") else None

@@ -54,7 +54,9 @@ class CulpritSearch:
         def compare(base: str, head: str) -> Comparison:
             shard = self.compare(regression.target, base, head, [regression.case_id])
             self._shards[regression.target, base, head] = shard
-            return _comparison(shard, regression)
+            # A commit that is only as slow as was accepted is not the one to name.
+            found = _comparison(shard, regression)
+            return replace(found, verdict="unchanged") if found.accepted else found
 
         # The night's own result stands for the comparison of the two ends.
         case, sizes = Case("", "", regression.label), (regression.low, regression.high)
@@ -62,6 +64,11 @@ class CulpritSearch:
         found = search(commits, whole, compare, lambda _: None, self.has_time)
         if found.commit:
             note = " ".join(found.notes)
+            if regression.past_acceptance:  # Its entry may have come a commit later than it did.
+                note = (
+                    "A part of this slowdown was accepted. If that is this commit's, bisect on "
+                    f"with --base {found.commit[:12]}."
+                )
             return replace(self._blamed(regression, found.commit, commits), bisect_note=note)
         if found.candidates:
             before = commits[commits.index(found.candidates[0]) - 1]
@@ -86,7 +93,7 @@ class CulpritSearch:
             with suppress(InfrastructureError):
                 comparison = _comparison(shard, regression)
                 *_, most = slowdown(comparison) or (0,)
-                if comparison.verdict == "regressed" and most >= MOST_OF_IT * regression.size:
+                if comparison.fails_gate and most >= MOST_OF_IT * regression.size:
                     found.append(self._blamed(regression, culprit.commit, commits))
         return found
 

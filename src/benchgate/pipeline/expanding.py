@@ -64,7 +64,8 @@ def expand(supervisor: Supervisor) -> Expansion:
     warnings = [*expansion.warnings, *withheld_warnings(supervisor.suite)]
     if supervisor.suite.targets and job.attempt.target == LOCAL_TARGET:
         warnings.append("The suite names targets, but it ran on this machine alone.")
-    accepted = find_acceptances(supervisor.sides, expansion.cases, job.attempt.target)
+    cases = (*expansion.cases, *expansion.elsewhere)
+    accepted = find_acceptances(supervisor.sides, cases, job.attempt.target)
     return take_share(replace(expansion, warnings=tuple(warnings), acceptances=accepted), job)
 
 

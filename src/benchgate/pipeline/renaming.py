@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from benchgate.errors import InputError, unknown
-from benchgate.history.renames import add_renames
+from benchgate.history.renames import add_renames, read_renames
 from benchgate.history.rows import read_rows
 from benchgate.history.state import NightlyState, read_states, update_state
 from benchgate.store.filters import Filter
@@ -38,11 +38,13 @@ def rename_cases(store: Store, old: str, new: str) -> list[tuple[str, str]]:
 def rename_branch(store: Store, old: str, new: str) -> None:
     """Join the branch's series, and hand its open regressions and its next base to the new name."""
     known = {origin.branch for origin in read_rows(store, Filter(), set()).origins if origin.branch}
-    if old not in known:
+    renamed = read_renames(store, set()).branches
+    if old not in (known := known | set(renamed.values())):
         raise InputError(f"in {store.url}: {unknown('branch', old, known)}")
-    add_renames(store, "branches", {old: new})
+    names = {old, renamed.get(old, old)} - {new}  # It may have been renamed before.
+    add_renames(store, "branches", dict.fromkeys(names, new))
     for branch, state in read_states(store, set()).items():
-        if branch.branch == old:
+        if branch.branch in names:
             _move(store, state, new)
 
 

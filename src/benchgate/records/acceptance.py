@@ -28,5 +28,5 @@ class Acceptance:
 
     @property
     def key(self) -> tuple[str, ...]:
-        """What identifies an entry. Editing its reason or its limit does not make it a new one."""
+        """What identifies an entry, whatever its reason and its limit."""
         return self.id or self.case, self.metric, self.target, self.run

@@ -35,6 +35,8 @@ class Comparison:
     """Whether head kept a case of base's from being compared, as by removing or skipping it."""
     accepted: str = ""
     """For a regression that the change accepts, its reason."""
+    past_acceptance: bool = False
+    """Whether the change accepts a regression of this metric, but a smaller one."""
 
     @property
     def fails_gate(self) -> bool:

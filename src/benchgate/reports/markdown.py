@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from benchgate.analysis.acceptance import proposals
+from benchgate.analysis.acceptance import is_of_a_change, proposals
 from benchgate.records.acceptance import ACCEPTED_FILE
 from benchgate.records.comparison import Comparison
 from benchgate.records.result import Result
@@ -154,7 +154,7 @@ def _comparison_sections(
 
 def _how_to_accept(run: Run, stored: bool) -> Section:
     entries = [entry for _, entry in proposals(run, PLACEHOLDER_REASON)]
-    if not entries or not entries[0].base or entries[0].base == entries[0].head:
+    if not entries or not is_of_a_change(entries[0]):
         return Section("", [])
     ways = [f"Add this to `{ACCEPTED_FILE}`, in the repository's top folder, with your reason:"]
     ways.append(block(entries_text(entries[:_MOST_ENTRIES]), "yaml"))

@@ -33,6 +33,8 @@ def parse_entries(data: bytes) -> list[Acceptance]:
             raise node.at("reason").error("the reason is empty; say why the regression is accepted")
         if entry.limit is entry.limit_value is None:
             raise node.error('an entry needs "limit", the worst ratio that it accepts; add it')
+        if entry.limit is not None and entry.limit <= 0:
+            raise node.at("limit").error("limit is head over base, as in 1.2 for 20% slower")
         entries.append(entry)
     return entries
 

@@ -1,13 +1,13 @@
 """One side's copy of a repository: checked out, built, and with its own suite."""
 
 import contextlib
-import hashlib
 import shlex
 import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 
 from benchgate.disk import home
@@ -25,6 +25,7 @@ from benchgate.suite.loading import load_suite
 
 _BUILD_SECONDS = 4 * 3600
 _TAIL_LINES = 30
+_TEST_FILES = ("test_*.py", "*_test.py", "bench*.py", "conftest.py")
 _PER_JOB = ("GITHUB_", "SHA1", "JOB_NAME", "TMPDIR", "CUDA_VISIBLE_DEVICES")
 
 
@@ -34,7 +35,8 @@ class Benchmarks:
 
     folder: Path
     """A copy of the working tree."""
-    files: tuple[Path, ...]
+    places: tuple[tuple[Path, str], ...]
+    """Files or folders, relative to the copy, each with a glob for the names that count in it."""
     digest: str
 
     @classmethod
@@ -43,19 +45,33 @@ class Benchmarks:
         suite = today.own_suite(suite_path) or load_suite(suite_path)
         paths = [suite.path, *map(Path, layout.shared_paths(suite, [today.folder]))]
         paths += [(suite.path.parent / suite.expectations).resolve()] if suite.expectations else []
-        files = {file for path in paths for file in (path, *path.rglob("*")) if file.is_file()}
-        files = {file for file in files if "__pycache__" not in file.parts}
-        inside = {file: layout.relative_to_any(file, [today.folder]) for file in sorted(files)}
-        content = [
-            (str(name), hashlib.sha256(f.read_bytes()).hexdigest()) for f, name in inside.items()
-        ]
-        return cls(today.folder, tuple(filter(None, inside.values())), digest(content))
+        places = [(path, "*") for path in paths]
+        # Any other folder that an entry names may hold code under test too. Take only its tests.
+        folders = [path for path in layout.benchmark_files(suite) if path.is_dir()]
+        places += [(folder, glob) for folder in folders for glob in _TEST_FILES]
+        content = {
+            str(layout.relative_to_any(file, [today.folder])): sha256(file.read_bytes()).hexdigest()
+            for place in places
+            for file in _files(*place)
+        }
+        inside = [(layout.relative_to_any(path, [today.folder]), glob) for path, glob in places]
+        return cls(today.folder, tuple((p, glob) for p, glob in inside if p), digest(content))
 
     def lay_over(self, checkout: Path) -> None:
-        for file in self.files:
-            (checkout / file).parent.mkdir(parents=True, exist_ok=True)
-            (checkout / file).unlink(missing_ok=True)  # It may be a link to some other file.
-            shutil.copy(self.folder / file, checkout / file)
+        for path, glob in self.places:
+            for old in _files(checkout / path, glob):
+                old.unlink()
+            for file in _files(self.folder / path, glob):
+                (copy := checkout / file.relative_to(self.folder)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                shutil.copy(file, copy)
+
+
+def _files(path: Path, glob: str) -> list[Path]:
+    """Return a file, or those in a folder that match. A link to a folder may lead anywhere."""
+    inside = () if path.is_symlink() else path.rglob(glob)
+    return sorted(p for p in (path, *inside) if p.is_file() and "__pycache__" not in p.parts)
 
 
 @dataclass(frozen=True)

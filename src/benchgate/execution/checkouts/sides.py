@@ -129,7 +129,7 @@ def _check_out_head(workspace: Workspace, checkout: Checkout, python: str) -> Si
     copy = copy.built(suite, python, workspace.log("build", "head"), data)
     suite = copy.own_suite(given) or suite
     # Treat the clone as another copy, which turns on the check for imports from an installed one.
-    code = _code(copy.folder, [copy.folder, clone], suite.import_paths, suite)
+    code = _code(copy, [copy.folder, clone], suite.import_paths, suite)
     revision = read_revision(clone, checkout.commit)
     return SideSetup(python, code, revision and replace(revision, branch=checkout.branch), suite)
 
@@ -173,7 +173,7 @@ def _check_out_sides(
     declared = [*head_suite.import_paths, *(base_suite.import_paths if base_suite else ())]
 
     def setup(side: Side, copy: Copy, suite: Suite | None, notes: tuple[str, ...]) -> SideSetup:
-        code = _code(copy.folder, [base.folder, head.folder, root], declared, head_suite)
+        code = _code(copy, [base.folder, head.folder, root], declared, head_suite)
         code = replace(code, changed=changed)
         env = suite.env if suite and suite.env != head_suite.env else None
         revision = read_revision(root, copy.commit)
@@ -185,10 +185,14 @@ def _check_out_sides(
     }
 
 
-def _code(own: Path, copies: Sequence[Path], declared: Sequence[str], suite: Suite) -> Code:
+def _code(copy: Copy, copies: Sequence[Path], declared: Sequence[str], suite: Suite) -> Code:
+    own = copy.folder
     paths = layout.import_paths(own, declared)
     files = (layout.relative_to_any(file, copies) for file in layout.benchmark_files(suite))
     packages = layout.top_level_names(own, paths, 3, [file for file in files if file])
+    if copy.benchmarks:  # An old commit that lacks one of today's packages must not borrow it.
+        today = copy.benchmarks.folder
+        packages = layout.top_level_names(today, layout.import_paths(today, declared), 3) | packages
     return Code(
         str(own),
         paths,

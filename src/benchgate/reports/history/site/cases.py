@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from benchgate.history.records import History, Origin, Series
+from benchgate.history.records import History, Origin, Series, label_of
 from benchgate.history.standing import Failing, standings
 from benchgate.records.metric import METRICS
 from benchgate.records.run import LOCAL_TARGET
@@ -84,7 +84,7 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
     pages = []
     for case_id, failures in failing.items():
         token = failures[0].failure.token
-        name = one_line(token.partition("::")[2].removesuffix("()"))
+        name = one_line(label_of(token))
         pages.append({"id": case_id, "html": _page(case_id, name, token, failures), "charts": []})
         catalogue.append(_identity(case_id, name, token, failures) | {"chunk": "unmeasured"})
     yield "cases-unmeasured", {"axes": [], "cases": pages}
