@@ -184,9 +184,9 @@ def check_against_triton() -> Iterator[str]:
 CHECKS = {
     "clock": (40, partial(run_tests, "clock")),
     "triton": (50, check_against_triton),
-    "pr": (170, check_pull_request),
+    "pr": (160, check_pull_request),
     "ranking": (70, check_ranking),
-    "run": (80, partial(run_tests, "run")),
+    "run": (95, partial(run_tests, "run")),
     "fusers": (60, partial(run_tests, "fusers")),
 }
 """The most important first, each with its seconds. Together they have under eight minutes."""

@@ -2,7 +2,8 @@
 
 It stands in for ``torch.cuda`` and NVML, so that benchgate's own calls to them run. Its times say
 nothing of a card. Torch itself still sees no GPU. With ``TORCH_SIMULATED_GPU=unusable``, only NVML
-sees one, as when the driver is too old.
+sees one, as when the driver is too old. ``TORCH_SIMULATED_NVML_LOG`` names a file that gets a line
+each time NVML is opened or closed.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import os
 import sys
 import time
 import timeit
+from pathlib import Path
 from types import SimpleNamespace
 
 UUID = "00000000-simulated"
@@ -88,8 +90,15 @@ def patch_torch(torch):
         setattr(torch, name, on_cpu(getattr(torch, name)))
 
 
+def log_call(name):
+    with Path(os.environ.get("TORCH_SIMULATED_NVML_LOG", os.devnull)).open("a") as file:
+        print(name, file=file)
+
+
 def patch_nvml(nvml):
-    answers = {"Init": None, "Shutdown": None, "DeviceGetCount": 1, "DeviceGetHandleByIndex": 0}
+    for name in ("nvmlInit", "nvmlShutdown"):
+        setattr(nvml, name, functools.partial(log_call, name))
+    answers = {"DeviceGetCount": 1, "DeviceGetHandleByIndex": 0, "DeviceGetHandleByUUID": 0}
     answers |= {"DeviceGetName": "Simulated GPU", "DeviceGetUUID": f"GPU-{UUID}"}
     for name, answer in answers.items():
         setattr(nvml, f"nvml{name}", lambda *_, answer=answer: answer)

@@ -52,6 +52,21 @@ def test_the_profiler_sees_each_kernel_of_a_replay(small):
     )
 
 
+def test_a_kernel_that_escapes_capture_is_still_timed(small, large):
+    default = torch.cuda.default_stream()
+
+    def call():
+        small.sin_()
+        with torch.cuda.stream(default):  # As an extension that launches with no stream does.
+            large.sin_()
+
+    call()
+    clock = GpuClock(call, cold=False)
+    clock.use_technique(technique := clock.choose_technique())
+    assert technique != "graph"
+    assert measure(clock)[1] > 0.8 * measure(ready(large.sin_))[1]
+
+
 @pytest.mark.parametrize(("waits", "joined"), [(True, False), (False, True), (True, True)])
 def test_work_left_on_another_stream_is_noticed(large, waits, joined):
     stream = torch.cuda.Stream()

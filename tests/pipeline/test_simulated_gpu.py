@@ -50,6 +50,16 @@ def test_each_side_and_fork_server_autotunes_for_itself(run, tmp_path):
     assert caches >= {"base-0", "base-1", "head-0", "head-1"}
 
 
+def test_the_card_is_held_open_between_rounds(run, tmp_path):
+    run("run", "--rounds", 2, TORCH_SIMULATED_NVML_LOG=str(tmp_path / "notes"))
+    events = (tmp_path / "notes").read_text().splitlines()
+    set_ups = [at for at, event in enumerate(events) if not event.startswith("nvml")]
+    before = events[: set_ups[0]]
+    assert before.count("nvmlInit") > before.count("nvmlShutdown")
+    assert (len(set_ups) >= 3, "nvmlShutdown" in events[set_ups[0] : set_ups[-1]]) == (True, False)
+    assert events.count("nvmlInit") == events.count("nvmlShutdown")
+
+
 def test_a_card_that_torch_cannot_use_is_an_infrastructure_failure(run):
     done = run("run", TORCH_SIMULATED_GPU="unusable")
     assert (done.returncode, done.json["cases"][0]["status"]) == (4, "failed")

@@ -69,3 +69,8 @@ def test_a_round_lasts_longer_if_its_noise_is_that_of_turns_and_not_of_processes
 def test_no_set_up_makes_a_round_outlast_its_limit(seconds, set_up):
     schedule = slices(Plan(seconds), 1, Costs(set_up, most_seconds=10))
     assert 2 * schedule.samples * schedule.loops["head"] * seconds < 10.5
+
+
+@pytest.mark.parametrize(("gpu", "set_up", "samples"), [(0, 3, 20), (1, 3, 120), (1, 60, 200)])
+def test_a_gpu_s_round_repays_its_context_up_to_a_second(gpu, set_up, samples):
+    assert whole_rounds({"head": Plan(1e-3, gpu=bool(gpu))}, set_up).samples == samples
