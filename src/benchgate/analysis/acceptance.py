@@ -21,7 +21,7 @@ def proposals(run: Run, reason: str) -> Iterator[tuple[Comparison, Acceptance]]:
 
 
 def is_of_a_change(entry: Acceptance) -> bool:
-    """Return whether its run compared two versions of a repository, and not two interpreters."""
+    """Return whether the entry's run compared two versions of the code, not two interpreters."""
     return bool(entry.base) and entry.base != entry.head
 
 
@@ -33,6 +33,7 @@ def is_for(entry: Acceptance, case_id: str, token: str, metric: str, target: str
 
 
 def covers(entry: Acceptance, ratio: float | None, value: float | None, better: Direction) -> bool:
+    """Return whether a result's ratio, or its value if it has none, is within the limit."""
     found, limit = (value, entry.limit_value) if ratio is None else (ratio, entry.limit)
     if found is None or limit is None:
         return False
@@ -58,17 +59,18 @@ def _entry(comparison: Comparison, shard: Shard, run_id: str, reason: str) -> Ac
     )
 
 
-def _margin(c: Comparison) -> float:
+def _margin(comparison: Comparison) -> float:
     """Return, as a logarithm, by how much the same regression may read worse in another run.
 
     That is its drift and its uncertainty. Both are capped, so that one noisy run does not leave
     room for a second regression: 2x is accepted up to 2.18x, or with a wide interval 2.42x.
     """
-    threshold = math.log1p(c.threshold)
-    if c.metric.exact or not (c.ratio and c.low and c.high):
+    threshold = math.log1p(comparison.threshold)
+    ratio, low, high = comparison.ratio, comparison.low, comparison.high
+    if comparison.metric.exact or not (ratio and low and high):
         return threshold
-    drift = min(DRIFT * abs(math.log(c.ratio)), _MOST_DRIFT)
-    return max(threshold, drift) + min(math.log(c.high / c.low) / 2, threshold + drift)
+    drift = min(DRIFT * abs(math.log(ratio)), _MOST_DRIFT)
+    return max(threshold, drift) + min(math.log(high / low) / 2, threshold + drift)
 
 
 def _rounded(number: float) -> float:

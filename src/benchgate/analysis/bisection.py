@@ -12,6 +12,7 @@ from benchgate.records.comparison import Comparison, Explanation
 Standing = Literal["fast", "slow", "unclear", "skipped"]
 
 _TRIES = 2
+"""How many times two commits are compared while the answer is unclear."""
 MOST_OF_IT = 0.75
 """A commit that explains less than this share of the slowdown gets a note about the rest."""
 
@@ -43,7 +44,7 @@ class Bisection:
     """Why it cannot tell."""
     notes: tuple[str, ...] = ()
     explanation: Explanation | None = None
-    """Of ``step``."""
+    """Where the time went in ``step``."""
 
 
 def search(
@@ -120,13 +121,14 @@ def search(
     most = MOST_OF_IT * _size(whole)
     if _upper_bound(last.comparison) >= most:
         return found
-    # Say where the rest may lie. It can be earlier, as half of the slowdown passes for fast.
+    # Say where the rest may lie. It can be earlier: a commit with under half of it counts as fast.
     later = slow_probe.comparison and _upper_bound(slow_probe.comparison) < most
     rest = f"--base {commits[slow][:12]}" if later else f"--head {commits[fast][:12]}"
     return replace(found, notes=(f"It explains only a part; for the rest, bisect with {rest}.",))
 
 
 def _standing(comparison: Comparison, whole: Comparison | None) -> Standing:
+    """Return what a comparison says of its head. ``whole`` is the slowdown being searched for."""
     if comparison.verdict == "regressed":
         return "slow"
     if comparison.verdict in ("unchanged", "improved"):
@@ -140,6 +142,7 @@ def _standing(comparison: Comparison, whole: Comparison | None) -> Standing:
 
 
 def _size(comparison: Comparison) -> float:
+    """Return the logarithm of the change's size, whichever its direction."""
     return abs(math.log(comparison.ratio)) if comparison.ratio else math.inf
 
 

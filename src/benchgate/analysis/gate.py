@@ -20,10 +20,11 @@ def judge_ratio(
     better: Direction,
     digits: int,
 ) -> tuple[Verdict, str]:
-    """Return a verdict, and its reason with so many ``digits`` after the point.
+    """Return a verdict, and its reason, whose percentages have ``digits`` decimals.
 
-    A change must pass the threshold, and its ``adjusted`` interval must exclude half of that. No
-    change needs the ``reported`` interval inside the threshold.
+    With a threshold of 2%, a rise needs a ratio over 1.02 and an ``adjusted`` interval wholly over
+    1.01, which is half of the threshold. "Unchanged" needs the ``reported`` interval to lie between
+    0.98 and 1.02.
     """
     rose = ratio > 1 + threshold and adjusted[0] > 1 + threshold / 2
     fell = ratio < 1 - threshold and adjusted[1] < 1 - threshold / 2
@@ -53,7 +54,11 @@ def exit_code(
 
 
 def fails_require_compared(run: Run) -> bool:
-    """Return whether ``require_compared`` is set, and a case escaped or none was compared."""
+    """Return whether ``require_compared`` is set, and the run did not meet it.
+
+    It is not met if a gated case escaped comparison, or if none was compared. The second is allowed
+    when cases were left out as unaffected by the change.
+    """
     if not any(shard.require_compared for shard in run.shards):
         return False
     gated = [comparison for comparison in run.comparisons if comparison.gated]

@@ -21,6 +21,7 @@ _SHOWN = 5
 _LEAST_SHARE = 0.04
 """A line is shown if it explains this share of the growth."""
 _MORE_RUNS = 1.05
+"""A line counts as running more often in head once it runs this many times as often."""
 _BRANCH = re.compile(r"(if|elif|while|for|match|case)\b")
 _LEAST_FLAME_SHARE = 0.002
 _MOST_FLAME_FRAMES = 600
@@ -55,9 +56,10 @@ def typical(turns: Turns) -> float:
 
 
 def without_overhead(times: Sides, overhead: Sides, plain: Sequence[Turns]) -> Sides:
-    """Take the profiler's own cost out of the times, given those of each side's ``plain`` calls.
+    """Return the profiled times, less the profiler's own cost.
 
-    The estimates of ``overhead`` are scaled until they are what profiling added to the calls.
+    ``overhead`` is only an estimate of that cost. It is scaled until its total is what profiling
+    added to ``plain``, the times of each side's calls without the profiler.
     """
     factor, unprofiled = _USUAL_OVERHEAD, sum(map(typical, plain))
     if unprofiled and (estimated := _total(overhead.base) + _total(overhead.head)):
@@ -79,10 +81,11 @@ def scaled(times: Sides, base_seconds: float) -> Sides:
 
 
 def with_page_faults(times: Sides, allocated: Sides, added: float) -> Sides:
-    """Share what a call gained, beyond these times, among the stacks that allocate more.
+    """Return the times, with what they miss of the slowdown ``added`` charged as page faults.
 
-    The times are of a heap that keeps freed memory. On any other, the faults fall on whichever
-    line next needs a page, which differs from process to process.
+    The charge is shared among the stacks that allocate more in head. The times themselves leave
+    faults out: they are taken on a heap that keeps freed memory, because on any other heap a fault
+    falls on whichever line next needs a page, which differs from process to process.
     """
     growth = {s: float(n[0] - allocated.base.get(s, [0])[0]) for s, n in allocated.head.items()}
     growth = {stack: size for stack, size in growth.items() if size > 0}
@@ -141,7 +144,7 @@ def grown_lines(
             text = sources.source(frame), sources.changed(frame)
             changes.append(LineChange(*where, *text, before, after, within))
     changes.sort(key=lambda change: (change.base - change.head, change.file, change.line))
-    # Once the growth is explained, an untouched line's is more likely noise than cause.
+    # Once the growth is explained, show only touched lines: more growth elsewhere is likely noise.
     sums = itertools.accumulate((change.head - change.base for change in changes), initial=0.0)
     shown = [
         each for each, so_far in zip(changes, sums, strict=False) if each.changed or so_far < added
@@ -152,9 +155,10 @@ def grown_lines(
 def _causes(runs: Sides, sources: Sources) -> Callable[[Stack], Frame]:
     """Return a function that chooses the line to charge, among the project's lines on a stack.
 
-    That is the deeper of two: the innermost line that the change touched, and the outermost that
-    runs more often in head. If a touched branch or loop of its function governs the second, it is
-    that branch's line. With neither, it is the innermost line.
+    There are two candidates, and the deeper one wins: the innermost line that the change touched,
+    and the outermost line that runs more often in head. If the second wins and is governed by a
+    touched branch or loop of its function, that branch or loop is charged instead. With no
+    candidate, the innermost line is charged.
     """
     branches: dict[tuple[str, str], list[Frame]] = defaultdict(list)
     for frame in {stack[-1] for stack in runs.head}:

@@ -21,12 +21,11 @@ def explain(
     for name in {name for profile in (*base, *head) for name in profile}:
         (base_calls, base_times), (head_calls, head_times) = _read(base, name), _read(head, name)
         change = OperatorChange(name, base_calls, head_calls, min(base_times), min(head_times))
-        moved = [ours - theirs for theirs, ours in zip(base_times, head_times, strict=True)]
-        # A time must have moved in most turns, as the profiler's are far noisier than the
-        # verdict's.
+        moved = [after - before for before, after in zip(base_times, head_times, strict=True)]
+        # A time must have moved in most turns, as a profile is far noisier than the verdict.
         least = _SHARE * abs(added_seconds)
-        slower = _in_most(moved, least) or _in_most([-each for each in moved], least)
-        if slower or abs(head_calls - base_calls) > 1e-3 * max(head_calls, base_calls):
+        time_moved = _in_most(moved, least) or _in_most([-each for each in moved], least)
+        if time_moved or abs(head_calls - base_calls) > 1e-3 * max(head_calls, base_calls):
             changes.append(change)
     changes.sort(key=lambda change: (change.base_seconds - change.head_seconds, change.name))
     if not changes:

@@ -20,7 +20,7 @@ _SPENDING = {4: 0.2, 6: 0.2, 8: 0.15, 12: 0.15, 18: 0.1, 27: 0.08, 40: 0.05, 60:
 Early looks get most, as they have the fewest degrees of freedom and are all that slow cases reach.
 """
 LOOKS = tuple(_SPENDING)
-"""The numbers of rounds after which a case is judged."""
+"""The numbers of rounds after which a case is judged. Each such judging is called a look."""
 
 SERVER_BIAS = 0.007
 """The standard deviation of the ratio between two fork servers that have imported the same code."""
@@ -28,14 +28,14 @@ MOST_SERVERS = 6
 """The most fork servers that one side of a case is measured in."""
 
 ROUNDS_PER_TRIM = 8
-"""For every so many rounds, the estimate leaves out the highest and the lowest."""
+"""With 8 rounds the estimate leaves out the highest and the lowest; with 16, two of each."""
 
 _OVERALL_SHARE = 0.15
 """The part of a look's error rate for the overall ratio. The typical one has the rest."""
 _CONFIRMING_ERROR = 0.2
-_PATIENCE = 12
+_ROUNDS_FOR_SERVERS_TO_AGREE = 12
 """From this many rounds on, servers that disagree are no reason to go past the budget."""
-_MOST_FREE_ROUNDS = 27
+_MOST_ROUNDS_PAST_BUDGET = 27
 """A clear change goes past the budget only if this many rounds are likely to decide it."""
 _LEAST_NOISE, _USUAL_NOISE = 0.003, 0.01
 """The noise between rounds: its floor, and the guess until enough rounds show it."""
@@ -72,10 +72,9 @@ class Decision:
     suspect: bool = False
     """Whether it is inconclusive so far, but looks like a change."""
     clear: bool = False
-    """Whether it is such a suspect, with a 95% interval wholly past the threshold, and can be
-    decided soon."""
+    """Whether its 95% interval is wholly past the threshold, and a look soon may decide it."""
     least_error: float = math.inf
-    """The least share of the run's false-alarm rate at which it would be an alarm."""
+    """The least ``error`` at which ``decide`` would call it a change; see ``step_up``."""
     rounds_needed: int = 0
     """If it is inconclusive, the look that is likely to decide it; 0 if none is."""
     wants_servers: bool = False
@@ -83,10 +82,10 @@ class Decision:
 
 
 def group_for(number: int) -> int:
-    """Return whether a round's fork server has an even or an odd number: 0, 1, 1, 0 and so on.
+    """Return the group of fork servers that a round uses: 0, 1, 1, 0 and so on.
 
-    The two groups have different hash seeds. The side that goes first alternates from round to
-    round, so each group meets both orders.
+    Group 0 has the servers with even numbers, and group 1 the odd. The two have different hash
+    seeds. The side that goes first alternates from round to round, so each group meets both orders.
     """
     return (number + 1) // 2 % 2
 
@@ -131,7 +130,7 @@ def estimate(values: Sequence[float]) -> Estimate:
 def pooled_estimate(rounds: Sequence[RoundRatio], threshold: float, server_bias: float) -> Estimate:
     """Estimate the ratio from two rounds or more, allowing for the bias of their fork servers."""
     _, values, bias = _values_and_bias(rounds, threshold, server_bias)
-    return _widened(estimate(values), bias, _by_server(rounds))
+    return _widened(estimate(values), bias, _rounds_by_server(rounds))
 
 
 def decide(
@@ -153,7 +152,7 @@ def decide(
         return Decision("inconclusive", Reason.NOT_FINITE())
     occasional, values, bias = _values_and_bias(rounds, threshold, server_bias)
     plain = estimate(values)
-    pooled = _widened(plain, bias, _by_server(rounds))
+    pooled = _widened(plain, bias, _rounds_by_server(rounds))
     share = _share(len(rounds), occasional)
     verdict, reason = judge(pooled, threshold, better, error * share)
     confirmed = _each_group_agrees(rounds, values, pooled.center > 0, threshold)
@@ -178,7 +177,8 @@ def decide(
     needed = _rounds_needed(values, threshold, error, suspect, bias, most_servers)
     low, high = pooled.interval()
     past = low > 1 + threshold or high < 1 - threshold
-    clear = past and 0 < needed <= _MOST_FREE_ROUNDS and (confirmed or len(rounds) < _PATIENCE)
+    may_agree = confirmed or len(rounds) < _ROUNDS_FOR_SERVERS_TO_AGREE
+    clear = past and may_agree and 0 < needed <= _MOST_ROUNDS_PAST_BUDGET
     wants_servers = pooled.standard_error > math.sqrt(2) * plain.standard_error
     return Decision("inconclusive", reason, pooled, suspect, clear, least, needed, wants_servers)
 
@@ -194,13 +194,17 @@ def smallest_detectable(noise: float, rounds: int, threshold: float, error: floa
 def _values_and_bias(
     rounds: Sequence[RoundRatio], threshold: float, least_bias: float
 ) -> tuple[bool, list[float], float]:
-    """Return whether a cost is occasional, the ratios that suit that, and the servers' bias."""
+    """Return whether a cost is occasional, each round's ratio to judge, and the servers' bias.
+
+    The ratios are the overall ones if a cost is occasional, and else the typical ones. A
+    ``least_bias`` of zero turns the allowance for bias off.
+    """
     occasional = _has_occasional_cost(rounds, threshold)
     values = [r.overall if occasional else r.typical for r in rounds]
     return occasional, values, least_bias and max(least_bias, _bias_seen(rounds, values))
 
 
-def _by_server(rounds: Sequence[RoundRatio]) -> list[int]:
+def _rounds_by_server(rounds: Sequence[RoundRatio]) -> list[int]:
     return [*Counter(r.server for r in rounds).values()]
 
 
@@ -222,6 +226,7 @@ def _share(rounds: int, occasional: bool) -> float:
 
 
 def _expected(center: float, noise: float, rounds: int) -> Estimate:
+    """Return the estimate that this many rounds would give, with this ratio and noise."""
     kept = rounds - 2 * (rounds // ROUNDS_PER_TRIM)
     return Estimate(center, noise / math.sqrt(kept), kept - 1)
 
@@ -254,7 +259,7 @@ def _rounds_needed(
 
 
 def _bias_seen(rounds: Sequence[RoundRatio], values: Sequence[float]) -> float:
-    """Estimate the servers' bias by a one-way analysis of variance, once there are rounds to."""
+    """Estimate the servers' bias by a one-way analysis of variance; 0 with too few rounds."""
     own: dict[int, list[float]] = defaultdict(list)
     for each, value in zip(rounds, values, strict=True):
         own[each.server].append(value)
@@ -268,9 +273,10 @@ def _bias_seen(rounds: Sequence[RoundRatio], values: Sequence[float]) -> float:
 
 
 def _widened(found: Estimate, bias: float, rounds_by_server: Sequence[float]) -> Estimate:
-    """Add the part of the servers' bias that the spread of the rounds does not show.
+    """Return the estimate with a standard error that includes the servers' bias.
 
-    That is none of it if each round had a server of its own. The freedom is Satterthwaite's.
+    Only the part that the spread of the rounds does not show is added, which is nothing if each
+    round had a server of its own. The degrees of freedom are Satterthwaite's.
     """
     count = sum(rounds_by_server)
     hidden = (sum(each**2 for each in rounds_by_server) / count - 1) / (count - 1)

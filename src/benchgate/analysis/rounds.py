@@ -13,8 +13,9 @@ CALLS_IN_A_MEAN = 100
 
 _MAD_TO_DEVIATION = 1.4826
 _TICKS = (1e-9, 1e-6, 1e-3, 1e-2, 1.0)
+"""The resolutions of common clocks, in seconds."""
 _MOST_TICK_RATIO = 1.9
-"""A time that doubles in every round is too grave to put down to the clock."""
+"""Times this far apart are never put down to one tick, so that a doubling is still reported."""
 
 
 def by_round(samples: Sequence[Sample]) -> dict[int, list[Sample]]:

@@ -18,8 +18,10 @@ from benchgate.records.result import Measurement, Result
 from benchgate.records.run import Shard
 
 BETWEEN_RUNS = 0.05
-"""The assumed standard deviation of a stored run's speed. Its rounds share a fork server
-and a few seconds of the machine's state, so however many there are, they cannot show it."""
+"""The assumed standard deviation of the machine's speed from one stored run to another.
+
+A run's own rounds cannot show it, as they share a fork server and the same few seconds.
+"""
 
 _Row = tuple[Comparison, Estimate | None]
 """A comparison, and the estimate that is still to be judged, if it has one."""
@@ -130,6 +132,7 @@ def _matched(pair: _Pair) -> list[tuple[Measurement, Measurement]]:
 
 
 def _differences(pair: _Pair) -> Iterator[str]:
+    """Describe each difference of hardware, method or metrics that makes a comparison unfair."""
     base, head = pair.environments
     if base and head and base.fingerprint != head.fingerprint:
         yield f"the hardware differs (base: {_hardware(base)}; head: {_hardware(head)})"
@@ -191,18 +194,22 @@ def _compare(pair: _Pair, threshold: float | None, between_runs: float) -> Itera
 
 
 def _why_skipped(result: Result | None, metric: Metric) -> str | None:
-    """Return why a side skipped this metric, as for lack of a counter. That is no removal."""
+    """Return why a side skipped this metric, such as for lack of a counter, or else None."""
     return result.details.get("skipped_metrics", {}).get(metric.name) if result else None
 
 
 def _gated(metrics: Sequence[Metric]) -> dict[Metric, None]:
-    """Return those gated by default, or else the first. ``rate[a]`` and ``rate[b]`` go together."""
+    """Return the metrics that are gated by default, or else the first one.
+
+    Metrics that differ only in brackets, such as ``rate[a]`` and ``rate[b]``, are gated together.
+    """
     stems = {metric: metric.name.partition("[")[0] for metric in metrics}
     wanted = set(stems.values()).intersection(GATED_BY_DEFAULT) or {stems[metrics[0]]}
     return dict.fromkeys(metric for metric in metrics if stems[metric] in wanted)
 
 
 def _without_numbers(base: Result | None, head: Result | None) -> tuple[Verdict, str] | None:
+    """Return the verdict and its reason if a side is absent or did not succeed, or else None."""
     if head is None:
         return "removed", Reason.CASE_ON_ONE_SIDE(side="base")
     if head.status != "ok":
