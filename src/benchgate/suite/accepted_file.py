@@ -45,7 +45,7 @@ def entries_text(entries: Iterable[Acceptance]) -> str:
 
 
 def with_entries(root: Path, added: Sequence[Acceptance]) -> bytes:
-    """Return the file's content with entries added at its end, and its own text as it was."""
+    """Return the file's content with entries appended. Its existing text is kept as it is."""
     before = _content(root) or _HEADER
     newline = "\r\n" if b"\r\n" in before else "\n"
     after = before + ("\n" + entries_text(added)).replace("\n", newline).encode()

@@ -14,7 +14,10 @@ _MOST_FILES = 50_000
 
 
 def find_entries(start: Path) -> list[tuple[str, Path]]:
-    """Return the kind and the ``path`` of each entry that would run a file or a folder."""
+    """Return a suite entry's kind and ``path`` for each benchmark file or folder under ``start``.
+
+    A path is left out if a folder above it is returned with the same kind.
+    """
     found = []
     for _, file in zip(range(_MOST_FILES), _python_files(start), strict=False):
         text = ""
@@ -22,8 +25,9 @@ def find_entries(start: Path) -> list[tuple[str, Path]]:
             text = f.read(_MOST_BYTES)
         for name in registered_kinds():
             kind = find_kind(name)
-            is_its = kind and kind.signature and re.search(kind.signature, text)
-            if kind and is_its and (path := kind.entry_path(file)):
+            if not (kind and kind.signature and re.search(kind.signature, text)):
+                continue
+            if path := kind.entry_path(file):
                 found.append((name, path))
                 break
     return [

@@ -49,7 +49,7 @@ def load_suite(name_or_path: str | Path) -> Suite:
     if path.suffix == ".py":
         if "benchgate" not in _text(path):
             _refuse_other_harness(typed)
-        entry = Entry(DEFAULT_KIND, {"path": path.name}, f"{typed}:1", records=_records(path))
+        entry = Entry(DEFAULT_KIND, {"path": path.name}, f"{typed}:1", records=_may_record(path))
         return Suite(path.stem, path, (entry,))
     return _read_yaml(path, typed)
 
@@ -85,7 +85,7 @@ def _text(file: Path) -> str:
     return ""
 
 
-def _records(path: Path) -> bool:
+def _may_record(path: Path) -> bool:
     """Return whether a benchmark file may call ``record``. Any file in a folder may."""
     return path.is_dir() or re.search(r"\brecord\b", _text(path)) is not None
 
@@ -172,18 +172,18 @@ def _read_entries(node: Node, folder: Path) -> Iterator[Entry]:
 
 
 def _read_entry(node: Node, kind: str, folder: Path) -> Entry:
-    declared, locate = load_kind(kind).options, load_kind(kind).folder
-    validator = validator_for(declared, is_blank, ignored=("kind",))
+    plugin = load_kind(kind)
+    validator = validator_for(plugin.options, is_blank, ignored=("kind",))
     options = replace(node, name=f'kind "{kind}"').validate(validator, folder)
     grid = getattr(options, "grid", {})
     size = math.prod(map(len, grid.values())) if grid else 0
-    dumped = _serializer(declared).dump_python(options, mode="json")
-    if locate:
+    dumped = _serializer(plugin.options).dump_python(options, mode="json")
+    if plugin.folder:
         try:
-            dumped["path"] = os.path.relpath(locate(folder / options.path), folder)
+            dumped["path"] = os.path.relpath(plugin.folder(folder / options.path), folder)
         except InputError as error:
             raise node.at("path").error(str(error)) from None
-    records = load_kind(kind).can_record and _records(folder / options.path)
+    records = plugin.can_record and _may_record(folder / options.path)
     return Entry(kind, dumped, node.where, size, records)
 
 

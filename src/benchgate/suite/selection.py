@@ -49,7 +49,10 @@ def select(cases: Sequence[Case], selection: Selection, among: str = "the suite 
 
 
 def _cases_for_keyword(cases: Sequence[Case], keyword: str) -> list[Case]:
-    """Match names; or if none matches, tokens, which also have the file's stem and the values."""
+    """Return the cases whose names hold the keyword, or if there are none, whose tokens do.
+
+    A token also has the file's stem and the parameters' values.
+    """
     text, with_params = keyword.casefold(), "=" in keyword or "(" in keyword
     named = [c for c in cases if text in (c.label if with_params else c.name).casefold()]
     return named or [case for case in cases if text in case.token.casefold()]

@@ -1,7 +1,7 @@
 """``KIND:PATH`` as a SUITE, such as ``pytest:benchmarks/ops``.
 
-Jobs, checkouts and agents all know a suite by the path of its file. So this one gets the path of a
-file that does not exist, beside what it names: ``benchmarks/pytest:ops``.
+Jobs, checkouts and agents all know a suite by the path of its file. A shorthand has no file, so it
+is given a made-up path beside the file or folder that it names: ``benchmarks/pytest:ops``.
 """
 
 import os
@@ -11,7 +11,10 @@ from benchgate.plugins import registered_kinds
 
 
 def as_path(typed: str) -> Path:
-    """Return the path of any SUITE that is not a shipped one. It is relative if ``typed`` is."""
+    """Return the path of a SUITE as typed: a shorthand's made-up path, or else the file's own.
+
+    It is relative if ``typed`` is. Shipped suites are not looked up here.
+    """
     kind, colon, rest = typed.partition(":")
     if not colon or kind.lower() not in registered_kinds() or os.path.isfile(typed):  # noqa: PTH113
         return Path(typed)

@@ -27,7 +27,10 @@ def cases_for_token(cases: Sequence[Case], token: str) -> list[Case]:
 
 
 def _means(token: str, case: Case) -> bool:
-    """Say whether a token is the case's, but for its group, spacing, quotes and argument order."""
+    """Return whether a token names this case, however it is spaced, quoted or ordered.
+
+    The token may leave out the case's group.
+    """
     calls, group = [token], case.group.strip()
     if token.startswith(group) and (rest := token[len(group) :].lstrip()).startswith("::"):
         calls.append(rest[2:].lstrip())
