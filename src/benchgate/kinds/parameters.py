@@ -50,7 +50,7 @@ def to_json(value: Any, depth: int = 0) -> Any:
 
 
 def plain(value: Any) -> Any:
-    """Return the JSON form of a value that has a short and lasting one, or else ``NOT_PLAIN``.
+    """Return a value's JSON form if it is short and alike in every process, or else ``NOT_PLAIN``.
 
     Other harnesses take any object as a parameter, such as a tensor or a lambda.
     """
@@ -83,7 +83,7 @@ def _is_simple(value: Any) -> bool:
 
 
 def _with_sorted_sets(value: Any) -> str:
-    """Return an object's text with its sets in order, as they print in that of the hash seed."""
+    """Return an object's text with its sets sorted, as their order varies with the hash seed."""
     text = str(value)
     for each in _sets_in(value, MAX_DEPTH, set()) if "{" in text else ():
         items = [*map(repr, each)]

@@ -17,7 +17,7 @@ def benchgate_frame():
 def loop_function(
     setup_text: str, stmt_text: str, path: str, result: str | None = None
 ) -> ast.Module:
-    """Return a module that defines ``benchgate_frame``: ``_FRAME``, with the two put in.
+    """Return a module that defines ``benchgate_frame``: ``_FRAME`` with the setup and statement.
 
     It joins syntax trees, because indenting text would change multi-line strings and line numbers.
     """

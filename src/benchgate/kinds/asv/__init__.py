@@ -14,7 +14,7 @@ _SETTINGS = ("asv.conf.json", "asv.conf.jsonc")
 @dataclass(frozen=True)
 class Options:
     path: Path
-    """The folder of benchmarks, or ``asv.conf.json``, or the folder of that."""
+    """The folder of benchmarks, ``asv.conf.json``, or the folder that holds that file."""
     threads: int = 1
 
     def __post_init__(self) -> None:

@@ -21,8 +21,8 @@ from benchgate.kinds.parameters import NOT_PLAIN, plain
 from benchgate.records.case import Case, canonical_json, digest
 from benchgate.records.limits import MAX_TIMEOUT
 
-_OUR_SECONDS = 10
-"""What a timeout gains for the imports, and for a pilot, which makes more calls than asv would."""
+_EXTRA_SECONDS = 10
+"""Added to a timeout, for the imports and for a pilot, which makes more calls than asv would."""
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -115,7 +115,7 @@ def _points(sources: list[Any]) -> Iterator[tuple[dict[str, Any], tuple[Any, ...
 
 
 def _named(values: list[Any]) -> list[tuple[Any, Any]]:
-    """Pair each value with its name: its type and place, if it has no plain name of its own."""
+    """Pair each value with its label: its JSON form if plain and new, else its type and index."""
     labels = [*map(plain, values)]
     texts = [None if label is NOT_PLAIN else canonical_json(label) for label in labels]
     return [
@@ -125,12 +125,15 @@ def _named(values: list[Any]) -> list[tuple[Any, Any]]:
 
 
 def _timeout(sources: list[Any]) -> float | None:
-    """Return a process's limit, if the benchmark sets one. Here it also runs ``setup_cache``."""
+    """Return a process's timeout, or None if the benchmark sets none.
+
+    It includes that of ``setup_cache``, which runs in the same process here, unlike in asv.
+    """
     if (own := setting(sources, "timeout")) is None:
         return None
     cache = setting(sources, "setup_cache")
     return min(
-        float(own + (getattr(cache, "timeout", own) if cache else 0) + _OUR_SECONDS), MAX_TIMEOUT
+        float(own + (getattr(cache, "timeout", own) if cache else 0) + _EXTRA_SECONDS), MAX_TIMEOUT
     )
 
 

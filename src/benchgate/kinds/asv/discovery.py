@@ -19,7 +19,7 @@ _TYPE = re.compile(r"(time|timeraw|peakmem|mem|track)_.|(Timeraw|Time|PeakMem|Me
 @dataclass(frozen=True)
 class Benchmark:
     name: str
-    """asv's: the module within the folder, the class and the function."""
+    """As asv gives it: the module within the folder, the class and the function, joined by dots."""
     type: str
     module: ModuleType
     owner: Any
@@ -33,6 +33,7 @@ class Benchmark:
 
 
 def setting(sources: list[Any], name: str, default: Any = None) -> Any:
+    """Return the attribute ``name`` of the first source that sets it."""
     found = (getattr(source, name, None) for source in sources)
     return next((value for value in found if value is not None), default)
 

@@ -26,7 +26,7 @@ from benchgate.records.metric import RECORDED, TIME, Metric
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
 _FEW_CALLS = 3
-_RAW = """
+_TIMERAW_SCRIPT = """
 import sys, timeit
 seconds = timeit.timeit(sys.argv[1], sys.argv[2], number=1)
 open(sys.argv[3], "w").write(repr(seconds))
@@ -51,8 +51,8 @@ class Prepared:
         for teardown in self.teardowns:
             teardown(*self.values)
 
-    def afresh(self) -> Callable[[], Any]:
-        """Return the call, after setting up again if it has been made."""
+    def fresh_call(self) -> Callable[[], Any]:
+        """Return the call to make. After the first time, tear down and set up again before that."""
         if self._used:
             self.tear_down()
             self.set_up()
@@ -64,23 +64,26 @@ def workload_for(
     type_: str, prepared: Prepared, sources: list[Any], case: Case, memory: HostMemory
 ) -> Workload:
     if type_ == "time" and _wants_few_calls(sources):
-        return SingleCall.timing(prepared.afresh())
+        return SingleCall.timing(prepared.fresh_call())
     if type_ == "time":
-        call = Timed(prepared.afresh) if prepared.setups else prepared.afresh()
+        call = Timed(prepared.fresh_call) if prepared.setups else prepared.fresh_call()
         return TimedCall(case, call, memory, {})
-    call = prepared.afresh()
+    call = prepared.fresh_call()
     unit = str(setting(sources, "unit", "unit"))
-    takers: dict[str, Callable[[], Reading]] = {
+    readers: dict[str, Callable[[], Reading]] = {
         "timeraw": lambda: _raw_time(call(), setting(sources, "env", {})),
         "peakmem": lambda: (call(), *memory.readings())[1],
         "track": lambda: _value(call(), _UNITS.get(unit, unit)),
         "mem": lambda: _value(_size(call()), "B"),
     }
-    return SingleCall(takers[type_])
+    return SingleCall(readers[type_])
 
 
 def _wants_few_calls(sources: list[Any]) -> bool:
-    """Return whether it asks for no warm-up and so few calls that it may not bear a pilot's."""
+    """Return whether a benchmark asks for no warm-up and at most three calls.
+
+    Such a one may not be safe to repeat, so it is not given the many calls of a pilot.
+    """
     number, repeat = setting(sources, "number", 0), setting(sources, "repeat", 0)
     counted = isinstance(repeat, int) and 0 < number * repeat <= _FEW_CALLS
     return bool(counted and setting(sources, "warmup_time") == 0)
@@ -93,7 +96,7 @@ def _value(returned: Any, unit: str) -> Reading:
 
 
 def _size(value: object) -> int:
-    """Return what a shallow copy of the value takes."""
+    """Return the bytes that a shallow copy of the value adds."""
     try:
         size_of = importlib.import_module("pympler.asizeof").asizeof
     except ImportError:
@@ -106,7 +109,7 @@ def _raw_time(code: str | tuple[str, str], variables: dict[str, Any]) -> Reading
     texts = map(textwrap.dedent, (code, "") if isinstance(code, str) else code)
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     result = Path(tempfile.mkdtemp(), "seconds")
-    command = [sys.executable, "-c", _RAW, *texts, str(result)]
+    command = [sys.executable, "-c", _TIMERAW_SCRIPT, *texts, str(result)]
     if subprocess.run(command, env=environment, check=False).returncode:
         raise InputError("its code failed in the new interpreter; the log has the error")
     return Reading(TIME, "wall, in a new interpreter", float(result.read_text()))

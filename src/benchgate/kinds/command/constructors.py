@@ -9,8 +9,8 @@ from typing import Any
 from benchgate.errors import InputError, unknown
 from benchgate.kinds.command.fields import default_of
 
-MAX_LENGTH = 20_000
-MAX_DEPTH = 20
+_MAX_LENGTH = 20_000
+_MAX_DEPTH = 20
 
 _CALL = re.compile(r"(?:[^(]*::)?\s*((\w+)\s*\(.*)", re.DOTALL)
 
@@ -20,13 +20,13 @@ def construct(token: str, classes: Mapping[str, type]) -> Any:
 
     None is not an error, because the token may belong to another entry of the suite.
     """
-    match = _CALL.fullmatch(token[: MAX_LENGTH + 1])
+    match = _CALL.fullmatch(token[: _MAX_LENGTH + 1])
     candidates = [classes.get(match[2]), classes.get(f"{match[2]}Run")] if match else []
     runnable = next((each for each in candidates if hasattr(each, "command")), None)
     if not match or not runnable:
         return None
-    if len(token) > MAX_LENGTH:
-        raise InputError(f"a token may hold at most {MAX_LENGTH:,} characters")
+    if len(token) > _MAX_LENGTH:
+        raise InputError(f"a token may hold at most {_MAX_LENGTH:,} characters")
     try:
         call = ast.parse(match[1].strip(), mode="eval").body
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
@@ -63,8 +63,8 @@ def _build(cls: type, arguments: list[Any], keywords: dict[str, Any]) -> Any:
 
 
 def _value(node: ast.expr, classes: Mapping[str, type], depth: int) -> Any:
-    if depth > MAX_DEPTH:
-        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"it is nested more than {_MAX_DEPTH} levels deep")
     match node:
         case ast.Constant(str() | int() | float() | None as value):
             return value

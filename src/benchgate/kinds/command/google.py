@@ -102,7 +102,7 @@ def is_report_file(path: Path) -> bool:
 
 
 def by_benchmark(report: Document) -> dict[str, Document]:
-    """Split a report into one for each benchmark. Fitted complexities are not times, and go."""
+    """Split a report into one for each benchmark. Drop fitted complexities, which are not times."""
     parts: dict[str, Document] = defaultdict(lambda: {"context": {}, "benchmarks": []})
     for row in report["benchmarks"]:
         if not isinstance(row, dict):

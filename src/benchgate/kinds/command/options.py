@@ -104,7 +104,7 @@ class Options:
             )
         # Refuse a mistyped placeholder, or every problem would run the same command.
         for name in sorted({"output", *self.params} - placeholders(self.argv)):
-            if text := garbled(self.argv, name):
+            if text := _miswritten(self.argv, name):
                 raise InputError(
                     f"{text} in argv would stay as it is; a placeholder is only a name in braces, "
                     'of letters, digits, "_" and "-", that starts with a letter'
@@ -118,7 +118,7 @@ def placeholders(argv: Sequence[str]) -> set[str]:
     return {name for word in argv for _, name in _PLACEHOLDER.findall(word) if name}
 
 
-def garbled(argv: Sequence[str], name: str) -> str | None:
+def _miswritten(argv: Sequence[str], name: str) -> str | None:
     """Return a miswritten placeholder, such as ``{m:04d}`` or ``{ m }``, if there is one."""
     near_miss = re.compile(rf"\{{\s*{re.escape(name)}\s*([:!][^{{}}\s]{{0,20}})?\}}")
     found = (near_miss.search(_PLACEHOLDER.sub("", word)) for word in argv)

@@ -173,6 +173,7 @@ def _cases(definition: Definition, path: Path, metrics: Sequence[str]) -> Iterat
 
 
 def _tolerances(given: Any) -> dict[str, Any] | None:
+    """Return the tolerances by dtype name, with "" for any dtype; None for an infinite one."""
     if given == math.inf:
         return None
     by_dtype = given if isinstance(given, Mapping) else {} if given is None else {"": given}

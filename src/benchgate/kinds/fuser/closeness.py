@@ -1,4 +1,4 @@
-"""What else counts as a fuser's right answer: one within another's error, or a typical draw."""
+"""Tests that accept a fuser's output when it differs only by rounding or by its random draws."""
 
 import torch
 

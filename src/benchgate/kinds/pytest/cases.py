@@ -16,8 +16,8 @@ from benchgate.kinds.parameters import NOT_PLAIN, plain
 from benchgate.kinds.pytest import Options
 from benchgate.records.case import Case, canonical_json, digest
 
-_begun: dict[str, Any] = {}
-"""In a side server and its children, the session that has collected, by its header."""
+_collections: dict[str, Any] = {}
+"""The collected tests, by their cases' header. A fork server fills it, and children inherit it."""
 
 
 def expand(options: Options, folder: Path) -> Iterator[Case]:
@@ -48,21 +48,26 @@ def expand(options: Options, folder: Path) -> Iterator[Case]:
 
 
 def begin(header: str, only: str | None = None) -> None:
-    """Collect this side's counterparts of the files, with the text that the listing side has."""
+    """Collect the tests in this side's checkout, using the test files of the side that listed.
+
+    With ``only``, collect just that file.
+    """
     files, args = json.loads(header)
-    sources = {_own(files, source): Path(source) for source in ([only] if only else files)}
-    _begun[header] = _collect([*sources], args, sources)
+    sources = {
+        _path_on_this_side(files, source): Path(source) for source in ([only] if only else files)
+    }
+    _collections[header] = _collect([*sources], args, sources)
 
 
 def run(case: Case, measure: Callable[[Workload], None]) -> None:
     devices.select(case)
-    if (header := case.header[1]) not in _begun:
+    if (header := case.header[1]) not in _collections:
         begin(header, only=case.path)
-    file = _own(json.loads(header)[0], case.path)
-    _begun[header].run(file, case.spec["test"], case, measure)
+    file = _path_on_this_side(json.loads(header)[0], case.path)
+    _collections[header].run(file, case.spec["test"], case, measure)
 
 
-def _own(files: dict[str, str], source: str) -> Path:
+def _path_on_this_side(files: dict[str, str], source: str) -> Path:
     """Return where a file lies, or would lie, in this side's checkout."""
     return Path(source) if files[source].startswith(os.pardir) else Path.cwd() / files[source]
 

@@ -17,7 +17,7 @@ from benchgate.harness.workload import Workload, details
 from benchgate.records.case import Case
 
 NAMES = ("benchmark", "codspeed_benchmark")
-"""Those of the fixture, and of the marker."""
+"""The names that the fixture and the marker go by."""
 
 
 def is_benchmark(item: pytest.Item) -> bool:
@@ -62,7 +62,11 @@ class Benchmark:
         warmup_rounds: int = 0,
         iterations: int = 1,
     ) -> Any:
-        """The counts matter only if they come to one call, which a test may not bear to repeat."""
+        """Time ``target`` and return its result, as pytest-benchmark's ``pedantic`` does.
+
+        The counts of rounds and iterations are ignored, unless they come to one call and there is
+        no ``setup``. That call is then made only once, as it may not be safe to repeat.
+        """
         used: list[tuple[Sequence[Any], Mapping[str, Any]]] = []
 
         def tear_down() -> None:
@@ -87,7 +91,7 @@ class Benchmark:
         return result
 
     def finish(self) -> None:
-        """Keep what the test has said of itself, which it may do after it has been measured."""
+        """Store the test's ``group`` and ``extra_info``, which it may set after it is measured."""
         if self.stats is None:
             skip("the test did not call the benchmark fixture")
         said = {"group": self.group, "extra_info": self.extra_info}
@@ -112,7 +116,7 @@ class Benchmark:
 
 
 class _Statistics(dict[str, Any]):
-    """For a test that reads ``benchmark.stats``: one rough time, as every statistic."""
+    """Stands in for ``benchmark.stats``. Its min, mean and so on are all one rough time."""
 
     def __init__(self, seconds: float) -> None:
         alike = dict.fromkeys(("min", "max", "mean", "median", "q1", "q3", "total"), seconds)

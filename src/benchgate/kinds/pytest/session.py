@@ -26,7 +26,7 @@ from benchgate.records.case import Case
 
 _OUR_ARGUMENTS = (
     *("--capture=no", "--assert=plain", "--color=no", "--override-ini=required_plugins="),
-    # The first two are stood in for. The third would reorder and reseed.
+    # We stand in for the first two plugins. pytest-randomly would reorder and reseed the tests.
     *("-p", "no:benchmark", "-p", "no:codspeed", "-p", "no:randomly"),
 )
 
@@ -35,15 +35,15 @@ class Collection:
     def __init__(
         self, paths: Sequence[Path], args: Sequence[str], sources: Mapping[Path, Path]
     ) -> None:
-        """``sources`` gives, for a path that need not exist, the file whose text it has."""
+        """Collect ``paths``. ``sources`` maps a path, which need not exist, to the file to run."""
         self._sources = sources
         self._errors: dict[Path, BaseException] = {}
         self._reports: list[pytest.TestReport] = []
         self._raised: list[BaseException] = []
         self._fixtures = Fixtures()
         found = [next(each for each in (path, *path.parents) if each.exists()) for path in paths]
-        uncovered = ["--no-cov"] if importlib.util.find_spec("pytest_cov") else []
-        arguments = [*map(str, dict.fromkeys(found)), *args, *_OUR_ARGUMENTS, *uncovered]
+        no_coverage = ["--no-cov"] if importlib.util.find_spec("pytest_cov") else []
+        arguments = [*map(str, dict.fromkeys(found)), *args, *_OUR_ARGUMENTS, *no_coverage]
         os.environ["PYTEST_VERSION"] = pytest.__version__
         # These are the steps of pytest.main, which offers no way to pause after collecting.
         try:
@@ -54,10 +54,8 @@ class Collection:
             config.hook.pytest_collection(session=self._session)
         except pytest.UsageError as error:
             if not self._errors:
-                said = [line for line in str(error).splitlines() if "error:" in line] or [
-                    str(error)
-                ]
-                raise InputError(f"pytest refuses its arguments: {said[0]}") from None
+                said = next((s for s in str(error).splitlines() if "error:" in s), error)
+                raise InputError(f"pytest refuses its arguments: {said}") from None
 
     def benchmarks(self) -> list[pytest.Item]:
         return [*filter(is_benchmark, self._session.items)]
@@ -99,7 +97,7 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """In a folder that stands for an absent file, collect nothing else."""
+        """Ignore all but ``sources``. For a file that this side lacks, pytest gets its folder."""
         wanted = any(path.is_relative_to(collection_path) for path in self._sources)
         return None if wanted or not self._sources else True
 

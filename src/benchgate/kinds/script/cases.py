@@ -33,8 +33,8 @@ _NO_GPU = re.compile(
     r"not compiled with CUDA|no NVIDIA driver|0 active drivers|No (CUDA|HIP) GPUs|libcuda\.so"
     r"|from the 'CUDA' backend"
 )
-_NO_TIME = 1e-3
-"""What the script is told of a timing whose call failed."""
+_FALLBACK_SECONDS = 1e-3
+"""The time that the script is given for a call that failed, or has no measured time."""
 
 
 class _Finished(BaseException):
@@ -71,6 +71,7 @@ def run(case: Case, measure: Callable[[Workload], None]) -> None:
 def run_in_order(
     case: Case, measure: Callable[[Workload], None], next_case: Callable[[], Case]
 ) -> None:
+    """Run the script and measure ``case``, then each later case that ``next_case`` returns."""
     devices.select(case)
     torch.set_num_threads(case.spec["default_threads"])  # A script may pass this on to a timer.
     (measuring := _Measuring(case, measure, next_case)).run()
@@ -175,7 +176,7 @@ class _Listing(_Pass):
         return seconds
 
     def _run_point(self, name: Name, run: Callable[[], Any]) -> Any:
-        """Run it. One that fails before its timing is a case too, which fails by itself."""
+        """Run a point. One that fails before its timing is still listed, so only it will fail."""
         try:
             return run()
         except Exception as error:
@@ -218,7 +219,7 @@ class _Measuring(_Pass):
             return _call_once(timing)[0]
         memory = HostMemory()
         self._measure(workload := TimedCall(self.case, timing.make(), memory, {}))
-        seconds = workload.seconds or _NO_TIME
+        seconds = workload.seconds or _FALLBACK_SECONDS
         del workload
         pin(self._cores)
         if devices.gpu_in_use():
@@ -244,7 +245,7 @@ def _call_once(timing: Timing) -> tuple[float, Exception | None]:
         call()
     except Exception as error:
         traceback.print_exc()
-        return _NO_TIME, error
+        return _FALLBACK_SECONDS, error
     return time.perf_counter() - started, None
 
 

@@ -1,4 +1,4 @@
-"""A lasting name for each of a script's timings: one that survives edits that move its line."""
+"""Names each of a script's timings, in a way that survives edits that move its line."""
 
 import ast
 import functools
@@ -40,13 +40,13 @@ class Names:
             if (key := canonical_json([name, params, timing.work, lines])) in self._taken:
                 return None
             self._taken.add(key)
-        return self.distinct((name, params))
+        return self._distinct((name, params))
 
     def of_point(self, name: str, values: Mapping[str, Any]) -> Name:
         named = {key: plain(value) for key, value in values.items()}
-        return self.distinct((name, {k: v for k, v in named.items() if v is not NOT_PLAIN}))
+        return self._distinct((name, {k: v for k, v in named.items() if v is not NOT_PLAIN}))
 
-    def distinct(self, name: Name) -> Name:
+    def _distinct(self, name: Name) -> Name:
         """Number the second and later uses of a name."""
         self._uses[key := canonical_json(name)] += 1
         return name if self._uses[key] == 1 else (name[0], name[1] | {"nth": self._uses[key]})
@@ -105,7 +105,7 @@ def _text(subject: object) -> str:
 
 
 def _body(code: Any) -> str:
-    """Return the body of a lambda: of those on its line, the one whose span its code has."""
+    """Return the text of a lambda's body. Several on one line are told apart by their columns."""
     spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if d]
     bodies = [
         node.body

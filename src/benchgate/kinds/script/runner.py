@@ -23,7 +23,7 @@ from benchgate.records.result import Side
 T = TypeVar("T")
 
 _MOST_WAITING = 12
-"""Processes. A plain run needs one for its pilots, and one for each round."""
+"""The most processes kept waiting. A plain run needs one for its pilots, and one a round."""
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Group:
     children: list[Child]
     ending: contextlib.ExitStack
     position: tuple[int, ...]
-    """Each side's, which differ where a provider is ranked against its baseline."""
+    """Each side's timing, by index. They differ when a provider is ranked against its baseline."""
 
 
 class _Waiting:
@@ -43,7 +43,7 @@ class _Waiting:
         self._most = _MOST_WAITING
 
     def take(self, key: object, position: tuple[int, ...]) -> _Group | None:
-        """Return the group that is nearest to a timing and still before it."""
+        """Remove and return the group that waits closest before ``position``, if there is one."""
         fit = (
             g for g in self._groups if g.key == key and all(map(operator.lt, g.position, position))
         )
@@ -87,7 +87,9 @@ class _ScriptTrial(PythonTrial):
     waiting: _Waiting
 
     def run_step(self, step: Callable[[], T]) -> T | None:
-        def with_room() -> T:
+        """Run a step. If it runs out of memory, end the waiting processes and try once more."""
+
+        def retried_if_out_of_memory() -> T:
             try:
                 return step()
             except CaseError as error:
@@ -95,7 +97,7 @@ class _ScriptTrial(PythonTrial):
                     raise
             return step()
 
-        return super().run_step(with_room)
+        return super().run_step(retried_if_out_of_memory)
 
     @contextlib.contextmanager
     def _start(

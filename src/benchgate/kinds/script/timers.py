@@ -27,7 +27,7 @@ _TUNERS = ("/triton/runtime/autotuner.py", "/triton_heuristics.py", "/_dynamo/co
 _PROVIDER = re.compile("provider|impl|backend|kernel|method|library", re.IGNORECASE)
 _REFERENCE = re.compile("torch|cublas|eager|baseline|ref|huggingface", re.IGNORECASE)
 _UNMEASURED = 1.0
-"""What a ``perf_report`` is told of a point that was not run."""
+"""The value that a ``perf_report`` is given for a point that was not run."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Listener(Protocol):
 
 
 _numbers: weakref.WeakKeyDictionary[object, int] = weakref.WeakKeyDictionary()
-"""A number for each object among timers' globals. Its id could pass to a later object."""
+"""A number for each object among timers' globals. ``id()`` would not do, as ids are reused."""
 _next_number = itertools.count()
 listener: Listener | None = None
 """None while timers are to do their real work."""
@@ -94,7 +94,10 @@ class _AfterImport(importlib.abc.MetaPathFinder):
 
 
 def _replace(owner: Any, name: str, ours: Callable[[Listener, dict[str, Any], Any], Any]) -> None:
-    """Have a function give ``ours`` the listener, its arguments by name, and the original."""
+    """Replace a function with a call of ``ours(listener, arguments by name, original)``.
+
+    The original still runs when there is no listener, and when an autotuner is the caller.
+    """
     original = getattr(owner, name)
     signature = inspect.signature(original)
 
@@ -153,7 +156,11 @@ def _perf_report(listener: Listener, given: dict[str, Any], original: Any) -> An
 
 
 def _baseline(bench: Any) -> tuple[Any, ...]:
-    """Return the argument that names providers, with torch's or else the first; or nothing."""
+    """Return the baseline to rank a report's providers against, or () if it has no providers.
+
+    That is the argument's name, and the first value that looks like a reference such as "torch", or
+    else the first value.
+    """
     lines = [line for line in bench.line_vals if isinstance(line, str)]
     if not (lines[1:] and _PROVIDER.search(bench.line_arg)):
         return ()
@@ -200,7 +207,7 @@ def _statement(setup: str, statement: str, names: dict[str, Any]) -> Callable[[]
 
 
 def _outline(value: object) -> object:
-    """Return what tells one of a timer's globals from another that would cost something else."""
+    """Return the traits of a timer's global that affect the cost, such as a tensor's shape."""
     if isinstance(value, torch.Tensor):
         return value.shape, value.dtype, value.device, value.is_contiguous(), value.requires_grad
     if isinstance(value, int | float | str | ModuleType):

@@ -13,7 +13,7 @@ from benchgate.errors import InputError, unknown
 from benchgate.harness.workload import Workload
 from benchgate.kinds.trace import BUILT_IN, Options
 from benchgate.kinds.trace.inputs import digest_of, find_input, open_trace
-from benchgate.kinds.trace.loading import by_side, declared_backends, import_backend
+from benchgate.kinds.trace.loading import declared_backends, import_backend, relative_to_checkout
 from benchgate.kinds.trace.session import Session, has_task
 from benchgate.kinds.trace.tasks import GEMM_NAMES, GEMM_SEARCH, LOAD, TASKS
 from benchgate.kinds.trace.workloads import TimedLoad, TimedTask
@@ -92,7 +92,7 @@ def _backends(listed: Sequence[str], folder: Path) -> list[_Backend]:
         if item in BUILT_IN:
             found = [_Backend(item, item)]
         elif path.is_file():
-            file = str(by_side(path))
+            file = str(relative_to_checkout(path))
             found = [_Backend(name, item, file, each) for name, each in declared_backends(path)]
         else:
             raise InputError(f'there is no backend "{item}" in {folder}')

@@ -19,7 +19,7 @@ def choose(reported: Mapping[Any, Any]) -> tuple[list[str], list[str]]:
     for name, value in reported.items():
         if not isinstance(name, str) or name in ("", *METRICS, FIRST_CALL.name):
             warnings.append(f"the extra metric {name!r} is left out; give it another name")
-        elif not _has_ratios(value):
+        elif not _is_comparable(value):
             warnings.append(f"{_fault(name, value)}, so it is left out")
         else:
             usable.append(name)
@@ -30,7 +30,7 @@ def read(reported: Mapping[str, Any], names: Sequence[str]) -> list[Reading]:
     readings = []
     for name in names:
         value: Any = reported.get(name)
-        if not _has_ratios(value):
+        if not _is_comparable(value):
             raise InputError(_fault(name, value))
         metric = Metric(name, "", "higher" if name.endswith("_per_second") else "lower")
         number = int(value) if isinstance(value, numbers.Integral) else float(value)
@@ -38,7 +38,7 @@ def read(reported: Mapping[str, Any], names: Sequence[str]) -> list[Reading]:
     return readings
 
 
-def _has_ratios(value: Any) -> bool:
+def _is_comparable(value: Any) -> bool:
     """Return whether a value is a finite number from 0 up. Negative ones cannot be compared."""
     return isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
 

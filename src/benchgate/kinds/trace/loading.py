@@ -40,7 +40,7 @@ def declared_backends(path: Path) -> list[tuple[str, str]]:
     return [(names[name] or (path.stem if len(backends) == 1 else name), name) for name in backends]
 
 
-def by_side(path: Path) -> Path:
+def relative_to_checkout(path: Path) -> Path:
     """Return a project file's path relative to the checkout, so that each side runs its own copy.
 
     A backend is the code under test. With head's copy on both sides, a change that slows it down
@@ -67,7 +67,7 @@ def import_backend(file: Path, class_name: str) -> type[analysis.TraceAnalysis]:
     aliases.provide_package(package, path.parent)
     aliases.provide(f"{package}.common", vars(analysis))
     sys.path.append(str(path.parent))
-    sys.meta_path.insert(0, _PastNamesakes(path))
+    sys.meta_path.insert(0, _ShadowedLibraryFinder(path))
 
     module = types.ModuleType(f"{package}.{path.stem}")
     module.__file__, module.__package__ = str(path), package
@@ -81,7 +81,7 @@ def import_backend(file: Path, class_name: str) -> type[analysis.TraceAnalysis]:
     return backend
 
 
-class _PastNamesakes:
+class _ShadowedLibraryFinder:
     """Finds a library past a file or folder of the same name, which would otherwise hide it.
 
     A backend's file is often named after its library, and so is Kineto's folder ``perfetto``.

@@ -24,6 +24,7 @@ def own_path(code: Code, path: str) -> str:
 
 
 def own_command(code: Code, argv: Sequence[str]) -> list[str]:
+    """Return the command with its paths, also those after an ``=``, moved into this side."""
     arguments = (word.rpartition("=") for word in argv[1:])
     return [own_path(code, argv[0]), *(a + b + _if_there(code, c) for a, b, c in arguments)]
 
@@ -44,7 +45,10 @@ def find_program(word: str, folder: str, variables: Mapping[str, str]) -> str | 
 def foreign_program(
     code: Code, argv: Sequence[str], folder: str, variables: Mapping[str, str]
 ) -> str | None:
-    """Find another copy's program behind a link or PATH, after a wrapper, or in ``sh -c``."""
+    """Return a program of another checkout that the command would run, or None.
+
+    It may be behind a link or PATH, after a wrapper, or inside ``sh -c``.
+    """
     paths = [path for word in argv[1:] for path in (word, *_IN_SCRIPT.findall(word)) if "/" in path]
     programs = (find_program(word, folder, variables) for word in (argv[0], *paths))
     return next((each for each in programs if each and own_path(code, each) != each), None)

@@ -38,7 +38,10 @@ class CommandRunner(Runner):
         """Each side's environment, without rrperf's preset and with it."""
 
     def list_cases(self, side: Side, suite: Suite, entry: Entry, most: int) -> list[Case] | int:
-        """Head's problems get a command for every side; base's own get only base's."""
+        """Return an entry's cases, or only their number if its grid is larger than ``most``.
+
+        Head's problems get a command for every side, and base's own get only base's.
+        """
         return entry.grid_size if entry.grid_size > most else self._problems(side, suite, entry)
 
     def match_to_head(self, base_cases: list[Case]) -> list[Case]:
@@ -63,13 +66,15 @@ class CommandRunner(Runner):
         replaced |= {case.spec["commands"]["base"]["identity"] for case in kept}
         replaced |= {case.spec.get("invariant") for case in kept} - {None}
         # A problem with no rule to backcast it fails, and must not be listed as removed as well.
-        stuck = {case.name for case in todays if case.spec["commands"]["base"].get("wrong_code")}
+        failed_backcasts = {
+            case.name for case in todays if case.spec["commands"]["base"].get("wrong_code")
+        }
         return kept + [
             case
             for case in base_cases
             if case.kind != "command"
             or (
-                case.name not in stuck
+                case.name not in failed_backcasts
                 and replaced.isdisjoint((case.id, case.source, case.spec.get("invariant")))
             )
         ]

@@ -65,7 +65,7 @@ class CommandTrial(TimedTrial):
                 self._try("base", self._first_run)
 
     def run_round(self, schedule: Schedule, server: int = 0) -> None:
-        """Alone, a round is one run. Two sides take ABBA turns, or one run each if slow."""
+        """Take a round: one run for a lone side, else ABBA turns, or one run each if slow."""
         order = sides = self.sides[:: -1 if self.rounds % 2 else 1]
         if len(sides) > 1:
             turn_seconds = 2 * sum(self.plans[side].seconds for side in sides)
@@ -109,7 +109,7 @@ class CommandTrial(TimedTrial):
         return f"base ran its own command, as with head's {error.reason}"
 
     def uses_gpu(self) -> bool:
-        return True  # There is no telling, so any GPU that the machine has is locked.
+        return True  # We cannot know what a client uses, so lock any GPU that the machine has.
 
     def _try(self, side: Side, step: Callable[..., T], *arguments: Any) -> T | None:
         """Return what a step gives for a side, or record its error and return None."""
