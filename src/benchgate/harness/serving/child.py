@@ -12,7 +12,7 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,41 +20,27 @@ import torch
 
 from benchgate.authoring import Skipped, declared_cases
 from benchgate.authoring.recording import recorded
-from benchgate.harness import answers, benchmark_file, counting, imports, programs, seeds, tracing
+from benchgate.harness import benchmark_file, counting, imports, programs, seeds, tracing
 from benchgate.harness.counting.calls import UncountableError
-from benchgate.harness.profiling import charging, dynamo
-from benchgate.harness.profiling.counts import count_calls
+from benchgate.harness.profiling import dynamo
 from benchgate.harness.serving import failures, temporary
 from benchgate.harness.serving.channel import Channel
+from benchgate.harness.serving.inspection import Inspection
 from benchgate.harness.side_code import Code
 from benchgate.harness.timing import turns
 from benchgate.harness.timing.cpu_clock import pin
-from benchgate.harness.timing.heap import count_fresh_pages, keep_freed_memory, shuffle_heap
-from benchgate.harness.timing.held import held_values, summarize_inputs
-from benchgate.harness.timing.outputs import summarize
+from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Cases, Plan, Reading, Workload, details
 from benchgate.plugins import import_kind
 from benchgate.records.case import Case
 from benchgate.records.metric import ONCE, START_UP
-from benchgate.records.profile import Profile
 from benchgate.records.reasons import Reason, code_of
 
 Json = dict[str, Any]
 
 _PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
-_AUTOMATIC_VARIABLES = (
-    "TORCHINDUCTOR_",
-    "TRITON_CACHE",
-    "PYTEST_",
-    "RANK",
-    "LOCAL_RANK",
-    "WORLD_SIZE",
-    "GLOO_SOCKET",
-    "NCCL_SOCKET",
-)
-"""Torch sets these by itself when it compiles, pytest for each test, and benchgate for ranks."""
 _ISOLATED = "it starts Python with {}, which keeps that from importing this side's code; drop it"
 
 inherited_threads: int | None = None
@@ -76,19 +62,20 @@ def _until_supervisor_goes() -> Iterator[None]:
         os._exit(0)
 
 
-def _ending() -> Json:
-    """Return and forget what a case has recorded, and the details that its kind has added."""
-    ending = {"recorded": [*recorded.values()], "details": dict(details)}
+def _tear_down_answer() -> Json:
+    """Return what a case has recorded and its kind's details, and clear both for the next case."""
+    answer = {"recorded": [*recorded.values()], "details": dict(details)}
     recorded.clear()
     details.clear()
-    return ending | {"recompile_limit": dynamo.hit_recompile_limit()}
+    return answer | {"recompile_limit": dynamo.hit_recompile_limit()}
 
 
 class _Child:
     """Each public method but ``serve`` is a request that the supervisor can make.
 
     A timing process gets ``set_up``; then ``pilot``, or ``warm`` and its samples; and last
-    ``tear_down``, which has no method as it only ends a loop. Any other process gets one request.
+    ``tear_down``, which has no method as it only ends a loop. In between, it also answers the
+    requests of ``Inspection``. Any other process gets one request.
     """
 
     _workload: Workload
@@ -107,7 +94,7 @@ class _Child:
                 self._channel.send(first_answer)
             while (request := self._channel.receive())["op"] != "tear_down":
                 try:
-                    answer = {"value": getattr(self, request.pop("op"))(**request)}
+                    answer = {"value": self._method(request.pop("op"))(**request)}
                 except BaseException as error:
                     answer = self._failure(error)
                 self._channel.send(answer)
@@ -144,7 +131,7 @@ class _Child:
                 module.run(entered, self._measure)
         if not hasattr(self, "_workload"):
             raise RuntimeError("the kind handed over nothing to measure")
-        return _ending()
+        return _tear_down_answer()
 
     def pilot(self, cores: list[int]) -> Json:
         """Return the plan, the modules that this process had to import, and the project's files.
@@ -165,48 +152,6 @@ class _Child:
             "files": imports.check_origins(self._code),
         }
 
-    def constants(self) -> dict[str, str]:
-        return tracing.constants(self._code.root)
-
-    def trace(self) -> Json | None:
-        """Make one more call and describe it. Return None if the workload is no plain call."""
-        if not isinstance(self._workload, TimedCall) or sys.platform != "linux":
-            return None
-        changed = {*os.environ.items()} - self._variables - {*self._code.variables.items()}
-        sets_variables = any(not name.startswith(_AUTOMATIC_VARIABLES) for name, _ in changed)
-        try:
-            return tracing.trace_call(self._workload.call, self._code) | {
-                "sets_variables": sets_variables
-            }
-        except Exception:  # Such as a call that starts a profiler of its own.
-            return None
-
-    def first_values(self) -> Json:
-        """Return the ``inputs`` and ``output`` that a pilot's plan would have."""
-        if not isinstance(self._workload, TimedCall):
-            return {}
-        inputs = summarize_inputs(held_values(self._workload.call))
-        return {"inputs": inputs, "output": summarize(self._workload.call())}
-
-    def input_keys(self) -> list[str]:
-        return answers.input_keys(self._timed_call())
-
-    def save_answers(self, folder: str, shared: list[str]) -> None:
-        answers.save(self._timed_call(), shared, Path(folder))
-
-    def check_answers(self, folder: str, shared: list[str], tolerances: Json) -> Json:
-        return answers.check(self._timed_call(), shared, Path(folder), tolerances)
-
-    def lines_run(self, seconds: float) -> dict[str, list[int]]:
-        """Make some calls of this length, and return the lines of changed files that they ran."""
-        return tracing.trace_lines(self._timed_call(), self._code, seconds)
-
-    def fresh_pages(self) -> int | None:
-        with contextlib.suppress(Exception):  # The pilot may have used an iterator up.
-            if isinstance(self._workload, TimedCall):
-                return count_fresh_pages(self._workload.call)
-        return None
-
     def trace_files(self, kind: Json, code: Json, case: Json, cores: list[int]) -> Json | None:
         """Set a case up and pilot it, and return the files that this used, if they can be known."""
         plans = []
@@ -216,7 +161,7 @@ class _Child:
         return None if plans[0].once else tracing.noted_files(plans[0].gpu)
 
     def warm(self, plan: Json) -> list[Reading]:
-        """Warm a plain call up, and return what its start took."""
+        """Warm the workload up. For a plain call, return its import, set-up and first-call times."""
         # Check the imports again if the fork server has since preloaded a copy of the project. A
         # side server has checked its own.
         if not inherited_threads and not self._inherited.isdisjoint(self._code.packages):
@@ -242,26 +187,14 @@ class _Child:
             connection.settimeout(None)  # The benchmark may have set a default.
             baton = turns.Baton(connection, peer_to_stop)
             sample = functools.partial(self._workload.sample, loops)
-            take = turns.share_core if at_once else turns.take_turns
             try:
-                return [*take(sample, count, baton, first), self._workload.finish()]
+                if at_once:
+                    taken = turns.share_core(sample, count, baton)
+                else:
+                    taken = turns.take_turns(sample, count, baton, first)
+                return [*taken, self._workload.finish()]
             except turns.PeerGoneError:
                 return []  # The peer's own answer, or its death, says what went wrong.
-
-    def count_calls(self, calls: int, seed: int) -> list[dict[str, int]] | None:
-        """Return the exact counts of so many more calls, or None if the workload has no call."""
-        if not (call := self._settled_call(seed)):
-            return None
-        return count_calls(call, calls)
-
-    def profile(self, loops: int, gpu: bool, once: bool, counts: bool) -> Profile | None:
-        """Profile the time of so many more calls, or else the ``counts`` of one."""
-        if not (call := self._settled_call(0)):
-            return None
-        project = [f"{self._code.root}/", *self._code.shared, self._case.path or self._code.root]
-        if counts:
-            return charging.profile_counts(call, project)
-        return charging.profile_time(call, loops, project, gpu, once)
 
     def find_launch(self, folder: str) -> Any:
         temporary.leave()  # The launch copies our variables, and must not name our own TMPDIR.
@@ -276,17 +209,11 @@ class _Child:
         files = imports.check_origins(self._code)
         return {"source": counter.source, "counts": counts, "files": files}
 
-    def _timed_call(self) -> Callable[[], object]:
-        assert isinstance(self._workload, TimedCall)
-        return self._workload.call
-
-    def _settled_call(self, seed: int) -> Callable[[], object] | None:
-        """Return the workload's call, in a state that does not depend on how long it was timed."""
-        call: Callable[[], object] | None = getattr(self._workload, "call", None)
-        if isinstance(self._workload, TimedCall):
-            dynamo.settle(self._workload.call)
-        seeds.seed_everything(seed)
-        return call
+    def _method(self, op: str) -> Any:
+        """Return the method that answers a request."""
+        if hasattr(Inspection, op):
+            return getattr(Inspection(self._workload, self._code, self._case, self._variables), op)
+        return getattr(self, op)
 
     def _start(self, layout: int | None, own_heap: bool, seed: int, tuning: str | None) -> None:
         """Begin a case. ``layout`` seeds a shuffle, and ``own_heap`` keeps glibc's settings.
@@ -316,7 +243,7 @@ class _Child:
         """Reply to ``tear_down``, take the next case's log, and return that case."""
         del self._workload
         with _until_supervisor_goes():
-            self._channel.send({"value": _ending()})
+            self._channel.send({"value": _tear_down_answer()})
             self._channel.receive()
             for ours in (1, 2, self._log):
                 os.dup2(self._channel.descriptors[0], ours)

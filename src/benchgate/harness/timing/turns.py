@@ -76,7 +76,7 @@ def take_turns(
 
 
 def share_core(
-    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton, first: bool
+    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton
 ) -> list[Sequence[Reading]]:
     """Take ``count`` samples, each begun at the same moment as the other side's."""
     taken = []
