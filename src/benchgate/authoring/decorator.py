@@ -138,7 +138,7 @@ def benchmark(
     if cache not in ("cold", "warm"):
         raise ValueError(f'cache must be "cold" or "warm", not {cache!r}')
     _check_tolerance(tolerance)
-    later = _baseline(baseline, grid), tolerance, ranks or 0, cache
+    ranked_against = _baseline(baseline, grid)
     for count in grid.get("threads", [threads]):
         if type(count) is not int or not 1 <= count <= MAX_THREADS:
             raise ValueError(
@@ -167,8 +167,20 @@ def benchmark(
             raise ValueError(f"with {set_up.__name__}, the file has {_TOO_MANY}")
         definitions.append(
             Definition(
-                *(set_up, grid, threads, timeout, threshold, warmup, labels, amounts, measured),
-                *(so_far, *later),
+                function=set_up,
+                grid=grid,
+                threads=threads,
+                timeout=timeout,
+                threshold=threshold,
+                warmup=warmup,
+                requires=labels,
+                amounts=amounts,
+                metrics=measured,
+                cases_so_far=so_far,
+                baseline=ranked_against,
+                tolerance=tolerance,
+                ranks=ranks or 0,
+                cache=cache,
             )
         )
         return set_up

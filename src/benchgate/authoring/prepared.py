@@ -9,13 +9,18 @@ _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_O
 
 
 class Timed:
-    """Calling it makes both steps. A clock calls ``prepare``, and times what that returns."""
+    """A call with an untimed step. A clock calls ``prepare``, and times what that returns."""
 
     def __init__(self, prepare: Callable[[], Callable[[], object]]) -> None:
         self.prepare = prepare
 
     def __call__(self) -> object:
         return self.prepare()()
+
+
+def ready_to_time(call: Callable[[], object]) -> Callable[[], object]:
+    """Run a call's untimed step, if it has one, and return the part to time."""
+    return call.prepare() if isinstance(call, Timed) else call
 
 
 def timed(
@@ -39,7 +44,7 @@ def timed(
 
 
 def _takes_argument(call: Callable[..., Any], before: Callable[[], object]) -> bool:
-    """Return whether it requires an argument, or takes any number and ``before`` returns one."""
+    """Return whether ``call`` requires an argument, or takes ``*args`` and ``before`` gives one."""
     try:
         parameters = inspect.signature(call).parameters.values()
     except (TypeError, ValueError):

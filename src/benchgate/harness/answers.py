@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness.closeness import close, tolerance
 from benchgate.harness.seeds import seed_everything
 from benchgate.harness.timing.held import held_values
@@ -87,7 +87,7 @@ def _answers(call: Call, shared: Sequence[str]) -> Iterator[_Answer]:
 def _answer(call: Call) -> _Answer:
     """Make a call. If it returns no tensor or number, its answer is what it wrote."""
     seed_everything()
-    ready = call.prepare() if isinstance(call, Timed) else call
+    ready = ready_to_time(call)
     held = _reachable(ready)  # Kept, so that no new tensor gets the id of one of these.
     before = {id(tensor): _plain(tensor).clone() for tensor in held}
     if returned := dict(_named(ready(), "")):

@@ -92,15 +92,18 @@ class Trial(abc.ABC):
 
     def all_warnings(self) -> list[str]:
         """Return ``warnings``, and the one about falling back if that let base be measured."""
-        fell_back = self._fallback and "base" not in self.errors
-        return [*self.warnings, self._fallback] if fell_back else self.warnings
+        return [*self.warnings, self._fallback] if self._fell_back() else self.warnings
 
     def edit_warnings(self) -> list[str]:
         """Return a warning if head edited the benchmark, and base ran the edited one."""
         edited = self.base_case and self.base_case.source != self.case.source
-        if edited and not (self._fallback and "base" not in self.errors):
+        if edited and not self._fell_back():
             return ["the benchmark itself was edited, and both sides ran head's version"]
         return []
+
+    def _fell_back(self) -> bool:
+        """Return whether base runs its own version of the case, and has not failed in it."""
+        return bool(self._fallback) and "base" not in self.errors
 
     def _fallback_warning(self, own: Case, error: CaseError) -> str | None:
         """Return what to warn of if base runs ``own``, or None if that would be no comparison."""

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 
-from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness.profiling import dynamo
 from benchgate.harness.profiling.recording import Interval, Recording, record_calls
 from benchgate.harness.profiling.stacks import Tracer, nanoseconds_an_event
@@ -174,7 +174,7 @@ def _runs(tracer: Tracer) -> Values:
 
 
 def _seconds(call: Callable[[], object]) -> float:
-    ready = call.prepare() if isinstance(call, Timed) else call
+    ready = ready_to_time(call)
     started = time.perf_counter()
     ready()
     return time.perf_counter() - started

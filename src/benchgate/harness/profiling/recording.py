@@ -14,7 +14,7 @@ import torch
 from torch._C._profiler import _EventType, _RecordFunctionFast
 from torch.autograd.profiler import profile
 
-from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness import devices
 from benchgate.harness.profiling.dynamo import leave_uncompiled
 
@@ -89,7 +89,7 @@ def record_calls(
     # This is what torch.profiler wraps. That also imports the compiler, which takes seconds.
     with profile(use_kineto=True, use_device=device, profile_memory=counts) as profiler:
         for recording in recordings:
-            ready = call.prepare() if isinstance(call, Timed) else call
+            ready = ready_to_time(call)
             hook, earlier = _sync_hook(recording) if counts else None, sys.getprofile()
             with _RecordFunctionFast(_CALL):
                 sys.setprofile(hook)

@@ -72,7 +72,8 @@ class KeptMemory:
     def __init__(self) -> None:
         self._marks: list[tuple[int, int]] = []
 
-    def __len__(self) -> int:
+    @property
+    def mark_count(self) -> int:
         return len(self._marks)
 
     def mark(self, calls: int) -> None:

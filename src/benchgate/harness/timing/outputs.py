@@ -40,7 +40,7 @@ def refuse_lazy(returned: object) -> None:
 def find_unfinished(returned: object) -> str | None:
     """Return the type of an iterator, pending future or collective anywhere in a value."""
     with contextlib.suppress(Exception):
-        for leaf in itertools.islice(flatten(returned, _DEPTH), _ELEMENTS):
+        for leaf in itertools.islice(flatten(returned), _ELEMENTS):
             lazy = isinstance(leaf, (Iterator, *_LAZY)) and not isinstance(leaf, io.IOBase)
             pending = isinstance(leaf, Future | torch.Future) and not leaf.done()
             if lazy or pending or (isinstance(leaf, _COLLECTIVE) and not leaf.is_completed()):
@@ -51,7 +51,7 @@ def find_unfinished(returned: object) -> str | None:
 def summarize(value: object) -> list[Any] | None:
     """Return ``[description, tolerance, numbers]`` for each leaf, or None if there is none."""
     try:
-        known = (leaf for leaf in flatten(value, _DEPTH) if isinstance(leaf, _SUMMARIZED))
+        known = (leaf for leaf in flatten(value) if isinstance(leaf, _SUMMARIZED))
         return [*map(_summary, itertools.islice(known, _LEAVES))] or None
     except Exception:  # An unusual tensor or array has no summary, but can still be timed.
         return None
@@ -60,7 +60,7 @@ def summarize(value: object) -> list[Any] | None:
 def strides(value: object) -> list[list[int]]:
     """Return each tensor's strides, without those of dimensions that have one element."""
     with contextlib.suppress(Exception):  # A sparse or nested tensor has none.
-        tensors = (leaf for leaf in flatten(value, _DEPTH) if isinstance(leaf, torch.Tensor))
+        tensors = (leaf for leaf in flatten(value) if isinstance(leaf, torch.Tensor))
         return [
             [stride for stride, size in zip(each.stride(), each.shape, strict=True) if size > 1]
             for each in itertools.islice(tensors, _LEAVES)
@@ -72,7 +72,7 @@ def decay(value: object) -> set[str]:
     """Return what is amiss with the floats in a value: "NaN or infinite", "denormal" or "zero"."""
     found = set()
     with contextlib.suppress(Exception):
-        for tensor in itertools.islice(_floats(value, _DEPTH), _LEAVES):
+        for tensor in itertools.islice(_floats(value), _LEAVES):
             sizes = _picked(tensor).abs().double()
             tiny = (sizes > 0) & (sizes < torch.finfo(tensor.dtype).tiny)
             if not sizes.isfinite().all():
@@ -85,8 +85,8 @@ def decay(value: object) -> set[str]:
     return found
 
 
-def _floats(value: object, depth: int) -> Iterator[torch.Tensor]:
-    for leaf in flatten(value, depth):
+def _floats(value: object) -> Iterator[torch.Tensor]:
+    for leaf in flatten(value):
         if isinstance(leaf, float):
             yield torch.tensor(leaf, dtype=torch.float64, device="cpu")
         elif isinstance(leaf, torch.Tensor) and leaf.is_floating_point():

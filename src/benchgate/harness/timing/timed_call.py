@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness import devices
 from benchgate.harness.processes import has_children
 from benchgate.harness.timing.collector import thaw_on_request
@@ -107,7 +108,7 @@ class TimedCall:
 
     def warm(self, plan: Plan) -> None:
         fill_small_bins()
-        first = self.call.prepare() if isinstance(self.call, Timed) else self.call
+        first = ready_to_time(self.call)
         started = time.perf_counter()
         first()
         del first
@@ -177,7 +178,7 @@ class TimedCall:
             elapsed = time.perf_counter() - started
             if len(blocks) >= _SINGLE_CALLS:
                 loops = _next_loops(loops, seconds)
-            if len(kept) < 3 and elapsed >= (len(kept) + 1) * _PILOT_SECONDS / 3:
+            if kept.mark_count < 3 and elapsed >= (kept.mark_count + 1) * _PILOT_SECONDS / 3:
                 kept.mark(sum(block.loops for block in blocks))
             if elapsed >= next_look and len(blocks) >= 3:
                 steady, slowing = find_steady(blocks), is_slowing(blocks)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness.timing.gpu.device import TRACE_RESOLUTION, CaptureError, Device
 from benchgate.harness.timing.gpu.graph import Graph, capture_graph
 from benchgate.harness.timing.gpu.spans import time_steps
@@ -87,7 +88,7 @@ class GpuClock:
 
         It is on another stream, which the call does not wait for or which does not wait for it.
         """
-        ready = self._call.prepare() if isinstance(self._call, Timed) else self._call
+        ready = ready_to_time(self._call)
 
         def behind_a_hold() -> None:
             self._device.block(_PROFILED_LEAD)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness.timing.gpu.device import Device
 
 # An extra hold before the first step, which has no slack from earlier ones and a cold host.
@@ -31,7 +31,7 @@ def time_steps(
     if lead:
         device.block(_HEAD_START)
     for _ in range(count):
-        ready = step.prepare() if isinstance(step, Timed) else step
+        ready = ready_to_time(step)
         if lead:
             device.block(lead)
         if flush:
