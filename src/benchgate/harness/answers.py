@@ -35,7 +35,7 @@ class _Answer:
 
 
 def input_keys(call: Call) -> list[str]:
-    """Return a key for each tensor that a call holds. Equal tensors have the same."""
+    """Return a key for each tensor that a call holds. Equal tensors have equal keys."""
     return [_key(value) for value in held_values(call) if isinstance(value, torch.Tensor)]
 
 
@@ -49,7 +49,11 @@ def save(call: Call, shared: Sequence[str], folder: Path) -> None:
 def check(
     call: Call, shared: Sequence[str], folder: Path, tolerances: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Return ``how`` its answers differ, if they do; whether only ``again``; and if ``empty``."""
+    """Compare a call's answers with those that the baseline saved.
+
+    If they differ, return ``how``, and ``again`` if only the second call's did. Otherwise return
+    ``empty``, which says that there was nothing to compare.
+    """
     answers, empty = _answers(call, shared), True
     for number in range(2):
         if not (index := folder / f"{number}.json").exists():

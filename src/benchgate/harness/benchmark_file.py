@@ -105,8 +105,7 @@ def _new_module(path: Path) -> types.ModuleType:
             break
         packages.append(folder.name)
     module.__package__ = ".".join(reversed(packages))
-    # Put its folder last, as a file of benchmarks is often named after the package that it
-    # measures.
+    # Put its folder last, as a benchmark file is often named after the package that it measures.
     sys.path.append(str(path.parent))
     sys.argv = [str(path)]
     sys.modules[module.__name__] = module

@@ -43,7 +43,10 @@ def gpu_in_use() -> bool:
 
 
 def gpus_in_use() -> list[int]:
-    """That CUDA has started is not enough: Dynamo starts it wherever there is a card."""
+    """Return the indices of the GPUs that have had tensors.
+
+    That CUDA has started is not enough: Dynamo starts it wherever there is a card.
+    """
     if not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         return []
     return [at for at in range(torch.cuda.device_count()) if torch.cuda.max_memory_reserved(at)]

@@ -18,7 +18,7 @@ _NEVER_COPIES = {*sys.stdlib_module_names, "__main__"}
 
 
 class ChangedCode:
-    """Only what head changed counts: an installed copy of anything else is as good as its own."""
+    """Recognises outside copies of the files that head changed. A copy of any other is harmless."""
 
     def __init__(self, code: Code) -> None:
         self._code = code
@@ -66,7 +66,7 @@ class ChangedCode:
 
     @functools.cached_property
     def _pip_built(self) -> dict[str, Path]:
-        """Each file that pip installed from a folder of the repository (PEP 610), and which."""
+        """Map each file that pip installed from the repository (PEP 610) to its source folder."""
         found = {}
         for package in importlib.metadata.distributions():
             url = json.loads(package.read_text("direct_url.json") or "{}").get("url", "")

@@ -29,7 +29,7 @@ def refuse_huge_pages() -> None:
 
 
 def die_first_without_memory() -> None:
-    """Have the kernel, when out of memory, kill this process or its own before benchgate."""
+    """Have the kernel, when out of memory, kill this process or its children before benchgate."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 

@@ -9,7 +9,7 @@ from typing import Any
 from benchgate.harness.side_code import Code, own_copy, with_import_paths
 
 isolated: set[str] = set()
-"""The options that an interpreter was started with, and that make it ignore PYTHONPATH."""
+"""Which of -I and -E the case has started Python with. Either makes it ignore PYTHONPATH."""
 
 
 def redirect(code: Code) -> None:

@@ -13,8 +13,7 @@ def seed_everything(offset: int = 0) -> None:
     value = seed + offset
     random.seed(value)
     torch.default_generator.manual_seed(value)
-    # Seed the generators one by one: torch.manual_seed takes 10 ms in a fork, formatting
-    # tracebacks.
+    # Seed each generator: in a fork, torch.manual_seed spends 10 ms formatting tracebacks.
     if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
         torch.cuda.manual_seed_all(value)
     if numpy := sys.modules.get("numpy"):

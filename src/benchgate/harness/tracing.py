@@ -54,7 +54,7 @@ def trace_call(call: Callable[[], object], side: Code) -> dict[str, Any]:
         if isinstance(code := entry.code, str):
             readings += entry.callcount * code.startswith(_WALL_CLOCKS)
             sleeps |= code == "<built-in method time.sleep>"
-        elif is_the_cases(code.co_filename):
+        elif is_case_code(code.co_filename):
             names.add((Path(code.co_filename).name, code.co_firstlineno, code.co_qualname))
             files.add(code.co_filename)
     return {
@@ -90,7 +90,7 @@ def trace_lines(call: Callable[[], object], side: Code, seconds: float) -> dict[
 def constants(root: str) -> dict[str, str]:
     """Return a digest of the numbers and strings of each module that was imported from ``root``.
 
-    Under "torch" is one of the settings that choose its kernels.
+    The key "torch" has a digest of the global settings that choose torch's kernels.
     """
     found = {"torch": digest(_torch_settings())}
     for name, module in list(sys.modules.items()):
@@ -166,7 +166,7 @@ def _torch_settings() -> str:
     return repr(settings)
 
 
-def is_the_cases(file: str) -> bool:
+def is_case_code(file: str) -> bool:
     """Return whether code is from a real file that is neither Python's own nor benchgate's."""
     standard = file.startswith(_STANDARD_LIBRARY) and "site-packages" not in file
     return file.startswith(os.sep) and not standard and not file.startswith(_BENCHGATE)

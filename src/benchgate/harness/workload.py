@@ -21,7 +21,7 @@ class Reading:
 
 
 class Habits(TypedDict, total=False):
-    """What a pilot saw of a call that matters only beside the other side, or beside the change."""
+    """What a pilot saw a call do. It matters only beside the other side's, or the diff."""
 
     advances: str | None
     """What it keeps that makes one call unlike the next, such as "the count Trainer.step"."""
@@ -31,7 +31,7 @@ class Habits(TypedDict, total=False):
     """Whether other threads or processes did part of its work."""
     sets_threads: bool
     strides: list[list[int]]
-    """Those of the tensors that it returned."""
+    """The strides of the tensors that it returned."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Plan:
     """Whether both sides run at once on one core, and so must be timed by ``OWN_TIME``."""
     gpu: bool = False
     gpus: Sequence[int] = ()
-    """Those that it had tensors on, as torch numbers them."""
+    """The GPUs that it had tensors on, as torch numbers them."""
     technique: str | None = None
     """How device time is taken."""
     rates: dict[str, float] = field(default_factory=dict)

@@ -29,7 +29,7 @@ _KEY = re.compile(r"[0-9a-f]{16}")
 
 
 def repository_root(path: Path) -> Path | None:
-    """The top of the working tree that holds a file or folder, or None outside one."""
+    """Return the top of the working tree that holds a file or folder, or None outside one."""
     folder = path if path.is_dir() else path.parent
     try:
         return Path(Git(folder)("rev-parse", "--show-toplevel"))
@@ -40,7 +40,7 @@ def repository_root(path: Path) -> Path | None:
 
 
 def resolve_sides(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
-    """The two commits to compare: the merge base, and head (None for the working tree)."""
+    """Return the two commits to compare: the merge base, and head (None for the working tree)."""
     git = Git(root)
     base_commit = _commit(git, base)
     head_ref = "HEAD" if head is None else head
@@ -97,7 +97,7 @@ def check_out(
     build_key: str,
     kept_seconds: float | None = None,
 ) -> Path:
-    """A built folder under ``cache`` with a commit's files, or for None the working tree's.
+    """Return a built folder under ``cache`` with a commit's files, or with the working tree's.
 
     Equal content and ``build_key`` give the same folder, and every folder's path is equally long.
     """

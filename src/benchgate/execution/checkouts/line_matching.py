@@ -18,7 +18,7 @@ _MOST_PAIRS = 40_000
 
 
 class LineMatching:
-    """Is given the frames that each side ran, with absolute paths."""
+    """Matches the frames that base ran to those that head ran. Their paths are absolute."""
 
     def __init__(
         self, roots: tuple[str, str], base: Iterable[Frame], head: Iterable[Frame]

@@ -16,6 +16,8 @@ _EVENT = struct.Struct("iIII")
 
 
 class ReadWatch:
+    """Watches both sides' copies of the changed files, from its creation until ``close``."""
+
     def __init__(self, sides: Sequence[Code]) -> None:
         self._copies = {
             name: [file for side in sides if (file := Path(side.root, name)).exists()]

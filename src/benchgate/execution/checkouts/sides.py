@@ -165,8 +165,7 @@ def _check_out_sides(
     recipe = recipe if recipe.build else replace(head_suite, env=recipe.env)
     base = base.built(recipe, pythons["base"], workspace.log("build", "base"), data)
     head = head.built(head_suite, pythons["head"], workspace.log("build", "head"), data)
-    # Read the suites again: their paths are relative to them, and a built copy is in another
-    # folder.
+    # Read the suites again, so that their paths point into the built copies.
     base_suite = base_suite and base.own_suite(given)
     head_suite = head.own_suite(given) or head_suite
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _BLOCKS = ("body", "orelse", "finalbody", "cases")
-"""Handlers of exceptions are left out, as no benchmark is expected to run them."""
+"""The fields that hold statements, except ``handlers``, which no benchmark is expected to run."""
 _NO_WORK = (ast.Raise, ast.Pass, ast.Global, ast.Nonlocal, ast.Try, ast.Break, ast.Continue)
 
 
@@ -15,7 +15,7 @@ _NO_WORK = (ast.Raise, ast.Pass, ast.Global, ast.Nonlocal, ast.Try, ast.Break, a
 class Statement:
     function: str
     lines: range
-    """Without those of the blocks inside it."""
+    """Its own lines, without those of the blocks inside it."""
     syntax: str
 
 

@@ -1,4 +1,4 @@
-"""The environment variables that user code gets: what it needs, and no credentials unasked."""
+"""The environment variables that user code gets. Secrets are withheld unless handed over."""
 
 import contextlib
 import fnmatch
@@ -45,7 +45,7 @@ _OF_THE_SHELL = (
     *("CI", "TERM*", "SHELL", "PWD", "COLUMNS", "LINES", "DISPLAY", "*COLOR*", "VIRTUAL_ENV"),
     *("PYTHON*", "PYTEST_*", "GITHUB_*", "BENCHGATE_*"),
 )
-"""Variables that libraries look at, and that choose no way of working."""
+"""Variables that libraries often read but that change no timing, so withholding them is fine."""
 _READ = re.compile(r"""(?:environ(?:\.get)?[\[(]|getenv\()\s*["'](\w+)""")
 _SECRET = re.compile(r"TOKEN(?!I)|SECRET|PASSW|CREDENTIAL|AUTH|_KEY|KEY$|^AWS_|^SCRIBE_", re.I)
 _URL_WITH_PASSWORD = re.compile(r"(://|^[^/\s:]+:)[^/\s]*@")

@@ -110,7 +110,7 @@ class Child:
         return self.receive()
 
     def renew(self) -> None:
-        """Start its timeout afresh, before a request that is benchgate's own idea."""
+        """Restart its timeout, so that extra work such as profiling is not charged to the case."""
         self._left = self._timeout
 
     def fileno(self) -> int:
@@ -147,7 +147,7 @@ class Child:
             return Reason.CLOSED_CHANNEL()
         lines = logs.last_lines(self._log, self._log_start)
         reason = _exit_reason(self.close())
-        # Native code that runs out of memory prints as much, and aborts.
+        # Native code that runs out of memory says so in the log, and then aborts.
         if said := [line for line in lines if shortage_in(line) is Reason.OUT_OF_MEMORY]:
             what = f"{reason}, saying {' '.join(said[-1].split())}"
             return Reason.OUT_OF_MEMORY.tag(shorten(Reason.OUT_OF_MEMORY(what=what)))

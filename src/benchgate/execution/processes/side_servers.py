@@ -18,7 +18,8 @@ _MOST_KEPT = 6
 Servers past the first two are kept for one file only.
 """
 _WORTHWHILE_SECONDS = 0.1
-"""Quicker imports are left to each child, whose sides then share a server and its bias."""
+"""Each child repeats imports that are quicker than this. Both sides then share one fork server,
+so its bias cancels out."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ class Imports:
 
     @property
     def owner(self) -> object:
-        """What servers are kept and closed by."""
+        """The key under which servers are kept and closed together."""
         return self.file or self.modules
 
 
 @dataclass(frozen=True)
 class _Report:
     hazard: str | None
-    """Why it must not fork. Empty if the imports failed, which a child will report."""
+    """Why the server must not fork; None if it may. Empty if its imports failed."""
     seconds: float = 0.0
     used_threads: bool = False
     """Whether the imports read or set torch's thread count, which was 1."""
@@ -76,7 +77,7 @@ class SideServers:
 
     @property
     def hazards(self) -> set[str]:
-        """What imports did that kept them from being shared by rounds."""
+        """Why slow imports could not be shared by rounds, such as "started a thread"."""
         slow = (r for r in self._reports.values() if r.seconds >= _WORTHWHILE_SECONDS)
         return {report.hazard for report in slow if report.hazard}
 
@@ -121,7 +122,7 @@ class SideServers:
         )
 
     def close_those_that_compiled(self, file: str) -> None:
-        """Have a file's servers that compiled source start again, now that it has bytecode.
+        """Close a file's servers that had to compile source, so that they restart from bytecode.
 
         The compiler leaves a heap in which calls take 1 to 4% longer, and often only head needs it.
         """

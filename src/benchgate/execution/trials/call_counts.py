@@ -22,7 +22,7 @@ _LONG_CALL_SECONDS = 0.01
 
 
 class CallCounts:
-    """They are taken at the end of processes that are there anyway: a pilot, and one round."""
+    """Each side's counts. The pilot and one round take them, so they need no extra process."""
 
     def __init__(self) -> None:
         self._counts: dict[Side, dict[int, list[dict[str, int]]]] = defaultdict(dict)
@@ -65,7 +65,7 @@ class CallCounts:
         return found
 
     def skipped(self, side: Side) -> dict[str, str]:
-        """Return why each of the other counts has no value."""
+        """Return, by name, why a count has no value: counting failed, or the calls disagreed."""
         if error := self._errors.get(side):
             return dict.fromkeys(CALL_COUNTS, error)
         calls = [call for process in self._counts[side].values() for call in process]

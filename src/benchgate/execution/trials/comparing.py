@@ -98,8 +98,8 @@ def _spend(
 
     A look is begun only if it fits in the budget, and is then finished. A case whose 95% interval
     is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
-    A budget that ``stretches`` is longer for a case that it would then decide, and longest for a
-    suspect, as missing a change costs most.
+    With ``stretches``, a case gets twice the budget if that would decide it. A case that looks
+    changed gets four times the budget, as missing a change costs most.
     """
     started = time.monotonic()
 
@@ -138,7 +138,7 @@ def _spend(
 def _narrow_accepted(
     pairs: Sequence[Pair], limits: Limits, budget: float, progress: Progress
 ) -> None:
-    """Spend the budget once more, on regressions that may be either side of what was accepted."""
+    """Spend the budget once more, on regressions whose interval includes the accepted ratio."""
     end = time.monotonic() + budget
 
     def is_due(pair: Pair) -> bool:
@@ -157,7 +157,7 @@ def _seconds_needed(pair: Pair) -> float:
 
 
 def _priority(pair: Pair) -> tuple[bool, float, int]:
-    """Order cases by their time to a decision, after those that an outlier makes look hopeless."""
+    """Put cases that may have an outlier first, and then those that are quickest to decide."""
     return not pair.may_have_outlier, _seconds_needed(pair), pair.trial.rounds
 
 
@@ -187,7 +187,7 @@ def _run_round(pair: Pair, report: Callable[[str], None]) -> None:
 
 
 def _advise(pairs: Sequence[Pair], spent: float) -> None:
-    """Tell each undecided case what budget would decide it, and the cases that come before it."""
+    """Set each undecided case's ``budget_needed``: enough for it and for those ahead of it."""
     for pair in sorted((pair for pair in pairs if pair.undecided), key=_priority):
         if seconds := pair.seconds_to_decide():
             spent += _ADVICE_MARGIN * seconds

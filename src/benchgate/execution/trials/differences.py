@@ -19,7 +19,7 @@ _FAULT_SECONDS = 1e-6
 """Roughly what the kernel takes to hand out a page and to take it back."""
 _LEAST_PAGES = 64
 _PAGES_NOISE = 0.03
-_LAID_OUT = (
+_OTHER_STRIDES = (
     "the two sides' outputs have other strides, which may move a cost to the code that reads "
     "them; time that code too"
 )
@@ -42,10 +42,11 @@ def values_differ(base: Summary, head: Summary) -> bool:
     )
 
 
-def inputs_are_chance(base: Plan, head: Plan, base_again: Rerun) -> bool:
-    """Return whether the sides' inputs differ in size, as base's own do only under another seed.
+def inputs_are_random(base: Plan, head: Plan, base_again: Rerun) -> bool:
+    """Return whether the sides' inputs differ in size because that size is random.
 
-    A number that differs under the same seed too, such as a port, is no size.
+    It is random if base's inputs keep their size under the same seed, and not under another.
+    A number that differs even under the same seed, such as a port, is not a size.
     """
 
     def differs(seed: int) -> bool:
@@ -58,7 +59,7 @@ def value_warnings(base: Plan, head: Plan, base_again: Rerun) -> list[str]:
     """Warn of outputs that differ, unless those of any two processes do, as a timestamp would."""
     if not values_differ(base.output, head.output):
         strides = [plan.habits.get("strides") for plan in (base, head)]
-        return [_LAID_OUT] if all(strides) and strides[0] != strides[1] else []
+        return [_OTHER_STRIDES] if all(strides) and strides[0] != strides[1] else []
     if values_differ(base.output, base_again(0).get("output")):
         return []
     inputs = ["the two sides' inputs differ"] * values_differ(base.inputs, head.inputs)

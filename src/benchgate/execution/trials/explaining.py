@@ -26,11 +26,14 @@ _LEAST_TURNS, _MOST_TURNS = 3, 12
 _PLAIN_TO_SEE = 2.0
 """A ratio that stands out of the noise of a few turns."""
 _SECONDS = 5.0
-"""No more turns than the least are begun after this long."""
+"""After this long, profiling stops as soon as it has ``_LEAST_TURNS``."""
 
 
 def explain(trial: ForkedTrial, grown: Sequence[Comparison], warmed: Warmed) -> Explanation | None:
-    """``warmed`` starts children that are ready to be called. None means that they have no call."""
+    """Return the lines behind the ``grown`` metrics, or None if the case has no call to profile.
+
+    ``warmed`` starts children that are ready to be called.
+    """
     by_metric = {comparison.metric: comparison for comparison in grown}
     on_device, slower = by_metric.pop(DEVICE_TIME, None), by_metric.pop(TIME, None)
     ratio = min((each.ratio or 1 for each in (on_device, slower) if each), default=0)

@@ -45,8 +45,8 @@ class ForkedTrial(TimedTrial):
     def run_step(self, step: Callable[[], T]) -> T | None:
         """Run a step, and record its error if it has one.
 
-        It is repeated after a side's first timeout. One that failed in a side server's child is
-        repeated in an ordinary one, since the case may not bear a fork after its imports.
+        The step is repeated after a side's first timeout. If it failed in a side server's child, it
+        is repeated in an ordinary child, since a fork after its imports may be what broke the case.
         """
         forked: CaseError | None = None
         while True:
@@ -112,11 +112,11 @@ class ForkedTrial(TimedTrial):
         gather(children)
 
     def tear_down(self, children: Sequence[Child]) -> list[dict[str, Any]]:
-        endings = ask_all(children, "tear_down")
-        for child, ending in zip(children, endings, strict=True):
-            if ending["recompile_limit"]:
+        reports = ask_all(children, "tear_down")
+        for child, report in zip(children, reports, strict=True):
+            if report["recompile_limit"]:
                 self.counts.at_recompile_limit.add(child.side)
-        return endings
+        return reports
 
     def replan(self, **changes: Any) -> None:
         for side in self.sides:
@@ -148,7 +148,8 @@ class ForkedTrial(TimedTrial):
     def _tuning_folder(self, side: Side) -> str | None:
         """Return a cache for Inductor that only this fork server's rounds of a GPU case share.
 
-        With one for all, a lucky choice of its autotuner would pass for a change, and be confirmed.
+        With a single cache, one lucky choice by the autotuner would recur in every round, and so
+        pass for a change.
         """
         if not (self.supervisor.compares and self.uses_gpu()):
             return None

@@ -31,6 +31,8 @@ _RESOLUTION = {PEAK_MEMORY: (2 << 20, "2 MiB"), **dict.fromkeys(START_UP, (0.05,
 
 
 class Pair:
+    """A trial's two sides: it runs their rounds, and holds the latest decision on each metric."""
+
     def __init__(self, trial: TimedTrial) -> None:
         self.trial = trial
         self.threshold = trial.case.threshold or trial.supervisor.suite.threshold
@@ -84,7 +86,7 @@ class Pair:
 
     @property
     def seconds_spent(self) -> float:
-        """The time of its rounds, without what only the first from each fork server had to do."""
+        """Its rounds times their median time, which leaves out each fork server's first costs."""
         return self.trial.rounds * statistics.median_low(self._round_seconds or [0.0])
 
     def straddles(self, limits: Mapping[str, float]) -> bool:
@@ -115,7 +117,7 @@ class Pair:
             )
             ratio = self._expected_ratio(ratios)
             schedule = slices(
-                trial.plans["base"], ratio, costs if trial.bears_long_rounds else None
+                trial.plans["base"], ratio, costs if trial.allows_long_rounds else None
             )
         else:
             schedule = whole_rounds(trial.plans, trial.set_up_seconds)
@@ -203,7 +205,7 @@ class Pair:
         base, head = self.trial.plans["base"], self.trial.plans["head"]
         if self._is_start_up(metric) or metric.name in self.trial.thresholds:
             return verdict, reason
-        if self.trial.inputs_are_chance:
+        if self.trial.inputs_are_random:
             return "inconclusive", Reason.RANDOM_INPUTS()
         if metric == PEAK_MEMORY:
             doubts = [Reason.KEEPS_MORE()] * (head.kept_bytes > 1.5 * base.kept_bytes)
@@ -223,7 +225,10 @@ class Pair:
         return self.trial.methods["head"].get(metric) == ONCE
 
     def _next_server(self) -> int:
-        """Choose the least used server. Start one if that is quick, or bias is the obstacle."""
+        """Return the number of the least used fork server.
+
+        A new one is started only if that is quick, or if the servers' bias prevents a decision.
+        """
         trial = self.trial
         group, *others = range(group_for(trial.rounds), self._most_servers(), 2)
         if not self._wants_servers():
@@ -299,7 +304,7 @@ class Pair:
         return None
 
     def _beyond_overlap(self, metric: Metric, undecided: Decision) -> Decision:
-        """Decide a metric that earns no more rounds, if the sides are far apart."""
+        """Decide a metric that gets no extra rounds, if the sides' samples are far apart."""
         base, head = self._values(metric)
         factor = 1 + 2 * max(self._threshold(metric), _START_UP_THRESHOLD)
         least = _RESOLUTION[metric][0]

@@ -11,7 +11,7 @@ from benchgate.execution.trials.differences import (
     Summary,
     cached_changes,
     edited_fixtures,
-    inputs_are_chance,
+    inputs_are_random,
     lost_parallelism,
     shared_builds,
     value_warnings,
@@ -24,8 +24,8 @@ from benchgate.records.metric import ALLOCATED_BYTES
 from benchgate.records.result import Side
 
 _DOUBTED_WARMUP = 0.05
-"""Seconds. A quick call that seems to need a longer warm-up than this gets a second pilot,
-if that costs less than the warm-up would in ``_USUAL_ROUNDS``."""
+"""A quick call that seems to need more seconds of warm-up than this gets a second pilot,
+if that pilot costs less than warming up in each of ``_USUAL_ROUNDS`` would."""
 _USUAL_ROUNDS = 12
 _UNLIKE = 4
 """Sides whose calls differ by this factor keep their own numbers of warm-up calls."""
@@ -88,10 +88,10 @@ class Pilots:
                     if child.side == "head":
                         trial.lines = self._lines_run(child, Plan(**answer["plan"]))
                 trial.heap.count(children, [answer["plan"]["seconds"] for answer in answers])
-            endings = trial.tear_down(children)
-        for side, answer, ending in zip(sides, answers, endings, strict=True):
+            reports = trial.tear_down(children)
+        for side, answer, report in zip(sides, answers, reports, strict=True):
             plan = Plan(**answer["plan"])
-            plan.details.update(ending["details"])
+            plan.details.update(report["details"])
             if (earlier := trial.plans.get(side)) and earlier.warmup_seconds < plan.warmup_seconds:
                 plan = dataclasses.replace(
                     plan, warmup_calls=earlier.warmup_calls, warmup_seconds=earlier.warmup_seconds
@@ -103,6 +103,7 @@ class Pilots:
                 trial.imports.needed[side] = answer["modules"]
 
     def _lines_run(self, child: Child, plan: Plan) -> dict[str, list[int]] | None:
+        """Return the lines of changed files that head's calls run, or None if that is unknown."""
         trace = self._trial.imports.traces["head"]
         if not trace or trace.compiled:
             return None
@@ -138,7 +139,7 @@ class Pilots:
             trial.advances = head.habits.get("advances") or base.habits.get("advances")
         if len({trace.constants["torch"] for trace in traces}) > 1:
             trial.warnings.append("set-up leaves torch with other global settings on each side")
-        trial.inputs_are_chance = inputs_are_chance(base, head, self._base_again)
+        trial.inputs_are_random = inputs_are_random(base, head, self._base_again)
         trial.warnings += value_warnings(base, head, self._base_again)
 
     def _allocated_bytes(self, side: Side) -> float | None:

@@ -166,7 +166,7 @@ class PythonTrial(ForkedTrial):
                 self._sharing.add(_times(shared), _times(alone))
 
     def _repeat_after_first_crash(self, error: CaseError) -> None:
-        """Void the round, so that it is run again in the same way. If that works, the case fails.
+        """After a first crash, repeat the round unchanged. If that passes, the crash is reported.
 
         Only a crash that recurs may be due to a long round, a shared core or a side server.
         """
@@ -182,7 +182,7 @@ class PythonTrial(ForkedTrial):
         """
         if not (schedule.lengthened or self.plans["head"].shares_core):
             return False
-        self.bears_long_rounds = False
+        self.allows_long_rounds = False
         self.note_timeout(error)
         if self.plans["head"].shares_core:
             self._stop_sharing_core()
@@ -214,8 +214,8 @@ class PythonTrial(ForkedTrial):
             for child in children:
                 child.ask("pin", cores=self.pilot_cores(0))
             yield children
-            for child, ending in zip(children, self.tear_down(children), strict=True):
-                self._recorded[child.side] = ending["recorded"]
+            for child, report in zip(children, self.tear_down(children), strict=True):
+                self._recorded[child.side] = report["recorded"]
 
 
 def _sample_together(children: Sequence[Child], schedule: Schedule, plan: Plan) -> Answers:

@@ -23,7 +23,7 @@ from benchgate.records.result import Side
 _SIDES: tuple[Side, ...] = ("base", "head")
 _PRECISION = 0.02
 _MOST_ROUNDS = 3
-"""In multiples of the suite's. More than the suite's are run while the interval is too wide."""
+"""While the interval is too wide, rounds go on up to this many times the suite's number."""
 _SEEDS = (0, 1)
 
 
@@ -32,10 +32,10 @@ class Ranking:
         """``cases`` are all of head's, since a baseline may be filtered out or in another shard."""
         self._outer, self._cases = supervisor, {case.id: case for case in cases}
         self._supervisor: Supervisor | None = None
-        self._ending = contextlib.ExitStack()
+        self._closing = contextlib.ExitStack()
 
     def close(self) -> None:
-        self._ending.close()
+        self._closing.close()
 
     def rank(self, trial: TimedTrial) -> None:
         """Add a measured case's speed-up to its details, or fail it if its output is wrong."""
@@ -53,11 +53,11 @@ class Ranking:
         if not (baseline := self._cases.get(wanted.id)):
             trial.warnings.append("it has no speed-up, as its baseline is not among the cases")
             return
-        turns = self._open_trial(case, baseline, trial)
+        paired = self._open_trial(case, baseline, trial)
         try:
-            if isinstance(turns, ForkedTrial) and case.tolerances is not None and turns.sides[1:]:
-                trial.warnings += _check_answers(turns, f"{parameter}={value!r}")
-            details["speedup"] = self._speedup(turns)
+            if isinstance(paired, ForkedTrial) and case.tolerances is not None and paired.sides[1:]:
+                trial.warnings += _check_answers(paired, f"{parameter}={value!r}")
+            details["speedup"] = self._speedup(paired)
         except CaseError as error:
             if error.side == "head" and error.status != "skipped":
                 trial.errors["head"] = error
@@ -66,42 +66,44 @@ class Ranking:
 
     def _open_trial(self, case: Case, baseline: Case, trial: TimedTrial) -> TimedTrial:
         if not self._supervisor:
-            self._supervisor = self._ending.enter_context(_HeadTwice(self._outer))
+            self._supervisor = self._closing.enter_context(_HeadTwice(self._outer))
         environment = trial.environments["head"]
         runner = self._supervisor.runner(case.kind)
-        turns = runner.open_trial(case, dict.fromkeys(_SIDES, environment))
-        turns.cases["base"] = baseline
+        paired = runner.open_trial(case, dict.fromkeys(_SIDES, environment))
+        paired.cases["base"] = baseline
         if reason := baseline.lacks(environment.labels):
-            turns.errors["base"] = CaseError("base", "skipped", reason)
-        return turns
+            paired.errors["base"] = CaseError("base", "skipped", reason)
+        return paired
 
-    def _speedup(self, turns: TimedTrial) -> dict[str, Any]:
+    def _speedup(self, paired: TimedTrial) -> dict[str, Any]:
         # Imported only now, as they import scipy, which a plain run does not need.
         from benchgate.analysis.paired import pooled_estimate
         from benchgate.execution.trials.pair import Pair
 
-        _require_both(turns)
-        turns.pilot()
-        _require_both(turns)
-        turns.share_imports([turns])
-        pair, rounds = Pair(turns), self._outer.suite.rounds
+        _require_both(paired)
+        paired.pilot()
+        _require_both(paired)
+        paired.share_imports([paired])
+        pair, rounds = Pair(paired), self._outer.suite.rounds
         most = max(2, rounds if self._outer.compares else _MOST_ROUNDS * rounds)
         while True:
             pair.run_round()
-            _require_both(turns)
-            if turns.rounds < max(2, rounds):
+            _require_both(paired)
+            if paired.rounds < max(2, rounds):
                 continue
-            metric = min(map(turns.work_time, _SIDES), key=lambda each: each != TIME)
+            metric = min(map(paired.work_time, _SIDES), key=lambda each: each != TIME)
             # Work on the CPU has almost no device time, and would seem to beat any kernel.
-            metric = TIME if turns.has_cpu_side else metric
+            metric = TIME if paired.has_cpu_side else metric
             found = pooled_estimate(pair.ratios(metric), _PRECISION, pair.server_bias)
             low, high = found.interval()
-            if turns.rounds >= most or math.log(high / found.ratio) < _PRECISION:
+            if paired.rounds >= most or math.log(high / found.ratio) < _PRECISION:
                 speedup = {"value": 1 / found.ratio, "low": 1 / high, "high": 1 / low}
-                return speedup | {"metric": metric.name, "rounds": turns.rounds}
+                return speedup | {"metric": metric.name, "rounds": paired.rounds}
 
 
 class _HeadTwice(Supervisor):
+    """A supervisor whose two sides both run head's code."""
+
     def __init__(self, outer: Supervisor) -> None:
         super().__init__(outer.workspace, outer.suite, dict.fromkeys(_SIDES, outer.sides["head"]))
         self._code = replace(outer.code("head"), changed=[])
@@ -111,11 +113,11 @@ class _HeadTwice(Supervisor):
         return self._code
 
 
-def _check_answers(turns: ForkedTrial, baseline: str) -> list[str]:
-    """Raise if the outputs differ, with either seed. Return a warning if there are none."""
+def _check_answers(paired: ForkedTrial, baseline: str) -> list[str]:
+    """Raise if the outputs differ with either seed. Return warnings of what went unchecked."""
     for seed in _SEEDS:
         with tempfile.TemporaryDirectory() as folder:
-            found = _compare_answers(turns, seed, folder)
+            found = _compare_answers(paired, seed, folder)
         if how := found.get("how"):
             when = " once the inputs change in place, so it may be cached" * found["again"]
             when = when or " on fresh inputs" * bool(seed)
@@ -124,24 +126,24 @@ def _check_answers(turns: ForkedTrial, baseline: str) -> list[str]:
             raise CaseError("head", "failed", reason + advice * found["unlike"])
     if found["empty"]:
         return ["its output was not checked, as it returns no tensor or number, and writes none"]
-    return ["only rank 0's output was checked"] * (turns.case.ranks > 1)
+    return ["only rank 0's output was checked"] * (paired.case.ranks > 1)
 
 
-def _compare_answers(turns: ForkedTrial, seed: int, folder: str) -> Mapping[str, Any]:
-    with turns.children(_SIDES, f"check with seed {seed}") as children:
+def _compare_answers(paired: ForkedTrial, seed: int, folder: str) -> Mapping[str, Any]:
+    with paired.children(_SIDES, f"check with seed {seed}") as children:
         keys = []
         for child in children:
-            turns.set_up([child], shuffle=False, seed=seed)
+            paired.set_up([child], shuffle=False, seed=seed)
             keys.append({*child.ask("input_keys")})
         request = {"folder": folder, "shared": sorted(keys[0] & keys[1])}
         children[0].ask("save_answers", **request)
-        found = children[1].ask("check_answers", **request, tolerances=turns.case.tolerances)
-        turns.tear_down(children)
+        found = children[1].ask("check_answers", **request, tolerances=paired.case.tolerances)
+        paired.tear_down(children)
     return {**found, "unlike": all(keys) and not request["shared"]}
 
 
-def _require_both(turns: TimedTrial) -> None:
-    for error in turns.errors.values():
+def _require_both(paired: TimedTrial) -> None:
+    for error in paired.errors.values():
         raise error
 
 

@@ -31,7 +31,7 @@ _LONG_TURN_SECONDS = 1.0
 _LEAST_SET_UPS, _USUAL_SET_UPS, _MOST_SET_UPS = 0.2, 0.5, 2
 """How long sampling lasts, in multiples of the round's set-up."""
 _UNLIKE_CALLS, _SECONDS_FOR_UNLIKE_CALLS = 2000, 1.0
-"""How far each side goes in a round if its calls differ, to meet a cost that is rare or late."""
+"""If a case's calls differ, a round goes on until one of these, to meet a rare or late cost."""
 _UNEQUAL = 1.25
 """Sides whose times differ by more than this factor get different numbers of calls."""
 

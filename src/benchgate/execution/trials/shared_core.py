@@ -11,8 +11,8 @@ from benchgate.records.result import Side
 _LONG_CALL_SECONDS = 0.008
 """Sides share a core if their calls are at least this long, and so span the kernel's slices."""
 _CHECKS = 6
-"""The most times that each side is also timed alone. All must pass a limit for it to count: on a
-noisy machine, four in a row do so by chance for one case in twenty."""
+"""How often, at most, each side is also timed alone. Sharing is given up only if every check is
+past a limit: on a noisy machine, four in a row are past it by chance for one case in twenty."""
 _MOST_DISTORTION = math.log(1.25)
 """How much more or less time a call may take on a shared core than it does alone."""
 _MOST_FAVOUR = math.log(1.02)
@@ -47,7 +47,7 @@ class SharingCheck:
     def add(
         self, shared: Mapping[Side, Sequence[float]], alone: Mapping[Side, Sequence[float]]
     ) -> None:
-        """Take one check's seconds for a call."""
+        """Record one check: each side's seconds a call on the shared core, and alone."""
         self._distortions.append(
             {s: math.log(statistics.median(shared[s]) / statistics.median(alone[s])) for s in alone}
         )

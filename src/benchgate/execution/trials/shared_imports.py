@@ -42,7 +42,8 @@ class Trace:
 class SharedImports:
     def __init__(self, supervisor: Supervisor, cases: Mapping[Side, Case]) -> None:
         self._supervisor, self._cases = supervisor, cases
-        # A plain run shares only a kind's own header. Other cases' series began without sharing.
+        # A plain run shares only a kind's own header, so that other cases stay comparable with
+        # their history, which was measured without sharing.
         wanted = supervisor.compares or bool(cases["head"].header)
         self.allowed = wanted and not supervisor.suite.spawn
         self.in_use = False

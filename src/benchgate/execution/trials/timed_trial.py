@@ -51,24 +51,25 @@ class TimedTrial(Trial):
         )
         self.methods: dict[Side, dict[Metric, str]] = defaultdict(dict)
         self.thresholds: dict[str, float | None] = {}
-        """By name, those that the benchmark gave to metrics of its own."""
+        """For each metric that the benchmark records itself, the threshold that it gave, if any."""
         self.counts = CallCounts()
         self.rounds = 0
         self.interleaved = False
         """Whether the sides' processes are alive together, and take turns or share a core."""
         self.set_up_seconds = 0.0
         """What its latest processes took before they could be sampled."""
-        self.bears_long_rounds = True
+        self.allows_long_rounds = True
+        """False once a side has failed in a lengthened round, or on a shared core."""
         self.has_side_servers = False
         """Whether some round's sides came from fork servers that had imported their own code."""
         self.doubts: list[str] = []
         """Like ``Plan.doubts``, from comparing the sides."""
         self.advances: str | None = None
         """What makes one call unlike the next, if anything does. Rounds are then longer."""
-        self.inputs_are_chance = False
+        self.inputs_are_random = False
+        """Whether the sides' inputs differ in size only because they drew other random numbers."""
         self.has_cpu_side = False
         """Whether some side's pilot used no GPU."""
-        """Whether the sides' inputs differ in size only because they drew other random numbers."""
         self.inherited_set_up_imports = False
         """Whether some round's memory leaves out modules that its set-up would have imported."""
 

@@ -1,4 +1,4 @@
-"""The local folder of a run: its journal, its logs, and what waits to be published."""
+"""Creating, finding, locking and pruning the local folders of runs."""
 
 import json
 import re

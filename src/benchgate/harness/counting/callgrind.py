@@ -40,9 +40,9 @@ def command(folder: str) -> list[str]:
 def variables(folder: str) -> dict[str, str]:
     """Return the environment variables that a process under callgrind needs."""
     # Build into the cache, or into ``folder`` for a script that runs by itself and has none.
-    shelf = cache.cache_folder("callgrind") if cache.VARIABLE in os.environ else Path(folder)
+    destination = cache.cache_folder("callgrind") if cache.VARIABLE in os.environ else Path(folder)
     return {
-        _LIBRARY: str(_build_requests(shelf)),
+        _LIBRARY: str(_build_requests(destination)),
         _FOLDER: folder,
         # Turn off -march=native. The compiler runs natively, and would emit AVX-512, which valgrind
         # lacks.
@@ -106,13 +106,13 @@ def _valgrind() -> str:
     raise UncountableError(f"there are no hardware counters and no valgrind; {_INSTALL}")
 
 
-def _build_requests(shelf: Path) -> Path:
+def _build_requests(destination: Path) -> Path:
     """Compile requests.c, through which we control callgrind, and return the library's path."""
     # Also look beside valgrind for its headers, where conda and home builds keep them.
     headers = Path(_valgrind()).resolve().parent.parent / "include"
     source = Path(__file__).with_name("requests.c")
     digest = hashlib.sha256(source.read_bytes()).hexdigest()[:16]
-    library = shelf / f"{digest}-{platform.machine()}.so"
+    library = destination / f"{digest}-{platform.machine()}.so"
     if library.exists():
         library.touch()  # Mark it as used, or it would be pruned.
         return library

@@ -22,7 +22,7 @@ _CALL = "benchgate call"
 _BACKWARD = "autograd::engine::evaluate_function: "
 _NOT_OPERATORS = ("autograd::", "torch::", "profiler::")
 _WATCHED = {"cpu", "tolist", "_cuda_synchronize", "item"}
-"""On a CPU the first three leave no sign of their own in the profiler."""
+"""Methods that wait for the device. On a CPU, only ``item`` shows in the profiler."""
 _SYNCING_OPERATORS = {
     f"aten::{name}"
     for name in (
@@ -38,7 +38,7 @@ class Interval(NamedTuple):
     end: int
     name: str
     events: int = 1
-    """Those that the profiler recorded in it, each at some cost."""
+    """How many events the profiler recorded in it. Each adds to its time."""
     forward: int | None = None
     """For a node of a backward pass, a moment in its forward operator."""
 
@@ -61,7 +61,7 @@ class Recording:
     """What one call did. Times are nanoseconds since the epoch."""
 
     operators: list[Interval] = field(default_factory=list)
-    """Without those that one of ATen's own operators called."""
+    """The operators, without those that an ATen operator called."""
     backward: list[Interval] = field(default_factory=list)
     syncs: list[Interval] = field(default_factory=list)
     step_counts: int = 0
@@ -81,7 +81,10 @@ def record_calls(
     counts: bool,
     kernels: bool = False,
 ) -> list[Recording]:
-    """Make the calls through any ``run``. Allocations and syncs are found only with ``counts``."""
+    """Make so many calls under the profiler, and return what each did.
+
+    ``run``, if given, makes each call. Allocations and syncs are found only with ``counts``.
+    """
     if torch._C._autograd._profiler_enabled() or isinstance(sys.getprofile(), cProfile.Profile):
         raise RuntimeError("it has a profiler of its own running")
     recordings = [Recording() for _ in range(calls)]

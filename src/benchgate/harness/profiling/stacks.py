@@ -48,7 +48,7 @@ class Tracer:
         self.spans = array.array("q")
         """Triples of a start, an end and a node, on the clock of torch's profiler."""
         self.growth = array.array("q")
-        """Fours of a time, a node, and the bytes that Python's memory rose by and then kept."""
+        """Groups of four: a time, a node, and the bytes that Python's memory rose by and kept."""
 
     def run(self, call: Callable[[], object]) -> None:
         hook, earlier = self._hook(), sys.gettrace()

@@ -161,7 +161,7 @@ class _Child:
         return None if plans[0].once else tracing.noted_files(plans[0].gpu)
 
     def warm(self, plan: Json) -> list[Reading]:
-        """Warm the workload up. For a plain call, return its import, set-up and first-call times."""
+        """Warm the workload up. For a plain call, return the times of its start-up."""
         # Check the imports again if the fork server has since preloaded a copy of the project. A
         # side server has checked its own.
         if not inherited_threads and not self._inherited.isdisjoint(self._code.packages):

@@ -60,8 +60,7 @@ class _ForkServer:
             # The socket closes when the supervisor ends, even by SIGKILL.
             with contextlib.suppress(EOFError, ConnectionError):
                 while True:
-                    # Freeze, or a child's first full collection would walk, and so copy, all of
-                    # torch.
+                    # Freeze, or a child's first full collection would copy all of torch's objects.
                     gc.freeze()
                     request = self._channel.receive()
                     self._channel.send({"value": getattr(self, request.pop("op"))(**request)})
@@ -174,7 +173,8 @@ class _SideServer(_ForkServer):
     ) -> dict[str, Any]:
         """Run a file's header if it has not run yet, and then import more modules.
 
-        ``begin`` locates a kind, and has a ``Case.header``'s text, to run in its place.
+        ``begin`` replaces the file's header with a kind's own: it is the kind's reference, its
+        package, and the text of a ``Case.header``.
         ``preloaded`` are those that any fork server would import, so their time is not counted.
         ``layout`` seeds a shuffle of the heap, so that no two servers are unlucky in the same way.
         """
@@ -223,7 +223,7 @@ class _SideServer(_ForkServer):
         modules: list[str],
         layout: int,
     ) -> bool:
-        """Return whether ``modules`` left the settings of the header's modules as they were."""
+        """Run the header and the imports. Return False if ``modules`` changed earlier constants."""
         originals = torch.get_num_threads, torch.set_num_threads
         torch.get_num_threads = self._noting_threads(torch.get_num_threads)
         torch.set_num_threads = self._noting_threads(torch.set_num_threads)

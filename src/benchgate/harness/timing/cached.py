@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from benchgate.harness.timing.state import State, first_argument
-from benchgate.harness.tracing import is_the_cases
+from benchgate.harness.tracing import is_case_code
 
 _MOST_EVENTS = 5000
 _LIBRARIES = tuple(f"{Path(torch.__file__).parents[1] / name}/" for name in ("torch", "numpy"))
@@ -26,6 +26,8 @@ _COLD_SECONDS = 1e-3
 
 @dataclass(frozen=True)
 class Watched:
+    """What ``watch`` saw of one call."""
+
     seconds: float
     """The thread's CPU time."""
     steps: int
@@ -49,7 +51,7 @@ def watch(call: Callable[[], object], state: State | None = None) -> Watched:
         file, events = frame.f_code.co_filename, events + 1
         if events > _MOST_EVENTS or file.startswith(("<frozen importlib", _COMPILER)):
             sys.setprofile(None)
-        elif event.endswith("call") and not file.startswith(_LIBRARIES) and is_the_cases(file):
+        elif event.endswith("call") and not file.startswith(_LIBRARIES) and is_case_code(file):
             steps += 1
             functions.add((file, frame.f_code.co_name))
             sets_threads |= callee is torch.set_num_threads

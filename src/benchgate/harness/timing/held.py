@@ -20,7 +20,7 @@ _SEQUENCES = (list, tuple, str, bytes, range, collections.deque)
 
 
 def held_values(call: Callable[[], object]) -> list[object]:
-    """Return tensors, arrays, models, whole numbers, sequences and iterators."""
+    """Return the tensors, arrays, models, integers, sequences and iterators that a call holds."""
     with contextlib.suppress(Exception):  # A user's container may raise when it is read.
         return list(itertools.islice(_walk(call, _DEPTH), _MOST))
     return []

@@ -12,8 +12,8 @@ from benchgate.harness.workload import DEVICE_TIME_METHODS, Reading
 from benchgate.records.metric import DEVICE_TIME, GPU_CLOCK, PEAK_DEVICE_MEMORY, TIME
 
 _BATCH = 100
-"""A replay runs no Python. Whole hundreds of calls give its true share to work that is launched
-only on every second, tenth or hundredth."""
+"""A graph holds whole hundreds of calls. A replay runs no Python, so work that only every second,
+tenth or hundredth call launches must be captured in its true proportion."""
 _MOST_BATCH_SECONDS = 0.1
 _PROFILED_LEAD = 0.02
 """A hold that outlasts a call's first launches, slow as they are under the profiler."""
