@@ -14,7 +14,7 @@ import torch
 from torch._C._profiler import _EventType, _RecordFunctionFast
 from torch.autograd.profiler import profile
 
-from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness import devices
 from benchgate.harness.profiling.dynamo import leave_uncompiled
 
@@ -22,7 +22,7 @@ _CALL = "benchgate call"
 _BACKWARD = "autograd::engine::evaluate_function: "
 _NOT_OPERATORS = ("autograd::", "torch::", "profiler::")
 _WATCHED = {"cpu", "tolist", "_cuda_synchronize", "item"}
-"""On a CPU the first three leave no sign of their own in the profiler."""
+"""Methods that wait for the device. On a CPU, only ``item`` shows in the profiler."""
 _SYNCING_OPERATORS = {
     f"aten::{name}"
     for name in (
@@ -38,7 +38,7 @@ class Interval(NamedTuple):
     end: int
     name: str
     events: int = 1
-    """Those that the profiler recorded in it, each at some cost."""
+    """How many events the profiler recorded in it. Each adds to its time."""
     forward: int | None = None
     """For a node of a backward pass, a moment in its forward operator."""
 
@@ -61,7 +61,7 @@ class Recording:
     """What one call did. Times are nanoseconds since the epoch."""
 
     operators: list[Interval] = field(default_factory=list)
-    """Without those that one of ATen's own operators called."""
+    """The operators, without those that an ATen operator called."""
     backward: list[Interval] = field(default_factory=list)
     syncs: list[Interval] = field(default_factory=list)
     step_counts: int = 0
@@ -81,7 +81,10 @@ def record_calls(
     counts: bool,
     kernels: bool = False,
 ) -> list[Recording]:
-    """Make the calls through any ``run``. Allocations and syncs are found only with ``counts``."""
+    """Make so many calls under the profiler, and return what each did.
+
+    ``run``, if given, makes each call. Allocations and syncs are found only with ``counts``.
+    """
     if torch._C._autograd._profiler_enabled() or isinstance(sys.getprofile(), cProfile.Profile):
         raise RuntimeError("it has a profiler of its own running")
     recordings = [Recording() for _ in range(calls)]
@@ -89,7 +92,7 @@ def record_calls(
     # This is what torch.profiler wraps. That also imports the compiler, which takes seconds.
     with profile(use_kineto=True, use_device=device, profile_memory=counts) as profiler:
         for recording in recordings:
-            ready = call.prepare() if isinstance(call, Timed) else call
+            ready = ready_to_time(call)
             hook, earlier = _sync_hook(recording) if counts else None, sys.getprofile()
             with _RecordFunctionFast(_CALL):
                 sys.setprofile(hook)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from benchgate.authoring import Timed
+from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness.timing.gpu.device import TRACE_RESOLUTION, CaptureError, Device
 from benchgate.harness.timing.gpu.graph import Graph, capture_graph
 from benchgate.harness.timing.gpu.spans import time_steps
@@ -11,8 +12,8 @@ from benchgate.harness.workload import DEVICE_TIME_METHODS, Reading
 from benchgate.records.metric import DEVICE_TIME, GPU_CLOCK, PEAK_DEVICE_MEMORY, TIME
 
 _BATCH = 100
-"""A replay runs no Python. Whole hundreds of calls give its true share to work that is launched
-only on every second, tenth or hundredth."""
+"""A graph holds whole hundreds of calls. A replay runs no Python, so work that only every second,
+tenth or hundredth call launches must be captured in its true proportion."""
 _MOST_BATCH_SECONDS = 0.1
 _PROFILED_LEAD = 0.02
 """A hold that outlasts a call's first launches, slow as they are under the profiler."""
@@ -87,7 +88,7 @@ class GpuClock:
 
         It is on another stream, which the call does not wait for or which does not wait for it.
         """
-        ready = self._call.prepare() if isinstance(self._call, Timed) else self._call
+        ready = ready_to_time(self._call)
 
         def behind_a_hold() -> None:
             self._device.block(_PROFILED_LEAD)
