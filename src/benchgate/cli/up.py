@@ -14,6 +14,8 @@ import typer
 from benchgate.cli import fleet, options
 from benchgate.fleet.variables import SITE_VARIABLE, configure_prefect, server_variables
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 def up(
     file: fleet.SettingsFile = None,
@@ -58,7 +60,7 @@ def up(
     flags += [f"--python={python}"] if python else []
 
     # Handle SIGINT ourselves too, since a shell starts background jobs with it ignored.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOP_SIGNALS:
         signal.signal(number, _stop)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         services = stack.enter_context(Services(home() / "logs"))
@@ -92,7 +94,7 @@ def up(
 
 def _stop(*_: object) -> None:
     """Begin to shut down, and ignore further signals so that they cannot cut that short."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 

@@ -54,9 +54,10 @@ def read_agents(client: SyncPrefectClient) -> list[Agent]:
         with contextlib.suppress(ValidationError):  # The pool's own default queue is no agent.
             machine = _MACHINE.validate_json(queue.description or "")
             state: State = "busy" if queue.name in running else "idle"
-            state = (
-                "offline" if queue.name not in online else "paused" if queue.is_paused else state
-            )
+            if queue.name not in online:
+                state = "offline"
+            elif queue.is_paused:
+                state = "paused"
             agents.append(Agent(queue.name, machine, state, running.get(queue.name)))
     return sorted(agents, key=lambda agent: agent.name)
 

@@ -110,13 +110,11 @@ class Clone:
 
     def most_ranks(self, commit: str, folder: str) -> int:
         """Return the largest number that a folder's Python files give as ``ranks``, or 0."""
-        pattern, files = (
-            r"\branks *= *[[(]?[0-9][0-9, ]*",
-            f":(glob){folder}/**/*.py".replace(")./", ")"),
-        )
+        pattern = r"\branks *= *[[(]?[0-9][0-9, ]*"
+        files = f":(glob){folder}/**/*.py".replace(")./", ")")
         try:
             found = self._git("grep", "-hoE", pattern, commit, "--", files)
-        except GitError:  # None does.
+        except GitError:  # git grep fails if nothing matches.
             return 0
         return max(map(int, re.findall(r"\b\d{1,2}\b", found)), default=0)
 

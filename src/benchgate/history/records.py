@@ -192,6 +192,11 @@ class Regression:
     """Why the night's bisecting named no commit, or what it left unexplained."""
 
     @property
+    def narrowest_range(self) -> tuple[str, str]:
+        """The two commits between which the cause lies: ``suspects``, or else base and head."""
+        return self.suspects or (self.base, self.head)
+
+    @property
     def size(self) -> float:
         """The logarithm of its ratio, without the sign, so that slowdowns add."""
         return abs(math.log(self.ratio))

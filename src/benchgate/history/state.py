@@ -84,10 +84,8 @@ class NightlyState:
             if isinstance(own, list)
         }
         lists["pending_commits"] = self.pending_commits or earlier.pending_commits
-        path, remainders = (
-            self.suite_path or earlier.suite_path,
-            earlier.remainders | self.remainders,
-        )
+        path = self.suite_path or earlier.suite_path
+        remainders = earlier.remainders | self.remainders
         return NightlyState(self.suite_branch, path, remainders=remainders, **lists)
 
     def night_index(self, commit: str, committed_at: int = 0) -> int:

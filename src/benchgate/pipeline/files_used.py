@@ -29,11 +29,11 @@ def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: boo
         return
     unread = supervisor.reads.unread()
     used = {file for trial in trials for file in trial.files.get("base", ())}
-    if compared and (unused := _unused(supervisor, unread or (), used)):
-        yield f"No case used these changed files on both sides: {listed(unused, _NAMED)}."
-    if compared and unread is None:
-        yield "Changed files that no case used are not listed, as inotify could not watch them."
     if compared:
+        if unread is None:
+            yield "Changed files that no case used are not listed, as inotify could not watch them."
+        elif unused := _unused(supervisor, unread, used):
+            yield f"No case used these changed files on both sides: {listed(unused, _NAMED)}."
         yield from _unrun_lines(supervisor, trials, unread or ())
     if base.python != head.python:
         return

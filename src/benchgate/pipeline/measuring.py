@@ -194,7 +194,7 @@ def run_trials(
             results[side] = replace(results[side], details={"infrastructure": True})
         measured.results[trial.case.id] = results
         if journal:
-            journal.add(measured.results[trial.case.id]["head"])
+            journal.add(results["head"])
 
     to_time = [case for case in cases if case.timed and case.id not in measured.results]
     to_count = [case for case in cases if case.counted and not _is_counted(measured, case)]

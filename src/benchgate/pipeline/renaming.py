@@ -20,10 +20,10 @@ def rename_cases(store: Store, old: str, new: str) -> list[tuple[str, str]]:
         r"(?<!\w)" * old[0].isalnum() + re.escape(old) + r"(?!\w)" * old[-1].isalnum()
     )
     renamed = {
-        (token, threads): (f"{token[: found.start()]}{new}{token[found.end() :]}", threads)
+        (token, threads): after
         for token, threads in ids
         for found in word.finditer(token)
-        if (f"{token[: found.start()]}{new}{token[found.end() :]}", threads) in ids
+        if (after := (f"{token[: found.start()]}{new}{token[found.end() :]}", threads)) in ids
     }
     if not any(word.search(token) for token, _ in ids):
         raise InputError(f"in {store.url}: {unknown('case', old, {case[1] for case in stored})}")
@@ -31,8 +31,8 @@ def rename_cases(store: Store, old: str, new: str) -> list[tuple[str, str]]:
         raise InputError(
             f'no stored case has "{new}" in place of "{old}"; run it once under its new name first'
         )
-    add_renames(store, "cases", {ids[before]: ids[after] for before, after in renamed.items()})
-    return [(before, after) for (before, _), (after, _) in renamed.items()]
+    add_renames(store, "cases", {ids[was]: ids[now] for was, now in renamed.items()})
+    return [(was, now) for (was, _), (now, _) in renamed.items()]
 
 
 def rename_branch(store: Store, old: str, new: str) -> None:

@@ -24,7 +24,7 @@ from benchgate.reports.tables import (
     other_metrics,
     result_columns,
 )
-from benchgate.reports.text import case_names, listed
+from benchgate.reports.text import listed
 
 _DETAILED_ROWS = 2000
 """How many of a target's rows get plots and details. At 2.5 kB each, more would stall browsers."""
@@ -33,7 +33,7 @@ _FLAME_GRAPHS = 20
 
 def run_html(run: Run) -> str:
     view = _comparison_view if run.info.mode == "pr" else _result_view
-    names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
+    names = summary.names_in(run)
     warned = [(names[c.case.id], w) for c in run.comparisons for w in c.warnings]
     warned += [(names[r.case.id], w) for r in run.results for w in r.warnings]
     of_cases = [f"{listed(own)}: {text}" for text, own in summary.shared_warnings(warned).items()]

@@ -56,7 +56,7 @@ def run_markdown(
     Unless the run is ``stored`` where its readers can reach it, no command refers to it.
     """
     targets, files = summary.by_target(run), files_url(run, site)
-    names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
+    names = summary.names_in(run)
     results: list[tuple[str, Result]] = []
     comparisons: list[Named] = []
     profiles: list[Section] = []

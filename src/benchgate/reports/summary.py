@@ -192,6 +192,11 @@ def by_target(run: Run) -> dict[str, Run]:
     return {name: Run(run.info, tuple(shards)) for name, shards in targets.items()}
 
 
+def names_in(run: Run) -> dict[str, str]:
+    """Return, by id, a name for each case that has a result or a verdict in the run."""
+    return case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
+
+
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
     """Return the items by their key, in their order. A key that none has gives an empty list."""
     groups = defaultdict(list)

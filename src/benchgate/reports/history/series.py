@@ -69,7 +69,7 @@ def where_found(regression: Regression) -> str:
     """Return ``at COMMIT "SUBJECT" by AUTHOR``, or else ``in BASE..HEAD``. It has users' text."""
     if culprit := regression.culprit:
         return f'at {culprit.commit[:12]} "{shortened(culprit.subject, 100)}" by {culprit.author}'
-    base, head = regression.suspects or (regression.base, regression.head)
+    base, head = regression.narrowest_range
     return f"in {base[:12]}..{head[:12]}"
 
 

@@ -70,9 +70,9 @@ def case_data(history: History) -> Iterator[tuple[str, object]]:
             first, failures = own[0], failing.pop(own[0].case_id, [])
             page = _page(first.case_id, name_of(first), first.token, failures, own, steps, dates)
             charts = [_chart(*pair, axes) for pair in zip(own, steps, strict=True)]
-            pages.append({"id": own[0].case_id, "html": page, "charts": charts})
+            pages.append({"id": first.case_id, "html": page, "charts": charts})
             # Show the date of an old value, which would otherwise pass for last night's.
-            since = dates[0] if newest - last_run(own[0]) > _STALE else None
+            since = dates[0] if newest - last_run(first) > _STALE else None
             where = _where(first, history) if len(places) > 1 else ""
             catalogue.append(
                 _identity(first.case_id, name_of(first), first.token, failures)

@@ -61,7 +61,7 @@ class Overview:
 
 
 def overview(history: History) -> Overview:
-    newest = max((run.origins[0].started_at for run in history.runs), default=None)
+    newest = max((run.started_at for run in history.runs), default=None)
 
     def is_recent(when: datetime) -> bool:
         return newest is None or newest - when <= RECENT

@@ -60,7 +60,6 @@ def steps_of(history: History, series: Series, regressions: Sequence[Regression]
 def regression_step(
     found: Regression, index: int | None = None, moved: tuple[Moved, ...] = ()
 ) -> Step:
-    suspects = found.suspects or (found.base, found.head)
     return Step(
         index=index,
         when=found.found_at,
@@ -69,7 +68,7 @@ def regression_step(
         after=found.after,
         size=found.ratio - 1,
         worse=True,
-        commits=found.culprit.commit[:10] if found.culprit else _range(*suspects),
+        commits=found.culprit.commit[:10] if found.culprit else _range(*found.narrowest_range),
         status=f"regression, {closing(found)}" if found.closed else "open regression",
         tone="past" if found.closed else "bad",
         bisect=found.bisect,
