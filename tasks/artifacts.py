@@ -22,13 +22,13 @@ from benchgate.reports.markdown import run_markdown
 from benchgate.reports.text import one_line
 from benchgate.tasks.publishing import REPORT_ARTIFACT
 
-_REPORT_CHARACTERS = 500_000
+_REPORT_BYTES = 500_000
 _SECONDS_BETWEEN_UPDATES = 5
 """Updates are rare because the server may share the machine that is being measured."""
 
 
 def show_report(run: Run, key: str) -> None:
-    markdown = run_markdown(run, _REPORT_CHARACTERS)
+    markdown = run_markdown(run, _REPORT_BYTES)
     create_markdown_artifact(markdown, key=key, description=run.info.id)
     # One link a flow run: a night's comparison comes after its own report.
     if key == REPORT_ARTIFACT and (site := site_url()):

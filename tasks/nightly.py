@@ -61,13 +61,13 @@ def _show_review(store_url: str, review: Review) -> None:
     if not review.announced:
         return
     # One event a night: a commit that slows a thousand cases must not send a thousand messages.
-    listed, line = review.announced[:_MOST_IN_EVENT], review.announced[0].suite_branch
+    listed, suite_branch = review.announced[:_MOST_IN_EVENT], review.announced[0].suite_branch
     emit_event(
         EVENT,
         {
-            "prefect.resource.id": f"benchgate.suite.{line.suite}",
-            "prefect.resource.name": line.suite,
-            "benchgate.branch": line.branch or "",
+            "prefect.resource.id": f"benchgate.suite.{suite_branch.suite}",
+            "prefect.resource.name": suite_branch.suite,
+            "benchgate.branch": suite_branch.branch or "",
         },
         id=uuid.uuid5(uuid.NAMESPACE_OID, " ".join(found.id for found in review.announced)),
         payload={

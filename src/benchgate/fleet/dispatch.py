@@ -71,11 +71,11 @@ class Dispatcher:
     ) -> None:
         answered = trusted_from = time.monotonic()
         agents: dict[str, Agent] = {}
-        standing = None
+        snapshot = None
         while True:
             try:
-                before, standing = standing, [(a.open, a.attempt) for a in assignments]
-                if standing != before or time.monotonic() - answered >= _LIST_AGENTS_SECONDS:
+                before, snapshot = snapshot, [(a.open, a.attempt) for a in assignments]
+                if snapshot != before or time.monotonic() - answered >= _LIST_AGENTS_SECONDS:
                     agents = {agent.name: agent for agent in read_agents(self.client)}
                     gap, answered = time.monotonic() - answered, time.monotonic()
                     if gap > _GAP_SECONDS:
@@ -83,7 +83,7 @@ class Dispatcher:
                 self._step(assignments, agents, answered >= trusted_from)
                 progress(assignments)
             except httpx.HTTPError:
-                standing = None
+                snapshot = None
                 if time.monotonic() - answered > _OUTAGE_SECONDS:
                     raise
             if not any(assignment.open for assignment in assignments):

@@ -22,12 +22,12 @@ def find_aliases(
     name. Its runs join the same suite and branch of a named repository that has their commits.
     """
     commits: dict[SuiteBranch, set[str]] = defaultdict(set)
-    todays = {}
+    current = {}
     for origin in origins:
         if origin.commit and origin.branch:
             own = SuiteBranch(origin.suite, origin.repository, origin.branch)
-            todays[own] = replace(own, branch=renamed.get(origin.branch, origin.branch))
-            commits[todays[own]].add(origin.commit)
+            current[own] = replace(own, branch=renamed.get(origin.branch, origin.branch))
+            commits[current[own]].add(origin.commit)
     named = {}
     for branch, own_commits in commits.items():
         nameless = replace(branch, repository=None)
@@ -37,7 +37,7 @@ def find_aliases(
             )
             if held & others_held:
                 named[nameless] = branch
-    return {old: new for old, b in todays.items() if (new := named.get(b, b)) != old}
+    return {old: new for old, b in current.items() if (new := named.get(b, b)) != old}
 
 
 def assign_branches(

@@ -35,10 +35,10 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
     for series in build_series(rows, branches, positions):
         series = replace(series, changes=tuple(find_steps(series, rows)))
         by_branch[series.suite_branch].append(series)
-    todays = _by_former_id((s for own in by_branch.values() for s in own), aliases, renames.cases)
+    current = _by_former_id((s for own in by_branch.values() for s in own), aliases, renames.cases)
     regressions = [
         replace(r, series_id=now.id, case_id=now.case_id, suite_branch=now.suite_branch)
-        if (now := todays.get(r.series_id))
+        if (now := current.get(r.series_id))
         else r
         for state in states.values()
         for r in state.regressions
@@ -50,7 +50,7 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
     ]
     confirmed = defaultdict(list)
     for step in (*steps, *(step for state in states.values() for step in state.steps)):
-        confirmed[now.id if (now := todays.get(step.series_id)) else step.series_id].append(step)
+        confirmed[now.id if (now := current.get(step.series_id)) else step.series_id].append(step)
 
     finished, new_ids = [], set(renames.cases.values())
     for branch, own in by_branch.items():
@@ -127,13 +127,15 @@ def _with_confirmed(
     return sorted(changes, key=lambda change: change.index)
 
 
-def _with_bisect(change: SeriesChange, series: Series, suite: str, is_old: bool) -> SeriesChange:
+def _with_bisect(
+    change: SeriesChange, series: Series, suite: str, lacks_case: bool
+) -> SeriesChange:
     """Add a bisect command to a change for the worse that the code may have caused."""
     if not (suite and change.base and change.head and change.base != change.head):
         return change
     if not change.worse or change.cause not in ("code", "unconfirmed"):
         return change
-    flags = ["--current-benchmarks"] * is_old
+    flags = ["--current-benchmarks"] * lacks_case
     measured = series.case_id, series.metric.name
     return replace(
         change, bisect=bisect_command(suite, *measured, change.base, change.head, *flags)

@@ -16,7 +16,7 @@ from benchgate.records.run import Run
 
 _SUSPECT_RATIO = 1.1
 """An estimate this much worse looks slower even if its interval includes no change."""
-LINES = 3
+MOST_LINES = 3
 
 
 def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
@@ -236,7 +236,7 @@ class RegressionUpdate:
             found_at=self._run.info.started_at,
             paired_run_id=self._paired.info.id,
             bisect=bisect_command(state.suite_path, case.id, metric.name, start, self._head),
-            lines=explained.lines_of(metric.name)[:LINES] if explained else (),
+            lines=explained.lines_of(metric.name)[:MOST_LINES] if explained else (),
             suspects=(start, self._head),
             past_acceptance=comparison.past_acceptance,
         )

@@ -45,9 +45,9 @@ def add_renames(store: Store, what: Literal["cases", "branches"], new: Mapping[s
         renames = vars(Renames() if data is None else _decode(store, data))
         # Point earlier names at the newest, so that a rename that is undone leaves no loop.
         names = {old: new.get(name, name) for old, name in renames[what].items()} | dict(new)
-        todays = set(new.values())
+        current = set(new.values())
         return encode_document(
-            renames | {what: {k: v for k, v in names.items() if k not in todays}}
+            renames | {what: {k: v for k, v in names.items() if k not in current}}
         )
 
     store.update(_KEY, changed)

@@ -89,8 +89,8 @@ def read_rows(
     number = {origin: index for index, origin in enumerate(origins)}
     rows["origin"] = np.array([number[origin] for origin in found], np.int32)[rows["origin"]]
     codes = {case[0]: code for code, case in enumerate(cases.described)}
-    todays = [codes.get(renamed.get(case_id), code) for case_id, code in codes.items()]
-    rows["case"] = np.array(todays, np.int32)[rows["case"]]
+    current = [codes.get(renamed.get(case_id), code) for case_id, code in codes.items()]
+    rows["case"] = np.array(current, np.int32)[rows["case"]]
     by_run = defaultdict(list)
     for origin in origins:
         by_run[origin.run_id].append(origin)

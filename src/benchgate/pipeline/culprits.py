@@ -10,7 +10,7 @@ from benchgate.environment.git import Git
 from benchgate.errors import BenchgateError, InfrastructureError
 from benchgate.execution.checkouts.checkout import commit_path
 from benchgate.history.records import Culprit, Regression
-from benchgate.history.regressions import LINES, slowdown
+from benchgate.history.regressions import MOST_LINES, slowdown
 from benchgate.history.state import bisect_command
 from benchgate.records.case import Case
 from benchgate.records.comparison import Comparison
@@ -104,7 +104,7 @@ class CulpritSearch:
         own = [
             e.lines_of(regression.metric.name) for e in explained if e.case_id == regression.case_id
         ]
-        lines = own[0][:LINES] if own and own[0] else regression.lines
+        lines = own[0][:MOST_LINES] if own and own[0] else regression.lines
         return replace(regression, culprit=self._culprit(commit), lines=lines)
 
     def _narrowed(self, regression: Regression, base: str, head: str) -> Regression:

@@ -17,8 +17,8 @@ _MOST_PARSED = 200
 def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: bool) -> Iterator[str]:
     """Warn where the files that were used show that the sides ran the same code, or not."""
     base, head = supervisor.sides["base"], supervisor.sides["head"]
-    ours = {file for trial in trials for file in trial.files.get("head", ())}
-    if names := read_but_withheld(supervisor.suite, ours):
+    head_files = {file for trial in trials for file in trial.files.get("head", ())}
+    if names := read_but_withheld(supervisor.suite, head_files):
         yield (
             f"The code reads {listed(names, _NAMED)}, set here but withheld from benchmarks; "
             "list what they need in the suite's pass_env."
@@ -28,36 +28,38 @@ def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: boo
             yield "Base and head have the same files."
         return
     unread = supervisor.reads.unread()
-    used = {file for trial in trials for file in trial.files.get("base", ())}
+    base_files = {file for trial in trials for file in trial.files.get("base", ())}
     if compared:
         if unread is None:
             yield "Changed files that no case used are not listed, as inotify could not watch them."
-        elif unused := _unused(supervisor, unread, used):
+        elif unused := _unused(supervisor, unread, base_files):
             yield f"No case used these changed files on both sides: {listed(unused, _NAMED)}."
-        yield from _unrun_lines(supervisor, trials, unread or ())
+        yield from _lines_never_run(supervisor, trials, unread or ())
     if base.python != head.python:
         return
     # A case's own processes import unseen, but what they open is noticed.
     opened = {*base.code.changed} - {*(base.code.changed if unread is None else unread)}
-    imported = any(Path(file).is_relative_to(base.code.root) for file in used)
+    imported = any(Path(file).is_relative_to(base.code.root) for file in base_files)
     if compared and not imported and not _without_benchmarks(supervisor, opened):
         yield (
             "No case imported anything from the checkouts, so both sides ran the same Python "
             "code. If the project is in neither the root nor src, set import_paths."
         )
-    yield from _among_benchmarks(base, head, used)
+    yield from _changed_benchmark_files(base, head, base_files)
 
 
-def _unused(supervisor: Supervisor, unread: Collection[str], used: Collection[str]) -> list[str]:
+def _unused(
+    supervisor: Supervisor, unread: Collection[str], base_files: Collection[str]
+) -> list[str]:
     """Return the unread files, without those that a build may have compiled or copied."""
     names = _without_benchmarks(supervisor, unread)
     if not supervisor.suite.build:
         return names
-    copied = {"setup.py", *(Path(file).name for file in used)}
+    copied = {"setup.py", *(Path(file).name for file in base_files)}
     return [name for name in names if name.endswith(".py") and Path(name).name not in copied]
 
 
-def _unrun_lines(
+def _lines_never_run(
     supervisor: Supervisor, trials: Sequence[Trial], unread: Collection[str]
 ) -> Iterator[str]:
     """Name changed code that is cached, left to the caller, or run only now and then."""
@@ -84,8 +86,10 @@ def _without_benchmarks(supervisor: Supervisor, names: Collection[str]) -> list[
     return [name for name in names if not any(Path(head.root, name).is_relative_to(p) for p in own)]
 
 
-def _among_benchmarks(base: SideSetup, head: SideSetup, used: Collection[str]) -> Iterator[str]:
-    for file in sorted(map(Path, used)):
+def _changed_benchmark_files(
+    base: SideSetup, head: SideSetup, base_files: Collection[str]
+) -> Iterator[str]:
+    for file in sorted(map(Path, base_files)):
         if file.is_relative_to(head.code.root):
             name = file.relative_to(head.code.root)
             before = base.code.root / name

@@ -26,14 +26,14 @@ def _facts(environment: Environment) -> dict[str, str]:
     host, software, revision = environment.host, environment.software, environment.revision
     edits = "with uncommitted edits" if revision and revision.dirty else None
     facts = {
-        "Commit": _listed(revision.commit[:12], revision.branch, edits) if revision else "",
-        "Machine": _listed(
+        "Commit": _joined(revision.commit[:12], revision.branch, edits) if revision else "",
+        "Machine": _joined(
             host.hostname,
             f"{host.system} {host.kernel}",
             host.architecture,
             "virtual" if host.virtual else None,
         ),
-        "CPU": _listed(
+        "CPU": _joined(
             host.cpu,
             f"{host.logical_cores} logical cores" if host.logical_cores else None,
             f"{quantity(host.memory_bytes, 'B')} of memory" if host.memory_bytes else None,
@@ -41,7 +41,7 @@ def _facts(environment: Environment) -> dict[str, str]:
             "turbo on" if host.turbo else None,
         ),
         **{f"GPU {gpu.index}": _gpu(gpu) for gpu in environment.gpus},
-        "Software": _listed(
+        "Software": _joined(
             f"Python {software.python}",
             software.torch and f"torch {software.torch}",
             software.cuda and f"CUDA {software.cuda}",
@@ -54,7 +54,7 @@ def _facts(environment: Environment) -> dict[str, str]:
 
 
 def _gpu(gpu: Gpu) -> str:
-    return _listed(
+    return _joined(
         gpu.model,
         gpu.architecture,
         quantity(gpu.memory_bytes, "B") if gpu.memory_bytes else None,
@@ -63,5 +63,5 @@ def _gpu(gpu: Gpu) -> str:
     )
 
 
-def _listed(*parts: str | None) -> str:
+def _joined(*parts: str | None) -> str:
     return ", ".join(part for part in parts if part)

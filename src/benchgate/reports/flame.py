@@ -33,13 +33,15 @@ def flame_boxes(frames: Sequence[FlameFrame]) -> list[Box]:
     """Lay head's frames out, each as wide as its time, below the frame that called it."""
     if not frames or not (whole := frames[0].head):
         return []
-    gain = max(abs(whole - frames[0].base), *(frame.head - frame.base for frame in frames)) or whole
+    growth = (
+        max(abs(whole - frames[0].base), *(frame.head - frame.base for frame in frames)) or whole
+    )
     boxes, edges = [], {0: 0.0}
     for frame in frames:
         left, width = edges[frame.depth], 100 * frame.head / whole
         edges[frame.depth], edges[frame.depth + 1] = left + width, left
         if width >= _LEAST_WIDTH:
-            heat = max(-100, round(100 * (frame.head - frame.base) / gain))
+            heat = max(-100, round(100 * (frame.head - frame.base) / growth))
             times = f"{units.quantity(frame.base, 's')} → {units.quantity(frame.head, 's')}"
             place = f"{frame.file}:{frame.line}" if frame.line else frame.file
             label = f"{place.rpartition('/')[2]}  {frame.source}" if frame.line else frame.function

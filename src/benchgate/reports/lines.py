@@ -11,7 +11,7 @@ from benchgate.records.run import Run
 from benchgate.reports import units
 from benchgate.reports.text import one_line, shortened
 
-_OF_LATER_METRICS = 2
+_LINES_OF_LATER_METRICS = 2
 _WITHIN_LIMIT = 120
 _ALL_EXPLAINED = 0.05
 _SITE = re.compile(r"https?://[\w.:/-]+", re.ASCII)
@@ -42,19 +42,19 @@ def explained_lines(explanation: Explanation, files_url: str = "") -> Iterator[L
     for number, whole in enumerate(explanation.attributions):
         lines = tuple(
             replace(line, source="") if (line.file, line.line) in quoted else line
-            for line in whole.lines[: _OF_LATER_METRICS if number else None]
+            for line in whole.lines[: _LINES_OF_LATER_METRICS if number else None]
         )
         quoted |= {(line.file, line.line) for line in lines}
         shown = Attribution(whole.metric, whole.added, lines)
         rows = [line_row(line, whole.metric, files_url) for line in lines]
-        yield Lines(whole.metric, _gain(whole.added, whole.metric), rows, _rest(shown))
+        yield Lines(whole.metric, _growth(whole.added, whole.metric), rows, _rest(shown))
 
 
 def line_row(line: LineChange, metric: Metric, files_url: str = "") -> Row:
     in_checkout = files_url and line.line and not line.file.startswith("…")
     url = f"{files_url}/{quote(line.file, errors='replace')}#L{line.line}" if in_checkout else ""
     return Row(
-        _gain(line.head - line.base, metric),
+        _growth(line.head - line.base, metric),
         one_line(f"{line.file}:{line.line}") if line.line else "(no line of the project)",
         url,
         one_line(line.function) and f" in {one_line(line.function)}" + ", changed" * line.changed,
@@ -76,7 +76,7 @@ def files_url(run: Run, site: str | None = None) -> str:
     return url if _SITE.fullmatch(url) else ""
 
 
-def _gain(value: float, metric: Metric) -> str:
+def _growth(value: float, metric: Metric) -> str:
     if metric.exact and metric.unit != "B":
         return f"+{units.calls(round(value, 1))}"
     return f"+{units.quantity(value, metric.unit)}"
@@ -87,7 +87,7 @@ def _rest(shown: Attribution) -> str:
     if not shown.lines:
         return "No line grew clearly. The cost may be rare, in set-up, or in another thread."
     if share > _ALL_EXPLAINED:
-        return f"Unexplained: {_gain(shown.unexplained, shown.metric)[1:]}, or {share:.0%}."
+        return f"Unexplained: {_growth(shown.unexplained, shown.metric)[1:]}, or {share:.0%}."
     if share < -_ALL_EXPLAINED:
         noise = ", or the profile overstates these" * (shown.metric in (TIME, DEVICE_TIME))
         return f"These add up to {1 - share:.0%} of that: other lines cost less than before{noise}."

@@ -132,7 +132,7 @@ def _comparison_sections(
 
     commands = summary.distinct(c.reproduce for _, c in gated("regressed"))
     unchanged = gated("unchanged")
-    reported = [(name, c) for name, c in ordered if not c.gated and not summary.is_still_count(c)]
+    reported = [(name, c) for name, c in ordered if not c.gated and not summary.is_unmoved_count(c)]
     return [
         _reasoned("", gated("regressed", "failed")),
         _reasoned(

@@ -65,11 +65,11 @@ def severity(comparison: Comparison) -> tuple[int, bool, float]:
 
 
 def worst_first(comparisons: Iterable[Comparison], *, gated: bool) -> list[Comparison]:
-    shown = (c for c in comparisons if c.gated == gated and not is_still_count(c))
+    shown = (c for c in comparisons if c.gated == gated and not is_unmoved_count(c))
     return sorted(shown, key=severity)
 
 
-def is_still_count(c: Comparison) -> bool:
+def is_unmoved_count(c: Comparison) -> bool:
     """Return whether it is an ungated count that did not move. Only data formats have those."""
     return c.metric in CALL_COUNTS.values() and not c.gated and c.base == c.head is not None
 
@@ -95,25 +95,25 @@ def unjudged_failures(run: Run) -> list[Result]:
 
 def comparisons_outcome(comparisons: Iterable[Comparison], other_failures: int = 0) -> Outcome:
     gated = [comparison for comparison in comparisons if comparison.gated]
-    tally = Counter(map(verdict_word, gated))
-    tally["failed"] += other_failures
+    totals = Counter(map(verdict_word, gated))
+    totals["failed"] += other_failures
     words = (*WORST_FIRST[:2], "accepted", *WORST_FIRST[2:])
-    counts = ", ".join(f"{tally[w]:,} {w}" for w in words if tally[w]) or "no gated metrics"
+    counts = ", ".join(f"{totals[w]:,} {w}" for w in words if totals[w]) or "no gated metrics"
     escaped = _first_names([comparison for comparison in gated if comparison.escaped])
     by_reason = grouped(
         sorted((c for c in gated if c.accepted), key=severity), lambda c: c.accepted
     )
     accepted = tuple(f"{with_ratios(own)}: {why}" for why, own in by_reason.items())[:_REASONS]
     outcome = partial(Outcome, counts=counts, uncompared=escaped, accepted=accepted)
-    if tally["regressed"]:
+    if totals["regressed"]:
         return outcome("bad", "Regression found")
-    if tally["failed"]:
+    if totals["failed"]:
         return outcome("bad", "Could not measure")
-    if tally["accepted"]:
+    if totals["accepted"]:
         return outcome("unsure", "Regression accepted")
-    if tally["inconclusive"]:
+    if totals["inconclusive"]:
         return outcome("unsure", "Inconclusive")
-    if not (tally["unchanged"] or tally["improved"]):
+    if not (totals["unchanged"] or totals["improved"]):
         return outcome("unsure", "Nothing compared", uncompared=_first_names(gated))
     return outcome("unsure", "Not all compared") if escaped else outcome("good", "No regression")
 
@@ -138,12 +138,12 @@ def _first_names(comparisons: list[Comparison]) -> str:
 
 
 def results_outcome(results: Iterable[Result]) -> Outcome:
-    tally = Counter(result.status for result in results)
-    counts = ", ".join(f"{tally[s]:,} {word}" for s, word in _STATUSES.items() if tally[s])
-    headline = counted(tally.total(), "case")
-    if tally["failed"] or tally["timeout"]:
+    totals = Counter(result.status for result in results)
+    counts = ", ".join(f"{totals[s]:,} {word}" for s, word in _STATUSES.items() if totals[s])
+    headline = counted(totals.total(), "case")
+    if totals["failed"] or totals["timeout"]:
         return Outcome("bad", headline, counts)
-    return Outcome("good" if tally["ok"] else "unsure", headline, counts or "nothing ran")
+    return Outcome("good" if totals["ok"] else "unsure", headline, counts or "nothing ran")
 
 
 def run_outcome(run: Run) -> Outcome:

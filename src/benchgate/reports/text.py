@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from benchgate.records.case import Case
 
-NAME_LIMIT = 300
+_NAME_LIMIT = 300
 
 _UNSHOWABLE = re.compile(
     # Control codes drive terminals, direction marks reorder the text around them,
@@ -58,7 +58,7 @@ def case_names(cases: Iterable[Case]) -> dict[str, str]:
     alike = {case.id: case for case in cases}
     names = dict.fromkeys(alike, "")
     for naming in _NAMINGS:
-        tried = {key: shortened(one_line(naming(c)), NAME_LIMIT) for key, c in alike.items()}
+        tried = {key: shortened(one_line(naming(c)), _NAME_LIMIT) for key, c in alike.items()}
         names |= tried
         uses = Counter(tried.values())
         alike = {key: case for key, case in alike.items() if uses[tried[key]] > 1}

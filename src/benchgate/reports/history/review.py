@@ -4,7 +4,12 @@ from benchgate.history.records import Regression
 from benchgate.history.review import Review
 from benchgate.reports import units
 from benchgate.reports.commands import accept_command
-from benchgate.reports.history.series import closing, describe_regression, next_steps, where_found
+from benchgate.reports.history.series import (
+    describe_regression,
+    how_closed,
+    next_steps,
+    where_found,
+)
 from benchgate.reports.lines import line_row
 from benchgate.reports.markup import code, command, prose
 
@@ -30,7 +35,7 @@ def review_markdown(review: Review, store: str = "") -> str:
             for found in review.announced
         ],
         "Not settled tonight": [prose(warning) for warning in review.warnings],
-        "Closed": [f"{_described(found)}: {prose(closing(found))}" for found in review.closed],
+        "Closed": [f"{_described(found)}: {prose(how_closed(found))}" for found in review.closed],
         "Still open": [_described(found) for found in review.still_open],
     }
     lines = [f"# Night {review.run_id}: {count}"]

@@ -73,7 +73,7 @@ def where_found(regression: Regression) -> str:
     return f"in {base[:12]}..{head[:12]}"
 
 
-def closing(regression: Regression) -> str:
+def how_closed(regression: Regression) -> str:
     """Say how a closed regression ended: ``mended by 1f1362ea41d1``, or ``accepted: REASON``."""
     if regression.closed == "accepted":
         return f"accepted: {regression.accepted}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from benchgate.history.records import History, Moved, Regression, Series, SeriesChange
-from benchgate.reports.history.series import CAUSES, closing
+from benchgate.reports.history.series import CAUSES, how_closed
 from benchgate.reports.text import one_line
 
 
@@ -69,7 +69,7 @@ def regression_step(
         size=found.ratio - 1,
         worse=True,
         commits=found.culprit.commit[:10] if found.culprit else _range(*found.narrowest_range),
-        status=f"regression, {closing(found)}" if found.closed else "open regression",
+        status=f"regression, {how_closed(found)}" if found.closed else "open regression",
         tone="past" if found.closed else "bad",
         bisect=found.bisect,
         moved=moved,
