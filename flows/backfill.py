@@ -24,7 +24,7 @@ class Visit:
     run_id: str | None = None
     """None if the commit was stepped over."""
     is_new: bool = True
-    """False if an earlier backfill had done it all."""
+    """False if an earlier backfill had already measured and compared it."""
     paired: tuple[Run, ...] = ()
     error: BenchgateError | None = None
 
@@ -83,7 +83,7 @@ def _add_pair(
 def _stored(job: Job, progress: Progress) -> Run:
     """Measure a job, and publish it unless no case ran."""
     workspace = resolve(job)
-    workspace.forget()  # The backfill goes on by itself, and no other command must finish this.
+    workspace.forget()  # Only the backfill may finish this run, not `--resume` or `publish`.
     run = measure(workspace, progress, lambda _: None)
     if any(result.status == "ok" for result in run.results):
         outcome = publish(workspace, run)

@@ -59,7 +59,7 @@ def pull_request(
     filter: Text = "",
     changed: bool = False,
 ) -> State[Any]:
-    """Say whether head is slower than base: by default, the branch's tip than its first parent.
+    """Say whether head is slower than base. By default they are the branch's tip and its parent.
 
     Args:
         pr: The number of a pull request, whose head is fetched. 0 is none.

@@ -27,7 +27,7 @@ def final_state(outcome: RunOutcome) -> State[Any]:
     """Return Completed with the run's id, or Failed if the command would exit with an error."""
     run = outcome.run
     lines = [outcome.lead, f"{run.info.id}: {run_outcome(run)}", *worst_cases(run)]
-    # The cause comes first if nothing was measured, and the counts say nothing.
+    # Put the lost shards first if nothing was measured, since the counts then say nothing.
     measured = any(shard.environments for shard in run.shards)
     lines.insert(len(lines) if measured else 0, missing_shards(run))
     message = "\n".join(filter(None, [*lines, *map(str, outcome.errors)]))
@@ -60,6 +60,7 @@ def deployed(function: Callable[P, State[Any]]) -> Callable[P, State[Any]]:
 
 
 def hide_our_tracebacks() -> None:
+    """Make Prefect's logs show an expected error by its message alone."""
     for name in (None, "prefect", "prefect.flow_runs", "prefect.task_runs"):
         for handler in logging.getLogger(name).handlers:
             handler.addFilter(_without_traceback)

@@ -109,12 +109,12 @@ class Kind:
     signature: str | None = None
     """A regular expression that is found in another harness's files that this kind runs.
 
-    By it, ``benchgate init`` finds them, and an error names the form of SUITE that they need.
+    ``benchgate init`` finds such files by it, and an error uses it to suggest ``KIND:PATH``.
     """
     entry_path: Callable[[Path], Path | None] = lambda file: file
     """Returns the ``path`` that ``init`` writes for such a file, or None to leave the file out."""
     folder: Callable[[Path], Path] | None = None
-    """For a kind whose ``path`` is a folder of nothing but benchmarks: finds it from the key.
+    """Given ``path``, returns the folder of benchmarks, for a kind whose folder holds nothing else.
 
     Both sides of a comparison run head's version of all of it.
     """

@@ -93,6 +93,7 @@ def _is_pyperf(side: str) -> bool:
 
 
 def _reader_of(path: Path) -> RunFolder | None:
+    """Return the first kind's reader that recognises the file, or a file in the folder."""
     inside = [*path.glob("[!.]*")] if os.path.isdir(path) else []  # noqa: PTH112
     for reader in _readers():
         has_suffix = any(file.suffix.lower() in reader.suffixes for file in inside)

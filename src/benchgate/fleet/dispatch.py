@@ -74,6 +74,7 @@ class Dispatcher:
         snapshot = None
         while True:
             try:
+                # List the agents again at once if a shard ended or moved, as that frees one.
                 before, snapshot = snapshot, [(a.open, a.attempt) for a in assignments]
                 if snapshot != before or time.monotonic() - answered >= _LIST_AGENTS_SECONDS:
                     agents = {agent.name: agent for agent in read_agents(self.client)}

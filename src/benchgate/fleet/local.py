@@ -51,6 +51,7 @@ class Services:
             process.wait()
 
     def start(self, name: str, module: str, *arguments: str, without: str = "") -> None:
+        """Start a Python module as a service. The variable named ``without`` is kept from it."""
         with (self._logs / f"{name}.log").open("wb") as log:
             self._processes[name] = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", module, *arguments],

@@ -58,7 +58,7 @@ class Order:
     branch: str | None = None
     changed: bool = False
     ranks: int = 0
-    """The most that the files beside the suite seem to ask for. They are only read, not run."""
+    """The most ranks that any case seems to need, from a text search of the suite's folder."""
     ids: tuple[str, ...] = ()
     fingerprint: str | None = None
     """The hardware that it must run on."""
@@ -138,7 +138,7 @@ def guess_order(request: Request, settings: Settings) -> Order:
     if head is None and re.fullmatch("[0-9a-f]{40}", request.head):
         with contextlib.suppress(BenchgateError):
             head = clone.commit(request.head)
-    with contextlib.suppress(BenchgateError, OSError):  # The last fetch serves, if this one failed.
+    with contextlib.suppress(BenchgateError, OSError):  # If the fetch failed, use the previous one.
         name, _ = _name_and_targets(clone, suite, "HEAD", None, ())
     return Order(new_run(name, request.compare), suite, {"default": Target()}, head=head)
 
@@ -183,7 +183,7 @@ def _commits(clone: Clone, request: Request, default: str) -> tuple[str, str | N
 def _name_and_targets(
     clone: Clone, suite: str, head: str, base: str | None, labels: tuple[str, ...]
 ) -> tuple[str, dict[str, Target]]:
-    """Return the suite's name and targets. Base's win, since head is not trusted."""
+    """Return the suite's name and targets: base's if it has them, since head is not trusted."""
     if suite in shipped_suites():
         return read_placement(shipped_suites()[suite], suite)
     if shorthand.split(Path(suite)):

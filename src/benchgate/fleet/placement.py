@@ -39,8 +39,8 @@ def place(
 ) -> Placement:
     """Choose a target's hardware: its ``usual`` fingerprint, or else the commonest on offer.
 
-    Hardware with a GPU for each of so many ``ranks`` comes before the commonest.
-    A run ``for_history`` fails instead, if agents with the usual hardware exist but are away.
+    Where it has a choice, it prefers hardware with at least ``ranks`` GPUs. A run ``for_history``
+    does not change hardware while agents with the usual one are merely offline or paused: it fails.
     """
     matching = [agent for agent in agents if _has_labels(agent, labels)]
     kinds = Counter(agent.machine.fingerprint for agent in matching if agent.takes_work)

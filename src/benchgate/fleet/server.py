@@ -1,7 +1,8 @@
 """Prefect's server, as ``benchgate up`` runs it: ``python -m benchgate.fleet.server``.
 
-SQLite turns a request away if another wrote after it began to read, and Prefect answers 503. Its
-client then asks again, but its UI does not, so Submit would often fail. Here the server asks again.
+It retries a request that would get a 503. Prefect answers so when SQLite is locked, because another
+request wrote after this one began to read. Its client retries, but its UI does not, so the UI's
+Submit would often fail.
 """
 
 import asyncio

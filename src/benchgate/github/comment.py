@@ -45,7 +45,8 @@ def publish_to_github(
     """Comment on the pull request and set a status on the commit, where each is given.
 
     Each is tried even if the other fails, since a token may be allowed only one of them.
-    ``page`` is given for a run whose store ends with its CI job: the address of its page, or "".
+    ``page`` is None if readers can reach the run's store. If the store ends with its CI job, it is
+    the address of the HTML report, or "" if there is none.
     """
     if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", repository, re.ASCII):
         raise InputError("the GitHub repository must be given as owner/name in GITHUB_REPOSITORY")

@@ -9,9 +9,10 @@ from benchgate.records.run import Run
 
 
 def bases_for(commit: Backfilled, earlier: Sequence[Backfilled]) -> dict[str, tuple[str, ...]]:
-    """Return the commits to compare one with, and for each the ids to compare; none means all.
+    """Return the bases to compare ``commit`` with, each with its cases' ids; no ids means all.
 
-    That is the commit before it and, for a case which that one could not run, the last that could.
+    The commit before it is always a base. A case that could not run there is compared with the
+    last commit on which it did.
     """
     if not earlier:
         return {}

@@ -16,10 +16,10 @@ Positions = dict[str, int]
 def find_aliases(
     origins: Sequence[Origin], renamed: Mapping[str, str], checkout: Path
 ) -> dict[SuiteBranch, SuiteBranch]:
-    """Return, for each branch that goes on under another name, that one.
+    """Map each branch whose history goes on under another name to that name.
 
-    Besides those ``renamed``: a fleet that clones a local folder does not learn the repository's
-    name. Its runs join the same suite and branch of a named repository that has their commits.
+    That covers the ``renamed`` branches, and runs that name no repository, as when a fleet clones
+    a local folder. Those join the same suite and branch of a repository that has their commits.
     """
     commits: dict[SuiteBranch, set[str]] = defaultdict(set)
     current = {}

@@ -1,4 +1,4 @@
-"""Completing the stored runs with their branch, and with what the latest ones were asked for."""
+"""Adding to the stored runs their branch and position, and to the latest ones their filter."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,9 +18,10 @@ def place_runs(
     branches: Mapping[Origin, SuiteBranch | None],
     positions: Mapping[SuiteBranch, Positions],
 ) -> list[StoredRun]:
-    """Give each run, of those given oldest first, its branch and its place there.
+    """Return the runs, which must be oldest first, each with its branch and its position there.
 
-    One that lost every shard joins its target's nearest run.
+    A run that lost every shard has no commit, so it takes the branch of the run nearest in time,
+    preferring one of the same target.
     """
     placed = [replace(run, assigned=branches[run.origins[0]]) for run in runs]
     measured = [run for run in placed if run.origins[0].fingerprint]
@@ -43,8 +44,8 @@ def place_runs(
         first, branch = run.origins[0], run.suite_branch
         own = positions.get(branch, {}).get(first.commit or run.id)
         newest[branch] = max(newest.get(branch, 0), own or 0)
-        # A backfill or a rerun of an old commit says nothing of today. A night does, even if the
-        # branch was reset.
+        # A backfill or a rerun keeps its old commit's position, so it is not taken for the latest
+        # run. A night always goes last, even if the branch was reset to an older commit.
         is_night = own is not None and first.target not in ("adhoc", LOCAL_TARGET)
         return replace(run, position=newest[branch] if own is None or is_night else own)
 

@@ -59,7 +59,8 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
         old_commits = {each.commit for each in state.backfilled}
         for series in explain_steps(store, own, state.paired_runs, position, renames.cases, unread):
             changes = _with_confirmed(series, confirmed[series.id], rows, position)
-            # Those commits lack the case, if they were backfilled or it has been renamed since.
+            # Bisect with today's benchmarks where the commits' own may lack the case: if they were
+            # backfilled, or the case has been renamed since.
             is_renamed = series.case_id in new_ids
             changes = [
                 _with_bisect(c, series, suite, is_renamed or c.head in old_commits) for c in changes
@@ -81,6 +82,7 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
 def _joined(
     states: Mapping[SuiteBranch, NightlyState], aliases: Mapping[SuiteBranch, SuiteBranch]
 ) -> dict[SuiteBranch, NightlyState]:
+    """Return the states, with that of each alias merged into the branch that it stands for."""
     joined = {branch: state for branch, state in states.items() if branch not in aliases}
     for old, new in aliases.items():
         if old in states:

@@ -179,12 +179,12 @@ class Regression:
     closed_by: str | None = None
     """The commit of the night that closed it."""
     lines: tuple[LineChange, ...] = ()
-    """The few that explain most of it, as ``culprit``, or else ``head``, numbers them."""
+    """The few lines that explain most of it. Numbers are as in ``culprit``, or else ``head``."""
     closed_at: datetime | None = None
     accepted: str = ""
     """The reason, if it was closed as accepted."""
     past_acceptance: bool = False
-    """Whether a part of it was accepted."""
+    """Whether an acceptance covers a smaller slowdown of this metric, but not this one."""
     suspects: tuple[str, str] | None = None
     """The last commit that is known to be fast, and the first that is known to be slow."""
     culprit: Culprit | None = None
@@ -224,7 +224,7 @@ class StoredRun:
     assigned: SuiteBranch | None = None
     """The branch that it counts towards, if that is known to be other than its origin's."""
     only: frozenset[str] | None = None
-    """The ids of its cases, if a filter chose them. Set for a branch's latest runs alone."""
+    """The ids of its cases, if a filter chose them. It is read only for a branch's latest runs."""
     position: int = 0
     """Where it comes among its branch's commits."""
 

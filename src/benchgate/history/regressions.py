@@ -17,6 +17,7 @@ from benchgate.records.run import Run
 _SUSPECT_RATIO = 1.1
 """An estimate this much worse looks slower even if its interval includes no change."""
 MOST_LINES = 3
+"""How many of the lines behind a regression are stored with it."""
 
 
 def slowdown(comparison: Comparison) -> tuple[float, float, float] | None:
@@ -124,7 +125,10 @@ class RegressionUpdate:
     def _accept_afterwards(
         self, entry: Acceptance, tonight: Comparison, known: list[Regression]
     ) -> None:
-        """Close the open regression of one case and target that an entry was written for."""
+        """Close the open regression that an entry accepts, where the entry was merged after it.
+
+        ``known`` are the open regressions of one case and target.
+        """
         fitting = [
             r
             for r in known
@@ -132,8 +136,9 @@ class RegressionUpdate:
             and is_for(entry, r.case_id, r.token, r.metric.name, r.target)
             and covers(entry, r.ratio, r.after, r.metric.better)
         ]
-        # An entry from one of the nights names its regression. Any other means the latest, unless
-        # it may be for a slowdown that tonight's run could not decide, or came after that one.
+        # An entry made from a night's paired run is for the regression that this run found. Any
+        # other is for the latest regression after the entry's base. It closes nothing if it may
+        # instead be for a new slowdown that tonight's run could not decide.
         if any(entry.run == paired.run_id for paired in self._state.paired_runs):
             fitting = [r for r in fitting if r.paired_run_id == entry.run]
         elif tonight.metric.name != entry.metric or not tonight.ratio or looks_slower(tonight):

@@ -14,10 +14,10 @@ _KEY = "renames.json"
 
 @dataclass(frozen=True)
 class Renames:
-    """Each maps an old name to today's."""
+    """Each field maps an old name to the current one."""
 
     cases: dict[str, str] = field(default_factory=dict)
-    """Ids."""
+    """Cases are named by their ids."""
     branches: dict[str, str] = field(default_factory=dict)
 
 

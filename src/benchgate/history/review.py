@@ -16,7 +16,7 @@ from benchgate.scribe.spool import Spool, Struct
 UNPAIRED_NIGHTS = 14
 """For how many nights a base is kept while cases go uncompared. An old base may never build."""
 UNDECIDED_NIGHTS = 3
-"""For how many it is kept while a case looks slower. Few, since in a large suite one often does."""
+"""The same while a case looks slower. It is low, since in a large suite some case often does."""
 
 _COPIED = ("id", "run_id", "paired_run_id", "target", "case_id", "token", "base", "head")
 

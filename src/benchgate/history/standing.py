@@ -27,7 +27,7 @@ class Failing:
 @dataclass(frozen=True)
 class Standing:
     run: StoredRun
-    """The latest."""
+    """The branch's latest run."""
     failing: tuple[Failing, ...]
     due: datetime | None
     """For a branch with nightly runs, when the next one is overdue."""
@@ -67,12 +67,12 @@ def _replaces(run: StoredRun, failing: Failing) -> bool:
         return False
     hardware = {o.fingerprint for o in earlier.origins if o.target == failure.target}
     in_its_place = any(o.target == failure.target or o.fingerprint in hardware for o in measured)
-    # A target that has not run for so long is taken to be gone.
+    # A target that has not run for longer than RECENT is taken to be gone.
     return in_its_place or run.started_at - earlier.started_at > RECENT
 
 
 def _due(runs: Sequence[StoredRun]) -> datetime:
-    """Return when two of the usual gaps between the nights will have passed since the last."""
+    """Return when the next night is overdue: after twice the usual gap, or two days if more."""
     deployed = [run for run in runs if run.origins[0].target != LOCAL_TARGET] or runs
     starts = [run.started_at for run in deployed[-10:]]
     gaps = [(later - earlier).total_seconds() for earlier, later in pairwise(starts)]

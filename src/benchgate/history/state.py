@@ -31,7 +31,7 @@ class PairedRun:
     base: str
     head: str
     conditions: str = ""
-    """For a backfill, as in ``Backfilled``."""
+    """For a backfill, the same digest as ``Backfilled.conditions``. Empty for a night."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Backfilled:
     commit: str
     run_id: str
     conditions: str
-    """A digest of the benchmarks, filters and machine. Under others it is measured again."""
+    """A digest of the benchmarks, filters and machine. If it changes, the commit is run again."""
     unmeasured: tuple[str, ...] = ()
     """The ids of the cases that failed or were skipped."""
 
@@ -57,7 +57,7 @@ class Remainder:
 
 @dataclass
 class NightlyState:
-    """An alias is the field's name in the stored file."""
+    """What one suite and branch remember between nights. An alias is a field's stored name."""
 
     suite_branch: Annotated[SuiteBranch, Field(alias="line")]
     suite_path: str = ""
@@ -77,7 +77,7 @@ class NightlyState:
     """What the paired runs of a backfill found. Unlike regressions, nobody has to close them."""
 
     def joined(self, earlier: "NightlyState") -> "NightlyState":
-        """Return this state after ``earlier``, which is the same branch's under another name."""
+        """Return this state merged with ``earlier``, the same branch's under its former name."""
         lists: dict[str, Any] = {
             name: list(dict.fromkeys([*getattr(earlier, name), *own]))
             for name, own in vars(self).items()

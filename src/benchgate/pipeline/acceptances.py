@@ -28,7 +28,7 @@ class Acceptances:
 
     added: tuple[Acceptance, ...] = ()
     covering: dict[str, dict[str, list[Acceptance]]] = field(default_factory=dict)
-    """By case id and metric, those whose regressions lie between base and head, newest first."""
+    """By case id and metric, the entries for regressions between base and head, newest first."""
     warnings: tuple[str, ...] = ()
 
     def limits(self, case_id: str) -> dict[str, float]:
@@ -63,6 +63,7 @@ class Acceptances:
 def find_acceptances(
     sides: Mapping[Side, SideSetup], cases: Sequence[Case], target: str
 ) -> Acceptances:
+    """Return the entries that head adds, and which of them cover each of the cases."""
     base, head = sides.get("base"), sides["head"]
     if not (base and base.revision and base.repository):
         return Acceptances()
@@ -109,9 +110,10 @@ def _split(
 
 
 def _stacked(entries: Sequence[Acceptance], git: Git) -> list[Acceptance]:
-    """Return the last entry, and then each earlier one whose regression it came on top of.
+    """Return the entries whose limits multiply: the last one, and those that its base already had.
 
-    Two changes that were merged in turn multiply. A change that was accepted twice does not.
+    Two changes of 1.2x that were merged in turn accept 1.44x together. One change that was
+    accepted twice still accepts 1.2x.
     """
     *earlier, last = entries
     try:
@@ -133,6 +135,7 @@ def _total(stacked: Sequence[Acceptance]) -> Acceptance:
 
 
 def _judged(c: Comparison, entry: Acceptance) -> Comparison:
+    """Return a regression marked as accepted, or as past the entry's limit."""
     exact, better = c.metric.exact, c.metric.better
     limit = units.amount(entry.limit_value, c.metric)
     limit = units.ratio(entry.limit, exact) if entry.limit else limit

@@ -25,6 +25,7 @@ class Backfill:
     commits: list[str]
     """Those to measure, oldest first."""
     in_range: int
+    """How many commits there are from base to head, measured or not."""
     conditions: str
     """A digest of all that would make a finished commit worth measuring again."""
 
@@ -39,7 +40,7 @@ class Backfill:
 
 
 def plan_backfill(job: Job, base: str, head: str, every: int) -> Backfill:
-    """Choose every so many of the commits from base to head, and both of those."""
+    """Return a plan that measures base, every ``every``-th commit after it, and head."""
     suite = load_suite(job.suite)
     root = require_repository(suite.path, "backfill")
     commits = commit_path(root, base, head)

@@ -83,7 +83,7 @@ def _compared(
 
 
 def _measuring_only(case: Case, metric: str | None) -> Case:
-    """Have a case only counted if a count is sought, only timed if another metric is, or both."""
+    """Return the case only counted or only timed, as ``metric`` needs; with no metric, both."""
     if metric is None:
         return replace(case, timed=True)
     if metric in METRICS and METRICS[metric].exact:

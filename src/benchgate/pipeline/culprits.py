@@ -64,7 +64,7 @@ class CulpritSearch:
         found = search(commits, whole, compare, lambda _: None, self.has_time)
         if found.commit:
             note = " ".join(found.notes)
-            if regression.past_acceptance:  # Its entry may have come a commit later than it did.
+            if regression.past_acceptance:  # The acceptance may be in a later commit than this.
                 note = (
                     "A part of this slowdown was accepted. If that is this commit's, bisect on "
                     f"with --base {found.commit[:12]}."
@@ -80,7 +80,7 @@ class CulpritSearch:
     def _also_caused_by(
         self, culprit: Culprit, regressions: Sequence[Regression], commits: Sequence[str]
     ) -> list[Regression]:
-        """Return those of which the commit, against its parent, shows at least three quarters."""
+        """Return the regressions of which the culprit alone explains at least three quarters."""
         if not (regressions and self.has_time()):
             return []
         step = regressions[0].target, commits[commits.index(culprit.commit) - 1], culprit.commit

@@ -15,7 +15,7 @@ _MOST_PARSED = 200
 
 
 def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: bool) -> Iterator[str]:
-    """Warn where the files that were used show that the sides ran the same code, or not."""
+    """Yield a warning where the cases missed changed code, or the benchmarks themselves changed."""
     base, head = supervisor.sides["base"], supervisor.sides["head"]
     head_files = {file for trial in trials for file in trial.files.get("head", ())}
     if names := read_but_withheld(supervisor.suite, head_files):
@@ -37,7 +37,7 @@ def file_warnings(supervisor: Supervisor, trials: Sequence[Trial], compared: boo
         yield from _lines_never_run(supervisor, trials, unread or ())
     if base.python != head.python:
         return
-    # A case's own processes import unseen, but what they open is noticed.
+    # Imports in processes that a case starts are not recorded, but inotify sees the files opened.
     opened = {*base.code.changed} - {*(base.code.changed if unread is None else unread)}
     imported = any(Path(file).is_relative_to(base.code.root) for file in base_files)
     if compared and not imported and not _without_benchmarks(supervisor, opened):
@@ -62,7 +62,7 @@ def _unused(
 def _lines_never_run(
     supervisor: Supervisor, trials: Sequence[Trial], unread: Collection[str]
 ) -> Iterator[str]:
-    """Name changed code that is cached, left to the caller, or run only now and then."""
+    """Warn of changed statements that no timed call ran, as when a cache hides them."""
     roots = [Path(setup.code.root) for setup in supervisor.sides.values()]
     traced = [trial.lines for trial in trials if trial.lines is not None]
     names = _without_benchmarks(supervisor, supervisor.sides["head"].code.changed)

@@ -167,7 +167,8 @@ def run_trials(
     """Build what the cases share, time them, and then count them, on one side or on two.
 
     One side's results go to the run's journal as they come, and what it has is not measured again.
-    Two sides' timed cases get at least ``least_rounds`` rounds. ``rank`` gets each after them.
+    In a comparison, each timed case gets at least ``least_rounds`` rounds. ``rank`` is called with
+    each timed trial once its rounds are done.
     """
     cases, base_cases = expansion.cases, expansion.base_cases or {}
     measured = Measured([*prebuild(supervisor, cases, progress)])
@@ -184,7 +185,8 @@ def run_trials(
         return supervisor.runner(case.kind).open_trial(case, environments, base_cases.get(case.id))
 
     def keep(trial: Trial) -> None:
-        # On a full disk the case is not to blame. There, a count is skipped for want of a counter.
+        # Stop if the disk is full, and do not blame the case. A full disk makes a timed case fail,
+        # and a count be skipped as if there were no counter.
         statuses = {error.status for error in trial.errors.values()}
         if "failed" in statuses or (statuses and isinstance(trial, CountTrial)):
             supervisor.workspace.require_room()

@@ -25,7 +25,7 @@ class RunOutcome:
     errors: list[BenchgateError] = field(default_factory=list)
     """The errors of the steps that failed after measuring."""
     lead: str = ""
-    """What the flow run's message opens with."""
+    """The first lines of the flow run's message. A night puts its review here."""
 
     @property
     def exit_code(self) -> ExitCode:

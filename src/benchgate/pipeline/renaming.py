@@ -12,7 +12,10 @@ from benchgate.store.location import Store
 
 
 def rename_cases(store: Store, old: str, new: str) -> list[tuple[str, str]]:
-    """Join each case whose token has ``old`` to the one with ``new`` there; return the tokens."""
+    """Join the histories of cases whose tokens differ only by ``old`` and ``new``.
+
+    Return each pair of tokens, the old one first.
+    """
     stored = read_rows(store, Filter(), set()).cases
     ids = {(token, threads): case_id for case_id, _, token, threads in stored}
     # Match whole words, so that renaming `add` leaves `addmm` alone.

@@ -15,7 +15,7 @@ from benchgate.reports.text import command_line
 from benchgate.store.location import store_option
 
 _MOST_IDS = 200
-"""Ids in one command. More could not be copied from a screen, or passed to a program."""
+"""The most ids in one command. More could not be copied from a screen, or passed to a program."""
 
 
 def rerun_command(job: Job, run: Run, ids: Sequence[str], *, prefect: bool) -> str:

@@ -34,7 +34,7 @@ class Comparison:
     escaped: bool = False
     """Whether head kept a case of base's from being compared, as by removing or skipping it."""
     accepted: str = ""
-    """For a regression that the change accepts, its reason."""
+    """The reason that was given for accepting this regression; empty if it is not accepted."""
     past_acceptance: bool = False
     """Whether the change accepts a regression of this metric, but a smaller one."""
 
@@ -70,7 +70,7 @@ class LineChange:
 
     file: str
     line: int
-    """As head numbers it. 0, with no file, stands for what has no line."""
+    """Its number in head. It is 0, with no file, for cost that belongs to no line."""
     function: str
     source: str
     changed: bool
@@ -87,7 +87,7 @@ class Attribution:
 
     metric: Metric
     added: float
-    """What a call gained, as the verdict measured it."""
+    """By how much one call grew, as the verdict measured it."""
     lines: tuple[LineChange, ...]
 
     @property
@@ -120,7 +120,7 @@ class Explanation:
     """What to make of it, or why there are no changes to show."""
     functions: tuple[FunctionChange, ...] = ()
     attributions: tuple[Attribution, ...] = ()
-    """That of a time comes first."""
+    """One for each metric that grew, with a time's first."""
     flame: tuple[FlameFrame, ...] = ()
 
     def lines_of(self, metric: str) -> tuple[LineChange, ...]:

@@ -45,6 +45,7 @@ MAX_GRAPH_FILE_BYTES = 512 * MIB
 MAX_GRAPH_CHARACTERS = 4_000_000
 MAX_GRAPH_DEPTH = 100
 """Levels of nesting in a graph. Torch's parser recurses, so more could overflow its stack."""
+
 _GZIP = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
 

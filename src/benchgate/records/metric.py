@@ -69,9 +69,9 @@ ONCE = "wall, once"
 RECORDED = "recorded"
 """The method of a number that the benchmark itself gives."""
 IN_TURNS = ", interleaved"
-"""What is added to a method where they take turns."""
+"""The suffix of a method where the two sides of a comparison take turns."""
 
 
 def method_alone(method: str) -> str:
-    """Return the method by which ``run`` measures what a comparison measured by this one."""
+    """Return the method of ``benchgate run`` that corresponds to this method of a comparison."""
     return "wall" if method == OWN_TIME else method.removesuffix(IN_TURNS)

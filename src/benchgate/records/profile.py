@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 OVERHEAD = "overhead"
-"""Beside the metrics, a rough estimate of the seconds that profiling added."""
+"""A rough estimate of the seconds that profiling added.
+
+This and the next two are keys of ``Profile.values``, beside the metrics' names.
+"""
 LARGE_BYTES = "large_bytes"
 """What torch and Python allocated in blocks of a page or more."""
 RUNS = "runs"
-"""And how often a line of the project ran."""
+"""How often a line of the project ran."""
 
 
 class Frame(NamedTuple):
@@ -30,7 +33,7 @@ def project_part(stack: Stack) -> Stack:
 
 @dataclass(frozen=True)
 class Profile:
-    """It is made of JSON values, with each frame given once."""
+    """One side's profile, as JSON values. Each frame is given once, and stacks refer to it."""
 
     frames: Sequence[Sequence[str | int]]
     values: Mapping[str, Sequence[tuple[Sequence[int], float]]]

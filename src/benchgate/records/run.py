@@ -15,7 +15,7 @@ from benchgate.records.result import Result, Side
 LOCAL_TARGET = "local"
 
 Progress = Callable[[str, int, int], None]
-"""Is told what is being done, how many steps are finished, and how many there are."""
+"""A callback that takes what is being done, the steps that are finished, and the steps in all."""
 
 
 def time_left(least: float, most: float = 0.0) -> str:

@@ -37,7 +37,10 @@ class Lines:
 
 
 def explained_lines(explanation: Explanation, files_url: str = "") -> Iterator[Lines]:
-    """Yield each metric's lines: all of the first's, and a few of the others', each quoted once."""
+    """Yield the lines of each metric: all for the first metric, and a few for each later one.
+
+    A line's source is shown only the first time that it appears.
+    """
     quoted: set[tuple[str, int]] = set()
     for number, whole in enumerate(explanation.attributions):
         lines = tuple(

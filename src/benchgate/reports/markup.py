@@ -70,7 +70,7 @@ class Section:
 def document(heading: str, sections: Sequence[Section], limit: int | None, whole: str) -> str:
     """Join the sections, which come most important first, dropping rows past ``limit`` bytes.
 
-    If any are dropped, a last line says so and names ``whole``, any command that shows them all.
+    If any are dropped, a last line says so. It offers the command ``whole``, unless that is empty.
     """
     text = f"{heading}\n\n"
     everything = text + "".join(map(str, sections))

@@ -108,7 +108,7 @@ class SpeedupPlot:
     one: float
     columns: list[str]
     rows: dict[str, list[tuple[int, float, float, float]]]
-    """For each implementation in a row, its number, and its speed-up between its bounds."""
+    """By row, a point for each implementation: its index, and its low, middle and high places."""
 
 
 def speedup_plot(found: Speedups) -> SpeedupPlot:

@@ -70,7 +70,7 @@ def worst_first(comparisons: Iterable[Comparison], *, gated: bool) -> list[Compa
 
 
 def is_unmoved_count(c: Comparison) -> bool:
-    """Return whether it is an ungated count that did not move. Only data formats have those."""
+    """Return whether it is an ungated count that did not move. Reports for people omit those."""
     return c.metric in CALL_COUNTS.values() and not c.gated and c.base == c.head is not None
 
 

@@ -106,7 +106,7 @@ def _fails_checksum(data: bytes) -> bool:
 
 
 def _footer_start(data: bytes) -> int:
-    """Return the footer's offset. A file ends with its footer, that one's length, and ``PAR1``."""
+    """Return the footer's offset. A file ends with the footer, its length, and ``PAR1``."""
     return len(data) - 8 - int.from_bytes(data[-8:-4], "little")
 
 

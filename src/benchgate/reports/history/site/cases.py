@@ -115,7 +115,7 @@ def _identity(
 
 
 def _where(series: Series, history: History) -> str:
-    """Say whose value a row shows, for a store with several suites, branches or machines."""
+    """Return the suite, branch and machine of a row's value, for a store that has several."""
     branch, target = series.suite_branch, history.origins[int(series.origins[-1])].target
     machine = series.hardware if target in (LOCAL_TARGET, "default") else target
     return one_line(", ".join(filter(None, (branch.suite, branch.branch, machine))))
