@@ -16,18 +16,18 @@ Positions = dict[str, int]
 def find_aliases(
     origins: Sequence[Origin], renamed: Mapping[str, str], checkout: Path
 ) -> dict[SuiteBranch, SuiteBranch]:
-    """Return, for each branch that goes on under another name, that one.
+    """Map each branch whose history goes on under another name to that name.
 
-    Besides those ``renamed``: a fleet that clones a local folder does not learn the repository's
-    name. Its runs join the same suite and branch of a named repository that has their commits.
+    That covers the ``renamed`` branches, and runs that name no repository, as when a fleet clones
+    a local folder. Those join the same suite and branch of a repository that has their commits.
     """
     commits: dict[SuiteBranch, set[str]] = defaultdict(set)
-    todays = {}
+    current = {}
     for origin in origins:
         if origin.commit and origin.branch:
             own = SuiteBranch(origin.suite, origin.repository, origin.branch)
-            todays[own] = replace(own, branch=renamed.get(origin.branch, origin.branch))
-            commits[todays[own]].add(origin.commit)
+            current[own] = replace(own, branch=renamed.get(origin.branch, origin.branch))
+            commits[current[own]].add(origin.commit)
     named = {}
     for branch, own_commits in commits.items():
         nameless = replace(branch, repository=None)
@@ -37,7 +37,7 @@ def find_aliases(
             )
             if held & others_held:
                 named[nameless] = branch
-    return {old: new for old, b in todays.items() if (new := named.get(b, b)) != old}
+    return {old: new for old, b in current.items() if (new := named.get(b, b)) != old}
 
 
 def assign_branches(

@@ -56,7 +56,7 @@ def run_markdown(
     Unless the run is ``stored`` where its readers can reach it, no command refers to it.
     """
     targets, files = summary.by_target(run), files_url(run, site)
-    names = case_names([*(r.case for r in run.results), *(c.case for c in run.comparisons)])
+    names = summary.names_in(run)
     results: list[tuple[str, Result]] = []
     comparisons: list[Named] = []
     profiles: list[Section] = []
@@ -132,7 +132,7 @@ def _comparison_sections(
 
     commands = summary.distinct(c.reproduce for _, c in gated("regressed"))
     unchanged = gated("unchanged")
-    reported = [(name, c) for name, c in ordered if not c.gated and not summary.is_still_count(c)]
+    reported = [(name, c) for name, c in ordered if not c.gated and not summary.is_unmoved_count(c)]
     return [
         _reasoned("", gated("regressed", "failed")),
         _reasoned(

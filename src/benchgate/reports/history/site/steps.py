@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from benchgate.history.records import History, Moved, Regression, Series, SeriesChange
-from benchgate.reports.history.series import CAUSES, closing
+from benchgate.reports.history.series import CAUSES, how_closed
 from benchgate.reports.text import one_line
 
 
@@ -60,7 +60,6 @@ def steps_of(history: History, series: Series, regressions: Sequence[Regression]
 def regression_step(
     found: Regression, index: int | None = None, moved: tuple[Moved, ...] = ()
 ) -> Step:
-    suspects = found.suspects or (found.base, found.head)
     return Step(
         index=index,
         when=found.found_at,
@@ -69,8 +68,8 @@ def regression_step(
         after=found.after,
         size=found.ratio - 1,
         worse=True,
-        commits=found.culprit.commit[:10] if found.culprit else _range(*suspects),
-        status=f"regression, {closing(found)}" if found.closed else "open regression",
+        commits=found.culprit.commit[:10] if found.culprit else _range(*found.narrowest_range),
+        status=f"regression, {how_closed(found)}" if found.closed else "open regression",
         tone="past" if found.closed else "bad",
         bisect=found.bisect,
         moved=moved,
