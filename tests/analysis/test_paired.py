@@ -114,6 +114,13 @@ def test_an_interval_far_past_the_threshold_is_clear_before_it_is_an_alarm():
     assert (decision.verdict, decision.clear) == ("inconclusive", True)
 
 
+def test_a_large_change_is_not_given_up_for_two_bad_rounds():
+    rounds = rounds_of(np.log([4.1, 0.74, 1.43, 1.29, 1.31, 1.48, 1.17, 1.24]))
+    decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE / 3, 0.007, 2)
+    assert (decision.verdict, decision.rounds_needed) == ("inconclusive", 0)
+    assert decision.clear
+
+
 def test_noise_is_split_into_that_of_turns_and_that_of_rounds():
     draw = np.random.default_rng(2)
     turns = draw.normal(0, 0.01, (200, 1)) + draw.normal(0, 0.04, (200, 40))

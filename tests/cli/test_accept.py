@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from benchgate.history.renames import add_renames
+from benchgate.store.location import open_store
+
 CASES = """
     import time
 
@@ -51,6 +54,15 @@ def test_the_terminal_s_command_adds_the_rest_once(shared_project, failed):
     assert f"`{command}`" in (shared_project.folder / "comment.md").read_text()
     assert shared_project.paste(command).stdout.count("Accepted cases::wait") == 1
     assert "has them already" in shared_project.paste(command).stdout
+
+
+def test_a_renamed_case_is_accepted_by_its_new_id(shared_project, failed):
+    store = open_store(str(shared_project.folder / "our store"))
+    add_renames(store, "cases", {c["id"]: "renamed" for c in failed.json["comparisons"][:1]})
+    options = "--id", "renamed", "--reason", "x", "--store", "our store"
+    done = shared_project.run("accept", failed.json["run_id"], *options)
+    add_renames(store, "cases", {"renamed": failed.json["comparisons"][0]["id"]})
+    assert "has them already" in done.stdout, done.stderr
 
 
 def test_it_keeps_its_verdict_and_passes_but_a_further_slowdown_fails(shared_project, failed):

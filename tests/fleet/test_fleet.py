@@ -243,6 +243,11 @@ def test_a_clean_commit_passes_and_is_compared_with_its_first_parent(fleet, comm
     assert set(stored(run)["commit"]) == {commits.first, commits.clean}
 
 
+def test_the_command_that_up_suggests_runs_as_pasted(fleet):
+    done = fleet.project.paste(re.search(".*deployment run bench/pr.*", fleet.said)[0])
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_an_unserved_label_is_an_error_that_lists_those_on_offer(fleet):
     # Were the job variable obeyed, the run would crash before it could say anything.
     request = {"parameters": {"labels": "h100"}, "job_variables": {"command": "false"}}

@@ -66,6 +66,7 @@ class Lab:
         moved = "regressed" if worse else "improved"
         verdict = verdict or ("unchanged" if abs(ratio - 1) < 0.02 else moved)
         numbers = (ratio, ratio / (1 + width), ratio * (1 + width), 1.0, ratio)
+        numbers = () if verdict == "failed" else numbers
         comparison = Comparison(self.case, self.metric, verdict, "", 0.02, *numbers)
         sides = {"base": self.environment(base, **where), "head": self.environment(head, **where)}
         method = next(self.paired_methods)

@@ -104,3 +104,13 @@ def test_a_step_in_plain_runs_has_a_command_with_their_suite(lab):
     for commit in range(8):
         run_filtered(lab, commit, 1.0 + (commit > 3))
     assert lab.changes()[0].bisect.startswith("benchgate bisect 'a b.py' --id")
+
+
+def test_a_run_on_the_fleet_of_an_old_commit_clears_nothing_unless_it_is_a_night(lab):
+    for commit, value in enumerate((1.0, 1.0, None)):
+        lab.review(lab.run(commit, value), None)
+    old = Shard(Attempt("default"), {"head": lab.environment(0)}, (lab.result(1.0),))
+    lab.keep(old, "run")
+    assert headline(lab)[0] != "good"
+    lab.review(lab.run(0, 1.0), None)
+    assert headline(lab)[0] == "good"

@@ -85,7 +85,8 @@ def test_a_shallow_merge_checkout_gives_the_comment_the_status_the_summary_and_t
     for text in (comment["body"], runner.summary.read_text()):
         assert "library.py:3" in text
         assert ("benchgate-accepted.yaml" in text, "benchgate accept" in text) == (True, False)
-    assert "Regression found" in (tmp_path / "artifacts/benchgate/report.html").read_text()
+    page = (tmp_path / "artifacts/benchgate/report.html").read_text()
+    assert ("Regression found" in page, "benchgate accept" in page) == (True, False)
 
 
 def test_a_fork_s_verdict_is_posted_by_a_second_workflow_that_takes_it_as_data(

@@ -56,6 +56,13 @@ def strict(impl):
     return make(impl, torch.randn(100))
 
 
+@benchmark(
+    params={"impl": ["torch", "one"]}, baseline={"impl": "torch"}, tolerance={torch.float32: 1e999}
+)
+def unchecked(impl):
+    return lambda: torch.full((4,), float(impl == "one"))
+
+
 def ranked(*impls, **options):
     return benchmark(params={"impl": ["torch", *impls]}, baseline={"impl": "torch"}, **options)
 
@@ -143,6 +150,7 @@ def test_what_a_call_writes_and_a_dict_s_keys_count_as_its_output(done):
 
 def test_the_coarser_dtype_sets_the_tolerance_unless_the_case_does(done):
     assert [done.cases[name, "half"]["status"] for name in ("double", "strict")] == ["ok", "failed"]
+    assert done.cases["unchecked", "one"]["status"] == "ok"
 
 
 def test_reports_have_the_table_the_mean_and_the_plot(done, shared_project):

@@ -37,6 +37,8 @@ _ROUNDS_FOR_SERVERS_TO_AGREE = 12
 """From this many rounds on, servers that disagree are no reason to go past the budget."""
 _MOST_ROUNDS_PAST_BUDGET = 27
 """A clear change goes past the budget only if this many rounds are likely to decide it."""
+_ROUNDS_TO_LOSE_OUTLIERS = 18
+"""Before this many it goes on regardless, as the forecast may rest on one or two bad rounds."""
 _LEAST_NOISE, _USUAL_NOISE = 0.003, 0.01
 """The noise between rounds: its floor, and the guess until enough rounds show it."""
 _LEAST_RATIO = 1e-12
@@ -178,7 +180,8 @@ def decide(
     low, high = pooled.interval()
     past = low > 1 + threshold or high < 1 - threshold
     may_agree = confirmed or len(rounds) < _ROUNDS_FOR_SERVERS_TO_AGREE
-    clear = past and may_agree and 0 < needed <= _MOST_ROUNDS_PAST_BUDGET
+    hopeful = len(rounds) < _ROUNDS_TO_LOSE_OUTLIERS or 0 < needed <= _MOST_ROUNDS_PAST_BUDGET
+    clear = past and may_agree and hopeful
     wants_servers = pooled.standard_error > math.sqrt(2) * plain.standard_error
     return Decision("inconclusive", reason, pooled, suspect, clear, least, needed, wants_servers)
 

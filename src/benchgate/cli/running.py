@@ -63,7 +63,7 @@ def run_and_exit(
         from benchgate.reports.html import run_html
 
         with outcome.noting_errors():
-            write_file(html, run_html(outcome.run))
+            write_file(html, run_html(outcome.run, stored=not outbox()))
     console.print()
     _print_field(console, "Results", outcome.results or "not stored yet; run `benchgate publish`")
     _print_field(console, "Logs", workspace.logs)

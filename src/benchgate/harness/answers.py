@@ -5,6 +5,7 @@ The baseline leaves raw bytes in a folder, since a pickle could run code.
 
 import contextlib
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -201,6 +202,8 @@ def _difference(ours: torch.Tensor, theirs: torch.Tensor, given: Mapping[str, An
     coarser = max(_dense(ours), theirs, key=lambda tensor: tolerance(tensor.dtype))
     allowed = given.get(_dtype_name(coarser), given.get("", tolerance(coarser.dtype)))
     limits = allowed if isinstance(allowed, list) else [allowed]
+    if math.inf in limits:
+        return None
     ours, theirs = _plain(ours), _plain(theirs)
     common = torch.promote_types(ours.dtype, theirs.dtype)
     # Integers must be equal, unless the case allows a difference by a pair or by their dtype.

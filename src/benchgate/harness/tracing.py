@@ -45,10 +45,12 @@ def trace_call(call: Callable[[], object], side: Code) -> dict[str, Any]:
     """Make one call. Return a digest of the functions that it ran, and how it spent its time."""
     collecting = gc.isenabled()
     gc.disable()  # A collection would run finalizers that are no part of the call.
-    with cProfile.Profile() as profile:
-        works_alone = CpuClock(call).own(1).method == OWN_TIME
-    if collecting:
-        gc.enable()
+    try:
+        with cProfile.Profile() as profile:
+            works_alone = CpuClock(call).own(1).method == OWN_TIME
+    finally:
+        if collecting:
+            gc.enable()
     names, files, readings, sleeps = set(), set(), 0, False
     for entry in profile.getstats():
         if isinstance(code := entry.code, str):

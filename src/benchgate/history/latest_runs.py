@@ -7,7 +7,7 @@ from dataclasses import replace
 from benchgate.history.branches import Positions
 from benchgate.history.records import Origin, StoredRun, SuiteBranch
 from benchgate.history.standing import runs_by_branch, without_edits
-from benchgate.records.run import LOCAL_TARGET
+from benchgate.history.state import NightlyState
 from benchgate.store import DamagedFileError
 from benchgate.store.location import Store
 from benchgate.store.runs import read_request
@@ -17,6 +17,7 @@ def place_runs(
     runs: Sequence[StoredRun],
     branches: Mapping[Origin, SuiteBranch | None],
     positions: Mapping[SuiteBranch, Positions],
+    states: Mapping[SuiteBranch, NightlyState],
 ) -> list[StoredRun]:
     """Return the runs, which must be oldest first, each with its branch and its position there.
 
@@ -39,14 +40,15 @@ def place_runs(
         return replace(lost, assigned=nearest.suite_branch)
 
     newest: dict[SuiteBranch, int] = {}
+    last_night = {branch: s.nights[-1].commit for branch, s in states.items() if s.nights}
 
     def positioned(run: StoredRun) -> StoredRun:
         first, branch = run.origins[0], run.suite_branch
         own = positions.get(branch, {}).get(first.commit or run.id)
         newest[branch] = max(newest.get(branch, 0), own or 0)
         # A backfill or a rerun keeps its old commit's position, so it is not taken for the latest
-        # run. A night always goes last, even if the branch was reset to an older commit.
-        is_night = own is not None and first.target not in ("adhoc", LOCAL_TARGET)
+        # run. The last night goes last, even if the branch was reset to an older commit.
+        is_night = branch in last_night and first.commit == last_night[branch]
         return replace(run, position=newest[branch] if own is None or is_night else own)
 
     return [positioned(run if run.origins[0].fingerprint else adopted(run)) for run in placed]

@@ -28,7 +28,7 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
     states = _joined(read_states(store, unread), aliases)
     branches = assign_branches(rows.origins, aliases, checkout)
     positions = order_commits(rows.origins, branches, states, checkout)
-    runs = place_runs(rows.runs, dict(zip(rows.origins, branches, strict=True)), positions)
+    runs = place_runs(rows.runs, dict(zip(rows.origins, branches, strict=True)), positions, states)
     runs, suites = read_requests(store, runs, renames.cases)
 
     by_branch: dict[SuiteBranch, list[Series]] = defaultdict(list)

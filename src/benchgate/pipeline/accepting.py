@@ -1,11 +1,13 @@
 """Writing a stored run's regressions into the repository's file of accepted ones."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from benchgate.analysis.acceptance import is_of_a_change, proposals
 from benchgate.disk import write_whole
 from benchgate.errors import InputError
 from benchgate.execution.checkouts.checkout import repository_root
+from benchgate.history.renames import read_renames
 from benchgate.history.state import read_states
 from benchgate.records.acceptance import ACCEPTED_FILE, Acceptance
 from benchgate.records.run import Run
@@ -30,6 +32,10 @@ def accept_regressions(
     if not (found := list(proposals(run, reason))):
         raise InputError(f"the run {run.info.id} has no regression that fails its gate")
     cases = list({comparison.case.id: comparison.case for comparison, _ in found}.values())
+    # The site names a renamed case by its new id, which the run does not know.
+    renamed = read_renames(store, set()).cases
+    former = {renamed[case.id]: case.id for case in cases if case.id in renamed}
+    selection = replace(selection, ids=tuple(former.get(each, each) for each in selection.ids))
     chosen = {case.id for case in select(cases, selection, among="the run's regressions are")}
     entries = [entry for comparison, entry in found if comparison.case.id in chosen]
     if not is_of_a_change(entries[0]):

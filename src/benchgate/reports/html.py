@@ -31,7 +31,8 @@ _DETAILED_ROWS = 2000
 _FLAME_GRAPHS = 20
 
 
-def run_html(run: Run) -> str:
+def run_html(run: Run, stored: bool = True) -> str:
+    """Return the page. Unless the run stays ``stored``, it has no command that needs the store."""
     view = _comparison_view if run.info.mode == "pr" else _result_view
     names = summary.names_in(run)
     warned = [(names[c.case.id], w) for c in run.comparisons for w in c.warnings]
@@ -40,6 +41,7 @@ def run_html(run: Run) -> str:
     return render_page(
         f"{run.info.mode}.html.jinja",
         info=run.info,
+        stored=stored,
         outcome=summary.run_outcome(run),
         names=names,
         distributed=summary.is_distributed(run),

@@ -138,3 +138,22 @@ def test_a_report_that_needs_a_gpu_is_listed_without_one(cases):
     assert [case["params"]["n"] for case in cases[9:]] == [1, 2]
     for case in cases[9:]:
         assert case["status"] == "ok" or "GPU" in case["reason"]
+
+
+def test_strides_tell_timings_apart_and_earlier_results_stay_out_of_names(project):
+    script = """
+        import torch
+        from torch.utils.benchmark import Timer
+
+        def bench(n, times):
+            times.append(Timer("n + 1", globals={"n": n}).timeit(1).mean)
+
+        times, big = [], torch.ones(8, 64)
+        bench(8, times)
+        bench(16, times)
+        for x in (big[:, :8], big[:, ::8], big.to_sparse_csr()):
+            Timer("x.sum()", globals={"x": x}).timeit(1)
+    """
+    project.write("timings.py", script)
+    listed = project.run("list", "script:timings.py", "--json").json["cases"]
+    assert [case["params"] for case in listed] == [{"n": 8}, {"n": 16}, {}, {"nth": 2}, {"nth": 3}]

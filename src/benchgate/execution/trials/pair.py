@@ -14,6 +14,7 @@ from benchgate.analysis.rounds import by_round, is_one_tick
 from benchgate.execution.trials.schedule import Costs, slices, whole_rounds
 from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import missing_side_verdict
+from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Comparison, Verdict
 from benchgate.records.metric import METRICS, ONCE, PEAK_MEMORY, START_UP, TIME, Metric
 from benchgate.records.reasons import Reason
@@ -116,9 +117,7 @@ class Pair:
                 trial.set_up_seconds, trial.timeout / 4, noise, self.threshold, bool(trial.advances)
             )
             ratio = self._expected_ratio(ratios)
-            schedule = slices(
-                trial.plans["base"], ratio, costs if trial.allows_long_rounds else None
-            )
+            schedule = slices(self._base_plan(), ratio, costs if trial.allows_long_rounds else None)
         else:
             schedule = whole_rounds(trial.plans, trial.set_up_seconds)
         started, waited = time.monotonic(), trial.supervisor.side_servers.seconds_waited
@@ -249,6 +248,17 @@ class Pair:
         numbers = range(self._most_servers() if self._wants_servers() else 0)
         starts = sorted(map(self.trial.seconds_to_start, numbers), reverse=True)[:more]
         return more * statistics.median(self._round_seconds[-3:]) + sum(starts)
+
+    def _base_plan(self) -> Plan:
+        """Return base's plan, with its rounds' time if a busy machine slowed the pilot much.
+
+        The pilot's time would then give every round too few turns.
+        """
+        plan, samples = self.trial.plans["base"], self.trial.samples["base"].get(TIME)
+        seconds = statistics.median(sample.value for sample in samples) if samples else 0
+        if plan.prepared or not 0 < seconds < plan.seconds / 2:
+            return plan
+        return dataclasses.replace(plan, seconds=seconds)
 
     def _expected_ratio(self, ratios: list[RoundRatio]) -> float:
         """Guess how much longer head's call takes, to give the sides slices of equal length."""

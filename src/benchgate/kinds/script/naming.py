@@ -65,12 +65,21 @@ class Names:
 def _variables(frame: FrameType) -> Iterator[tuple[str, Any]]:
     code, values = frame.f_code, frame.f_locals
     for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
-        # A float argument may be an earlier timing, and a callable is what is being timed.
-        if name in values and not (isinstance(values[name], float) or callable(values[name])):
+        if name in values and not (callable(values[name]) or _may_hold_timings(values[name])):
             yield name, values[name]
     for name in _loop_variables(code.co_filename, frame.f_lineno):
         if name in values and not name.startswith("_"):
             yield name, values[name]
+
+
+def _may_hold_timings(value: object, depth: int = 3) -> bool:
+    """Return whether it is a float, holds one, or is a list or dict that has yet to be filled."""
+    if isinstance(value, list | dict) and not value:
+        return True
+    if depth and isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return any(_may_hold_timings(item, depth - 1) for item in items)
+    return isinstance(value, float)
 
 
 @functools.cache

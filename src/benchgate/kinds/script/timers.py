@@ -209,7 +209,9 @@ def _statement(setup: str, statement: str, names: dict[str, Any]) -> Callable[[]
 def _outline(value: object) -> object:
     """Return the traits of a timer's global that affect the cost, such as a tensor's shape."""
     if isinstance(value, torch.Tensor):
-        return value.shape, value.dtype, value.device, value.is_contiguous(), value.requires_grad
+        if value.layout != torch.strided or value.is_nested:
+            return next(_next_number)  # Its cost depends on its contents, so it is taken to be new.
+        return value.shape, value.stride(), value.dtype, value.device, value.requires_grad
     if isinstance(value, int | float | str | ModuleType):
         return value
     try:
