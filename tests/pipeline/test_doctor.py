@@ -41,6 +41,10 @@ def test_the_advised_pr_passes_and_says_that_no_project_code_ran(advice, shared_
     assert any("No case imported anything" in warning for warning in done.json["warnings"])
 
 
+def test_the_advised_listing_runs(advice, shared_project):
+    assert "softmax" in shared_project.run(*advice["list"]).stdout
+
+
 def test_two_advised_runs_can_be_compared(advice, shared_project):
     runs = [shared_project.run(*advice["run"], "-k", "softmax", "--json") for _ in range(2)]
     done = shared_project.run("compare", *(run.json["run_id"] for run in runs), "--json")
