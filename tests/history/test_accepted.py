@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from benchgate.history.backfilling import record_pair
+from benchgate.history.state import PairedRun, update_state
 from benchgate.records.acceptance import Acceptance
+from benchgate.records.metric import OPERATOR_CALLS
 from benchgate.records.run import Attempt
+from benchgate.reports.history.site.overview import overview
 
 
 def entry(lab, limit, run=""):
@@ -60,3 +64,26 @@ def test_an_entry_that_one_shard_used_is_not_unused_for_the_other(lab):
     shards = (*paired.shards, replace(other, unused_acceptances=entry(lab, 1.6)))
     lab.review(lab.run(2, 1.8), replace(paired, shards=shards))
     assert closings(lab) == [(None, ""), ("accepted", "worth it")]
+
+
+def test_a_backfilled_step_that_was_accepted_says_so_and_leaves_the_site_green(lab):
+    lab.run(0, 1.0)
+    lab.run(1, 1.5)
+    lab.accepted = "worth it"
+    paired = lab.pair(0, 1, 1.5)
+    record = PairedRun(paired.info.id, lab.hash(0), lab.hash(1))
+    branch = lab.history().series[0].suite_branch
+    update_state(lab.store, branch, lambda state: record_pair(state, record, paired))
+    found = overview(lab.history())
+    assert (found.changes[0][0].step.status, found.outcome.tone) == ("accepted: worth it", "good")
+
+
+def test_a_night_s_change_in_an_ungated_count_is_a_step_at_once(lab):
+    lab.metric = OPERATOR_CALLS
+    lab.night(0, 66)
+    run, paired = lab.run(1, 68), lab.pair(0, 1, 68 / 66)
+    (shard,) = paired.shards
+    ungated = replace(shard, comparisons=(replace(shard.comparisons[0], gated=False),))
+    assert not lab.review(run, replace(paired, shards=(ungated,))).announced
+    (series,) = lab.history().series
+    assert [(change.index, change.cause) for change in series.changes] == [(1, "code")]

@@ -18,6 +18,7 @@ def accept(
 ) -> None:
     """Accept a run's regressions, in a file that is committed with the change."""
     from benchgate.pipeline.accepting import accept_regressions
+    from benchgate.reports.commands import PLACEHOLDER_REASON
     from benchgate.reports.text import one_line
     from benchgate.store.location import open_store
 
@@ -30,4 +31,6 @@ def accept(
         where = entry.target and f" on {entry.target}"
         typer.echo(one_line(f"Accepted {entry.case} {entry.metric}{where}: {size}"))
     shown = one_line(os.path.relpath(path))
+    if added and reason == PLACEHOLDER_REASON:
+        typer.echo(f'Replace "{reason}" in {shown} with your reason.')
     typer.echo(f"Commit {shown} with the change." if added else f"{shown} has them already.")

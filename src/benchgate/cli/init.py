@@ -23,7 +23,7 @@ require_compared: true          # fail a change that removes or skips a case
 # gated_metrics: [time, device_time, peak_memory]
 # rounds: 5                     # processes for each case in `benchgate run`
 # timeout: 300                  # seconds for one of a case's processes
-# budget: 120                   # seconds that `benchgate pr` spends on undecided cases
+# budget: 120                   # seconds for undecided cases in `pr`; by default, often less
 # preload: [transformers]       # installed libraries that are slow to import
 # env: {MY_FLAG: 1}             # variables to set
 # pass_env: [DATA, MY_LIB_*]    # variables to inherit

@@ -83,7 +83,7 @@ def up(
             f"Logs:       {home() / 'logs'}\n\n"
             f"Ready. The UI is at {url.removesuffix('/api')}\n"
             f"The history is at {site}\n"
-            "In another terminal, try:\n\n"
+            "To compare the newest commit with the one before, run in another terminal:\n\n"
             f"  PREFECT_API_URL={url} {_prefect()} deployment run bench/pr --watch\n\n"
             "Ctrl-C stops everything."
         )

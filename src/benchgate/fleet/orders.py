@@ -15,7 +15,7 @@ from benchgate.fleet.clone import Clone
 from benchgate.fleet.settings import Settings, check_suite
 from benchgate.records.environment import Revision
 from benchgate.records.job import Checkout, Job, Sides
-from benchgate.records.run import LOCAL_TARGET, Attempt, RunInfo
+from benchgate.records.run import DEFAULT_TARGET, LOCAL_TARGET, Attempt, RunInfo
 from benchgate.records.suite import Selection, Target
 from benchgate.store import MissingFileError
 from benchgate.store.documents import decode_document, encode_document
@@ -108,9 +108,8 @@ def make_order(request: Request, settings: Settings) -> Order:
     else:
         name, targets = read_placement(shipped_suites()[suite], suite)
     if request.labels or not targets:
-        targets = {
-            "adhoc" if request.labels else "default": Target(request.labels or settings.labels)
-        }
+        key = "adhoc" if request.labels else DEFAULT_TARGET
+        targets = {key: Target(request.labels or settings.labels)}
     if LOCAL_TARGET in targets:
         raise InputError(f'the target name "{LOCAL_TARGET}" is kept for local runs; rename it')
     if sum(target.shards for target in targets.values()) > MAX_SHARDS:

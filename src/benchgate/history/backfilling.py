@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from benchgate.history.records import ConfirmedStep
+from benchgate.history.confirmed import steps_found
 from benchgate.history.state import Backfilled, NightlyState, PairedRun
-from benchgate.records.metric import method_alone
 from benchgate.records.run import Run
 
 
@@ -26,17 +25,4 @@ def bases_for(commit: Backfilled, earlier: Sequence[Backfilled]) -> dict[str, tu
 def record_pair(state: NightlyState, record: PairedRun, paired: Run) -> None:
     """Add a paired run to the state, with a step for each change that it found."""
     state.paired_runs.append(record)
-    (shard,) = paired.shards
-    fingerprint = shard.environments["head"].fingerprint
-    methods = {
-        (result.case.id, found.metric): method_alone(found.method)
-        for result in shard.results
-        for found in result.measurements
-    }
-    for c in shard.comparisons:
-        if c.verdict in ("regressed", "improved") and (
-            method := methods.get((c.case.id, c.metric))
-        ):
-            series_id = state.suite_branch.series_id(c.case.id, c.metric.name, method, fingerprint)
-            sizes = c.base, c.head, c.ratio, c.verdict == "regressed"
-            state.steps.append(ConfirmedStep(series_id, record.base, record.head, *sizes))
+    state.steps += steps_found(state.suite_branch, record, paired)

@@ -45,7 +45,7 @@ def read_history(store: Store, wanted: Filter | None = None, checkout: Path = Pa
     ]
     regressions.sort(key=lambda regression: regression.found_at)
     steps = [
-        ConfirmedStep(r.series_id, r.base, r.head, r.before, r.after, r.ratio, worse=True)
+        ConfirmedStep(r.series_id, r.base, r.head, r.before, r.after, r.ratio, True, r.accepted)
         for r in regressions
     ]
     confirmed = defaultdict(list)
@@ -118,14 +118,18 @@ def _with_confirmed(
     # Take short ranges first, so that a step is shown as narrowly as it is known.
     for step in sorted(steps, key=lambda step: position[step.head] - position[step.base]):
         start, stop = np.searchsorted(places, [position[step.base], position[step.head]], "right")
-        shown = any(
-            c.worse == step.worse and (start <= c.index < stop or c.head == step.head)
-            for c in changes
-        )
+        shown = [
+            at
+            for at, c in enumerate(changes)
+            if c.worse == step.worse and (start <= c.index < stop or c.head == step.head)
+        ]
+        for at in shown if step.accepted else ():
+            changes[at] = replace(changes[at], accepted=step.accepted)
         if 0 < start < stop and not shown and step.before is not None and step.after is not None:
             sizes = step.before, step.after, step.ratio, step.worse
             moved = what_moved(series, rows, start - 1, stop - 1)
-            changes.append(SeriesChange(int(stop) - 1, *sizes, step.base, step.head, moved, "code"))
+            change = SeriesChange(int(stop) - 1, *sizes, step.base, step.head, moved, "code")
+            changes.append(replace(change, accepted=step.accepted))
     return sorted(changes, key=lambda change: change.index)
 
 

@@ -90,6 +90,8 @@ class SeriesChange:
     cause: Cause = "unconfirmed"
     bisect: str = ""
     """The command that finds the commit; empty where there is nothing to look for."""
+    accepted: str = ""
+    """The reason for which it was accepted, if it was."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +141,8 @@ class ConfirmedStep:
     after: float | None
     ratio: float | None
     worse: bool
+    accepted: str = ""
+    """The reason for which it was accepted, if it was."""
 
 
 @dataclass(frozen=True)

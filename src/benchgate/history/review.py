@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from benchgate.history.confirmed import steps_found
 from benchgate.history.records import Regression
 from benchgate.history.regressions import RegressionUpdate, looks_slower
 from benchgate.history.state import Night, NightlyState, PairedRun
@@ -55,7 +56,10 @@ def record_night(state: NightlyState, head: Revision, run: Run, paired: Run | No
         state.pending_commits.append(head.commit)
     closed = []
     if paired and base and all(known.run_id != paired.info.id for known in state.paired_runs):
-        state.paired_runs.append(PairedRun(paired.info.id, base.commit, head.commit))
+        state.paired_runs.append(record := PairedRun(paired.info.id, base.commit, head.commit))
+        state.steps += steps_found(
+            state.suite_branch, record, paired, lambda c: c.metric.exact and not c.gated
+        )
         closed = RegressionUpdate(state, run, paired, base, head).apply()
 
     warnings = []
@@ -73,7 +77,8 @@ def record_night(state: NightlyState, head: Revision, run: Run, paired: Run | No
         state.pending_commits = [head.commit]
     if len(state.nights) == 1:
         warnings.append(
-            "Nothing was compared. The next night on a new commit is compared with this."
+            "Nothing was compared, as this commit is the newest that was measured before, or the "
+            "first. The next night on a new commit is compared with it."
         )
 
     waiting = set(state.unannounced)

@@ -74,7 +74,7 @@ class NightlyState:
     """The ids of the regressions that nobody has been told of yet."""
     backfilled: list[Backfilled] = field(default_factory=list)
     steps: list[ConfirmedStep] = field(default_factory=list)
-    """What the paired runs of a backfill found. Unlike regressions, nobody has to close them."""
+    """What a backfill found, and nights' changes in ungated counts. Nobody has to close these."""
 
     def joined(self, earlier: "NightlyState") -> "NightlyState":
         """Return this state merged with ``earlier``, the same branch's under its former name."""

@@ -66,6 +66,6 @@ def deliver_spool(patient: bool = False) -> str:
     spool = spool_folder()
     delivery = deliver(spool, patient)
     if not delivery.endpoint_configured:
-        return f"{delivery.waiting} entries in {spool} (no endpoint is set)"
+        return f"{delivery.waiting} entries wait in {spool}, in case you set up a log endpoint"
     rejected = f"; {delivery.rejected} were set aside: see {spool / 'rejected.jsonl'}"
     return f"{delivery.sent} entries sent{rejected if delivery.rejected else ''}"

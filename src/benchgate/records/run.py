@@ -12,6 +12,8 @@ from benchgate.records.environment import Environment
 from benchgate.records.expectation import Check
 from benchgate.records.result import Result, Side
 
+DEFAULT_TARGET = "default"
+"""The fleet's one target for a suite that names none."""
 LOCAL_TARGET = "local"
 
 Progress = Callable[[str, int, int], None]

@@ -7,7 +7,7 @@ from benchgate.reports import units
 from benchgate.reports.commands import accept_command, export_command
 from benchgate.reports.summary import is_lost_shard
 from benchgate.reports.tables import verdict_word
-from benchgate.reports.text import visible
+from benchgate.reports.text import on_target, visible
 
 
 def _showable(value: object) -> object:
@@ -27,6 +27,7 @@ _JINJA.globals.update(
     is_lost_shard=is_lost_shard,
     verdict_word=verdict_word,
     accept_command=accept_command,
+    on_target=on_target,
     export_command=export_command,
 )
 

@@ -22,9 +22,8 @@ _FINDINGS = {
 _MOST_COLUMNS = 8
 """The most columns for users' metrics. A suite may have thousands, each in only one case."""
 _MEDIANS = (
-    "≈ marks values that do not divide to the ratio. Each is one side's own median, which noise "
-    "moves and rare slow calls do not. The verdict follows the ratio; benchgate pr takes that "
-    "from paired turns, in which both sides meet the same noise."
+    "≈ marks rows where head ÷ base is not quite the ratio. Trust the ratio: benchgate pr takes it "
+    "from turns that met the same noise, while base and head are each one side's own median."
 )
 _TITLES = {
     "peak_memory": "memory",

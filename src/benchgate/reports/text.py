@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from benchgate.records.case import Case
+from benchgate.records.run import DEFAULT_TARGET, LOCAL_TARGET
 
 _NAME_LIMIT = 300
 
@@ -74,3 +75,8 @@ def _quoted(word: str) -> str:
         return shlex.quote(word)
     escaped = re.sub(rb"[^\w ./-]", lambda byte: rb"\x%02x" % ord(byte[0]), os.fsencode(word))
     return f"$'{escaped.decode()}'"
+
+
+def on_target(target: str, show: Callable[[str], str] = str) -> str:
+    """Return `` on TARGET``, or nothing for the one target of a suite that names none."""
+    return "" if target in (LOCAL_TARGET, DEFAULT_TARGET) else f" on {show(target)}"

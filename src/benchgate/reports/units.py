@@ -90,7 +90,7 @@ def calls(count: float) -> str:
     """Format a number of calls or instructions for one call of a case. It need not be whole."""
     if not known(count):
         return ABSENT
-    return f"{count:,.0f}" if count == round(count) else _digits(count)
+    return f"{count:,.0f}" if math.isclose(count, round(count), rel_tol=1e-3) else _digits(count)
 
 
 def counted(number: int, noun: str) -> str:

@@ -80,6 +80,8 @@ def _commit(git: Git, ref: str) -> str:
     if found := git.commit(ref) or git.commit(f"refs/remotes/origin/{ref}"):
         return found
     advice = _shallow_advice(git) or "check its spelling, or fetch it"
+    if (usual := {"main": "master", "master": "main"}.get(ref)) and git.commit(usual):
+        advice = f'did you mean "{usual}"?'
     raise InfrastructureError(f'"{ref}" is not a commit in {git.folder}; {advice}')
 
 

@@ -120,7 +120,10 @@ class Pilots:
         if trial.case.ranks and len({*map(self._allocated_bytes, trial.sides)}) == 1:
             trial.heap.forget()  # The group's own threads touch pages at random.
         if trial.heap.hides_a_change:
-            trial.warnings.append("the sides allocate differently, so times include page faults")
+            trial.warnings.append(
+                "the sides allocate differently, so both were timed with their page faults, as a "
+                "user's process would be; the verdict stands"
+            )
         base_code, head_code = map(trial.supervisor.code, trial.sides)
         trial.doubts += shared_builds(trial.files, head_code)
         trial.doubts += cached_changes(head, base_code, head_code)

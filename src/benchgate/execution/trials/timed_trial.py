@@ -180,7 +180,8 @@ class TimedTrial(Trial):
 
     def _disturbances(self, side: Side) -> list[str]:
         return [
-            f"most samples of {metric.name} were disturbed: it waited for a core, or was throttled"
+            f"most samples of {metric.name} were disturbed, as the machine was busy or throttled; "
+            "a quieter one would measure better"
             for metric, samples in self.samples[side].items()
             if 2 * sum(sample.disturbed for sample in samples) > len(samples)
         ]

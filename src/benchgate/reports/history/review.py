@@ -12,6 +12,7 @@ from benchgate.reports.history.series import (
 )
 from benchgate.reports.lines import line_row
 from benchgate.reports.markup import code, command, prose
+from benchgate.reports.text import on_target
 
 _LISTED = 100
 _NAMED = 3
@@ -34,7 +35,7 @@ def review_markdown(review: Review, store: str = "") -> str:
             f"{_described(found)}{_lines(found)}{_commands(found, store)}"
             for found in review.announced
         ],
-        "Not settled tonight": [prose(warning) for warning in review.warnings],
+        "Warnings": [prose(warning) for warning in review.warnings],
         "Closed": [f"{_described(found)}: {prose(how_closed(found))}" for found in review.closed],
         "Still open": [_described(found) for found in review.still_open],
     }
@@ -63,7 +64,7 @@ def _lines(found: Regression) -> str:
 def _described(found: Regression) -> str:
     levels = units.levels(found.before, found.after, found.ratio, found.metric)
     return (
-        f"{code(found.label)} {prose(found.metric.name)} on {code(found.target)}: "
+        f"{code(found.label)} {prose(found.metric.name)}{on_target(found.target, code)}: "
         f"**{units.ratio(found.ratio)}** ({units.interval(found.low, found.high)}), "
         f"{prose(levels)}, {prose(where_found(found))}"
     )

@@ -15,7 +15,7 @@ from benchgate.records.metric import CALL_COUNTS
 from benchgate.reports import units
 from benchgate.reports.grid import print_lines
 from benchgate.reports.summary import grouped
-from benchgate.reports.text import one_line, shortened
+from benchgate.reports.text import on_target, one_line, shortened
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 24
@@ -25,7 +25,7 @@ HOW_TO_BEGIN = (
     "Commit your edits, and measure two or more commits: old ones with `benchgate backfill`, and "
     "new ones with `benchgate run` or the nightly deployment."
 )
-CAUSES = {
+_CAUSES = {
     "code": "confirmed in the code",
     "environment": "machine or environment",
     "benchmark": "benchmark edited",
@@ -59,10 +59,14 @@ def worth_showing(series: Iterable[Series]) -> list[Series]:
 
 def describe_regression(regression: Regression) -> str:
     return one_line(
-        f"{regression.label} {regression.metric.name} on {regression.target}: "
+        f"{regression.label} {regression.metric.name}{on_target(regression.target)}: "
         f"{units.ratio(regression.ratio)} ({units.interval(regression.low, regression.high)}) "
         f"{where_found(regression)}"
     )
+
+
+def cause_of(change: SeriesChange) -> str:
+    return f"accepted: {change.accepted}" if change.accepted else _CAUSES[change.cause]
 
 
 def where_found(regression: Regression) -> str:
@@ -147,7 +151,7 @@ def _change_lines(
         f"  {origin.committed_at or origin.started_at:%Y-%m-%d}  ",
         (units.ratio(change.ratio), f"bold {color}" if change.cause == "code" else color),
         f"  {_quantity(change.before, series)} → {_quantity(change.after, series)}",
-        f"  {one_line(place)}: {CAUSES[change.cause]}",
+        f"  {one_line(f'{place}: {cause_of(change)}')}",
     )
     for move in change.moved:
         before, after = (shortened(value or "none", 40) for value in (move.before, move.after))
@@ -157,6 +161,8 @@ def _change_lines(
 
 
 def _quantity(value: float, series: Series) -> str:
+    if series.metric in CALL_COUNTS.values() and series.metric.unit != "B":
+        return units.amount(value, series.metric)
     shown = round(value) if series.metric.exact else value
     return one_line(units.quantity(shown, series.metric.unit))
 

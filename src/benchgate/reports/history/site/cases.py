@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from benchgate.history.records import History, Origin, Series, label_of
 from benchgate.history.standing import Failing, standings
 from benchgate.records.metric import METRICS
-from benchgate.records.run import LOCAL_TARGET
+from benchgate.records.run import DEFAULT_TARGET, LOCAL_TARGET
 from benchgate.reports import units
 from benchgate.reports.history.series import worth_showing
 from benchgate.reports.history.site.steps import Step, name_of, steps_of
@@ -117,7 +117,7 @@ def _identity(
 def _where(series: Series, history: History) -> str:
     """Return the suite, branch and machine of a row's value, for a store that has several."""
     branch, target = series.suite_branch, history.origins[int(series.origins[-1])].target
-    machine = series.hardware if target in (LOCAL_TARGET, "default") else target
+    machine = series.hardware if target in (LOCAL_TARGET, DEFAULT_TARGET) else target
     return one_line(", ".join(filter(None, (branch.suite, branch.branch, machine))))
 
 

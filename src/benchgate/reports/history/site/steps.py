@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from benchgate.history.records import History, Moved, Regression, Series, SeriesChange
-from benchgate.reports.history.series import CAUSES, how_closed
+from benchgate.reports.history.series import cause_of, how_closed
 from benchgate.reports.text import one_line
 
 
@@ -82,7 +82,9 @@ def name_of(series: Series) -> str:
 
 
 def _change_step(history: History, series: Series, change: SeriesChange) -> Step:
-    if change.cause in ("environment", "benchmark"):
+    if change.accepted:
+        tone = "past"
+    elif change.cause in ("environment", "benchmark"):
         tone = "new"
     else:
         tone = "unsure" if change.worse else "good"
@@ -96,7 +98,7 @@ def _change_step(history: History, series: Series, change: SeriesChange) -> Step
         size=None if change.ratio is None else change.ratio - 1,
         worse=change.worse,
         commits=_range(change.base, change.head),
-        status=CAUSES[change.cause],
+        status=cause_of(change),
         tone=tone,
         bisect=change.bisect,
         moved=change.moved,
