@@ -16,9 +16,9 @@ from benchgate.reports.text import case_names, listed, one_line
 _DRIFT = 1.25
 """The factor by which two timings of the same code can differ when they do not take turns."""
 _SPREADS = 3
-_PAIRED = "took turns with the baseline. Each has its 95% interval, and ~ if that includes 1."
+_PAIRED = "took turns with the baseline, and has its 95% interval, with ~ if that includes 1."
 _UNPAIRED = (
-    f"with no interval were timed one after another. ~ marks what may be only noise: within "
+    f"with no interval was timed by itself. ~ marks what may be only noise: within "
     f"{_DRIFT}× of no change or {_SPREADS} times the spread between rounds, or timed on a busy "
     "machine."
 )
@@ -163,7 +163,7 @@ def _table(found: Speedups, side: str) -> Table:
     columns = {baseline.value: [*(units.quantity(t, "s") for t in found.seconds.values()), ""]}
     timed = [each for rows in found.columns.values() for each in rows.values() if each.speedup]
     ways = dict.fromkeys(_PAIRED if each.interval else _UNPAIRED for each in timed)
-    notes = [f"{baseline.parameter.capitalize().removesuffix('s')}s {way}" for way in ways]
+    notes = [f"Each {baseline.parameter.removesuffix('s')} {way}" for way in ways]
     for column, rows in found.columns.items():
         cells = [_cell(rows.get(row), baseline.flag) for row in found.seconds]
         mean = _times(found.mean(column), found.noise_of_mean(column))
