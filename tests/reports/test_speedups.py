@@ -77,7 +77,7 @@ def test_a_speed_up_that_drift_could_explain_is_marked(records, shown):
     baselines = [fused(graph, "no_fuser", 2) for graph in "abc"]
     run = records.run([*baselines, fused("a", "fuser3", 1.8), fused("b", "fuser3", 3), unsteady])
     assert cells(run, "fuser3") == ["~1.11×", "0.67×", "~2.00×", "~1.14×"]
-    assert all("timed one after another" in text for text in shown(run))
+    assert all("was timed by itself" in text for text in shown(run))
 
 
 def test_any_speed_up_from_a_busy_machine_is_marked(records):
