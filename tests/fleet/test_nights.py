@@ -90,7 +90,10 @@ def test_the_schedule_as_edited_in_the_ui_fires_a_night_and_ctrl_c_stops_everyth
 
 def test_a_plain_restart_keeps_the_settings_and_ends_that_night_so_that_the_next_runs(fleet, hold):
     hold.unlink(missing_ok=True)
+    restarted = datetime.now(UTC)
     fleet.said = fleet.up()
+    (agent,) = fleet.post("/work_pools/benchgate-agents/workers/filter")
+    assert datetime.fromisoformat(agent["last_heartbeat_time"]) > restarted
     assert all(text in fleet.said for text in ("benchmarks/suite.yaml", STORE, "my project"))
     assert deployment(fleet, "bench/nightly")["schedules"][0]["schedule"]["interval"] == 86400
     night = fleet.ended(fleet.submit("bench/nightly"))
@@ -115,10 +118,11 @@ def slower(fleet):
 def test_the_night_names_the_commit_its_author_and_its_line(fleet, slower):
     assert slower.run["state_type"] == "COMPLETED"
     assert re.match(
-        f"1 new regression: work time .* {slower.named}", slower.run["state"]["message"]
+        f"1 new regression: work time: .* {slower.named}", slower.run["state"]["message"]
     )
-    logs = fleet.post("/logs/filter", logs={"flow_run_id": {"any_": [slower.run["id"]]}})
-    assert [line for line in logs if line["level"] == 30 and slower.named in line["message"]]
+    warnings = {"flow_run_id": {"any_": [slower.run["id"]]}, "level": {"ge_": 30}}
+    logs = wait_for(lambda: fleet.post("/logs/filter", logs=warnings), "the logs, which come late")
+    assert [line for line in logs if slower.named in line["message"]]
     assert "`library.py:3`" in slower.artifacts["benchgate-regressions"]
     wanted = {"event": {"name": ["benchgate.regression.confirmed"]}}
     (event,) = wait_for(lambda: fleet.post("/events/filter", filter=wanted)["events"], "the event")
@@ -169,6 +173,7 @@ def test_the_workflow_for_a_fleet_prints_why_its_run_failed(fleet, github, tmp_p
     runner = Runner(
         fleet.project, github, "pull_request", {"pull_request": {"number": 7, **sides}}, tmp_path
     )
+    runner.context["secrets"] = {"PREFECT_API_URL": fleet.project.environ["PREFECT_API_URL"]}
     steps = yaml.safe_load((INFRA / "benchmarks.yml").read_text())["jobs"]["gate"]["steps"]
     assert runner.run(steps[-1:]) == 1
     assert "is not a commit in" in runner.summary.read_text()

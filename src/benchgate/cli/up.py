@@ -6,13 +6,17 @@ import shlex
 import shutil
 import signal
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchgate.cli import fleet, options
 from benchgate.fleet.variables import SITE_VARIABLE, configure_prefect, server_variables
+
+if TYPE_CHECKING:
+    from benchgate.fleet.local import Services
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -75,9 +79,7 @@ def up(
         auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING", "")
         site = stack.enter_context(serving_site(open_store(settings.store), clone, *address, auth))
         os.environ.setdefault(SITE_VARIABLE, site)
-        services.start("control", "benchgate", "control")
-        services.start("agent", "benchgate", "agent", *flags, without="GITHUB_TOKEN")
-        services.wait_until(_workers_answer, "the agent")
+        _start_workers(services, flags)
         url = os.environ["PREFECT_API_URL"]
         typer.echo(
             f"Logs:       {home() / 'logs'}\n\n"
@@ -99,14 +101,27 @@ def _stop(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _workers_answer() -> bool:
-    from benchgate.fleet.agents import read_agents
-    from benchgate.fleet.api import CONTROL_POOL, connect
+def _start_workers(services: "Services", agent_flags: list[str]) -> None:
+    """Start the agent and then the control worker, and wait for a new heartbeat from each.
+
+    After a quick restart, the old agent still looks alive. A night that was sent to it would be
+    lost, so no run may begin before the new one is there.
+    """
+    from benchgate.fleet.api import AGENT_POOL, CONTROL_POOL, connect
     from benchgate.fleet.joining import default_name
 
-    with connect() as client:
-        joined = any(a.name == default_name() and a.state != "offline" for a in read_agents(client))
-        return joined and bool(client.read_workers_for_work_pool(CONTROL_POOL))
+    since = datetime.now(UTC)
+
+    def answers(pool: str) -> bool:
+        with connect() as client:
+            workers = client.read_workers_for_work_pool(pool)
+        beats = (w.last_heartbeat_time for w in workers if w.name == default_name())
+        return any(beat and beat > since for beat in beats)
+
+    services.start("agent", "benchgate", "agent", *agent_flags, without="GITHUB_TOKEN")
+    services.wait_until(lambda: answers(AGENT_POOL), "the agent")
+    services.start("control", "benchgate", "control")
+    services.wait_until(lambda: answers(CONTROL_POOL), "the control worker")
 
 
 def _prefect() -> str:
