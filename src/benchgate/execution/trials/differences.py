@@ -19,6 +19,7 @@ _FAULT_SECONDS = 1e-6
 """Roughly what the kernel takes to hand out a page and to take it back."""
 _LEAST_PAGES = 64
 _PAGES_NOISE = 0.03
+_MOST_PAGE_COUNTS = 6
 _OTHER_STRIDES = (
     "the two sides' outputs have other strides, which may move a cost to the code that reads "
     "them; time that code too"
@@ -132,13 +133,18 @@ class HeapCheck:
         """Have pilots count the fresh pages of a call, which takes so many ``seconds``."""
         sides = [child.side for child in children]
         self._seconds.update(zip(sides, seconds, strict=True))
-        # Count again before believing a difference: the first count reuses blocks that it frees.
-        for _ in range(2):
+        # Believe a difference only once the counts have stopped rising. The first calls reuse the
+        # blocks that earlier ones left, such as a training step's gradients.
+        earlier = None
+        for _ in range(_MOST_PAGE_COUNTS):
             for child in children:
                 child.renew()
-            self._pages.update(zip(sides, ask_all(children, "fresh_pages"), strict=True))
-            if len(children) > 1 and not self.hides_a_change:
+            counts = ask_all(children, "fresh_pages")
+            self._pages.update(zip(sides, counts, strict=True))
+            settled = earlier and all(map(_has_settled, earlier, counts))
+            if settled or (len(children) > 1 and not self.hides_a_change):
                 break
+            earlier = counts
 
     @property
     def hides_a_change(self) -> bool:
@@ -147,3 +153,7 @@ class HeapCheck:
             return False
         matters = self._threshold / 2 * min(self._seconds.values()) / _FAULT_SECONDS
         return abs(head - base) > max(matters, _LEAST_PAGES, _PAGES_NOISE * max(base, head))
+
+
+def _has_settled(before: int | None, now: int | None) -> bool:
+    return before is None or now is None or now <= before * (1 + _PAGES_NOISE / 3)
