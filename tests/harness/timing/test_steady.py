@@ -83,3 +83,11 @@ def test_a_machine_that_slows_down_is_not_taken_for_a_case_that_does():
 def test_an_early_spike_is_warmed_past_though_a_busy_machine_slowed_the_calls_after_it():
     calls = [Block(1, seconds) for seconds in (0.02, 0.02, 0.02, 0.1, 0.04, 0.04, 0.04)]
     assert find_steady(calls).warmup_calls == 4
+
+
+def test_a_spike_is_told_from_a_wait_for_a_core():
+    def warmup_calls(*calls):
+        return find_steady([Block(1, own + wait, queued=wait) for own, wait in calls]).warmup_calls
+
+    assert warmup_calls(*[(0.02, 0.1)] * 3, (0.1, 0.02), *[(0.02, 0.1)] * 4) == 4
+    assert warmup_calls(*[(0.02, 0.0)] * 3, (0.02, 0.1), *[(0.02, 0.0)] * 4) == 0

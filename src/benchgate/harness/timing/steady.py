@@ -22,6 +22,8 @@ class Block:
     """For one call."""
     pace: float = 1.0
     """The time of a fixed piece of work beside the block, which shows the machine's speed then."""
+    queued: float = 0.0
+    """The part of ``seconds`` that was spent waiting for a core."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,10 @@ def find_steady(blocks: Sequence[Block]) -> Steady:
     warmup = list(itertools.chain(*windows[: slow + 1 if slow > 1 else slow]))
     seconds = statistics.median(block.seconds for block in itertools.chain(*windows[slow:]))
     # Also warm up past any spike in the first calls, as when a compiler specializes on the third.
-    # Hold them against the quickest, since a busy machine may have slowed most calls.
-    usual = min(seconds, *(block.seconds for block in blocks if block.loops == 1), math.inf)
-    spikes = [i + 1 for i, b in enumerate(blocks[:_FIRST_CALLS]) if b.seconds > usual * _SPIKE]
+    # Hold them against the quickest, and leave out waits for a core: a busy machine slows them all.
+    usual = min(seconds, *(b.seconds - b.queued for b in blocks if b.loops == 1), math.inf)
+    first = enumerate(blocks[:_FIRST_CALLS], start=1)
+    spikes = [number for number, b in first if b.seconds - b.queued > usual * _SPIKE]
     return Steady(
         seconds=seconds,
         warmup_calls=sum(block.loops for block in blocks[: max([len(warmup), *spikes])]),

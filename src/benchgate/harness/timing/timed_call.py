@@ -10,7 +10,7 @@ from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness import devices
 from benchgate.harness.processes import has_children
 from benchgate.harness.timing.collector import thaw_on_request
-from benchgate.harness.timing.cpu_clock import CpuClock, pin
+from benchgate.harness.timing.cpu_clock import CpuClock, RunQueue, pin
 from benchgate.harness.timing.doubts import FirstCall
 from benchgate.harness.timing.gpu.clock import GpuClock
 from benchgate.harness.timing.heap import fill_small_bins
@@ -171,16 +171,21 @@ class TimedCall:
         """Also return whether calls keep getting slower, which takes a second look to believe."""
         blocks: list[Block] = []
         loops, next_look, was_slowing = 1, _PILOT_SECONDS, False
-        started, after = time.perf_counter(), _pace()
+        # A call that has helpers may wait for a core that they hold, which is its own cost.
+        alone = threading.active_count() == 1 and not has_children()
+        queue, started, after = RunQueue(), time.perf_counter(), _pace()
         while True:
-            before, seconds, after = after, self._cost(loops), _pace()
-            blocks.append(Block(loops, seconds, before + after))
+            before, waited, seconds = after, queue.seconds(), self._cost(loops)
+            queued, after = (queue.seconds() - waited) / loops, _pace()
+            if not alone or queued >= seconds:  # So long a wait came before or after the calls.
+                queued = 0.0
+            blocks.append(Block(loops, seconds, before + after, queued))
             elapsed = time.perf_counter() - started
             if len(blocks) >= _SINGLE_CALLS:
                 loops = _next_loops(loops, seconds)
             if kept.mark_count < 3 and elapsed >= (kept.mark_count + 1) * _PILOT_SECONDS / 3:
                 kept.mark(sum(block.loops for block in blocks))
-            if elapsed >= next_look and len(blocks) >= 3:
+            if elapsed >= next_look and _has_seen_first_calls(blocks):
                 steady, slowing = find_steady(blocks), is_slowing(blocks)
                 if slowing and not was_slowing:
                     next_look, was_slowing = elapsed * 2.5, True
@@ -188,6 +193,13 @@ class TimedCall:
                     return steady, slowing
                 else:
                     next_look = elapsed * 1.3
+
+
+def _has_seen_first_calls(blocks: Sequence[Block]) -> bool:
+    """Return whether a pilot may end. Waits for a core do not count, or load would cut it short."""
+    if len(blocks) >= _SINGLE_CALLS:
+        return True
+    return len(blocks) >= 3 and sum(b.seconds - b.queued for b in blocks) >= _PILOT_SECONDS
 
 
 def _end_compile_workers() -> None:
