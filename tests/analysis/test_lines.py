@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchgate.analysis.lines import Sides, grown_lines, with_page_faults, without_overhead
+from benchgate.analysis.lines import Sides, grown_lines, scaled, with_page_faults, without_overhead
 from benchgate.records.profile import Frame
 
 MAIN, WRAPPER, WORK, OTHER = (Frame("a.py", name, 1) for name in ("main", "wrap", "work", "other"))
@@ -61,3 +61,8 @@ def test_page_faults_go_to_the_line_that_allocates_more():
     times = sides({(WORK,): 5, (OTHER,): 1}, {(WORK,): 5, (OTHER,): 2})
     allocated = sides({(WORK,): 9000}, {(WORK,): 9000, (OTHER,): 4096})
     assert with_page_faults(times, allocated, added=4).head[OTHER, Frame("", "page faults")][0] == 3
+
+
+def test_the_profilers_cost_in_a_tiny_base_does_not_shrink_heads_lines():
+    profiled = sides({(MAIN,): 3e-6}, {(MAIN,): 3e-6, (MAIN, WORK): 3e-4})
+    assert scaled(profiled, 1e-7, 1.5e-4).head[MAIN, WORK] == pytest.approx(1.5e-4, rel=0.03)

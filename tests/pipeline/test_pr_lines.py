@@ -180,6 +180,7 @@ def test_the_new_line_comes_first_and_moved_code_is_not_blamed(done):
 def test_old_code_that_now_runs_is_charged_to_the_changed_branch(done):
     first = explanation(done, "guarded")["lines"][0]
     assert (first["source"], first["within"]) == ("if overrides is None:", "copied")
+    assert first["head_seconds"] > row(done, "guarded", "time")["head"] / 2
 
 
 def test_a_tight_loop_is_not_lost_in_the_tracers_own_cost(done):

@@ -74,9 +74,16 @@ def without_overhead(times: Sides, overhead: Sides, plain: Sequence[Turns]) -> S
     return Sides(corrected(times.base, overhead.base), corrected(times.head, overhead.head))
 
 
-def scaled(times: Sides, base_seconds: float) -> Sides:
-    """Scale both sides alike, to the speed that the machine had when base took ``base_seconds``."""
-    factor = base_seconds / (_total(times.base) or base_seconds)
+def scaled(times: Sides, base_seconds: float, head_seconds: float | None) -> Sides:
+    """Scale both sides alike, to the speed that the machine had when they took these times.
+
+    Head counts too, as the profile of a very short base is mostly the profiler's own cost.
+    ``head_seconds`` is None if head's profile is known to leave out some of its time.
+    """
+    measured, profiled = base_seconds, _total(times.base)
+    if head_seconds is not None:
+        measured, profiled = measured + head_seconds, profiled + _total(times.head)
+    factor = measured / (profiled or measured)
     return Sides(*({s: factor * t for s, t in side.items()} for side in (times.base, times.head)))
 
 

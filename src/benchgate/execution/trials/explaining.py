@@ -77,7 +77,8 @@ def _explain_time(
     if slower.metric == TIME:
         plain = [np.array([each.plain_seconds or 0 for each in side]) for side in profiles.values()]
         times = lines.without_overhead(times, _read(profiles, OVERHEAD, matching), plain)
-    times = lines.with_page_faults(lines.scaled(times, slower.base), allocated, added)
+    times = lines.scaled(times, slower.base, None if allocated.head else slower.base + added)
+    times = lines.with_page_faults(times, allocated, added)
     found = lines.grown_lines(times, _read(profiles, RUNS, matching), matching, added)
     base, head = ([each.operators for each in profiles[side]] for side in ("base", "head"))
     explanation = operators.explain(slower.case.id, base, head, added)
