@@ -220,9 +220,10 @@ def test_each_target_ran_on_the_agent_with_its_labels(fleet, slow_run):
 
 
 def test_the_run_s_page_shows_progress_and_the_report(fleet, slow_run):
-    artifacts = {each["type"]: each["data"] for each in fleet.artifacts(slow_run[1]["id"])}
-    assert artifacts["progress"] == 100
-    assert "regressed" in artifacts["markdown"]
+    artifacts = fleet.artifacts(slow_run[1]["id"])
+    assert {each["data"] for each in artifacts if each["type"] == "progress"} == {100}
+    (report,) = (each["data"] for each in artifacts if each["key"] == "benchgate-report")
+    assert "regressed" in report
 
 
 def test_the_code_runs_on_agents_only_and_gets_only_what_they_allow(slow_run, marks, minio_server):

@@ -71,11 +71,15 @@ def states_during(action, endpoint):
     """What is on the disk before each file operation, and how many requests had been sent."""
     states = {}
 
+    def read():
+        return tuple((p, p.is_file() and p.read_bytes()) for p in sorted(Path().rglob("*")))
+
     def note(_, event, function):
         if event == "c_call" and function.__name__ in FILE_OPERATIONS:
             with contextlib.suppress(FileNotFoundError):  # Another thread has just renamed it.
-                files = [(p, p.is_file() and p.read_bytes()) for p in sorted(Path().rglob("*"))]
-                states[tuple(files), len(endpoint.requests)] = None
+                # Read twice: while another thread writes, a listing may be of no single moment.
+                if (files := read()) == read():
+                    states[files, len(endpoint.requests)] = None
 
     threading.setprofile(note)
     sys.setprofile(note)
