@@ -87,6 +87,10 @@ class Reason(enum.Enum):
     SLOW_CALLS_MOVED = "the typical call is unchanged, but occasional slow calls may have changed"
     UNRESOLVED = "the sides differ by under {least}, which is too little to tell apart"
     NO_OVERLAP = "every round of one side is over 40% higher than any of the other"
+    STARTED_AT_ONCE = (
+        "the sides started at once, and one may have waited for the other, as on a compiler's "
+        "lock; started one after the other, they differ by {change:+.0%}"
+    )
     KEEPS_MORE = "its first calls have the same peak, but head keeps more memory from each call"
     RANDOM_INPUTS = (
         "the sides' inputs differ in size, as set-up draws sizes from a generator that the change "

@@ -51,6 +51,8 @@ def compare_trials(
     _spend(pairs, error_share * FALSE_ALARM_RATE, budget, stretches, progress)
     _advise(pairs, max(budget, time.monotonic() - started))
     _narrow_accepted(pairs, limits, budget, progress)
+    for pair in pairs:
+        pair.confirm_start_up()
     return pairs
 
 

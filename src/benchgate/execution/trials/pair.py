@@ -16,11 +16,12 @@ from benchgate.execution.trials.timed_trial import TimedTrial
 from benchgate.execution.trials.trial import missing_side_verdict
 from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Comparison, Verdict
-from benchgate.records.metric import METRICS, ONCE, PEAK_MEMORY, START_UP, TIME, Metric
+from benchgate.records.metric import IMPORT_TIME, METRICS, ONCE, PEAK_MEMORY, START_UP, TIME, Metric
 from benchgate.records.reasons import Reason
 from benchgate.records.result import Side
 
 _SIDES: tuple[Side, ...] = ("base", "head")
+_ALARMS = ("regressed", "improved")
 _FAR_PAST, _WILD = 2.5, 5
 """Changes, in multiples of the threshold."""
 _QUICK_SERVER_SECONDS = 0.5
@@ -145,6 +146,25 @@ class Pair:
             self._gated = [self._decisions[metric] for metric in gated]
             errors = (len(gated) * decision.least_error for decision in self._gated)
             self.least_error = min(errors, default=math.inf)
+
+    def confirm_start_up(self) -> None:
+        """Withdraw an alarm on set-up or the first call, unless the sides differ when apart too.
+
+        Sides that start at once may queue for a lock, and the same one may lose every time.
+        """
+        alarms = {
+            metric: found
+            for metric, found in self._decisions.items()
+            if found.verdict in _ALARMS and self._is_start_up(metric) and metric != IMPORT_TIME
+        }
+        if not alarms or not self.comparable or not (apart := self.trial.start_apart()):
+            return
+        for metric, found in alarms.items():
+            ratio = apart["head"][metric.name] / apart["base"][metric.name]
+            step = ratio if found.verdict == "regressed" else 1 / ratio
+            if step < 1 + self._threshold(metric) / 2:
+                reason = Reason.STARTED_AT_ONCE(change=ratio - 1)
+                self._decisions[metric] = Decision("inconclusive", reason, found.estimate)
 
     def comparisons(self) -> list[Comparison]:
         case, errors = self.trial.case, self.trial.errors
@@ -289,8 +309,7 @@ class Pair:
         found = self._too_small(metric) or decide(
             ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
         )
-        alarm = found.verdict in ("regressed", "improved")
-        if alarm and metric.unit == TIME.unit:
+        if found.verdict in _ALARMS and metric.unit == TIME.unit:
             if is_one_tick(*self._values(metric)):
                 return Decision("inconclusive", Reason.ONE_TICK())
             if all(len({*values}) == 1 for values in self._values(metric)):

@@ -83,6 +83,18 @@ class PythonTrial(ForkedTrial):
     def seconds_to_start(self, server: int) -> float:
         return self.imports.seconds_to_start(server)
 
+    def start_apart(self) -> dict[Side, dict[str, float]]:
+        if not (self.interleaved and self.has_room_for_all()):
+            return {}
+        times = {}
+        try:
+            for side in self.sides:
+                with self._warmed([side]):
+                    times[side] = {r["metric"]["name"]: r["value"] for r in self._start_up[side]}
+        except (CaseError, _RoundVoid):
+            return {}
+        return times
+
     def explain(self, grown: Sequence[Comparison]) -> Explanation | None:
         if any(plan.cold for plan in self.plans.values()):
             return None
@@ -103,8 +115,14 @@ class PythonTrial(ForkedTrial):
         """After its samples, count in the first round that is not from the pilot's fork server."""
         plan = self.plans[children[0].side]
         if self.rounds == len(self.sides) - 1 and not plan.once:
-            for child in children:
-                self.counts.take([child], 1, self.plans.values())
+            for together in self._in_groups(children):
+                for index, child in enumerate(together):
+                    child.ask("pin", cores=self.pilot_cores(index))
+                self.counts.take(together, 1, self.plans.values())
+
+    def _in_groups(self, children: Sequence[Child]) -> list[Sequence[Child]]:
+        """Return the children as one group if there are cores for all, and else one by one."""
+        return [children] if self.has_room_for_all() else [[child] for child in children]
 
     def _stop_sharing_core(self) -> None:
         """Take turns from now on, and drop the rounds so far, which are of another method."""
@@ -201,7 +219,7 @@ class PythonTrial(ForkedTrial):
             self.imports.allowed = False
         with self.children(sides, f"round {self.rounds}", server, cold) as children:
             started, unchecked, constants = time.monotonic(), self.imports.unchecked, []
-            for together in [children] if self.has_room_for_all() else [[c] for c in children]:
+            for together in self._in_groups(children):
                 self.set_up(together, shuffle=True)
                 constants += ask_all(together, "constants") if unchecked else []
                 for child in together:

@@ -92,6 +92,10 @@ class TimedTrial(Trial):
         """Estimate how long a round would have to wait for the side servers of this number."""
         return 0.0
 
+    def start_apart(self) -> dict[Side, dict[str, float]]:
+        """If the sides start at once in rounds, start each alone and return its start-up times."""
+        return {}
+
     def files_used(self) -> list[FilesUsed] | None:
         """Run the case on each side, and return the files that it used, or None if unknown."""
         return None
