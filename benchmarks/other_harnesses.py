@@ -124,7 +124,10 @@ def main() -> None:
     print(f"It reports {len(own)} cases and ran {len(before)}. Here: {len(here)} and {len(after)}.")
     print("Ran only there:", sorted(before.keys() - after.keys()))
     print("Ran only here:", sorted(after.keys() - before.keys()))
-    ratios = [after[key] / seconds for key, seconds in before.items() if seconds and after.get(key)]
+    timed = [key for key, seconds in before.items() if seconds and after.get(key)]
+    ratios = [after[key] / before[key] for key in timed]
+    for ratio, key in sorted(zip(ratios, timed, strict=True)):
+        print(f"  {ratio:5.2f}× of {before[key]:.2e} s  {key[0]} {key[1]}")
     low, median, high = statistics.quantiles(ratios)
     print(f"Our time over theirs: median {median:.2f}, quartiles {low:.2f} and {high:.2f}")
 
