@@ -1,9 +1,10 @@
+import itertools
 import socket
 import threading
 
 import pytest
 
-from benchgate.harness.timing.turns import Baton, PeerGoneError, take_turns
+from benchgate.harness.timing.turns import Baton, PeerGoneError, share_core, take_turns
 
 
 @pytest.mark.parametrize("count", [2, 3, 8])
@@ -31,3 +32,21 @@ def test_a_side_whose_rival_died_does_not_wait_for_ever():
     theirs.close()
     with ours, pytest.raises(PeerGoneError):
         take_turns(list, 2, Baton(ours, None), first=True)
+
+
+def test_on_a_shared_core_the_quicker_side_does_not_wait_between_samples():
+    ours, theirs = socket.socketpair()
+    quick_is_done, calls = threading.Event(), itertools.count(1)
+
+    def quick():
+        if next(calls) == 3:
+            quick_is_done.set()
+
+    with ours, theirs:
+        thread = threading.Thread(
+            target=share_core, args=(quick, 3, Baton(theirs, None)), daemon=True
+        )
+        thread.start()
+        assert share_core(lambda: quick_is_done.wait(10), 3, Baton(ours, None)) == [True] * 3
+        thread.join(10)
+    assert not thread.is_alive()

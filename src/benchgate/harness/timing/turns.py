@@ -78,12 +78,14 @@ def take_turns(
 def share_core(
     sample: Callable[[], Sequence[Reading]], count: int, baton: Baton
 ) -> list[Sequence[Reading]]:
-    """Take ``count`` samples, each begun at the same moment as the other side's."""
-    taken = []
-    for _ in range(count):
-        baton.give()
-        baton.wait()
-        taken.append(sample())
+    """Take ``count`` samples, beginning at the same moment as the other side.
+
+    The sides do not wait for each other between samples. The slower would then always go straight
+    on, with its data still in the caches, which took 0.6% off a 12 ms call.
+    """
+    baton.give()
+    baton.wait()
+    taken = [sample() for _ in range(count)]
     baton.give()
     baton.wait()
     return taken
