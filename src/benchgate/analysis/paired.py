@@ -112,7 +112,8 @@ def noise_of(rounds: Sequence[RoundRatio]) -> Noise | None:
     steps = (abs(b - a) for r in long for a, b in itertools.pairwise(r.turns))
     within, between = statistics.median(steps) / 0.95, _USUAL_NOISE
     if len(long) >= LOOKS[0]:
-        explained = statistics.fmean(within**2 / len(r.turns) for r in long)
+        # The variance of a median is π/2 times that of a mean.
+        explained = statistics.fmean(math.pi / 2 * within**2 / len(r.turns) for r in long)
         between = math.sqrt(max(0.0, statistics.variance(r.typical for r in long) - explained))
     return Noise(within, max(between, _LEAST_NOISE))
 
@@ -258,7 +259,9 @@ def _rounds_needed(
         verdict, _ = judge(drifted, threshold, "lower", error * _share(look, occasional=False))
         if look > len(values) and verdict != "inconclusive":
             return look
-    return 0
+    # Failing that, the last look is worth taking if it decides an estimate that lands as expected.
+    verdict, _ = judge(expected, threshold, "lower", error * _share(look, occasional=False))
+    return look if look > len(values) and verdict != "inconclusive" else 0
 
 
 def _bias_seen(rounds: Sequence[RoundRatio], values: Sequence[float]) -> float:

@@ -100,3 +100,33 @@ def test_a_clock_that_always_reads_one_tick_more_raises_no_alarm(compare, monkey
     pairs = compare(10, tick=itertools.repeat(13 / 12), more=itertools.repeat(15 / 12))
     assert pairs["tick"].least_error > 1 > pairs["more"].least_error
     assert not pairs["tick"].undecided
+
+
+def test_a_case_that_looks_hopeless_after_four_rounds_goes_on_while_its_rounds_are_cheap(compare):
+    def ratios():
+        return itertools.chain([1.028, 1.011, 1.027, 1.012], itertools.cycle([0.995, 1.0]))
+
+    assert compare(10, unlucky=ratios())["unlucky"].trial.rounds == 4
+    assert not compare(100, unlucky=ratios())["unlucky"].undecided
+
+
+def test_a_very_noisy_case_gets_the_rounds_that_would_just_decide_it(compare):
+    pair = compare(100, noisy=itertools.cycle([1.06, 1 / 1.06, 1 / 1.06, 1.06]))["noisy"]
+    assert (pair.trial.rounds, pair.undecided) == (90, False)
+
+
+@pytest.mark.parametrize(("cases", "servers"), [(5, {0, 1}), (50, {0, 1, 2, 3})])
+def test_many_cases_share_the_cost_of_a_fresh_server_for_each_round(
+    compare, monkeypatch, cases, servers
+):
+    used, run_round = set(), ScriptedTrial.run_round
+
+    def noting(trial, schedule, server):
+        used.add(server)
+        run_round(trial, schedule, server)
+
+    monkeypatch.setattr(ScriptedTrial, "run_round", noting)
+    monkeypatch.setattr(ScriptedTrial, "has_side_servers", True)
+    monkeypatch.setattr(ScriptedTrial, "seconds_to_start", lambda _, n: float(n not in used))
+    compare(0, **{f"case_{number}": itertools.repeat(1.0) for number in range(cases)})
+    assert used == servers

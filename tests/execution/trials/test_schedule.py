@@ -74,3 +74,12 @@ def test_no_set_up_makes_a_round_outlast_its_limit(seconds, set_up):
 @pytest.mark.parametrize(("gpu", "set_up", "samples"), [(0, 3, 20), (1, 3, 120), (1, 60, 200)])
 def test_a_gpu_s_round_repays_its_context_up_to_a_second(gpu, set_up, samples):
     assert whole_rounds({"head": Plan(1e-3, gpu=bool(gpu))}, set_up).samples == samples
+
+
+@pytest.mark.parametrize(
+    ("seconds", "shares_core", "samples"), [(0.3, True, 1), (0.3, False, 4), (0.05, False, 6)]
+)
+def test_a_long_call_gets_one_sample_on_a_shared_core_and_several_turns_otherwise(
+    seconds, shares_core, samples
+):
+    assert slices(Plan(seconds, shares_core=shares_core), 1).samples == samples

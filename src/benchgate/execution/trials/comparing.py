@@ -20,6 +20,8 @@ _BUDGET_SHARE = 0.5
 _DECIDABLE_BUDGETS, _SUSPECT_BUDGETS = 2, 4
 _OPTIMISM = 2
 """A case goes on unless it seems to need this many times the budget that is left."""
+_CHEAP_LOOK = 0.08
+"""So does one whose next look takes under this share of the budget: early forecasts are poor."""
 _ADVICE_MARGIN = 1.5
 """The budget that an inconclusive case asks for is this many times the estimate."""
 
@@ -117,7 +119,8 @@ def _spend(
         left = seconds_left(pair)
         # Give up on a case that the budget is far from deciding, once it cannot be hiding much.
         hopeful = _seconds_needed(pair) <= _OPTIMISM * left
-        wanted = hopeful or pair.suspect or pair.may_hide_much
+        cheap = pair.seconds_to_next_look() <= _CHEAP_LOOK * budget
+        wanted = hopeful or cheap or pair.suspect or pair.may_hide_much
         return pair.clear or (wanted and pair.seconds_to_next_look() <= left)
 
     def report(text: str) -> None:
@@ -180,12 +183,12 @@ def _advance(pairs: Sequence[Pair], rounds: int, report: Callable[[str], None]) 
     """
     while due := [pair for pair in pairs if pair.comparable and pair.trial.rounds < rounds]:
         for pair in due:
-            _run_round(pair, report)
+            _run_round(pair, report, len(due))
 
 
-def _run_round(pair: Pair, report: Callable[[str], None]) -> None:
+def _run_round(pair: Pair, report: Callable[[str], None], cases: int = 1) -> None:
     report(f"round {pair.trial.rounds + 1}: {pair.trial.case.label}")
-    pair.run_round()
+    pair.run_round(cases)
 
 
 def _advise(pairs: Sequence[Pair], spent: float) -> None:

@@ -26,6 +26,8 @@ _FAR_PAST, _WILD = 2.5, 5
 """Changes, in multiples of the threshold."""
 _QUICK_SERVER_SECONDS = 0.5
 """Side servers that start this quickly are worth it for any round."""
+_SERVER_SECONDS_A_CASE = 0.03
+"""So are those that take no more than this for each case that is about to use them."""
 _START_UP_THRESHOLD = 0.2
 """A start is timed once a process, and an import once a fork server, so both are noisy."""
 _RESOLUTION = {PEAK_MEMORY: (2 << 20, "2 MiB"), **dict.fromkeys(START_UP, (0.05, "50 ms"))}
@@ -48,6 +50,7 @@ class Pair:
         self._round_seconds: list[float] = []
         self._servers: dict[int, int] = {}
         """By round, the number of its fork server."""
+        self._ratios: dict[tuple[Metric, int], RoundRatio] = {}
 
     @property
     def comparable(self) -> bool:
@@ -108,9 +111,12 @@ class Pair:
         needed = [decision.rounds_needed for decision in self._open()]
         return self._seconds_to(max(needed)) if all(needed) and needed else None
 
-    def run_round(self) -> None:
+    def run_round(self, cases: int = 1) -> None:
+        """Run a round. ``cases`` says how many are running theirs now, from the same servers."""
         trial = self.trial
-        self._servers[trial.rounds] = server = self._next_server()
+        if not trial.rounds:  # It may have dropped its rounds, for another method.
+            self._ratios.clear()
+        self._servers[trial.rounds] = server = self._next_server(cases)
         if trial.interleaved:
             ratios = self.ratios(TIME) if TIME in trial.methods["head"] else []
             noise = paired.noise_of(ratios)
@@ -133,7 +139,10 @@ class Pair:
             times = self.ratios(self.trial.work_time("head"))
             return [RoundRatio(gain - r.typical, gain - r.overall, r.server) for r in times]
         base, head = (by_round(self.trial.samples[side][metric]) for side in _SIDES)
-        return [round_ratio(base[n], head[n], self._servers[n]) for n in head if n in base]
+        for n in head.keys() & base.keys():
+            if (metric, n) not in self._ratios:
+                self._ratios[metric, n] = round_ratio(base[n], head[n], self._servers[n])
+        return [self._ratios[metric, n] for n in head if n in base]
 
     def look(self, error_rate: float) -> None:
         """Judge each metric on the rounds so far. The gated ones share the case's error rate."""
@@ -243,7 +252,7 @@ class Pair:
     def _is_start_up(self, metric: Metric) -> bool:
         return self.trial.methods["head"].get(metric) == ONCE
 
-    def _next_server(self) -> int:
+    def _next_server(self, cases: int) -> int:
         """Return the number of the least used fork server.
 
         A new one is started only if that is quick, or if the servers' bias prevents a decision.
@@ -251,7 +260,8 @@ class Pair:
         trial = self.trial
         group, *others = range(group_for(trial.rounds), self._most_servers(), 2)
         if not self._wants_servers():
-            others = [n for n in others if trial.seconds_to_start(n) < _QUICK_SERVER_SECONDS]
+            quick = max(_QUICK_SERVER_SECONDS, cases * _SERVER_SECONDS_A_CASE)
+            others = [n for n in others if trial.seconds_to_start(n) < quick]
         uses = Counter(self._servers[number] for number in range(trial.rounds))
         return min([group, *others], key=lambda n: (uses[n], trial.seconds_to_start(n)))
 

@@ -28,6 +28,8 @@ _TURNS = 16
 _SECONDS_FOR_TURNS = 0.06
 _LONG_TURN_SECONDS = 1.0
 """A side whose ABBA turn would take longer takes one sample a round, and the rounds alternate."""
+_LONG_SHARED_SECONDS = 0.5
+"""The same on a shared core, where a second sample would only repeat its process's luck."""
 _LEAST_SET_UPS, _USUAL_SET_UPS, _MOST_SET_UPS = 0.2, 0.5, 2
 """How long sampling lasts, in multiples of the round's set-up."""
 _UNLIKE_CALLS, _SECONDS_FOR_UNLIKE_CALLS = 2000, 1.0
@@ -117,11 +119,13 @@ def slices(base_plan: Plan, ratio: float, costs: Costs | None = None) -> Schedul
             by_cost, round(min(_UNLIKE_CALLS / (2 * min(base, head)), seconds / turn_seconds))
         )
     loops: dict[Side, int] = {"base": base, "head": head}
-    if turn_seconds > _LONG_TURN_SECONDS and not by_cost:
+    long = turn_seconds > (_LONG_SHARED_SECONDS if base_plan.shares_core else _LONG_TURN_SECONDS)
+    if long and not by_cost:
         return Schedule(loops, 1)
     quick = turn_seconds < 0.2
-    # Two turns at least show the noise within a round. On a shared core there is little of it.
-    least = 1 if turn_seconds > _LONG_TURN_SECONDS or (base_plan.shares_core and not quick) else 2
+    # Two turns show the noise within a round, and the median of three ignores a burst of it. A
+    # shared core has little of either.
+    least = 1 if long else 1 + quick + (not base_plan.shares_core)
     usual = max(least, math.ceil(wanted))
     return Schedule(loops, 2 * max(usual, by_cost), int(quick), lengthened=by_cost > usual)
 
