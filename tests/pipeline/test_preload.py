@@ -65,3 +65,27 @@ def test_a_distributions_name_is_refused(project):
     suite = project.write("suite.yaml", "preload: scikit-learn\nbenchmarks: [{path: ops.py}]")
     with pytest.raises(InputError, match=r"suite.yaml:1: .*scikit-learn"):
         load_suite(suite)
+
+
+@pytest.mark.parametrize("imports_the_project", [False, True])
+def test_side_servers_inherit_what_a_conftest_imports_unless_that_imports_the_project(
+    project, imports_the_project
+):
+    source = "import os\nPID = os.getpid()\n" + "import mine" * imports_the_project
+    site = project.write("../site/heavy.py", source).resolve().parent
+    project.write("../site/mine.py", "")
+    project.write("mine.py", "import os, time\ntime.sleep(0.15)\nPID = os.getpid()")
+    project.write("conftest.py", "import heavy, mine")
+    test = f"""
+        import heavy, mine
+
+        def test_it(benchmark):
+            assert (heavy.PID == mine.PID) == {imports_the_project}
+            benchmark(int)
+    """
+    project.write("test_ops.py", test)
+    project.write("suite.yaml", "preload: [heavy]\nbenchmarks: [{kind: pytest, path: test_ops.py}]")
+    project.commit()
+    flags = ["--base", "HEAD", "--budget", 0, "--json"]
+    done = project.run("pr", "suite.yaml", *flags, env={"PYTHONPATH": str(site)}).json
+    assert [row["rounds"] for row in done["comparisons"]] == [4]

@@ -12,6 +12,8 @@ from benchgate.execution.processes.fork_server import Server, SideServer
 from benchgate.execution.workspace import logs
 from benchgate.records.result import Side
 
+FIRST_BARE_SERVER = 2
+"""Fork servers from this number on preload nothing, whatever other cases' pilots imported."""
 _MOST_KEPT = 6
 """How many pairs of a side and a benchmark file keep their servers, and so a copy of their imports.
 
@@ -31,6 +33,8 @@ class Imports:
     modules: tuple[str, ...] = ()
     begin: tuple[str, ...] = ()
     """For a kind with a header of its own: where it is, and the argument of ``Cases.begin``."""
+    bare: bool = False
+    """Whether it starts from a fork server that has preloaded nothing."""
 
     @property
     def header(self) -> "Imports":
@@ -162,16 +166,15 @@ class SideServers:
             if dead := self._servers.pop(key, None):
                 dead.close()
             header = self._servers.get((side, number, imports.header))
-            origin = header if header and header.alive else self._origin(side, number % 2)
+            first = number % 2 + FIRST_BARE_SERVER * imports.bare
+            origin = header if header and header.alive else self._origin(side, first)
             self._servers[key] = SideServer(origin, self._log("imports", side, str(number)))
         server = self._servers[key]
-        request = self._request(side)
-        request["preloaded"] = server.claim(request["preloaded"])
+        request = self._request(side) | vars(imports)
+        request["preloaded"] = [] if request.pop("bare") else server.claim(request["preloaded"])
         if request["preloaded"] or not ready:
             layout = random.getrandbits(32)
-            server.send(
-                "import_ahead", **request, **vars(imports), layout=layout, traced=self.traced
-            )
+            server.send("import_ahead", **request, layout=layout, traced=self.traced)
             self._importing.add(key)
 
     def _wait(self, timeout: float) -> None:

@@ -19,7 +19,7 @@ from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import Child
 from benchgate.execution.processes.fork_server import ForkServer, Server
-from benchgate.execution.processes.side_servers import SideServers
+from benchgate.execution.processes.side_servers import FIRST_BARE_SERVER, SideServers
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
@@ -40,7 +40,7 @@ class Supervisor:
     In a comparison, a side whose imports are slow gets ``side_servers`` that have done them.
 
     Servers are numbered. A comparison uses 0 and 1, which have different hash seeds, so that the
-    second can confirm an alarm from the first. Cases that must start cold use 2 and 3 instead.
+    second can confirm an alarm from the first. Servers 2 and 3 are like them, but preload nothing.
     """
 
     def __init__(self, workspace: Workspace, suite: Suite, sides: Mapping[Side, SideSetup]) -> None:
@@ -114,6 +114,11 @@ class Supervisor:
         """Have the side's fork servers import these modules before they next start a child."""
         self._preloaded[side] |= dict.fromkeys(modules)
 
+    def preloading_ignores(self, side: Side, variables: Mapping[str, str | None]) -> bool:
+        """Return whether a preloaded module reads one of these, and so would miss its value."""
+        first, *_ = [self._preloaded_server(side, number) for number in self._numbers]
+        return bool(first.ask("missed_any", variables=variables))
+
     def ask_once(self, side: Side, log: Path, timeout: float, op: str, **arguments: Any) -> Any:
         """Start a child for one request, and return its answer."""
         with self.children([(side, log)], timeout) as (child,):
@@ -154,7 +159,8 @@ class Supervisor:
 
     def _preloaded_server(self, side: Side, number: int) -> ForkServer:
         server = self._server(side, number)
-        server.preload([*self._preloaded[side]])
+        if number < FIRST_BARE_SERVER:
+            server.preload([*self._preloaded[side]])
         return server
 
     def _side_server_request(self, side: Side) -> dict[str, Any]:

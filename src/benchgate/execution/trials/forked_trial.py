@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
 from benchgate.execution.processes.fork_server import Server
+from benchgate.execution.processes.side_servers import FIRST_BARE_SERVER
 from benchgate.execution.trials.differences import HeapCheck
 from benchgate.execution.trials.shared_imports import SharedImports, Trace
 from benchgate.execution.trials.timed_trial import FilesUsed, TimedTrial
@@ -18,8 +19,6 @@ T = TypeVar("T")
 
 _GPU_CORES = 4
 """The cores that a GPU case gets, as autograd and the driver have threads of their own."""
-_FIRST_BARE_SERVER = 2
-"""Fork servers from this number on preload nothing, whatever other cases' pilots imported."""
 
 
 class ForkedTrial(TimedTrial):
@@ -83,7 +82,7 @@ class ForkedTrial(TimedTrial):
         # Ask for every side's server even for one child, so that the sides are treated alike.
         origins = self.imports.servers(self.sides, server, self.timeout)
         self._server = server
-        server = server % 2 + _FIRST_BARE_SERVER * bare
+        server = server % 2 + FIRST_BARE_SERVER * (bare or self.imports.bare)
         with self._gpus_locked(), self._start(wanted, heading, server, origins) as children:
             yield children
 

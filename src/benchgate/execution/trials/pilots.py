@@ -36,6 +36,8 @@ class Pilots:
 
     def __init__(self, trial: ForkedTrial) -> None:
         self._trial = trial
+        self._variables: dict[Side, dict[str, str | None]] = {}
+        """The environment variables that each side's pilot changed."""
 
     def run(self) -> None:
         trial = self._trial
@@ -46,12 +48,23 @@ class Pilots:
             self._pilot_all()  # It used a GPU without saying so. Repeat it alone, under the lock.
         if trial.fall_back():
             trial.run_step(functools.partial(self._pilot, ["base"]))
+        changes = [(side, changed) for side, changed in self._variables.items() if changed]
+        if any(trial.supervisor.preloading_ignores(*each) for each in changes):
+            trial.imports.bare = True
+            self._repeat_afresh()
         # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
         if any(p.warmup_seconds > worth_doubting > p.seconds for p in trial.plans.values()):
             self._pilot_all()
         if len(trial.sides) > 1:
             self._compare_pilots()
         self._agree_on_plans()
+
+    def _repeat_afresh(self) -> None:
+        """Forget pilots that may have run with the wrong settings, and pilot again."""
+        for side in self._trial.sides:
+            del self._trial.plans[side]
+        self._trial.heap.forget()
+        self._pilot_all()
 
     def _pilot_all(self) -> None:
         """Pilot the sides together if there are cores for that, and one by one if that fails."""
@@ -98,7 +111,8 @@ class Pilots:
                 )
             trial.plans[side] = plan
             trial.files[side] = answer["files"]
-            if not plan.cold:
+            if not plan.cold and not trial.imports.bare:
+                self._variables[side] = answer["variables"]
                 trial.supervisor.preload(side, answer["preloaded"])
                 trial.imports.needed[side] = answer["modules"]
 

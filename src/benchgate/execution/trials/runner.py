@@ -72,6 +72,8 @@ class Runner:
         try:
             with supervisor.children(wanted, timeout, side_servers=servers) as (child,):
                 listed = child.ask("expand", **request)
+                if supervisor.compares:
+                    supervisor.preload(side, child.ask("preloadable"))
         except CaseError as error:
             if error.status == "skipped":
                 raise

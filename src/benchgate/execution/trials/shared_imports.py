@@ -46,6 +46,8 @@ class SharedImports:
         # their history, which was measured without sharing.
         wanted = supervisor.compares or bool(cases["head"].header)
         self.allowed = wanted and not supervisor.suite.spawn
+        self.bare = False
+        """Whether it sets a variable that preloaded modules read, and so may inherit none."""
         self.in_use = False
         """Whether the latest children came from side servers."""
         self.unchecked = False
@@ -62,7 +64,8 @@ class SharedImports:
         """Have rounds inherit these modules, if there is a way to check that it does no harm."""
         # What set-up imports is part of its memory, and would go uncounted.
         memory_gated = PEAK_MEMORY.name in self._supervisor.suite.gated_metrics
-        if any(self.needed.values()) and all(self.traces.values()) and not memory_gated:
+        wanted = any(self.needed.values()) and not self.bare and not memory_gated
+        if wanted and all(self.traces.values()):
             self._modules = modules
         self._supervisor.side_servers.close_those_that_compiled(self._imports("head").file)
 
@@ -76,7 +79,7 @@ class SharedImports:
         threads = self._cases["head"].threads
         for modules in ({}, self._modules) if self.allowed else ():
             wanted = {side: self._imports(side, modules.get(side, ())) for side in sides}
-            if any(imports != Imports() for imports in wanted.values()) and (
+            if any(imports.owner for imports in wanted.values()) and (
                 servers := self._supervisor.side_servers.find(wanted, number, timeout, threads)
             ):
                 found, self.unchecked = servers, any(modules.values()) and not self._checked
@@ -109,5 +112,5 @@ class SharedImports:
         case = self._cases[side]
         if case.header:
             path, text = case.header
-            return Imports(path, modules, (*locate_kind(case.kind).values(), text))
-        return Imports(case.path if load_kind(case.kind).runs_file else "", modules)
+            return Imports(path, modules, (*locate_kind(case.kind).values(), text), self.bare)
+        return Imports(case.path if load_kind(case.kind).runs_file else "", modules, (), self.bare)

@@ -23,7 +23,7 @@ from benchgate.authoring.recording import recorded
 from benchgate.harness import benchmark_file, counting, imports, programs, seeds, tracing
 from benchgate.harness.counting.calls import UncountableError
 from benchgate.harness.profiling import dynamo
-from benchgate.harness.serving import failures, temporary
+from benchgate.harness.serving import failures, preloading, temporary
 from benchgate.harness.serving.channel import Channel
 from benchgate.harness.serving.inspection import Inspection
 from benchgate.harness.side_code import Code
@@ -39,7 +39,6 @@ from benchgate.records.reasons import Reason, code_of
 
 Json = dict[str, Any]
 
-_PRELOADED = ("torch", "benchgate")
 _RESERVE_BYTES = 16 << 20
 _ISOLATED = "it starts Python with {}, which keeps that from importing this side's code; drop it"
 
@@ -75,10 +74,12 @@ class _Child:
 
     A timing process gets ``set_up``; then ``pilot``, or ``warm`` and its samples; and last
     ``tear_down``, which has no method as it only ends a loop. In between, it also answers the
-    requests of ``Inspection``. Any other process gets one request.
+    requests of ``Inspection``. Any other process has one job, such as ``expand``.
     """
 
     _workload: Workload
+    _dependents: set[str] | None = None
+    """For a kind with a header, the installed modules that imported the project in ``expand``."""
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -107,8 +108,17 @@ class _Child:
         if inherited_threads:
             torch.set_num_threads(inherited_threads)
         seeds.seed_everything()
-        cases = module.expand(self._kind.options(**options), Path(folder))
-        return declared if (declared := declared_cases()) > most else list(cases)
+        with contextlib.ExitStack() as stack:
+            if hasattr(module, "begin"):
+                self._dependents = stack.enter_context(preloading.noting_dependents(self._code))
+            cases = module.expand(self._kind.options(**options), Path(folder))
+            return declared if (declared := declared_cases()) > most else list(cases)
+
+    def preloadable(self) -> list[str]:
+        """After ``expand``, return what fork servers may import ahead of a kind's own header."""
+        configures = any("TORCH" in name for name in preloading.changed_variables(self._code))
+        safe = self._dependents == set() and not configures
+        return preloading.loaded(self._code) if safe else []
 
     def prebuild(self, kind: Json, code: Json, cases: list[Json]) -> None:
         self._enter(kind, code).prebuild([*map(Case.from_json, cases)])
@@ -137,18 +147,21 @@ class _Child:
         """Return the plan, the modules that this process had to import, and the project's files.
 
         ``preloaded`` are the modules that any fork server may import, and ``modules`` the others.
+        If the case changed ``variables``, the first are all that it has, as any may have read one.
         """
         plan = self._workload.pilot(cores)
         if programs.isolated:
             doubt = _ISOLATED.format(min(programs.isolated))
             plan = dataclasses.replace(plan, doubts=(*plan.doubts, doubt))
-        wanted = {*_PRELOADED, *self._code.libraries}
+        loaded = dict.fromkeys(preloading.loaded(self._code))
+        variables = preloading.changed_variables(self._code)
         imported = [name for name in list(sys.modules) if name not in self._inherited]
         imported = [name for name in imported if not name.startswith("benchgate_")]  # The file.
         return {
             "plan": plan,
-            "preloaded": [name for name in imported if name.partition(".")[0] in wanted],
-            "modules": [name for name in imported if name.partition(".")[0] not in wanted],
+            "preloaded": [name for name in loaded if variables or name not in self._inherited],
+            "modules": [name for name in imported if name not in loaded],
+            "variables": variables,
             "files": imports.check_origins(self._code),
         }
 

@@ -28,7 +28,7 @@ import torch
 from benchgate.harness import imports, processes, tracing
 from benchgate.harness.benchmark_file import importing, run_header
 from benchgate.harness.seeds import seed_everything
-from benchgate.harness.serving import child, fork_safety, temporary
+from benchgate.harness.serving import child, fork_safety, preloading, temporary
 from benchgate.harness.serving.channel import Channel
 from benchgate.harness.side_code import Code
 from benchgate.harness.timing.heap import shuffle_heap
@@ -92,11 +92,10 @@ class _ForkServer:
         )
 
     def preload(self, modules: list[str]) -> None:
-        with fork_safety.sparing_the_driver():
-            for name in modules:
-                # A child that needs the module imports it again, and reports any error as its own.
-                with contextlib.suppress(Exception):
-                    importlib.import_module(name)
+        preloading.preload(modules)
+
+    def missed_any(self, variables: dict[str, str | None]) -> bool:
+        return preloading.missed_any(variables)
 
     def start(self, spawn: bool, wrapper: list[str]) -> tuple[int, str]:
         """Start a child, and return its process id and its temporary folder."""

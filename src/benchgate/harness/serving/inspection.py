@@ -11,6 +11,7 @@ from typing import Any
 from benchgate.harness import answers, seeds, tracing
 from benchgate.harness.profiling import charging, dynamo
 from benchgate.harness.profiling.counts import count_calls
+from benchgate.harness.serving.preloading import AUTOMATIC_VARIABLES
 from benchgate.harness.side_code import Code
 from benchgate.harness.timing.heap import count_fresh_pages
 from benchgate.harness.timing.held import held_values, summarize_inputs
@@ -21,18 +22,6 @@ from benchgate.records.case import Case
 from benchgate.records.profile import Profile
 
 Json = dict[str, Any]
-
-_AUTOMATIC_VARIABLES = (
-    "TORCHINDUCTOR_",
-    "TRITON_CACHE",
-    "PYTEST_",
-    "RANK",
-    "LOCAL_RANK",
-    "WORLD_SIZE",
-    "GLOO_SOCKET",
-    "NCCL_SOCKET",
-)
-"""Torch sets these by itself when it compiles, pytest for each test, and benchgate for ranks."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +42,7 @@ class Inspection:
         if not isinstance(self.workload, TimedCall) or sys.platform != "linux":
             return None
         changed = {*os.environ.items()} - self.variables - {*self.code.variables.items()}
-        sets_variables = any(not name.startswith(_AUTOMATIC_VARIABLES) for name, _ in changed)
+        sets_variables = any(not name.startswith(AUTOMATIC_VARIABLES) for name, _ in changed)
         try:
             trace = tracing.trace_call(self.workload.call, self.code)
         except Exception:  # Such as a call that starts a profiler of its own.
