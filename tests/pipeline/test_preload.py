@@ -75,7 +75,7 @@ def test_side_servers_inherit_what_a_conftest_imports_unless_that_imports_the_pr
     site = project.write("../site/heavy.py", source).resolve().parent
     project.write("../site/mine.py", "")
     project.write("mine.py", "import os, time\ntime.sleep(0.15)\nPID = os.getpid()")
-    project.write("conftest.py", "import heavy, mine")
+    project.write("conftest.py", "import heavy, mine, os\nos.environ['UNRELATED'] = '1'")
     test = f"""
         import heavy, mine
 
@@ -89,3 +89,23 @@ def test_side_servers_inherit_what_a_conftest_imports_unless_that_imports_the_pr
     flags = ["--base", "HEAD", "--budget", 0, "--json"]
     done = project.run("pr", "suite.yaml", *flags, env={"PYTHONPATH": str(site)}).json
     assert [row["rounds"] for row in done["comparisons"]] == [4]
+
+
+def test_one_file_s_import_of_torch_s_test_helpers_does_not_reach_other_cases(project):
+    # Modules of this package lock torch's flags, but they need packages that torch does not.
+    helper = "torch.testing._internal.data.network1"
+    project.write("test_ops.py", f"import {helper}\ndef test_it(benchmark): benchmark(int)")
+    case = f"""
+        import sys
+        from benchgate import benchmark
+
+        @benchmark
+        def other():
+            assert "{helper}" not in sys.modules
+            return int
+    """
+    project.write("ops.py", case)
+    project.write("suite.yaml", "benchmarks: [{kind: pytest, path: test_ops.py}, {path: ops.py}]")
+    project.commit()
+    done = project.run("pr", "suite.yaml", "--base", "HEAD", "--budget", 0, "--json").json
+    assert [row["rounds"] for row in done["comparisons"]] == [4, 4]

@@ -104,10 +104,10 @@ def test_a_clock_that_always_reads_one_tick_more_raises_no_alarm(compare, monkey
 
 def test_a_case_that_looks_hopeless_after_four_rounds_goes_on_while_its_rounds_are_cheap(compare):
     def ratios():
-        return itertools.chain([1.028, 1.011, 1.027, 1.012], itertools.cycle([0.995, 1.0]))
+        return itertools.chain([1.024, 1.011, 1.023, 1.011], itertools.cycle([0.995, 1.0]))
 
     assert compare(10, unlucky=ratios())["unlucky"].trial.rounds == 4
-    assert not compare(100, unlucky=ratios())["unlucky"].undecided
+    assert not compare(30, unlucky=ratios())["unlucky"].undecided
 
 
 def test_a_very_noisy_case_gets_the_rounds_that_would_just_decide_it(compare):

@@ -41,17 +41,13 @@ class Pilots:
 
     def run(self) -> None:
         trial = self._trial
-        started = time.monotonic()
-        self._pilot_all()
-        worth_doubting = max(_DOUBTED_WARMUP, (time.monotonic() - started) / _USUAL_ROUNDS)
-        if trial.uses_gpu() and not trial.case.needs_gpu:
-            self._pilot_all()  # It used a GPU without saying so. Repeat it alone, under the lock.
+        worth_doubting = max(_DOUBTED_WARMUP, self._pilot_afresh() / _USUAL_ROUNDS)
         if trial.fall_back():
             trial.run_step(functools.partial(self._pilot, ["base"]))
         changes = [(side, changed) for side, changed in self._variables.items() if changed]
         if any(trial.supervisor.preloading_ignores(*each) for each in changes):
             trial.imports.bare = True
-            self._repeat_afresh()
+            self._pilot_afresh()
         # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
         if any(p.warmup_seconds > worth_doubting > p.seconds for p in trial.plans.values()):
             self._pilot_all()
@@ -59,12 +55,17 @@ class Pilots:
             self._compare_pilots()
         self._agree_on_plans()
 
-    def _repeat_afresh(self) -> None:
-        """Forget pilots that may have run with the wrong settings, and pilot again."""
-        for side in self._trial.sides:
-            del self._trial.plans[side]
-        self._trial.heap.forget()
+    def _pilot_afresh(self) -> float:
+        """Pilot the sides, forgetting any earlier pilots. Return the seconds of one."""
+        trial = self._trial
+        for side in trial.sides:
+            trial.plans.pop(side, None)
+        started = time.monotonic()
         self._pilot_all()
+        seconds = time.monotonic() - started
+        if trial.uses_gpu() and not trial.case.needs_gpu:
+            self._pilot_all()  # It used a GPU without saying so. Repeat it alone, under the lock.
+        return seconds
 
     def _pilot_all(self) -> None:
         """Pilot the sides together if there are cores for that, and one by one if that fails."""

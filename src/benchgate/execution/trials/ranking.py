@@ -55,7 +55,10 @@ class Ranking:
             return
         paired = self._open_trial(case, baseline, trial)
         try:
-            if isinstance(paired, ForkedTrial) and case.tolerances is not None and paired.sides[1:]:
+            _require_both(paired)
+            paired.pilot()  # First, as it finds out which imports the checks may inherit.
+            _require_both(paired)
+            if isinstance(paired, ForkedTrial) and case.tolerances is not None:
                 trial.warnings += _check_answers(paired, f"{parameter}={value!r}")
             details["speedup"] = self._speedup(paired)
         except CaseError as error:
@@ -80,9 +83,6 @@ class Ranking:
         from benchgate.analysis.paired import pooled_estimate
         from benchgate.execution.trials.pair import Pair
 
-        _require_both(paired)
-        paired.pilot()
-        _require_both(paired)
         paired.share_imports([paired])
         pair, rounds = Pair(paired), self._outer.suite.rounds
         most = max(2, rounds if self._outer.compares else _MOST_ROUNDS * rounds)

@@ -29,7 +29,7 @@ _SECONDS_FOR_TURNS = 0.06
 _LONG_TURN_SECONDS = 1.0
 """A side whose ABBA turn would take longer takes one sample a round, and the rounds alternate."""
 _LONG_SHARED_SECONDS = 0.5
-"""The same on a shared core, where a second sample would only repeat its process's luck."""
+"""The same on a shared core, where samples of one process differ far less than processes do."""
 _LEAST_SET_UPS, _USUAL_SET_UPS, _MOST_SET_UPS = 0.2, 0.5, 2
 """How long sampling lasts, in multiples of the round's set-up."""
 _UNLIKE_CALLS, _SECONDS_FOR_UNLIKE_CALLS = 2000, 1.0

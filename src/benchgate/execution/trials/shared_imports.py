@@ -47,7 +47,7 @@ class SharedImports:
         wanted = supervisor.compares or bool(cases["head"].header)
         self.allowed = wanted and not supervisor.suite.spawn
         self.bare = False
-        """Whether it sets a variable that preloaded modules read, and so may inherit none."""
+        """Whether the case sets a variable that a preloaded module reads. It then gets none."""
         self.in_use = False
         """Whether the latest children came from side servers."""
         self.unchecked = False

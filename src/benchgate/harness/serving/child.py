@@ -116,7 +116,7 @@ class _Child:
 
     def preloadable(self) -> list[str]:
         """After ``expand``, return what fork servers may import ahead of a kind's own header."""
-        configures = any("TORCH" in name for name in preloading.changed_variables(self._code))
+        configures = preloading.configures_torch(preloading.changed_variables(self._code))
         safe = self._dependents == set() and not configures
         return preloading.loaded(self._code) if safe else []
 
@@ -147,7 +147,8 @@ class _Child:
         """Return the plan, the modules that this process had to import, and the project's files.
 
         ``preloaded`` are the modules that any fork server may import, and ``modules`` the others.
-        If the case changed ``variables``, the first are all that it has, as any may have read one.
+        ``variables`` are those that the case changed. If they configure torch, ``preloaded`` also
+        lists the modules that a side server imported, since those may have read them.
         """
         plan = self._workload.pilot(cores)
         if programs.isolated:
@@ -155,11 +156,12 @@ class _Child:
             plan = dataclasses.replace(plan, doubts=(*plan.doubts, doubt))
         loaded = dict.fromkeys(preloading.loaded(self._code))
         variables = preloading.changed_variables(self._code)
+        skipped = () if preloading.configures_torch(variables) else self._inherited
         imported = [name for name in list(sys.modules) if name not in self._inherited]
         imported = [name for name in imported if not name.startswith("benchgate_")]  # The file.
         return {
             "plan": plan,
-            "preloaded": [name for name in loaded if variables or name not in self._inherited],
+            "preloaded": [name for name in loaded if name not in skipped],
             "modules": [name for name in imported if name not in loaded],
             "variables": variables,
             "files": imports.check_origins(self._code),

@@ -9,7 +9,7 @@ import contextlib
 import importlib
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 from unittest import mock
 
@@ -24,6 +24,8 @@ AUTOMATIC_VARIABLES = (
 )
 """Torch sets these by itself when it compiles, pytest for each test, and benchgate for ranks."""
 _OUR_PATHS = ("TMPDIR", "PATH")
+_PATCHES_TORCH = "torch.testing._internal"
+"""Importing it locks torch's backend flags and wraps TorchScript calls, for the whole process."""
 _CPU_PROBE = "benchgate.harness.serving.cpu_probe"
 
 _first_variables, _first_modules = dict(os.environ), {*sys.modules}
@@ -60,10 +62,16 @@ def changed_variables(code: Code) -> dict[str, str | None]:
     return {n: os.environ.get(n) for n in names if not n.startswith(AUTOMATIC_VARIABLES)}
 
 
+def configures_torch(variables: Iterable[str]) -> bool:
+    """Guess from their names, for where ``missed_any`` cannot tell until modules are preloaded."""
+    return any("TORCH" in name for name in variables)
+
+
 def loaded(code: Code) -> list[str]:
     """Return this process's modules that any fork server may import, as no side has its own."""
     wanted = {"torch", "benchgate", *code.libraries}
     names = [n for n in [*sys.modules] if n.partition(".")[0] in wanted and n not in _first_modules]
+    names = [name for name in names if not name.startswith(_PATCHES_TORCH)]
     isa = sys.modules.get("torch._inductor.cpu_vec_isa")
     with contextlib.suppress(AttributeError):  # Inductor is not imported, or works another way.
         names += [_CPU_PROBE] * isa.valid_vec_isa_list.cache_info().currsize  # type: ignore[union-attr]
