@@ -64,17 +64,23 @@ def main():
         with (folder / PLANTED_IN).open("a") as source:
             source.write(PLANT)
         theirs += timed(folder, "pytest", PATH, *ARGUMENTS)[1]
-        printed, ours = timed(folder, "benchgate", "pr", "suite.yaml", "--base", "HEAD", "--json")
+        figures = [
+            *compare(folder, theirs, "defaults", []),
+            *compare(folder, theirs, "--budget 0", ["--budget", "0"]),
+        ]
+    report(figures)
+
+
+def compare(folder, theirs, title, flags):
+    """Run `pr`, and yield its figures. ``theirs`` is pytest-benchmark's seconds."""
+    command = ["benchgate", "pr", "suite.yaml", "--base", "HEAD", "--json", *flags]
+    printed, ours = timed(folder, *command)
     rows = json.loads(printed)["comparisons"]
     alarms = [row["name"] for row in rows if row["verdict"] in ("regressed", "improved")]
-    print(dict(Counter(row["verdict"] for row in rows)))
+    print(title, dict(Counter(row["verdict"] for row in rows)), flush=True)
+    yield f"{title}: cases flagged", ", ".join(alarms), SLOWED, alarms == [SLOWED]
     times = f"{ours:.0f} s against {theirs:.0f} s"
-    report(
-        [
-            ("cases flagged", ", ".join(alarms), SLOWED, alarms == [SLOWED]),
-            ("time, and pytest-benchmark's for both sides", times, "no more", ours <= theirs),
-        ]
-    )
+    yield f"{title}: time, and pytest-benchmark's", times, "no more", ours <= theirs
 
 
 if __name__ == "__main__":

@@ -40,17 +40,20 @@ class CpuClock:
         That is not the call's wall time if other threads or processes did some of its work, and may
         not be if it mostly waits. The reading's method is then "wall", which is all that it knows.
         """
-        before = self._usage()
+        stolen, before = _stolen_seconds(), self._usage()
         self._elapsed(loops)
         wall, queued, cpu, others, sleeps = (
             b - a for a, b in zip(before, self._usage(), strict=True)
         )
         # Prefer CPU time where it never slept, as that also leaves out what a hypervisor took.
         own = max(cpu, wall - queued) if sleeps else cpu
+        # Where it slept, a theft looks like more sleep. Its count is too coarse to subtract.
+        stolen = _stolen_seconds() - stolen if sleeps else 0.0
+        waits = cpu < (1 - _MOST_ASLEEP) * (own - stolen)
         helped = others > _MOST_HELP * own or has_children()
-        if helped or cpu < (1 - _MOST_ASLEEP) * own or not self._queue.works or not own:
+        if helped or waits or not self._queue.works or not own:
             return Reading(TIME, "wall", wall / loops, loops)
-        return Reading(TIME, OWN_TIME, own / loops, loops)
+        return Reading(TIME, OWN_TIME, own / loops, loops, disturbed=stolen > 0)
 
     def _usage(self) -> tuple[float, float, float, float, float]:
         """Return the seconds of the wall, the queue, this thread and others; and its sleeps."""
@@ -70,6 +73,15 @@ class CpuClock:
         for _ in repeats:
             call()
         return time.perf_counter() - start
+
+
+def _stolen_seconds() -> float:
+    """Return how long a hypervisor has withheld this thread's cores, in steps of about 10 ms."""
+    with contextlib.suppress(OSError, AttributeError, IndexError):
+        ours = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+        rows = (line.split(maxsplit=9) for line in Path("/proc/stat").read_text().splitlines())
+        return sum(int(row[8]) for row in rows if row[0] in ours) / os.sysconf("SC_CLK_TCK")
+    return 0.0
 
 
 def _elapsed_once(call: Callable[[], object]) -> float:
