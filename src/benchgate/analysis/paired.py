@@ -114,7 +114,9 @@ def noise_of(rounds: Sequence[RoundRatio]) -> Noise | None:
     if len(long) >= LOOKS[0]:
         # The variance of a median is π/2 times that of a mean.
         explained = statistics.fmean(math.pi / 2 * within**2 / len(r.turns) for r in long)
-        between = math.sqrt(max(0.0, statistics.variance(r.typical for r in long) - explained))
+        # Ignore a wild round here too. It would shorten later ones, and so make more of them wild.
+        gaps = (abs(b.typical - a.typical) for a, b in itertools.combinations(long, 2))
+        between = math.sqrt(max(0.0, (statistics.median_low(gaps) / 0.95) ** 2 - explained))
     return Noise(within, max(between, _LEAST_NOISE))
 
 

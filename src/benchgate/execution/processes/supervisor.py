@@ -116,8 +116,7 @@ class Supervisor:
 
     def preloading_ignores(self, side: Side, variables: Mapping[str, str | None]) -> bool:
         """Return whether a preloaded module reads one of these, and so would miss its value."""
-        first, *_ = [self._preloaded_server(side, number) for number in self._numbers]
-        return bool(first.ask("missed_any", variables=variables))
+        return bool(self._preloaded_server(side, 0).ask("missed_any", variables=variables))
 
     def ask_once(self, side: Side, log: Path, timeout: float, op: str, **arguments: Any) -> Any:
         """Start a child for one request, and return its answer."""
@@ -138,8 +137,7 @@ class Supervisor:
         """
         if not side_servers:
             for side, _ in wanted:
-                for number in self._numbers:
-                    self._preloaded_server(side, number)
+                self._preloaded_server(side, 0)
         for each in self._servers.values():
             each.wait()  # Nothing is measured while a server is importing.
         children: list[Child] = []
@@ -158,10 +156,10 @@ class Supervisor:
                 cut(log)
 
     def _preloaded_server(self, side: Side, number: int) -> ForkServer:
-        server = self._server(side, number)
-        if number < FIRST_BARE_SERVER:
-            server.preload([*self._preloaded[side]])
-        return server
+        """Return a server. All that preload begin now, as together they take no longer than one."""
+        for each in self._numbers if number < FIRST_BARE_SERVER else ():
+            self._server(side, each).preload([*self._preloaded[side]])
+        return self._server(side, number)
 
     def _side_server_request(self, side: Side) -> dict[str, Any]:
         return {"code": self.code(side), "preloaded": [*self._preloaded[side]]}

@@ -27,6 +27,8 @@ _DOUBTED_WARMUP = 0.05
 """A quick call that seems to need more seconds of warm-up than this gets a second pilot,
 if that pilot costs less than warming up in each of ``_USUAL_ROUNDS`` would."""
 _USUAL_ROUNDS = 12
+_SLOW_CALL = 1.0
+"""A call of this many seconds hardly feels the page faults of a growing heap."""
 _UNLIKE = 4
 """Sides whose calls differ by this factor keep their own numbers of warm-up calls."""
 
@@ -194,7 +196,9 @@ class Pilots:
         )
         # Early calls are a little slower, so a side that noise gave fewer would always lose.
         if plans and max(p.seconds for p in plans) < _UNLIKE * min(p.seconds for p in plans):
-            trial.replan(warmup_calls=max(plan.warmup_calls for plan in plans))
+            # A second call often still grows the heap, which would spoil a round of one sample.
+            grows = trial.plans[trial.sides[0]].shares_core and plans[0].seconds < _SLOW_CALL
+            trial.replan(warmup_calls=max(int(grows), *(plan.warmup_calls for plan in plans)))
         threads = trial.case.threads * max(1, trial.case.ranks)
         if threads > (cores := len(trial.supervisor.cores)):
             trial.warnings.append(f"its {threads} threads had only {cores} cores")
