@@ -209,4 +209,4 @@ def test_a_round_that_is_not_a_number_is_not_trimmed_away():
 def test_one_wild_round_does_not_pass_for_noise_between_rounds():
     calm = [RoundRatio(0.0, 0.0, 0, (0.02, -0.02, 0.0))] * 5
     wild = RoundRatio(0.3, 0.3, 0, (0.32, 0.28, 0.3))
-    assert noise_of([*calm, wild]) == noise_of(calm)
+    assert noise_of([*calm, wild]).between == noise_of(calm).between

@@ -102,6 +102,7 @@ def test_both_sides_make_as_many_warm_up_calls_as_either_needs(done):
 def test_a_slowdown_made_of_sleep_is_not_lost(done):
     found = row(done, "sleeps_a_little")
     assert (found["verdict"], found["ratio"]) == ("regressed", pytest.approx(1.2, rel=0.08))
+    assert methods(done, "sleeps_a_little") == {OWN_TIME}
 
 
 @pytest.mark.parametrize("name", ["mostly_sleeps", "hands_work_to_a_thread", "polls_the_clock"])

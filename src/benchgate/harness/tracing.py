@@ -56,6 +56,9 @@ def trace_call(call: Callable[[], object], side: Code) -> dict[str, Any]:
         if isinstance(code := entry.code, str):
             readings += entry.callcount * code.startswith(_WALL_CLOCKS)
             sleeps |= code == "<built-in method time.sleep>"
+        elif code.co_filename.startswith(_BENCHGATE):  # Leave out our own readings of the clock.
+            ours = (each for each in entry.calls or () if str(each.code).startswith(_WALL_CLOCKS))
+            readings -= sum(each.callcount for each in ours)
         elif is_case_code(code.co_filename):
             names.add((Path(code.co_filename).name, code.co_firstlineno, code.co_qualname))
             files.add(code.co_filename)

@@ -20,5 +20,8 @@ def test_time_that_a_hypervisor_took_is_a_disturbance_and_not_waiting(
     monkeypatch, stolen, method, disturbed
 ):
     monkeypatch.setattr(cpu_clock, "_stolen_seconds", iter([0, stolen]).__next__)
+    # The test runner has threads and children of its own.
+    monkeypatch.setattr(cpu_clock, "has_children", lambda: False)
+    monkeypatch.setattr(time, "process_time", time.thread_time)
     reading = cpu_clock.CpuClock(compute_and_sleep).own(1)
     assert (reading.method, reading.disturbed) == (method, disturbed)

@@ -7,7 +7,6 @@ In a comparison it also forks *side servers*. Each imports one side's code, and 
 it is still safe to fork.
 """
 
-import compileall
 import contextlib
 import functools
 import gc
@@ -36,7 +35,6 @@ from benchgate.harness.timing.heap import shuffle_heap
 from benchgate.plugins import import_kind
 from benchgate.records.environment import Software
 
-_MOST_COMPILED_AHEAD = 50
 _PARTING_SECONDS = 2.0
 """How long side servers get to remove their children's folders, once the supervisor has gone."""
 
@@ -181,8 +179,6 @@ class _SideServer(_ForkServer):
         """
         side, hazard = Code(**code), None
         os.environ["TMPDIR"] = tempfile.tempdir = self._folder
-        if not self._header_ran:
-            _compile_changes(side)
         with (
             tracing.noting_files() if traced else contextlib.nullcontext(),
             fork_safety.noting_compilation() as compiled,
@@ -255,19 +251,6 @@ class _SideServer(_ForkServer):
             return function(*arguments)
 
         return noting
-
-
-def _compile_changes(side: Code) -> None:
-    """Write the bytecode of a few changed files, in a fork: a server that compiles must restart."""
-    sources = [f"{side.root}/{name}" for name in side.changed if name.endswith(".py")]
-    if 0 < len(sources) <= _MOST_COMPILED_AHEAD and not sys.dont_write_bytecode:
-        if (pid := os.fork()) == 0:
-            try:
-                for source in sources:
-                    compileall.compile_file(source, quiet=2)
-            finally:
-                os._exit(0)
-        os.waitpid(pid, 0)
 
 
 def _run_header(file: str, begin: list[str]) -> None:
