@@ -77,9 +77,10 @@ def test_a_gpu_s_round_repays_its_context_up_to_a_second(gpu, set_up, samples):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "shares_core", "samples"), [(0.3, True, 1), (0.3, False, 4), (0.05, False, 6)]
+    ("seconds", "shares_core", "samples"),
+    [(0.6, True, 1), (0.3, True, 2), (0.3, False, 4), (0.05, False, 6)],
 )
-def test_a_long_call_gets_one_sample_on_a_shared_core_and_several_turns_otherwise(
+def test_a_long_call_gets_fewer_samples_on_a_shared_core_than_in_turns(
     seconds, shares_core, samples
 ):
     assert slices(Plan(seconds, shares_core=shares_core), 1).samples == samples

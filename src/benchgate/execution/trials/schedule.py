@@ -28,8 +28,6 @@ _TURNS = 16
 _SECONDS_FOR_TURNS = 0.06
 _LONG_TURN_SECONDS = 1.0
 """A side whose ABBA turn would take longer takes one sample a round, and the rounds alternate."""
-_LONG_SHARED_SECONDS = 0.5
-"""The same on a shared core, where samples of one process differ far less than processes do."""
 _LEAST_SET_UPS, _USUAL_SET_UPS, _MOST_SET_UPS = 0.2, 0.5, 2
 """How long sampling lasts, in multiples of the round's set-up."""
 _UNLIKE_CALLS, _SECONDS_FOR_UNLIKE_CALLS = 2000, 1.0
@@ -119,7 +117,7 @@ def slices(base_plan: Plan, ratio: float, costs: Costs | None = None) -> Schedul
             by_cost, round(min(_UNLIKE_CALLS / (2 * min(base, head)), seconds / turn_seconds))
         )
     loops: dict[Side, int] = {"base": base, "head": head}
-    long = turn_seconds > (_LONG_SHARED_SECONDS if base_plan.shares_core else _LONG_TURN_SECONDS)
+    long = turn_seconds > _LONG_TURN_SECONDS
     if long and not by_cost:
         return Schedule(loops, 1)
     quick = turn_seconds < 0.2
