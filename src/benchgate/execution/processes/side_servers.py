@@ -22,6 +22,8 @@ Servers past the first two are kept for one file only.
 _WORTHWHILE_SECONDS = 0.1
 """Each child repeats imports that are quicker than this. Both sides then share one fork server,
 so its bias cancels out."""
+_MANY_MODULES = 50
+"""A server that must restart anyway does so as soon as it lacks this many of torch's modules."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,11 @@ class SideServers:
             self.close(lambda whose, n, each: whose == side and n > 1 and each.file != file)
         if (key := (side, number, imports)) in self._importing:
             return
+        request = self._request(side) | vars(imports)
+        preloaded = [] if request.pop("bare") else request["preloaded"]
+        lacking = {*preloaded} - self._servers[key].preloaded if key in self._compiled else ()
+        if len(lacking) > _MANY_MODULES:
+            self.close(lambda whose, n, each: (whose, n, each.file) == (side, number, imports.file))
         ready = key in self._servers and self._servers[key].alive
         if not ready:
             if dead := self._servers.pop(key, None):
@@ -170,8 +177,7 @@ class SideServers:
             origin = header if header and header.alive else self._origin(side, first)
             self._servers[key] = SideServer(origin, self._log("imports", side, str(number)))
         server = self._servers[key]
-        request = self._request(side) | vars(imports)
-        request["preloaded"] = [] if request.pop("bare") else server.claim(request["preloaded"])
+        request["preloaded"] = server.claim(preloaded)
         if request["preloaded"] or not ready:
             layout = random.getrandbits(32)
             server.send("import_ahead", **request, layout=layout, traced=self.traced)

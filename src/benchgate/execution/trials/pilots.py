@@ -52,7 +52,7 @@ class Pilots:
             self._pilot_afresh()
         # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
         if any(p.warmup_seconds > worth_doubting > p.seconds for p in trial.plans.values()):
-            self._pilot_all()
+            self._pilot_all(inspect=False)
         if len(trial.sides) > 1:
             self._compare_pilots()
         self._agree_on_plans()
@@ -69,25 +69,26 @@ class Pilots:
             self._pilot_all()  # It used a GPU without saying so. Repeat it alone, under the lock.
         return seconds
 
-    def _pilot_all(self) -> None:
+    def _pilot_all(self, inspect: bool = True) -> None:
         """Pilot the sides together if there are cores for that, and one by one if that fails."""
         trial = self._trial
         failure = None
         if len(trial.sides) > 1 and trial.has_room_for_all():
             try:
-                self._pilot(trial.sides)
+                self._pilot(trial.sides, inspect)
                 return
             except CaseError as error:
                 failure = error
                 trial.note_timeout(error)
         for side in trial.sides:
-            trial.run_step(functools.partial(self._pilot, [side]))
+            trial.run_step(functools.partial(self._pilot, [side], inspect))
         if failure and not trial.errors and not trial.warnings:
             trial.warnings.append(f"{failure.side} failed once, but not alone: {failure.reason}")
 
-    def _pilot(self, sides: Sequence[Side]) -> None:
+    def _pilot(self, sides: Sequence[Side], inspect: bool = True) -> None:
+        """Plan these sides. With ``inspect``, also count and trace a call, which takes several."""
         trial = self._trial
-        traced = trial.supervisor.compares
+        traced = inspect and trial.supervisor.compares
         with trial.children(sides, "pilot") as children:
             started = time.monotonic()
             trial.set_up(children, shuffle=False)
@@ -96,7 +97,7 @@ class Pilots:
             for index, child in enumerate(children):
                 child.send("pilot", cores=trial.pilot_cores(index))
             answers = gather(children)
-            if not any(answer["plan"]["once"] for answer in answers):
+            if inspect and not any(answer["plan"]["once"] for answer in answers):
                 trial.counts.take(children, 0, [Plan(**each["plan"]) for each in answers])
             if traced:
                 trial.imports.traces |= trace_calls(children, constants)
@@ -196,7 +197,7 @@ class Pilots:
         )
         # Early calls are a little slower, so a side that noise gave fewer would always lose.
         if plans and max(p.seconds for p in plans) < _UNLIKE * min(p.seconds for p in plans):
-            # A second call often still grows the heap, which would spoil a round of one sample.
+            # A second call often still grows the heap, which would spoil a round of few samples.
             grows = trial.plans[trial.sides[0]].shares_core and plans[0].seconds < _SLOW_CALL
             trial.replan(warmup_calls=max(int(grows), *(plan.warmup_calls for plan in plans)))
         threads = trial.case.threads * max(1, trial.case.ranks)
