@@ -85,13 +85,14 @@ def test_no_budget_means_no_rounds_after_the_first_look(compare):
 def test_the_default_budget_is_doubled_only_for_a_case_that_it_would_then_decide(compare):
     def cases():
         noisy = {f"noisy_{number}": itertools.cycle(NOISY) for number in range(8)}
+        noisy |= {f"quiet_{number}": itertools.repeat(1.0) for number in range(5)}
         return noisy | {"wild": itertools.cycle([1.3, 0.7, 0.75, 1.25])}
 
-    # The first rounds take 36 s, which makes the default 18 s.
-    assert sum(pair.undecided for pair in compare(18, **cases()).values()) > 1
+    # The first rounds take 56 s, which makes the default 18.7 s.
+    assert sum(pair.undecided for pair in compare(56 / 3, **cases()).values()) > 1
     pairs = compare(None, **cases())
     assert [name for name, pair in pairs.items() if pair.undecided] == ["wild"]
-    assert sum(pair.trial.rounds for pair in pairs.values()) <= 36 + 2 * 18
+    assert sum(pair.trial.rounds for pair in pairs.values()) <= 56 + 2 * 56 / 3
     assert pairs["wild"].trial.rounds == 8
 
 

@@ -15,7 +15,7 @@ Limits = Callable[[str], Mapping[str, float]]
 """Gives the worst ratio that is accepted for a case's id, by metric."""
 
 _LEAST_BUDGET_SECONDS = 12.0
-_BUDGET_SHARE = 0.5
+_BUDGET_SHARE = 1 / 3
 """The default budget, as a share of the time of the first rounds."""
 _DECIDABLE_BUDGETS, _SUSPECT_BUDGETS = 2, 4
 _OPTIMISM = 2
