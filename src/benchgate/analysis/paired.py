@@ -79,6 +79,8 @@ class Decision:
     """The least ``error`` at which ``decide`` would call it a change; see ``step_up``."""
     rounds_needed: int = 0
     """If it is inconclusive, the look that is likely to decide it; 0 if none is."""
+    long_shot: bool = False
+    """Whether that look would decide it only with luck: worth trying, but not advising."""
     wants_servers: bool = False
     """Whether the servers' bias, more than the rounds' noise, is what keeps it inconclusive."""
 
@@ -179,14 +181,16 @@ def decide(
     elif suspect:
         low, high = pooled.interval(error * share)
         reason = Reason.SUSPECTED(why=reason, low=low - 1, high=high - 1)
-    needed = _rounds_needed(values, threshold, error, suspect, bias, most_servers)
+    needed, long_shot = _rounds_needed(values, threshold, error, suspect, bias, most_servers)
     low, high = pooled.interval()
     past = low > 1 + threshold or high < 1 - threshold
     may_agree = confirmed or len(rounds) < _ROUNDS_FOR_SERVERS_TO_AGREE
     hopeful = len(rounds) < _ROUNDS_TO_LOSE_OUTLIERS or 0 < needed <= _MOST_ROUNDS_PAST_BUDGET
     clear = past and may_agree and hopeful
     wants_servers = pooled.standard_error > math.sqrt(2) * plain.standard_error
-    return Decision("inconclusive", reason, pooled, suspect, clear, least, needed, wants_servers)
+    return Decision(
+        "inconclusive", reason, pooled, suspect, clear, least, needed, long_shot, wants_servers
+    )
 
 
 def smallest_detectable(noise: float, rounds: int, threshold: float, error: float) -> float:
@@ -244,10 +248,11 @@ def _rounds_needed(
     suspect: bool,
     bias: float,
     servers: int,
-) -> int:
-    """Return the first later look that would decide, if the noise stays as it is; 0 if none would.
+) -> tuple[int, bool]:
+    """Return the first later look that would decide, or 0, and whether it is a long shot.
 
-    The ratio is taken to stay too, unless the rounds so far could as well have come from no change.
+    The noise is taken to stay as it is. So is the ratio, unless the rounds so far could as well
+    have come from no change.
     """
     found = estimate(values)
     low, high = found.interval()
@@ -260,10 +265,10 @@ def _rounds_needed(
         drifted = replace(expected, center=abs(center) + expected.standard_error * (-1) ** suspect)
         verdict, _ = judge(drifted, threshold, "lower", error * _share(look, occasional=False))
         if look > len(values) and verdict != "inconclusive":
-            return look
+            return look, False
     # Failing that, the last look is worth taking if it decides an estimate that lands as expected.
     verdict, _ = judge(expected, threshold, "lower", error * _share(look, occasional=False))
-    return look if look > len(values) and verdict != "inconclusive" else 0
+    return (look, True) if look > len(values) and verdict != "inconclusive" else (0, False)
 
 
 def _bias_seen(rounds: Sequence[RoundRatio], values: Sequence[float]) -> float:

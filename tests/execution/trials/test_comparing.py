@@ -116,6 +116,14 @@ def test_a_very_noisy_case_gets_the_rounds_that_would_just_decide_it(compare):
     assert (pair.trial.rounds, pair.undecided) == (90, False)
 
 
+def test_no_budget_is_advised_for_a_case_that_only_luck_would_decide(compare):
+    wild = itertools.cycle([1.06, 1 / 1.06, 1 / 1.06, 1.06])
+    pairs = compare(0, wild=wild, noisy=itertools.cycle(NOISY))
+    assert pairs["wild"].seconds_to_decide()
+    assert pairs["wild"].budget_needed is None
+    assert pairs["noisy"].budget_needed
+
+
 @pytest.mark.parametrize(("cases", "servers"), [(5, {0, 1}), (50, {0, 1, 2, 3})])
 def test_many_cases_share_the_cost_of_a_fresh_server_for_each_round(
     compare, monkeypatch, cases, servers

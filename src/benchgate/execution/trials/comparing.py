@@ -194,6 +194,6 @@ def _run_round(pair: Pair, report: Callable[[str], None], cases: int = 1) -> Non
 def _advise(pairs: Sequence[Pair], spent: float) -> None:
     """Set each undecided case's ``budget_needed``: enough for it and for those ahead of it."""
     for pair in sorted((pair for pair in pairs if pair.undecided), key=_priority):
-        if seconds := pair.seconds_to_decide():
+        if not pair.long_shot and (seconds := pair.seconds_to_decide()):
             spent += _ADVICE_MARGIN * seconds
             pair.budget_needed = spent

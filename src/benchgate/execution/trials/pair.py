@@ -71,6 +71,11 @@ class Pair:
         return any(decision.clear for decision in self._open())
 
     @property
+    def long_shot(self) -> bool:
+        """Whether even the last look would decide it only with luck."""
+        return any(decision.long_shot for decision in self._open())
+
+    @property
     def server_bias(self) -> float:
         apart = self.trial.has_side_servers or not self.trial.supervisor.shares_servers
         return paired.SERVER_BIAS if apart else 0.0
