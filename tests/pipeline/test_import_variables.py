@@ -66,3 +66,39 @@ def test_a_comparison_sees_that_head_changed_the_setting(configured):
     intervals = {r["name"]: (r["low"], r["high"]) for r in rows if r["metric"] == "freezing"}
     doubled, same = pytest.approx((2, 2), rel=0.03), pytest.approx((1, 1), rel=0.03)
     assert intervals == {"at_the_top": doubled, "plain": same, "in_set_up": doubled}
+
+
+def test_a_setting_lasts_when_a_later_case_has_its_module_preloaded(project):
+    project.write(
+        "bench.py",
+        """
+        import os
+        import sys
+        from benchgate import benchmark, record
+
+        @benchmark
+        def sets():
+            os.environ["CXX"] = "chosen++"
+            record("inherits", 1 + ("torch._inductor.config" in sys.modules))
+            return int
+
+        @benchmark
+        def imports():
+            import torch._inductor.config
+            return int
+        """,
+    )
+    project.commit()
+    rows = project.run("pr", "bench.py", "--base", "HEAD", "--budget", 0, "--json").json["reported"]
+    assert [(r["base"], r["head"]) for r in rows if r["metric"] == "inherits"] == [(1, 1)]
+
+
+def test_a_part_of_torch_that_only_head_imports_counts_in_its_import_time(project):
+    project.write("test_one.py", "import lib\n\ndef test_one(benchmark):\n    benchmark(int)\n")
+    project.write("lib.py", "")
+    project.commit()
+    project.write("lib.py", "import torch._dynamo")
+    flags = ["--base", "HEAD", "--budget", 0, "--json"]
+    rows = project.run("pr", "pytest:test_one.py", *flags).json["reported"]
+    (row,) = (row for row in rows if row["metric"] == "import_time")
+    assert row["verdict"] == "regressed"

@@ -165,8 +165,8 @@ class SideServers:
             return
         request = self._request(side) | vars(imports)
         preloaded = [] if request.pop("bare") else request["preloaded"]
-        lacking = {*preloaded} - self._servers[key].preloaded if key in self._compiled else ()
-        if len(lacking) > _MANY_MODULES:
+        must_restart = key in self._compiled and not imports.modules
+        if must_restart and len({*preloaded} - self._servers[key].preloaded) > _MANY_MODULES:
             self.close(lambda whose, n, each: (whose, n, each.file) == (side, number, imports.file))
         ready = key in self._servers and self._servers[key].alive
         if not ready:

@@ -38,17 +38,13 @@ class Pilots:
 
     def __init__(self, trial: ForkedTrial) -> None:
         self._trial = trial
-        self._variables: dict[Side, dict[str, str | None]] = {}
-        """The environment variables that each side's pilot changed."""
 
     def run(self) -> None:
         trial = self._trial
         worth_doubting = max(_DOUBTED_WARMUP, self._pilot_afresh() / _USUAL_ROUNDS)
         if trial.fall_back():
             trial.run_step(functools.partial(self._pilot, ["base"]))
-        changes = [(side, changed) for side, changed in self._variables.items() if changed]
-        if any(trial.supervisor.preloading_ignores(*each) for each in changes):
-            trial.imports.bare = True
+        if trial.imports.go_bare_if_needed():
             self._pilot_afresh()
         # Noise can look like warm-up, which every round would then pay for. Real warm-up recurs.
         if any(p.warmup_seconds > worth_doubting > p.seconds for p in trial.plans.values()):
@@ -116,7 +112,7 @@ class Pilots:
             trial.plans[side] = plan
             trial.files[side] = answer["files"]
             if not plan.cold and not trial.imports.bare:
-                self._variables[side] = answer["variables"]
+                trial.imports.variables[side] = answer["variables"]
                 trial.supervisor.preload(side, answer["preloaded"])
                 trial.imports.needed[side] = answer["modules"]
 

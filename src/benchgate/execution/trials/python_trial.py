@@ -60,6 +60,7 @@ class PythonTrial(ForkedTrial):
         )
 
     def run_round(self, schedule: Schedule, server: int = 0) -> None:
+        self.imports.go_bare_if_needed()
         try:
             answers = self.run_step(functools.partial(self._round, schedule, server))
         except _RoundVoid:

@@ -30,6 +30,8 @@ class Runner:
 
     def __init__(self, supervisor: Supervisor) -> None:
         self.supervisor = supervisor
+        self._imported: dict[tuple[Side, str], list[str]] = {}
+        """By side and an entry's options, the preloadable modules that listing it imported."""
 
     def list_cases(self, side: Side, suite: Suite, entry: Entry, most: int) -> list[Case] | int:
         """Return an entry's cases, or only their number if it declares more than ``most``."""
@@ -73,12 +75,20 @@ class Runner:
             with supervisor.children(wanted, timeout, side_servers=servers) as (child,):
                 listed = child.ask("expand", **request)
                 if supervisor.compares:
-                    supervisor.preload(side, child.ask("preloadable"))
+                    self._preload_common(side, entry, child.ask("preloadable"))
         except CaseError as error:
             if error.status == "skipped":
                 raise
             raise InputError(f"{entry.where}: {error.reason}") from None
         return listed if isinstance(listed, int) else [*map(Case.from_json, listed)]
+
+    def _preload_common(self, side: Side, entry: Entry, modules: list[str]) -> None:
+        """Preload what both sides' listings imported. The rest must show in ``import_time``."""
+        sides, options = self.supervisor.sides, repr(entry.options)
+        self._imported[side, options] = modules
+        common = {*modules}.intersection(*(self._imported.get((s, options), ()) for s in sides))
+        for each in sides:
+            self.supervisor.preload(each, [name for name in modules if name in common])
 
     def _side_servers(self, side: Side, entry: Entry, timeout: float) -> dict[Side, SideServer]:
         """Begin the imports that an entry's pilots will need, and return a server to list it in.

@@ -56,6 +56,8 @@ class SharedImports:
         """Whether any children inherited modules that their set-up would have imported."""
         self.needed: dict[Side, list[str]] = {}
         """The modules that each side's pilot had to import."""
+        self.variables: dict[Side, dict[str, str | None]] = {}
+        """The environment variables that each side's pilot changed."""
         self.traces: dict[Side, Trace | None] = {}
         self._modules: Mapping[Side, tuple[str, ...]] = {}
         self._checked = False
@@ -68,6 +70,16 @@ class SharedImports:
         if wanted and all(self.traces.values()):
             self._modules = modules
         self._supervisor.side_servers.close_those_that_compiled(self._imports("head").file)
+
+    def go_bare_if_needed(self) -> bool:
+        """Stop inheriting modules if one reads a variable that the case sets. Return whether so.
+
+        The answer can change after the pilot, as later cases add to the preloaded modules.
+        """
+        changes = [each for each in self.variables.items() if each[1] and not self.bare]
+        if needed := any(self._supervisor.preloading_ignores(*each) for each in changes):
+            self.bare, self._modules = True, {}
+        return needed
 
     def seconds_to_start(self, number: int) -> float:
         return self._supervisor.side_servers.seconds_to_start(self._imports("head").file, number)
