@@ -104,11 +104,26 @@ def test_a_clock_that_always_reads_one_tick_more_raises_no_alarm(compare, monkey
 
 
 def test_a_case_that_looks_hopeless_after_four_rounds_goes_on_while_its_rounds_are_cheap(compare):
-    def ratios():
-        return itertools.chain([1.024, 1.011, 1.023, 1.011], itertools.cycle([0.995, 1.0]))
+    def unlucky(budget, others):
+        ratios = itertools.chain([1.027, 0.973, 0.975, 1.025], itertools.repeat(1.0))
+        noisy = {f"noisy_{number}": itertools.cycle(NOISY) for number in range(others)}
+        return compare(budget, unlucky=ratios, **noisy)["unlucky"]
 
-    assert compare(10, unlucky=ratios())["unlucky"].trial.rounds == 4
-    assert not compare(30, unlucky=ratios())["unlucky"].undecided
+    # The others leave 10 s of either budget.
+    assert unlucky(10, others=0).trial.rounds == 4
+    assert not unlucky(30, others=10).undecided
+
+
+def test_a_slowdown_whose_first_rounds_read_just_under_the_threshold_is_not_given_up(compare):
+    ratios = itertools.chain([1.024, 1.011, 1.023, 1.011], itertools.cycle([1.03, 1.032]))
+    pair = compare(None, slower=ratios)["slower"]
+    assert pair.least_error < pair.error_rate
+
+
+def test_cases_that_look_changed_get_twice_the_time_of_the_first_rounds(compare):
+    ratios = {f"slower_{n}": itertools.cycle([1.035, 1.005, 1.006, 1.034]) for n in range(12)}
+    rounds = sum(pair.trial.rounds for pair in compare(None, **ratios).values())
+    assert 2.8 * 48 < rounds <= 3 * 48
 
 
 def test_a_very_noisy_case_gets_the_rounds_that_would_just_decide_it(compare):

@@ -17,7 +17,7 @@ Limits = Callable[[str], Mapping[str, float]]
 _LEAST_BUDGET_SECONDS = 12.0
 _BUDGET_SHARE = 1 / 3
 """The default budget, as a share of the time of the first rounds."""
-_DECIDABLE_BUDGETS, _SUSPECT_BUDGETS = 2, 4
+_DECIDABLE_BUDGETS, _SUSPECT_BUDGETS = 2, 6
 _OPTIMISM = 2
 """A case goes on unless it seems to need this many times the budget that is left."""
 _CHEAP_LOOK = 0.08
@@ -103,7 +103,7 @@ def _spend(
     A look is begun only if it fits in the budget, and is then finished. A case whose 95% interval
     is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
     With ``stretches``, a case gets twice the budget if that would decide it. A case that looks
-    changed gets four times the budget, as missing a change costs most.
+    changed gets six times the budget, as missing a change costs most.
     """
     started = time.monotonic()
 

@@ -62,8 +62,13 @@ class Pair:
 
     @property
     def suspect(self) -> bool:
-        """Whether a gated metric looks changed, but is not decided yet."""
-        return any(decision.suspect for decision in self._open())
+        """Whether a gated metric looks changed, but is not decided yet.
+
+        That includes an interval of 1.01 to 1.028, though its middle is short of the threshold.
+        """
+        intervals = (each.estimate.interval() for each in self._open() if each.estimate)
+        moved = any(not low <= 1 <= high for low, high in intervals)
+        return moved or any(decision.suspect for decision in self._open())
 
     @property
     def clear(self) -> bool:
