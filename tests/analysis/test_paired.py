@@ -81,6 +81,33 @@ def test_sides_with_servers_of_their_own_raise_no_more_alarms():
     assert sum(v in ALARMS for v in verdicts) <= 5000 * FALSE_ALARM_RATE / 10
 
 
+@pytest.mark.parametrize(("noise", "bias"), [(0.05, SERVER_BIAS), (0.015, 0.03)])
+@pytest.mark.slow
+def test_a_noisy_machine_or_very_biased_servers_raise_no_more_alarms_at_the_first_look(noise, bias):
+    draw, cases, count = np.random.default_rng(13), 50, 20_000
+    groups = [*map(group_for, range(LOOKS[0]))]
+    values = draw.normal(0, bias, (count, 2))[:, groups] + draw.normal(0, noise, (count, LOOKS[0]))
+    decisions = (
+        decide(rounds_of(each), 0.02, "lower", FALSE_ALARM_RATE / cases, SERVER_BIAS, MOST_SERVERS)
+        for each in values.tolist()
+    )
+    assert sum(d.verdict in ALARMS for d in decisions) <= count * FALSE_ALARM_RATE / cases
+
+
+def test_four_rounds_that_agree_do_not_make_the_servers_bias_exactly_known():
+    rounds = rounds_of([0.04, 0.0401, 0.0402, 0.0399])
+    decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE / 50, SERVER_BIAS)
+    assert decision.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("change", "expected"), [(0.1, "inconclusive"), (0.3, "regressed")])
+def test_two_servers_a_side_confirm_only_a_large_change(change, expected):
+    rounds = rounds_of([change] * LOOKS[0])
+    decision = decide(rounds, 0.02, "lower", FALSE_ALARM_RATE, SERVER_BIAS, MOST_SERVERS)
+    assert decision.verdict == expected
+    assert decision.wants_servers == decision.clear == (expected == "inconclusive")
+
+
 @pytest.mark.slow
 def test_noise_far_above_the_threshold_raises_no_more_alarms():
     draw = np.random.default_rng(3)

@@ -161,12 +161,42 @@ def test_each_commit_is_built_once(done, shared_project):
     assert (shared_project.folder.parent / "builds").read_text().split() == ["built", "built"]
 
 
-def test_two_environments_each_use_their_own_version_of_a_library(project):
-    for name, text in {"old": FAST, "new": SLOW}.items():
+def make_environments(project, **dependency):
+    for name, text in dependency.items():
         venv.create(project.folder / name, symlinks=True)
         (packages,) = (project.folder / name).glob("lib/*/site-packages")
         project.write(packages / "torch.pth", "\n".join(site.getsitepackages()))
         project.write(packages / "dependency.py", text)
+
+
+def test_a_small_change_between_environments_is_confirmed_in_four_interpreters_a_side(project):
+    make_environments(project, old="SIZE = 100", new="SIZE = 110")
+    seeds = project.folder.parent / "seeds"
+    project.write(
+        "ops.py",
+        f"""
+        import os
+
+        import dependency
+        from benchgate import benchmark, record
+
+        @benchmark(threshold=0.5)
+        def work():
+            with open({str(seeds)!r}, "a") as file:
+                print(dependency.SIZE, os.environ["PYTHONHASHSEED"], file=file)
+            record("size", dependency.SIZE, unit="B", better="lower", threshold=0.02)
+            return lambda: sum(range(1000))
+        """,
+    )
+    sides = ("--base-python", "old", "--head-python", "new")
+    done = project.run("pr", "ops.py", *sides, "--gate", "size", "--budget", 0, "--json")
+    (size,) = (each for each in done.json["comparisons"] if each["metric"] == "size")
+    assert size["verdict"] == "regressed"
+    assert len({*seeds.read_text().splitlines()}) == 2 * 4
+
+
+def test_two_environments_each_use_their_own_version_of_a_library(project):
+    make_environments(project, old=FAST, new=SLOW)
     project.write(
         "ops.py",
         """

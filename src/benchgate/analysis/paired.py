@@ -24,8 +24,15 @@ LOOKS = tuple(_SPENDING)
 
 SERVER_BIAS = 0.007
 """The standard deviation of the ratio between two fork servers that have imported the same code."""
+_BIAS_FREEDOM = 8
+"""That is a typical figure, and each case has its own. It counts as if from so many servers."""
 MOST_SERVERS = 6
 """The most fork servers that one side of a case is measured in."""
+SERVERS_FOR_ALARM, _PAST_ANY_BIAS = 4, math.log(1.2)
+"""An alarm needs so many servers a side, unless the change is this large.
+
+A call of 25 µs has read 5% slower in every child of one server, and two may agree by chance.
+"""
 
 ROUNDS_PER_TRIM = 8
 """With 8 rounds the estimate leaves out the highest and the lowest; with 16, two of each."""
@@ -74,7 +81,8 @@ class Decision:
     suspect: bool = False
     """Whether it is inconclusive so far, but looks like a change."""
     clear: bool = False
-    """Whether its 95% interval is wholly past the threshold, and a look soon may decide it."""
+    """Whether its 95% interval is wholly past the threshold and a look soon may decide it, or it
+    is an alarm that lacks only more fork servers."""
     least_error: float = math.inf
     """The least ``error`` at which ``decide`` would call it a change; see ``step_up``."""
     rounds_needed: int = 0
@@ -82,7 +90,7 @@ class Decision:
     long_shot: bool = False
     """Whether that look would decide it only with luck: worth trying, but not advising."""
     wants_servers: bool = False
-    """Whether the servers' bias, more than the rounds' noise, is what keeps it inconclusive."""
+    """Whether it needs more fork servers: to confirm an alarm, or as their bias keeps it open."""
 
 
 def group_for(number: int) -> int:
@@ -162,7 +170,11 @@ def decide(
     pooled = _widened(plain, bias, _rounds_by_server(rounds))
     share = _share(len(rounds), occasional)
     verdict, reason = judge(pooled, threshold, better, error * share)
-    confirmed = _each_group_agrees(rounds, values, pooled.center > 0, threshold)
+    agreed = _each_group_agrees(rounds, values, pooled.center > 0, threshold)
+    servers = len(_rounds_by_server(rounds))
+    too_few = bool(bias) and servers < SERVERS_FOR_ALARM <= most_servers
+    too_few &= abs(pooled.center) < _PAST_ANY_BIAS
+    confirmed = agreed and not too_few
     least = least_error(pooled, threshold) / share if confirmed else math.inf
     alarm = verdict in ("regressed", "improved")
     if alarm and confirmed:
@@ -176,7 +188,9 @@ def decide(
         return Decision("inconclusive", Reason.SLOW_CALLS_MOVED(), overall, rounds_needed=needed)
 
     suspect = alarm or judge(pooled, threshold, better, 4 * REPORTED_ERROR)[0] != "inconclusive"
-    if alarm:
+    if alarm and agreed:
+        reason = Reason.FEW_SERVERS(servers=servers, why=uncertainty(pooled))
+    elif alarm:
         reason = Reason.UNCONFIRMED(why=uncertainty(pooled))
     elif suspect:
         low, high = pooled.interval(error * share)
@@ -184,10 +198,11 @@ def decide(
     needed, long_shot = _rounds_needed(values, threshold, error, suspect, bias, most_servers)
     low, high = pooled.interval()
     past = low > 1 + threshold or high < 1 - threshold
-    may_agree = confirmed or len(rounds) < _ROUNDS_FOR_SERVERS_TO_AGREE
+    may_agree = agreed or len(rounds) < _ROUNDS_FOR_SERVERS_TO_AGREE
     hopeful = len(rounds) < _ROUNDS_TO_LOSE_OUTLIERS or 0 < needed <= _MOST_ROUNDS_PAST_BUDGET
-    clear = past and may_agree and hopeful
+    clear = (past and may_agree and hopeful) or (alarm and agreed)
     wants_servers = pooled.standard_error > math.sqrt(2) * plain.standard_error
+    wants_servers |= too_few and (alarm or past)
     return Decision(
         "inconclusive", reason, pooled, suspect, clear, least, needed, long_shot, wants_servers
     )
@@ -289,16 +304,16 @@ def _widened(found: Estimate, bias: float, rounds_by_server: Sequence[float]) ->
     """Return the estimate with a standard error that includes the servers' bias.
 
     Only the part that the spread of the rounds does not show is added, which is nothing if each
-    round had a server of its own. The degrees of freedom are Satterthwaite's.
+    round had a server of its own. The degrees of freedom are Satterthwaite's. A bias taken as exact
+    would give four noisy rounds that happen to agree nearly infinite ones, and so a false alarm.
     """
     count = sum(rounds_by_server)
     hidden = (sum(each**2 for each in rounds_by_server) / count - 1) / (count - 1)
     if not bias or hidden <= 0:
         return found
-    error = math.hypot(found.standard_error, bias * math.sqrt(hidden))
-    return Estimate(
-        found.center, error, found.freedom * (error / max(found.standard_error, 1e-6)) ** 4
-    )
+    seen, unseen = found.standard_error**2, bias**2 * hidden
+    doubt = seen**2 / found.freedom + unseen**2 / (_BIAS_FREEDOM + len(rounds_by_server) - 1)
+    return Estimate(found.center, math.sqrt(seen + unseen), (seen + unseen) ** 2 / doubt)
 
 
 def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:

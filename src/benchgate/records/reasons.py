@@ -83,6 +83,7 @@ class Reason(enum.Enum):
     BUDGET_NEEDED = "{why}; --budget {seconds} is likely to decide it"
     NO_BUDGET_ENOUGH = "{why}; at this threshold and noise, no budget is likely to decide it"
     UNCONFIRMED = "a second fork server did not confirm it; {why}"
+    FEW_SERVERS = "looks like a change, but {servers} fork servers are too few to confirm it; {why}"
     WITH_SLOW_CALLS = "{why}; some calls are much slower than the rest"
     SLOW_CALLS_MOVED = "the typical call is unchanged, but occasional slow calls may have changed"
     UNRESOLVED = "the sides differ by under {least}, which is too little to tell apart"

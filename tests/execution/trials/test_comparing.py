@@ -126,6 +126,25 @@ def test_cases_that_look_changed_get_twice_the_time_of_the_first_rounds(compare)
     assert 2.8 * 48 < rounds <= 3 * 48
 
 
+@pytest.mark.parametrize(("in_new_servers", "alarm"), [(1.0, False), (1.06, True)])
+def test_a_change_in_two_side_servers_is_checked_in_two_more_whatever_the_budget(
+    compare, monkeypatch, in_new_servers, alarm
+):
+    servers, run_round = [], ScriptedTrial.run_round
+
+    def noting_server(self, schedule, server):
+        servers.append(server)
+        run_round(self, schedule, server)
+
+    monkeypatch.setattr(ScriptedTrial, "has_side_servers", True)
+    monkeypatch.setattr(ScriptedTrial, "seconds_to_start", lambda _, n: 5.0 * (n > 1))
+    monkeypatch.setattr(ScriptedTrial, "run_round", noting_server)
+    ratios = (1.06 if servers[-1] < 2 else in_new_servers for _ in itertools.count())
+    pair = compare(0, short=ratios)["short"]
+    assert servers[:6] == [0, 1, 1, 0, 2, 3]
+    assert (pair.least_error < pair.error_rate) == alarm
+
+
 def test_a_very_noisy_case_gets_the_rounds_that_would_just_decide_it(compare):
     pair = compare(100, noisy=itertools.cycle([1.06, 1 / 1.06, 1 / 1.06, 1.06]))["noisy"]
     assert (pair.trial.rounds, pair.undecided) == (90, False)

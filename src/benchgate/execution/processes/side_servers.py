@@ -12,8 +12,6 @@ from benchgate.execution.processes.fork_server import Server, SideServer
 from benchgate.execution.workspace import logs
 from benchgate.records.result import Side
 
-FIRST_BARE_SERVER = 2
-"""Fork servers from this number on preload nothing, whatever other cases' pilots imported."""
 _MOST_KEPT = 6
 """How many pairs of a side and a benchmark file keep their servers, and so a copy of their imports.
 
@@ -62,11 +60,11 @@ class _Report:
 class SideServers:
     def __init__(
         self,
-        origin: Callable[[Side, int], Server],
+        origin: Callable[[Side, int, bool], Server],
         log: Callable[..., Path],
         request: Callable[[Side], dict[str, Any]],
     ) -> None:
-        """``origin`` gives a side's numbered server that has imported only torch.
+        """``origin`` gives a side's numbered server, bare or not, that has none of its code.
 
         ``request`` gives the arguments of ``import_ahead`` that depend on the side alone.
         """
@@ -173,8 +171,7 @@ class SideServers:
             if dead := self._servers.pop(key, None):
                 dead.close()
             header = self._servers.get((side, number, imports.header))
-            first = number % 2 + FIRST_BARE_SERVER * imports.bare
-            origin = header if header and header.alive else self._origin(side, first)
+            origin = header if header and header.alive else self._origin(side, number, imports.bare)
             self._servers[key] = SideServer(origin, self._log("imports", side, str(number)))
         server = self._servers[key]
         request["preloaded"] = server.claim(preloaded)

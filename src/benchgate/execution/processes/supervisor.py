@@ -19,7 +19,7 @@ from benchgate.execution.checkouts.sides import SideSetup
 from benchgate.execution.checkouts.variables import benchmark_variables
 from benchgate.execution.processes.child import Child
 from benchgate.execution.processes.fork_server import ForkServer, Server
-from benchgate.execution.processes.side_servers import FIRST_BARE_SERVER, SideServers
+from benchgate.execution.processes.side_servers import SideServers
 from benchgate.execution.workspace.folder import Workspace
 from benchgate.execution.workspace.logs import cut
 from benchgate.harness import cache
@@ -33,6 +33,9 @@ from benchgate.records.suite import Suite
 if TYPE_CHECKING:
     from benchgate.execution.trials.runner import Runner
 
+_START_SECONDS = 2.0
+"""Roughly what a fork server takes to import torch."""
+
 
 class Supervisor:
     """Sides with one interpreter share their fork servers, and import their code after the fork.
@@ -40,7 +43,9 @@ class Supervisor:
     In a comparison, a side whose imports are slow gets ``side_servers`` that have done them.
 
     Servers are numbered. A comparison uses 0 and 1, which have different hash seeds, so that the
-    second can confirm an alarm from the first. Servers 2 and 3 are like them, but preload nothing.
+    second can confirm an alarm from the first. Higher numbers mean those two again, unless the
+    sides cannot share them: each pair then has a bias, and an alarm needs more pairs.
+    A *bare* server preloads nothing, whatever other cases' pilots imported.
     """
 
     def __init__(self, workspace: Workspace, suite: Suite, sides: Mapping[Side, SideSetup]) -> None:
@@ -118,6 +123,11 @@ class Supervisor:
         """Return whether a preloaded module reads one of these, and so would miss its value."""
         return bool(self._preloaded_server(side, 0).ask("missed_any", variables=variables))
 
+    def seconds_to_start(self, number: int, bare: bool) -> float:
+        """Estimate how long a round would wait for this number's servers to import torch."""
+        started = self._key("head", number, bare) in self._servers
+        return 0.0 if started or self.shares_servers else _START_SECONDS
+
     def ask_once(self, side: Side, log: Path, timeout: float, op: str, **arguments: Any) -> Any:
         """Start a child for one request, and return its answer."""
         with self.children([(side, log)], timeout) as (child,):
@@ -130,21 +140,21 @@ class Supervisor:
         timeout: float,
         server: int = 0,
         side_servers: Mapping[Side, Server] | None = None,
+        bare: bool = False,
     ) -> Iterator[list[Child]]:
         """Start a child for each pair of a side and a log, in order, and end them afterwards.
 
         They come from the ``side_servers`` if there are any, and else from the numbered ``server``.
         """
-        if not side_servers:
-            for side, _ in wanted:
-                self._preloaded_server(side, 0)
+        origins = side_servers or {
+            side: self._preloaded_server(side, server, bare) for side, _ in wanted
+        }
         for each in self._servers.values():
             each.wait()  # Nothing is measured while a server is importing.
         children: list[Child] = []
         try:
             for side, log in wanted:
-                origin = side_servers[side] if side_servers else self._server(side, server)
-                children.append(Child(origin, side, log, timeout, self.suite.spawn))
+                children.append(Child(origins[side], side, log, timeout, self.suite.spawn))
             yield children
         finally:
             for child in children:
@@ -155,25 +165,30 @@ class Supervisor:
             for _, log in wanted:
                 cut(log)
 
-    def _preloaded_server(self, side: Side, number: int) -> ForkServer:
+    def _preloaded_server(self, side: Side, number: int, bare: bool = False) -> ForkServer:
         """Return a server. All that preload begin now, as together they take no longer than one."""
-        for each in self._numbers if number < FIRST_BARE_SERVER else ():
+        for each in () if bare else {*self._numbers, number}:
             self._server(side, each).preload([*self._preloaded[side]])
-        return self._server(side, number)
+        return self._server(side, number, bare)
 
     def _side_server_request(self, side: Side) -> dict[str, Any]:
         return {"code": self.code(side), "preloaded": [*self._preloaded[side]]}
 
-    def _server(self, side: Side, number: int) -> ForkServer:
+    def _key(self, side: Side, number: int, bare: bool) -> tuple[int, tuple[object, ...]]:
+        """Return a server's serial number, which sets its hash seed, and what it runs."""
+        pair, group = divmod(number % 2 if self.shares_servers else number, 2)
+        return 4 * pair + 2 * bare + group, self.sides[side].server_key
+
+    def _server(self, side: Side, number: int, bare: bool = False) -> ForkServer:
         setup = self.sides[side]
-        key = (number, *setup.server_key)
+        serial, _ = key = self._key(side, number, bare)
         if key not in self._servers or not self._servers[key].alive:
             variables = benchmark_variables(self.suite_of(side)) | self._variables
             self._servers[key] = ForkServer(
                 setup.python,
-                {"PYTHONHASHSEED": str(self._first_seed + number)} | variables,
+                {"PYTHONHASHSEED": str(self._first_seed + serial)} | variables,
                 setup.server_paths,
-                self.workspace.log("parent", side, str(number)),
+                self.workspace.log("parent", side, str(serial)),
             )
         return self._servers[key]
 

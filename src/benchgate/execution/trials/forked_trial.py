@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from benchgate.execution.processes.child import CaseError, Child, ask_all, gather
 from benchgate.execution.processes.fork_server import Server
-from benchgate.execution.processes.side_servers import FIRST_BARE_SERVER
 from benchgate.execution.trials.differences import HeapCheck
 from benchgate.execution.trials.shared_imports import SharedImports, Trace
 from benchgate.execution.trials.timed_trial import FilesUsed, TimedTrial
@@ -82,8 +81,8 @@ class ForkedTrial(TimedTrial):
         # Ask for every side's server even for one child, so that the sides are treated alike.
         origins = self.imports.servers(self.sides, server, self.timeout)
         self._server = server
-        server = server % 2 + FIRST_BARE_SERVER * (bare or self.imports.bare)
-        with self._gpus_locked(), self._start(wanted, heading, server, origins) as children:
+        bare |= self.imports.bare
+        with self._gpus_locked(), self._start(wanted, heading, server, origins, bare) as children:
             yield children
 
     def _start(
@@ -92,9 +91,10 @@ class ForkedTrial(TimedTrial):
         heading: str,
         server: int,
         origins: Mapping[Side, Server],
+        bare: bool,
     ) -> contextlib.AbstractContextManager[list[Child]]:
         """Start the children. A kind whose processes serve several cases overrides this."""
-        return self.supervisor.children(wanted, self.timeout, server, origins)
+        return self.supervisor.children(wanted, self.timeout, server, origins, bare)
 
     def set_up(self, children: Sequence[Child], shuffle: bool, seed: int = 0) -> None:
         for child in children:

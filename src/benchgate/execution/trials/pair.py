@@ -30,6 +30,8 @@ _SERVER_SECONDS_A_CASE = 0.03
 """So are those that take no more than this for each case that is about to use them."""
 _START_UP_THRESHOLD = 0.2
 """A start is timed once a process, and an import once a fork server, so both are noisy."""
+_IMPORT_BIAS = 0.1
+"""The standard deviation of the ratio between two side servers' imports. Their rounds repeat it."""
 _RESOLUTION = {PEAK_MEMORY: (2 << 20, "2 MiB"), **dict.fromkeys(START_UP, (0.05, "50 ms"))}
 """Differences that are too small to mean anything. Resident memory moves by whole arenas."""
 
@@ -276,9 +278,9 @@ class Pair:
         return min([group, *others], key=lambda n: (uses[n], trial.seconds_to_start(n)))
 
     def _most_servers(self) -> int:
-        # Side servers that are forks of two unlike servers all keep the bias of those.
-        forks = self.trial.has_side_servers and self.trial.supervisor.shares_servers
-        return paired.MOST_SERVERS if forks else 2
+        if not self.trial.supervisor.shares_servers:
+            return paired.SERVERS_FOR_ALARM  # No more, as each holds its own copy of torch.
+        return paired.MOST_SERVERS if self.trial.has_side_servers else 2
 
     def _wants_servers(self) -> bool:
         return any(decision.wants_servers for decision in self._open())
@@ -325,7 +327,8 @@ class Pair:
         base, head = (self.trial.methods[side].get(metric) for side in self.trial.sides)
         if base != head:
             return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
-        bias, ratios = self.server_bias, self.ratios(metric)
+        inherited = metric == IMPORT_TIME and self.trial.has_side_servers
+        bias, ratios = _IMPORT_BIAS if inherited else self.server_bias, self.ratios(metric)
         found = self._too_small(metric) or decide(
             ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
         )

@@ -82,7 +82,8 @@ class SharedImports:
         return needed
 
     def seconds_to_start(self, number: int) -> float:
-        return self._supervisor.side_servers.seconds_to_start(self._imports("head").file, number)
+        own = self._supervisor.side_servers.seconds_to_start(self._imports("head").file, number)
+        return own + self._supervisor.seconds_to_start(number, self.bare)
 
     def servers(self, sides: Sequence[Side], number: int, timeout: float) -> dict[Side, SideServer]:
         """Return the side servers to fork from, at the highest level that works, or none."""

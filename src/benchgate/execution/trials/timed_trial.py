@@ -89,7 +89,7 @@ class TimedTrial(Trial):
         """
 
     def seconds_to_start(self, server: int) -> float:
-        """Estimate how long a round would have to wait for the side servers of this number."""
+        """Estimate how long a round would have to wait for the fork servers of this number."""
         return 0.0
 
     def start_apart(self) -> dict[Side, dict[str, float]]:

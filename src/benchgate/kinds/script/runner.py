@@ -106,11 +106,13 @@ class _ScriptTrial(PythonTrial):
         heading: str,
         server: int,
         origins: Mapping[Side, Server],
+        bare: bool,
     ) -> Iterator[list[Child]]:
         purpose, logs = heading.partition(" ")[0], dict(wanted)
         reusable = purpose in ("pilot", "round")
         scripts = {side: (self.cases[side].path, self.cases[side].spec["args"]) for side in logs}
-        key = purpose, scripts, server, origins, purpose == "round" and self.heap.hides_a_change
+        own_heap = purpose == "round" and self.heap.hides_a_change
+        key = purpose, scripts, server, bare, origins, own_heap
         position = tuple(self.cases[side].spec["position"] for side in sorted(logs))
         group = self.waiting.take(key, position) if reusable else None
         with group.ending if group else contextlib.ExitStack() as ending:
@@ -119,7 +121,8 @@ class _ScriptTrial(PythonTrial):
                 for child in children:
                     child.resume(logs[child.side], self.timeout)
             else:
-                children = ending.enter_context(super()._start(wanted, heading, server, origins))
+                starting = super()._start(wanted, heading, server, origins, bare)
+                children = ending.enter_context(starting)
             yield children
             if reusable:
                 self.waiting.put(_Group(key, children, ending.pop_all(), position))
