@@ -8,7 +8,7 @@ import pytest
 
 from benchgate.execution.trials.comparing import compare_trials
 from benchgate.records.case import Case
-from benchgate.records.metric import TIME
+from benchgate.records.metric import TIME, Metric
 from benchgate.records.result import Sample
 
 SIDES = ("base", "head")
@@ -55,9 +55,10 @@ def compare(monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(time, "monotonic", lambda: clock.now)
 
-    def compare(budget, **ratios):
+    def compare(budget, accepted=None, **ratios):
         trials = [ScriptedTrial(name, each, clock) for name, each in ratios.items()]
-        pairs = compare_trials(trials, lambda *_: None, budget, 1.0, 0)
+        limits = {TIME.name: accepted} if accepted else {}
+        pairs = compare_trials(trials, lambda *_: None, budget, 1.0, 0, lambda _: limits)
         return {pair.trial.case.name: pair for pair in pairs}
 
     return compare
@@ -126,10 +127,9 @@ def test_cases_that_look_changed_get_twice_the_time_of_the_first_rounds(compare)
     assert 2.8 * 48 < rounds <= 3 * 48
 
 
-@pytest.mark.parametrize(("in_new_servers", "alarm"), [(1.0, False), (1.06, True)])
-def test_a_change_in_two_side_servers_is_checked_in_two_more_whatever_the_budget(
-    compare, monkeypatch, in_new_servers, alarm
-):
+@pytest.fixture
+def servers(monkeypatch):
+    """Give the trials side servers that are slow to start, and list the one of each round."""
     servers, run_round = [], ScriptedTrial.run_round
 
     def noting_server(self, schedule, server):
@@ -139,6 +139,34 @@ def test_a_change_in_two_side_servers_is_checked_in_two_more_whatever_the_budget
     monkeypatch.setattr(ScriptedTrial, "has_side_servers", True)
     monkeypatch.setattr(ScriptedTrial, "seconds_to_start", lambda _, n: 5.0 * (n > 1))
     monkeypatch.setattr(ScriptedTrial, "run_round", noting_server)
+    return servers
+
+
+def test_an_accepted_regression_that_narrows_to_under_a_fifth_is_still_confirmed(compare, servers):
+    ratios = itertools.chain([1.18, 1.23, 1.185, 1.215], itertools.cycle([1.18, 1.185]))
+    pair = compare(2, accepted=1.17, slower=ratios)["slower"]
+    assert sorted(servers[6:]) == [2, 3]
+    assert pair.least_error < pair.error_rate
+
+
+def test_an_ungated_metric_does_not_wait_for_servers_that_never_come(compare, servers, monkeypatch):
+    size, run_round = Metric("size", "B", "lower"), ScriptedTrial.run_round
+
+    def recording(self, schedule, server):
+        for side, value in zip(SIDES, (100, 110), strict=True):
+            self.samples[side].setdefault(size, []).append(Sample(self.rounds, value))
+        run_round(self, schedule, server)
+
+    monkeypatch.setattr(ScriptedTrial, "run_round", recording)
+    monkeypatch.setattr(ScriptedTrial, "gates", lambda _, metric: metric == TIME)
+    pair = compare(0, larger=itertools.repeat(1.0))["larger"]
+    assert ({*servers}, pair._decisions[size].verdict) == ({0, 1}, "regressed")
+
+
+@pytest.mark.parametrize(("in_new_servers", "alarm"), [(1.0, False), (1.06, True)])
+def test_a_change_in_two_side_servers_is_checked_in_two_more_whatever_the_budget(
+    compare, servers, in_new_servers, alarm
+):
     ratios = (1.06 if servers[-1] < 2 else in_new_servers for _ in itertools.count())
     pair = compare(0, short=ratios)["short"]
     assert servers[:6] == [0, 1, 1, 0, 2, 3]

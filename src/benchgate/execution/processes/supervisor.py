@@ -7,6 +7,7 @@ import pkgutil
 import re
 import secrets
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -127,6 +128,14 @@ class Supervisor:
         """Estimate how long a round would wait for this number's servers to import torch."""
         started = self._key("head", number, bare) in self._servers
         return 0.0 if started or self.shares_servers else _START_SECONDS
+
+    def await_servers(self, number: int, bare: bool) -> None:
+        """Start the sides' new servers at once, and keep the wait out of the cost of a round."""
+        if self.seconds_to_start(number, bare):
+            started = time.monotonic()
+            for server in [self._preloaded_server(side, number, bare) for side in self.sides]:
+                server.ask("preload", modules=[])  # It answers once it has imported torch.
+            self.side_servers.seconds_waited += time.monotonic() - started
 
     def ask_once(self, side: Side, log: Path, timeout: float, op: str, **arguments: Any) -> Any:
         """Start a child for one request, and return its answer."""

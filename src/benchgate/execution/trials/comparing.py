@@ -102,8 +102,9 @@ def _spend(
 
     A look is begun only if it fits in the budget, and is then finished. A case whose 95% interval
     is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
-    With ``stretches``, a case gets twice the budget if that would decide it. A case that looks
-    changed gets six times the budget, as missing a change costs most.
+    So does an alarm that waits for more fork servers. With ``stretches``, a case gets twice the
+    budget if that would decide it. A case that looks changed gets six times the budget, as missing
+    a change costs most.
     """
     started = time.monotonic()
 
@@ -143,12 +144,17 @@ def _spend(
 def _narrow_accepted(
     pairs: Sequence[Pair], limits: Limits, budget: float, progress: Progress
 ) -> None:
-    """Spend the budget once more, on regressions whose interval includes the accepted ratio."""
+    """Spend the budget once more, on regressions whose interval includes the accepted ratio.
+
+    New rounds may leave one in need of more fork servers, which it gets whatever the budget.
+    """
     end = time.monotonic() + budget
 
     def is_due(pair: Pair) -> bool:
         wanted = pair.comparable and pair.straddles(limits(pair.trial.case.id))
         left = end - time.monotonic()
+        if pair.undecided and pair.clear:
+            return True
         return wanted and pair.trial.rounds < LOOKS[-1] and pair.seconds_to_next_look() <= left
 
     while due := [*filter(is_due, pairs)]:

@@ -78,10 +78,11 @@ class ForkedTrial(TimedTrial):
         self, sides: Sequence[Side], heading: str, server: int = 0, bare: bool = False
     ) -> Iterator[list[Child]]:
         wanted = [(side, self.log(side, heading)) for side in sides]
+        bare |= self.imports.bare
+        self.supervisor.await_servers(server, bare)
         # Ask for every side's server even for one child, so that the sides are treated alike.
         origins = self.imports.servers(self.sides, server, self.timeout)
         self._server = server
-        bare |= self.imports.bare
         with self._gpus_locked(), self._start(wanted, heading, server, origins, bare) as children:
             yield children
 

@@ -74,7 +74,7 @@ class Pair:
 
     @property
     def clear(self) -> bool:
-        """Whether such a metric's 95% interval is wholly past the threshold."""
+        """Whether such a metric is plainly past the threshold, or lacks only more fork servers."""
         return any(decision.clear for decision in self._open())
 
     @property
@@ -267,7 +267,7 @@ class Pair:
     def _next_server(self, cases: int) -> int:
         """Return the number of the least used fork server.
 
-        A new one is started only if that is quick, or if the servers' bias prevents a decision.
+        A new one is started only if that is quick, or if a decision needs it.
         """
         trial = self.trial
         group, *others = range(group_for(trial.rounds), self._most_servers(), 2)
@@ -329,8 +329,11 @@ class Pair:
             return Decision("inconclusive", Reason.METHODS_DIFFER(base=base, head=head))
         inherited = metric == IMPORT_TIME and self.trial.has_side_servers
         bias, ratios = _IMPORT_BIAS if inherited else self.server_bias, self.ratios(metric)
+        # No server is started for an ungated metric, so only time, which is known to need more,
+        # waits for them.
+        servers = self._most_servers() if self.trial.gates(metric) or metric == TIME else 2
         found = self._too_small(metric) or decide(
-            ratios, self._threshold(metric), metric.better, error_rate, bias, self._most_servers()
+            ratios, self._threshold(metric), metric.better, error_rate, bias, servers
         )
         if found.verdict in _ALARMS and metric.unit == TIME.unit:
             if is_one_tick(*self._values(metric)):

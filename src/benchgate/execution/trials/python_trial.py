@@ -60,7 +60,6 @@ class PythonTrial(ForkedTrial):
         )
 
     def run_round(self, schedule: Schedule, server: int = 0) -> None:
-        self.imports.go_bare_if_needed()
         try:
             answers = self.run_step(functools.partial(self._round, schedule, server))
         except _RoundVoid:
@@ -82,7 +81,8 @@ class PythonTrial(ForkedTrial):
         self.inherited_set_up_imports = self.imports.ran_ahead
 
     def seconds_to_start(self, server: int) -> float:
-        return self.imports.seconds_to_start(server)
+        for_torch = self.supervisor.seconds_to_start(server, self.imports.bare or self._is_cold())
+        return for_torch + self.imports.seconds_to_start(server)
 
     def start_apart(self) -> dict[Side, dict[str, float]]:
         if not (self.interleaved and self.has_room_for_all()):
@@ -97,7 +97,7 @@ class PythonTrial(ForkedTrial):
         return times
 
     def explain(self, grown: Sequence[Comparison]) -> Explanation | None:
-        if any(plan.cold for plan in self.plans.values()):
+        if self._is_cold():
             return None
         from benchgate.execution.trials.explaining import explain  # Imports numpy.
 
@@ -105,6 +105,9 @@ class PythonTrial(ForkedTrial):
             return explain(self, grown, self._warmed)
         except (CaseError, InfrastructureError, _RoundVoid) as error:
             return Explanation(self.case.id, note=f"The profiler could not run it: {error}")
+
+    def _is_cold(self) -> bool:
+        return any(plan.cold for plan in self.plans.values())
 
     def _count_single_calls(self) -> None:
         """Count a call that a process can make only once. That takes processes of its own."""
@@ -216,7 +219,8 @@ class PythonTrial(ForkedTrial):
 
         If the block succeeds, let them tear the case down.
         """
-        if cold := any(plan.cold for plan in self.plans.values()):
+        self.imports.go_bare_if_needed()
+        if cold := self._is_cold():
             self.imports.allowed = False
         with self.children(sides, f"round {self.rounds}", server, cold) as children:
             started, unchecked, constants = time.monotonic(), self.imports.unchecked, []

@@ -82,8 +82,7 @@ class SharedImports:
         return needed
 
     def seconds_to_start(self, number: int) -> float:
-        own = self._supervisor.side_servers.seconds_to_start(self._imports("head").file, number)
-        return own + self._supervisor.seconds_to_start(number, self.bare)
+        return self._supervisor.side_servers.seconds_to_start(self._imports("head").file, number)
 
     def servers(self, sides: Sequence[Side], number: int, timeout: float) -> dict[Side, SideServer]:
         """Return the side servers to fork from, at the highest level that works, or none."""
