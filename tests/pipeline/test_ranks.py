@@ -17,6 +17,7 @@ from benchgate import benchmark, skip, timed
 def noting(name):
     with open(f"{name}.pids", "a") as file:
         print(os.getpid(), file=file)
+    dist.barrier()  # Wait until every rank is noted, as the first trouble ends them all.
 
 
 @benchmark(ranks=2)
