@@ -127,6 +127,13 @@ def test_cases_that_look_changed_get_twice_the_time_of_the_first_rounds(compare)
     assert 2.8 * 48 < rounds <= 3 * 48
 
 
+def test_cases_that_look_changed_leave_the_default_budget_to_one_that_may_hide_much(compare):
+    slower = {f"slower_{n}": itertools.cycle([1.04, 1.02, 1.021, 1.039]) for n in range(3)}
+    hidden = itertools.chain([1.05, 0.99, 0.98, 1.06], itertools.cycle([1.04, 1.042]))
+    pairs = compare(None, **slower, hidden=hidden)
+    assert [name for name, pair in pairs.items() if pair.undecided] == []
+
+
 @pytest.fixture
 def servers(monkeypatch):
     """Give the trials side servers that are slow to start, and list the one of each round."""

@@ -104,15 +104,16 @@ def _spend(
     is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
     So does an alarm that waits for more fork servers. With ``stretches``, a case gets twice the
     budget if that would decide it. A case that looks changed gets six times the budget, as missing
-    a change costs most.
+    a change costs most, and its time is not taken from the other cases.
     """
-    started = time.monotonic()
+    started, on_suspects = time.monotonic(), 0.0
 
     def seconds_left(pair: Pair) -> float:
         spent, limit = time.monotonic() - started, budget
         if stretches and pair.suspect:
-            limit *= _SUSPECT_BUDGETS
-        elif stretches and spent + _seconds_needed(pair) <= _DECIDABLE_BUDGETS * budget:
+            return _SUSPECT_BUDGETS * budget - spent
+        spent -= on_suspects
+        if stretches and spent + _seconds_needed(pair) <= _DECIDABLE_BUDGETS * budget:
             limit *= _DECIDABLE_BUDGETS
         return limit - spent
 
@@ -135,9 +136,12 @@ def _spend(
     _judge(compared, compared, rate)
     while due := [pair for pair in compared if pair.undecided and is_due(pair)]:
         pair = min(due, key=_priority)
+        began = time.monotonic()
         _run_round(pair, report)
         while pair.comparable and pair.trial.rounds not in LOOKS:  # A new method starts from none.
             _run_round(pair, report)
+        if stretches and pair.suspect:
+            on_suspects += time.monotonic() - began
         _judge(compared, [pair], rate)
 
 
