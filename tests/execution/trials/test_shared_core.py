@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
-from benchgate.execution.trials.shared_core import SharingCheck
+from benchgate.execution.trials import shared_core
+from benchgate.execution.trials.shared_core import SharingCheck, start_delay
 
 
 @pytest.mark.parametrize(
@@ -20,3 +23,46 @@ def test_sharing_fails_if_it_distorts_or_favours_a_side_in_every_check(checks, f
     for base, head in checks:
         check.add({"base": [base], "head": [2 * head]}, alone={"base": [1.0], "head": [2.0]})
     assert check.failed == failed
+
+
+def add(check, *slowdowns):
+    for each in slowdowns:
+        check.add({"base": [each], "head": [each]}, alone={"base": [1.0], "head": [1.0]})
+    return check
+
+
+@pytest.mark.parametrize(
+    ("slowdowns", "call_seconds", "kernel_can", "tried"),
+    [
+        ([1.4] * 4, 0.15, True, True),
+        ([1.4] * 2, 0.15, True, False),
+        ([1.4, 1.4, 1.4, 1.1], 0.15, True, False),
+        ([0.6] * 4, 0.15, True, False),
+        ([1.4] * 4, 0.02, True, False),
+        ([1.4] * 4, 0.15, False, False),
+    ],
+    ids=["slowed", "too early", "noise", "quicker", "short call", "old kernel"],
+)
+def test_long_slices_are_tried_for_a_long_call_that_sharing_keeps_slowing(
+    monkeypatch, slowdowns, call_seconds, kernel_can, tried
+):
+    monkeypatch.setattr(shared_core, "can_lengthen_slices", lambda: kernel_can)
+    check = add(SharingCheck(), *slowdowns)
+    assert check.try_long_slices(call_seconds) == check.long_slices == tried
+
+
+@pytest.mark.parametrize(("slowdown", "failed"), [(1.1, False), (1.4, True)])
+def test_long_slices_must_pass_the_same_checks_and_are_tried_once(monkeypatch, slowdown, failed):
+    monkeypatch.setattr(shared_core, "can_lengthen_slices", lambda: True)
+    check = add(SharingCheck(), *[1.4] * 4)
+    assert check.try_long_slices(0.15)
+    assert check.wants_calls_alone
+    add(check, *[slowdown] * 6)
+    assert (check.try_long_slices(0.15), check.failed) == (False, failed)
+
+
+@pytest.mark.parametrize(("sampling", "most"), [(0.2, 0.02), (60, 0.05)])
+def test_the_second_side_starts_up_to_a_tenth_of_the_sampling_later(monkeypatch, sampling, most):
+    monkeypatch.setattr(random, "uniform", random.Random(0).uniform)
+    delays = [start_delay(sampling) for _ in range(200)]
+    assert 0 <= min(delays) < 0.1 * most < 0.9 * most < max(delays) <= most

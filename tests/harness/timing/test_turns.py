@@ -1,6 +1,7 @@
 import itertools
 import socket
 import threading
+import time
 
 import pytest
 
@@ -44,9 +45,18 @@ def test_on_a_shared_core_the_quicker_side_does_not_wait_between_samples():
 
     with ours, theirs:
         thread = threading.Thread(
-            target=share_core, args=(quick, 3, Baton(theirs, None)), daemon=True
+            target=share_core, args=(quick, 3, Baton(theirs, None), 0), daemon=True
         )
         thread.start()
-        assert share_core(lambda: quick_is_done.wait(10), 3, Baton(ours, None)) == [True] * 3
+        assert share_core(lambda: quick_is_done.wait(10), 3, Baton(ours, None), 0) == [True] * 3
         thread.join(10)
     assert not thread.is_alive()
+
+
+def test_a_delayed_side_takes_no_sample_until_its_delay_is_over():
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        theirs.send(b"..")
+        ready = time.monotonic()
+        (sampled,) = share_core(time.monotonic, 1, Baton(ours, None), 0.05)
+    assert sampled >= ready + 0.05

@@ -14,9 +14,8 @@ from benchgate.execution.trials.call_counts import PROCESSES
 from benchgate.execution.trials.forked_trial import ForkedTrial, trace_calls
 from benchgate.execution.trials.pilots import Pilots
 from benchgate.execution.trials.schedule import Schedule
-from benchgate.execution.trials.shared_core import SharingCheck
+from benchgate.execution.trials.shared_core import SharingCheck, start_delay
 from benchgate.execution.trials.timed_trial import TimedTrial
-from benchgate.harness.workload import Plan
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.metric import CALL_COUNTS, OWN_TIME, RECORDED, Metric
 from benchgate.records.reasons import Reason
@@ -129,8 +128,11 @@ class PythonTrial(ForkedTrial):
         return [children] if self.has_room_for_all() else [[child] for child in children]
 
     def _stop_sharing_core(self) -> None:
-        """Take turns from now on, and drop the rounds so far, which are of another method."""
         self.replan(shares_core=False)
+        self._drop_rounds()
+
+    def _drop_rounds(self) -> None:
+        """Forget the rounds so far, which were measured in another way than the next will be."""
         self.samples.clear()
         self.methods.clear()
         self.rounds = 0
@@ -162,7 +164,7 @@ class PythonTrial(ForkedTrial):
         plan = self.plans["head"]
         with self._warmed(sides, server) as children:
             try:
-                answers = _sample_together(children, schedule, plan)
+                answers = self._sample_together(children, schedule)
                 if plan.shares_core:
                     self._check_sharing(children, answers)
             except CaseError as error:
@@ -177,7 +179,28 @@ class PythonTrial(ForkedTrial):
             if methods != {OWN_TIME} or self._sharing.failed:
                 self._stop_sharing_core()
                 raise _RoundVoid
+            if self._sharing.try_long_slices(min(each.seconds for each in self.plans.values())):
+                self._drop_rounds()
+                raise _RoundVoid
         return answers
+
+    def _sample_together(self, children: Sequence[Child], schedule: Schedule) -> Answers:
+        plan, sharing = self.plans["head"], None
+        if plan.shares_core:
+            delay = start_delay(schedule.taken * schedule.loops["head"] * plan.seconds)
+            sharing = {"delay": delay, "long_slices": self._sharing.long_slices}
+        for child, peer, end in zip(children, children[::-1], socket.socketpair(), strict=True):
+            with end:
+                child.send(
+                    "take_turns",
+                    [end.fileno()],
+                    loops=schedule.loops[child.side],
+                    count=schedule.taken,
+                    first=child is children[0],
+                    peer_to_stop=peer.pid if plan.background and not sharing else None,
+                    sharing=sharing,
+                )
+        return dict(zip((child.side for child in children), gather(children), strict=True))
 
     def _check_sharing(self, children: Sequence[Child], shared: Answers) -> None:
         """Time each side alone, once in each order, for as long as sharing is in doubt."""
@@ -239,21 +262,6 @@ class PythonTrial(ForkedTrial):
             yield children
             for child, report in zip(children, self.tear_down(children), strict=True):
                 self._recorded[child.side] = report["recorded"]
-
-
-def _sample_together(children: Sequence[Child], schedule: Schedule, plan: Plan) -> Answers:
-    for child, peer, end in zip(children, children[::-1], socket.socketpair(), strict=True):
-        with end:
-            child.send(
-                "take_turns",
-                [end.fileno()],
-                loops=schedule.loops[child.side],
-                count=schedule.taken,
-                first=child is children[0],
-                peer_to_stop=peer.pid if plan.background and not plan.shares_core else None,
-                at_once=plan.shares_core,
-            )
-    return {child.side: answer for child, answer in zip(children, gather(children), strict=True)}
 
 
 def _times(answers: Answers) -> dict[Side, list[float]]:

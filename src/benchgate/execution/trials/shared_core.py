@@ -1,18 +1,26 @@
 """Whether two sides that run at once on one core measure what each would take by itself."""
 
 import math
+import random
 import statistics
 from collections.abc import Mapping, Sequence
 
 from benchgate.execution.trials.shared_imports import Trace
+from benchgate.harness.timing.kernel_slices import LONG_SLICE_SECONDS, can_lengthen_slices
 from benchgate.harness.workload import Plan
 from benchgate.records.result import Side
 
+_SIDES: tuple[Side, ...] = ("base", "head")
 _LONG_CALL_SECONDS = 0.008
 """Sides share a core if their calls are at least this long, and so span the kernel's slices."""
 _CHECKS = 6
 """How often, at most, each side is also timed alone. Sharing is given up only if every check is
 past a limit: on a noisy machine, four in a row are past it by chance for one case in twenty."""
+_CHECKS_FOR_LONG_SLICES = 4
+"""Fewer are enough for longer slices, which only double the noise."""
+_LEAST_LONG_SLICES = 4
+"""A call must span so many long slices, or they are no better than turns."""
+_DELAY_SHARE, _MOST_DELAY_SECONDS = 0.1, 0.05
 _MOST_DISTORTION = math.log(1.25)
 """How much more or less time a call may take on a shared core than it does alone."""
 _MOST_FAVOUR = math.log(1.02)
@@ -30,11 +38,22 @@ def can_share_core(plan: Plan, trace: Trace | None, threads: int) -> bool:
     return trace.works_alone and not trace.polls
 
 
+def start_delay(sampling_seconds: float) -> float:
+    """Draw how long after the first side the second begins. Rounds alternate which is first.
+
+    A side that runs a few milliseconds behind the other reads up to 1% faster, probably as it finds
+    their common code in the caches. After an even start, that would always be the slower side.
+    """
+    return random.uniform(0, min(_DELAY_SHARE * sampling_seconds, _MOST_DELAY_SECONDS))
+
+
 class SharingCheck:
     """Compares calls on the shared core with calls alone. Sides may evict each other's data."""
 
     def __init__(self) -> None:
         self._distortions: list[dict[Side, float]] = []
+        self.long_slices = False
+        """Whether the kernel should switch less often, so that caches are refilled less often."""
 
     @property
     def wants_calls_alone(self) -> bool:
@@ -52,8 +71,18 @@ class SharingCheck:
             {s: math.log(statistics.median(shared[s]) / statistics.median(alone[s])) for s in alone}
         )
 
+    def try_long_slices(self, call_seconds: float) -> bool:
+        """Start the checks again with long slices, if those may help. Return whether it did."""
+        slowed = len(self._distortions) >= _CHECKS_FOR_LONG_SLICES and any(
+            min(each[side] for each in self._distortions) > _MOST_DISTORTION for side in _SIDES
+        )
+        long_call = call_seconds >= _LEAST_LONG_SLICES * LONG_SLICE_SECONDS
+        if helps := slowed and long_call and not self.long_slices and can_lengthen_slices():
+            self.long_slices, self._distortions = True, []
+        return helps
+
     def _in_doubt(self) -> bool:
-        base, head = ([each[side] for each in self._distortions] for side in ("base", "head"))
+        base, head = ([each[side] for each in self._distortions] for side in _SIDES)
         favours = [ours - theirs for ours, theirs in zip(head, base, strict=True)]
         distorted = _always_past(base, _MOST_DISTORTION) or _always_past(head, _MOST_DISTORTION)
         return distorted or _always_past(favours, _MOST_FAVOUR)

@@ -30,6 +30,7 @@ from benchgate.harness.side_code import Code
 from benchgate.harness.timing import turns
 from benchgate.harness.timing.cpu_clock import pin
 from benchgate.harness.timing.heap import keep_freed_memory, shuffle_heap
+from benchgate.harness.timing.kernel_slices import lengthen_slices
 from benchgate.harness.timing.timed_call import TimedCall
 from benchgate.harness.workload import Cases, Plan, Reading, Workload, details
 from benchgate.plugins import import_kind
@@ -196,15 +197,18 @@ class _Child:
         return [*taken, self._workload.finish()]
 
     def take_turns(
-        self, loops: int, count: int, first: bool, peer_to_stop: int | None, at_once: bool
+        self, loops: int, count: int, first: bool, peer_to_stop: int | None, sharing: Json | None
     ) -> Any:
+        """Sample with the other side: in turns, or on a shared core if ``sharing`` says how."""
         with socket.socket(fileno=self._channel.descriptors[0]) as connection:
             connection.settimeout(None)  # The benchmark may have set a default.
             baton = turns.Baton(connection, peer_to_stop)
             sample = functools.partial(self._workload.sample, loops)
             try:
-                if at_once:
-                    taken = turns.share_core(sample, count, baton)
+                if sharing:
+                    if sharing["long_slices"]:
+                        lengthen_slices()
+                    taken = turns.share_core(sample, count, baton, 0 if first else sharing["delay"])
                 else:
                     taken = turns.take_turns(sample, count, baton, first)
                 return [*taken, self._workload.finish()]

@@ -76,15 +76,17 @@ def take_turns(
 
 
 def share_core(
-    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton
+    sample: Callable[[], Sequence[Reading]], count: int, baton: Baton, delay: float
 ) -> list[Sequence[Reading]]:
-    """Take ``count`` samples, beginning at the same moment as the other side.
+    """Take ``count`` samples, beginning ``delay`` seconds after both sides are ready.
 
     The sides do not wait for each other between samples. The slower would then always go straight
     on, with its data still in the caches, which took 0.6% off a 12 ms call.
     """
     baton.give()
     baton.wait()
+    if delay:
+        time.sleep(delay)
     taken = [sample() for _ in range(count)]
     baton.give()
     baton.wait()
