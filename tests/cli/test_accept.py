@@ -21,7 +21,8 @@ CASES = """
 
 
 def set_times(project, one, two):
-    project.write("version.py", f"SECONDS = {{'one': {one / 1000}, 'two': {two / 1000}}}")
+    """Set the waits in units of 4 ms, so that waking late moves no ratio past an accepted limit."""
+    project.write("version.py", f"SECONDS = {{'one': {one / 250}, 'two': {two / 250}}}")
     return project.commit()
 
 

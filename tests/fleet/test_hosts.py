@@ -66,6 +66,7 @@ def fleet(network, store, project):
     fleet = Fleet(project, host=network.addresses["server"], auth=AUTH)
     try:
         settings = [
+            project.write("fleet.yaml", "cron: 30 3 29 2 *"),  # So that no night falls in the test.
             "--repository",
             f"git://{network.addresses['store']}/library",
             "--suite",

@@ -73,7 +73,9 @@ def test_the_schedule_as_edited_in_the_ui_fires_a_night_and_ctrl_c_stops_everyth
     schedule = {"schedule": {"interval": 86400, "anchor_date": soon.isoformat(), "timezone": "UTC"}}
     path = f"/deployments/{night['id']}/schedules/{night['schedules'][0]['id']}"
     fleet.api.patch(path, json=schedule).raise_for_status()
-    fleet.api.post(f"/deployments/{night['id']}/schedule", json={}).raise_for_status()
+    # Schedule from before that night, which then runs however late this request arrives.
+    since = {"start_time": (soon - timedelta(seconds=10)).isoformat()}
+    fleet.api.post(f"/deployments/{night['id']}/schedule", json=since).raise_for_status()
     wait_for(hold.with_name("held").exists, "the night's case to start")
     running = {"state": {"type": {"any_": ["RUNNING"]}}, "deployment_id": {"any_": [night["id"]]}}
     (fleet.interrupted,) = fleet.post("/flow_runs/filter", flow_runs=running)
@@ -121,8 +123,12 @@ def test_the_night_names_the_commit_its_author_and_its_line(fleet, slower):
         f"1 new regression: work time: .* {slower.named}", slower.run["state"]["message"]
     )
     warnings = {"flow_run_id": {"any_": [slower.run["id"]]}, "level": {"ge_": 30}}
-    logs = wait_for(lambda: fleet.post("/logs/filter", logs=warnings), "the logs, which come late")
-    assert [line for line in logs if slower.named in line["message"]]
+    wait_for(
+        lambda: [
+            w for w in fleet.post("/logs/filter", logs=warnings) if slower.named in w["message"]
+        ],
+        "the warning, which comes late",
+    )
     assert "`library.py:3`" in slower.artifacts["benchgate-regressions"]
     wanted = {"event": {"name": ["benchgate.regression.confirmed"]}}
     (event,) = wait_for(lambda: fleet.post("/events/filter", filter=wanted)["events"], "the event")

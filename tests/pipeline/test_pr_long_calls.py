@@ -35,7 +35,7 @@ BENCHMARKS = """
 
     @benchmark
     def sleeps_a_little():
-        return lambda: (compute(0.08), HEAD and time.sleep(0.016))
+        return lambda: (compute(0.16), HEAD and time.sleep(0.032))
 
     @benchmark
     def mostly_sleeps():

@@ -16,11 +16,11 @@ BENCHMARKS = """
     def queues_for_a_lock():
         @functools.cache
         def compile_once():
-            time.sleep(0.1 if HEAD else 0)  # So head always loses the race.
+            time.sleep(0.3 if HEAD else 0)  # So head always loses the race.
             with open({lock!r}, "w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 time.sleep(1)
-            time.sleep(0 if HEAD else 0.1)
+            time.sleep(0 if HEAD else 0.3)
 
         return lambda: (compile_once(), sum(range(1000)))
 """

@@ -7,6 +7,8 @@ from benchgate.pipeline.resolving import supervise_unrecorded
 from benchgate.records.job import Job
 from benchgate.suite.loading import load_suite
 
+# With a narrow threshold, noise can look like a clear change, which gets rounds past the budget.
+FOUR_ROUNDS = ("--base", "HEAD", "--budget", 0, "--threshold", 0.9, "--json")
 COUNTS_IMPORTS = """
     with open(__file__ + ".imports", "a") as file:
         file.write("x")
@@ -86,8 +88,7 @@ def test_side_servers_inherit_what_a_conftest_imports_unless_that_imports_the_pr
     project.write("test_ops.py", test)
     project.write("suite.yaml", "preload: [heavy]\nbenchmarks: [{kind: pytest, path: test_ops.py}]")
     project.commit()
-    flags = ["--base", "HEAD", "--budget", 0, "--json"]
-    done = project.run("pr", "suite.yaml", *flags, env={"PYTHONPATH": str(site)}).json
+    done = project.run("pr", "suite.yaml", *FOUR_ROUNDS, env={"PYTHONPATH": str(site)}).json
     assert [row["rounds"] for row in done["comparisons"]] == [4]
 
 
@@ -107,5 +108,5 @@ def test_one_file_s_import_of_torch_s_test_helpers_does_not_reach_other_cases(pr
     project.write("ops.py", case)
     project.write("suite.yaml", "benchmarks: [{kind: pytest, path: test_ops.py}, {path: ops.py}]")
     project.commit()
-    done = project.run("pr", "suite.yaml", "--base", "HEAD", "--budget", 0, "--json").json
+    done = project.run("pr", "suite.yaml", *FOUR_ROUNDS).json
     assert [row["rounds"] for row in done["comparisons"]] == [4, 4]

@@ -114,6 +114,6 @@ def test_a_slowdown_on_one_rank_is_a_regression(project):
         "bench.py", "import lib, benchgate\n@benchgate.benchmark(ranks=2)\ndef f(): return lib.step"
     )
     project.commit()
-    project.write("lib.py", step.format("0.002 + 0.006 * d.get_rank()"))
+    project.write("lib.py", step.format("0.002 + 0.03 * d.get_rank()"))
     done = project.run("pr", "bench.py", "--base", "HEAD", "--threshold", 0.3, "--json")
     assert [row["verdict"] for row in done.json["comparisons"]] == ["regressed"]

@@ -19,7 +19,7 @@ def by_line(profile, name, function):
 
 
 def test_an_infix_operator_and_a_sleep_are_charged_to_their_own_lines():
-    x = torch.ones(400, 400)
+    x = torch.ones(1200, 1200)  # Its product must outlast a wait for a core on another line.
 
     def call():
         y = x @ x

@@ -19,7 +19,8 @@ def test_spent_temporaries_do_not_pile_up_in_peak_memory(project):
             return lambda: x + x
         """,
     )
-    (case,) = project.run("run", "ops.py", "--rounds", 3, "--json").json["cases"]
+    # A round's peak varies by whole tensors with its heap's layout, so take the median of many.
+    (case,) = project.run("run", "ops.py", "--rounds", 9, "--json").json["cases"]
     # Two tensors of 16 MiB are alive at once; left alone, glibc would hold nine. The first may
     # begin in free pages that were resident before set-up, which takes off up to about 100 KiB.
     assert 31.5 * MIB <= case["metrics"]["peak_memory"]["value"] < 72 * MIB

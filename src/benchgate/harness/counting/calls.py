@@ -81,9 +81,11 @@ class BlockCounter(Counter):
         counts = []
         own = others = 0.0
         for _ in range(_BLOCKS):
-            own, others = own - time.thread_time(), others - _others_seconds()
+            # Read this thread's clock outermost, or a delay between reads would look like help.
+            own_before, all_before = time.thread_time(), _all_seconds()
             block(calls)
-            own, others = own + time.thread_time(), others + _others_seconds()
+            all_spent, own_spent = _all_seconds() - all_before, time.thread_time() - own_before
+            own, others = own + own_spent, others + all_spent - own_spent
             counts.append(self.take(calls))
         if others > max(_OTHERS_SECONDS, _OTHERS_SHARE * own):
             raise UncountableError(
@@ -93,6 +95,6 @@ class BlockCounter(Counter):
         return dataclasses.replace(least, block_calls=calls)
 
 
-def _others_seconds() -> float:
+def _all_seconds() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() - time.thread_time() + children.ru_utime + children.ru_stime
+    return time.process_time() + children.ru_utime + children.ru_stime
