@@ -1,16 +1,20 @@
 """Calls of many milliseconds: the sides share a core, unless CPU time would miss something."""
 
 import json
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
+from benchgate.harness.timing.kernel_slices import can_lengthen_slices
 from benchgate.records.metric import OWN_TIME
 
 BENCHMARKS = """
     import itertools
     import threading
     import time
+    from pathlib import Path
+    from traceback import walk_stack
 
     from benchgate import benchmark
     from version import HEAD
@@ -36,6 +40,15 @@ BENCHMARKS = """
     @benchmark
     def sleeps_a_little():
         return lambda: (compute(0.16), HEAD and time.sleep(0.032))
+
+    @benchmark
+    def is_evicted_by_short_slices():
+        def call():
+            shared = "share_core" in {frame.f_code.co_name for frame, _ in walk_stack(None)}
+            evicted = shared and "16000000" not in Path("/proc/self/sched").read_text().split()
+            compute(0.16 if evicted else 0.08)
+
+        return call
 
     @benchmark
     def mostly_sleeps():
@@ -108,6 +121,17 @@ def test_a_slowdown_made_of_sleep_is_not_lost(done):
 @pytest.mark.parametrize("name", ["mostly_sleeps", "hands_work_to_a_thread", "polls_the_clock"])
 def test_calls_that_wait_take_turns(done, name):
     assert (row(done, name)["verdict"], methods(done, name)) == ("regressed", {"wall, interleaved"})
+
+
+@pytest.mark.skipif(
+    not (can_lengthen_slices() and Path("/proc/self/sched").exists()), reason="needs Linux 6.12"
+)
+def test_a_call_that_sharing_slows_starts_again_with_long_slices(done):
+    name = "is_evicted_by_short_slices"
+    assert (row(done, name)["verdict"], methods(done, name)) == ("unchanged", {OWN_TIME})
+    assert row(done, name)["base"] == pytest.approx(0.08, rel=0.05)
+    slices = {r["name"]: json.loads(r["details"]).get("kernel_slice_seconds") for r in done.stored}
+    assert (slices[name], slices["untouched"]) == (0.016, None)
 
 
 def test_progress_says_how_long_is_left(done):

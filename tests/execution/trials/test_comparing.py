@@ -180,6 +180,12 @@ def test_a_change_in_two_side_servers_is_checked_in_two_more_whatever_the_budget
     assert (pair.least_error < pair.error_rate) == alarm
 
 
+def test_each_of_four_servers_meets_both_orders_of_the_sides(compare, servers, monkeypatch):
+    monkeypatch.setattr(ScriptedTrial, "seconds_to_start", lambda _, n: 50.0 * (n > 3))
+    compare(4, noisy=itertools.cycle([1.3, 0.7, 0.75, 1.25]))
+    assert sorted(servers[::2]) == sorted(servers[1::2]) == [0, 1, 2, 3]
+
+
 def test_a_very_noisy_case_gets_the_rounds_that_would_just_decide_it(compare):
     pair = compare(100, noisy=itertools.cycle([1.06, 1 / 1.06, 1 / 1.06, 1.06]))["noisy"]
     assert (pair.trial.rounds, pair.undecided) == (90, False)

@@ -104,16 +104,15 @@ def _spend(
     is past the threshold goes on whatever the budget, if a few more looks are likely to decide it.
     So does an alarm that waits for more fork servers. With ``stretches``, a case gets twice the
     budget if that would decide it. A case that looks changed gets six times the budget, as missing
-    a change costs most, and its time is not taken from the other cases.
+    a change costs most. It then goes last, or it would use up the others' shorter budget.
     """
-    started, on_suspects = time.monotonic(), 0.0
+    started = time.monotonic()
 
     def seconds_left(pair: Pair) -> float:
         spent, limit = time.monotonic() - started, budget
         if stretches and pair.suspect:
-            return _SUSPECT_BUDGETS * budget - spent
-        spent -= on_suspects
-        if stretches and spent + _seconds_needed(pair) <= _DECIDABLE_BUDGETS * budget:
+            limit *= _SUSPECT_BUDGETS
+        elif stretches and spent + _seconds_needed(pair) <= _DECIDABLE_BUDGETS * budget:
             limit *= _DECIDABLE_BUDGETS
         return limit - spent
 
@@ -135,13 +134,10 @@ def _spend(
     compared = [pair for pair in pairs if pair.comparable]
     _judge(compared, compared, rate)
     while due := [pair for pair in compared if pair.undecided and is_due(pair)]:
-        pair = min(due, key=_priority)
-        began = time.monotonic()
+        pair = min(due, key=lambda pair: (stretches and pair.suspect, _priority(pair)))
         _run_round(pair, report)
         while pair.comparable and pair.trial.rounds not in LOOKS:  # A new method starts from none.
             _run_round(pair, report)
-        if stretches and pair.suspect:
-            on_suspects += time.monotonic() - began
         _judge(compared, [pair], rate)
 
 

@@ -275,7 +275,9 @@ class Pair:
             quick = max(_QUICK_SERVER_SECONDS, cases * _SERVER_SECONDS_A_CASE)
             others = [n for n in others if trial.seconds_to_start(n) < quick]
         uses = Counter(self._servers[number] for number in range(trial.rounds))
-        return min([group, *others], key=lambda n: (uses[n], trial.seconds_to_start(n)))
+        # Have each server meet both orders of the sides, or the order would pass for its bias.
+        alike = Counter(self._servers[n] for n in range(trial.rounds % 2, trial.rounds, 2))
+        return min([group, *others], key=lambda n: (uses[n], alike[n], trial.seconds_to_start(n)))
 
     def _most_servers(self) -> int:
         if not self.trial.supervisor.shares_servers:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import socket
+import statistics
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,10 +17,11 @@ from benchgate.execution.trials.pilots import Pilots
 from benchgate.execution.trials.schedule import Schedule
 from benchgate.execution.trials.shared_core import SharingCheck, start_delay
 from benchgate.execution.trials.timed_trial import TimedTrial
+from benchgate.harness.timing.kernel_slices import LONG_SLICE_SECONDS
 from benchgate.records.comparison import Comparison, Explanation
 from benchgate.records.metric import CALL_COUNTS, OWN_TIME, RECORDED, Metric
 from benchgate.records.reasons import Reason
-from benchgate.records.result import Sample, Side
+from benchgate.records.result import Result, Sample, Side
 
 Answers = dict[Side, list[list[dict[str, Any]]]]
 """For each side, the readings of each sample, and last those that cover its whole process."""
@@ -105,6 +107,12 @@ class PythonTrial(ForkedTrial):
         except (CaseError, InfrastructureError, _RoundVoid) as error:
             return Explanation(self.case.id, note=f"The profiler could not run it: {error}")
 
+    def result(self, side: Side) -> Result:
+        result = super().result(side)
+        if result.status == "ok" and self._sharing.long_slices and self.plans[side].shares_core:
+            result.details["kernel_slice_seconds"] = LONG_SLICE_SECONDS
+        return result
+
     def _is_cold(self) -> bool:
         return any(plan.cold for plan in self.plans.values())
 
@@ -179,7 +187,7 @@ class PythonTrial(ForkedTrial):
             if methods != {OWN_TIME} or self._sharing.failed:
                 self._stop_sharing_core()
                 raise _RoundVoid
-            if self._sharing.try_long_slices(min(each.seconds for each in self.plans.values())):
+            if self._sharing.try_long_slices(min(map(statistics.median, _times(answers).values()))):
                 self._drop_rounds()
                 raise _RoundVoid
         return answers
