@@ -46,7 +46,7 @@ BENCHMARKS = """
         def call():
             shared = "share_core" in {frame.f_code.co_name for frame, _ in walk_stack(None)}
             evicted = shared and "16000000" not in Path("/proc/self/sched").read_text().split()
-            compute(0.16 if evicted else 0.08)
+            compute(0.16 if evicted else 0.08 + 0.016 * shared)
 
         return call
 
@@ -129,7 +129,8 @@ def test_calls_that_wait_take_turns(done, name):
 def test_a_call_that_sharing_slows_starts_again_with_long_slices(done):
     name = "is_evicted_by_short_slices"
     assert (row(done, name)["verdict"], methods(done, name)) == ("unchanged", {OWN_TIME})
-    assert row(done, name)["base"] == pytest.approx(0.08, rel=0.05)
+    assert row(done, name)["base"] == pytest.approx(0.096, rel=0.05)
+    assert any("a change may read smaller" in each for each in row(done, name)["warnings"])
     slices = {r["name"]: json.loads(r["details"]).get("kernel_slice_seconds") for r in done.stored}
     assert (slices[name], slices["untouched"]) == (0.016, None)
 

@@ -61,6 +61,22 @@ def test_long_slices_must_pass_the_same_checks_and_are_tried_once(monkeypatch, s
     assert (check.try_long_slices(0.15), check.failed) == (False, failed)
 
 
+@pytest.mark.parametrize(
+    ("slowdowns", "long_slices", "said"),
+    [
+        ([1.4, 1.4, 1.1], False, "about 40% longer"),
+        ([1.2], True, "about 20% longer"),
+        ([1.2], False, None),
+        ([1.05] * 4, False, None),
+        ([], True, None),
+    ],
+)
+def test_sharing_that_passed_but_slows_the_calls_is_warned_of(slowdowns, long_slices, said):
+    check = add(SharingCheck(), *slowdowns)
+    check.long_slices = long_slices
+    assert [said in warning for warning in check.warnings] == [True] * bool(said)
+
+
 @pytest.mark.parametrize(("sampling", "most"), [(0.2, 0.02), (60, 0.05)])
 def test_the_second_side_starts_up_to_a_tenth_of_the_sampling_later(monkeypatch, sampling, most):
     monkeypatch.setattr(random, "uniform", random.Random(0).uniform)

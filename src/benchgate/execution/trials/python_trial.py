@@ -1,6 +1,7 @@
 """Timing a case in forked Python processes: its rounds and its profile."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import socket
@@ -109,9 +110,11 @@ class PythonTrial(ForkedTrial):
 
     def result(self, side: Side) -> Result:
         result = super().result(side)
-        if result.status == "ok" and self._sharing.long_slices and self.plans[side].shares_core:
+        if result.status != "ok" or not self.plans[side].shares_core:
+            return result
+        if self._sharing.long_slices:
             result.details["kernel_slice_seconds"] = LONG_SLICE_SECONDS
-        return result
+        return dataclasses.replace(result, warnings=(*result.warnings, *self._sharing.warnings))
 
     def _is_cold(self) -> bool:
         return any(plan.cold for plan in self.plans.values())

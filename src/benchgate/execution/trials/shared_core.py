@@ -23,6 +23,7 @@ _LEAST_LONG_SLICES = 4
 _DELAY_SHARE, _MOST_DELAY_SECONDS = 0.1, 0.05
 _MOST_DISTORTION = math.log(1.25)
 """How much more or less time a call may take on a shared core than it does alone."""
+_NOTABLE_DISTORTION = math.log(1.15)
 _MOST_FAVOUR = math.log(1.02)
 """How far sharing may move the ratio of the two sides."""
 
@@ -62,6 +63,19 @@ class SharingCheck:
     @property
     def failed(self) -> bool:
         return len(self._distortions) >= _CHECKS and self._in_doubt()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Warn if sharing slows the calls much. The added time is on both sides of the ratio."""
+        # One or two checks that passed say little, as a burst of noise moves each of them more.
+        if len(self._distortions) < (1 if self.long_slices else 3):
+            return ()
+        usual = statistics.median(statistics.fmean(each.values()) for each in self._distortions)
+        text = (
+            f"on a shared core its calls took about {math.expm1(usual):.0%} longer than they do "
+            "alone, so a change may read smaller than it is"
+        )
+        return (text,) if usual > _NOTABLE_DISTORTION else ()
 
     def add(
         self, shared: Mapping[Side, Sequence[float]], alone: Mapping[Side, Sequence[float]]
