@@ -175,6 +175,30 @@ def test_going_second_costs_both_sides_alike():
     assert round_ratio(base, head, 0) == RoundRatio(0, 0, 0)
 
 
+def test_slow_samples_in_two_of_three_turns_leave_a_round_s_typical_ratio_alone():
+    head = [Sample(0, value) for value in (1.5, 1.03, 1.03, 1.03, 1.03, 2.0)]
+    found = round_ratio([Sample(0, 1.0)] * 6, head, 0)
+    assert found.typical == pytest.approx(math.log(1.03))
+
+
+@pytest.mark.parametrize("period", [1, 2])
+def test_a_cost_on_every_call_or_every_second_is_found_at_its_size_among_bursts(period):
+    draw = np.random.default_rng(period)
+
+    def samples(cost):
+        noise = draw.normal(0, 0.015, 32) + (draw.random(32) < 0.08) * draw.exponential(0.2, 32)
+        paid = (np.arange(32) + draw.integers(period)) % period == 0
+        return [Sample(0, value) for value in np.exp(noise) * (1 + cost * period * paid)]
+
+    def compare():
+        rounds = [round_ratio(samples(0), samples(0.06), group_for(n)) for n in range(LOOKS[2])]
+        return decide(rounds, 0.02, "lower", FALSE_ALARM_RATE)
+
+    decisions = [compare() for _ in range(50)]
+    assert sum(each.verdict == "regressed" for each in decisions) >= 45
+    assert np.mean([each.estimate.ratio for each in decisions]) == pytest.approx(1.06, abs=0.004)
+
+
 def test_a_cost_that_the_median_hides_is_a_regression():
     base = [Sample(0, 1.0, 10)] * 12
     head = [Sample(0, 3.4 if index == 4 else 1.0, 10) for index in range(12)]

@@ -56,13 +56,13 @@ class RoundRatio:
     """The logarithm of head over base in one round; NaN where a sample allows no ratio."""
 
     typical: float
-    """The ratio in the median turn, which bursts of noise do not move."""
+    """The median ratio of neighbouring samples and of turns, which bursts of noise do not move."""
     overall: float
     """The ratio over all calls, which includes costs that are paid only now and then."""
     server: int
     """The number of the fork server that the round came from."""
     turns: tuple[float, ...] = field(default=(), compare=False)
-    """The ratio in each turn that ``typical`` is the median of."""
+    """The ratio in each ABBA turn, which shows the noise within the round."""
 
 
 @dataclass(frozen=True)
@@ -103,14 +103,20 @@ def group_for(number: int) -> int:
 
 
 def round_ratio(base: Sequence[Sample], head: Sequence[Sample], server: int) -> RoundRatio:
-    """Compare within each ABBA turn, where each side went first once and second once."""
+    """Compare each sample with the other side's nearest three, and the sides of each ABBA turn.
+
+    Turns alone would be noisier, as one slow sample spoils a turn and a round may have only three.
+    Samples alone would fall into two clusters if every second call costs more. The turns then lie
+    between those, at the true ratio. Each counts twice, as it has two samples a side.
+    """
     if not all(0 <= sample.value < math.inf for sample in (*base, *head)):
         return RoundRatio(math.nan, math.nan, server)
-    turns = [(base[i : i + 2], head[i : i + 2]) for i in range(0, min(len(base), len(head)), 2)]
-    calm = [turn for turn in turns if not any(s.disturbed for side in turn for s in side)]
-    ratios = tuple(_log_ratio(*turn) for turn in calm or turns)
+    count = min(len(base), len(head))
+    near = [([a], [b]) for i, a in enumerate(base[:count]) for b in head[max(0, i - 1) : i + 2]]
+    turns = _calm_ratios([(base[i : i + 2], head[i : i + 2]) for i in range(0, count, 2)])
+    typical = statistics.median([*_calm_ratios(near), *turns, *turns])
     # The overall ratio keeps disturbed samples, since a rare long call is likeliest to be one.
-    return RoundRatio(statistics.median(ratios), _log_ratio(base, head), server, ratios)
+    return RoundRatio(typical, _log_ratio(base, head), server, turns)
 
 
 def noise_of(rounds: Sequence[RoundRatio]) -> Noise | None:
@@ -316,6 +322,12 @@ def _widened(found: Estimate, bias: float, rounds_by_server: Sequence[float]) ->
     return Estimate(found.center, math.sqrt(seen + unseen), (seen + unseen) ** 2 / doubt)
 
 
+def _calm_ratios(pairs: Sequence[tuple[Sequence[Sample], Sequence[Sample]]]) -> tuple[float, ...]:
+    """Return the ratios of the pairs in which no side waited for its core, or else of all."""
+    calm = [pair for pair in pairs if not any(s.disturbed for side in pair for s in side)]
+    return tuple(_log_ratio(*pair) for pair in calm or pairs)
+
+
 def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:
     before, after = mean_per_call(base), mean_per_call(head)
     # Raise a zero, such as the device time of a call that launches nothing, to a small share of the
@@ -325,7 +337,7 @@ def _log_ratio(base: Sequence[Sample], head: Sequence[Sample]) -> float:
 
 
 def _has_occasional_cost(rounds: Sequence[RoundRatio], threshold: float) -> bool:
-    """Return whether one side has slow calls now and then, which the typical turn would miss.
+    """Return whether one side has slow calls now and then, which the typical ratio would miss.
 
     The overall ratio then differs from the typical one in the same direction round after round,
     whereas noise falls on either side at random.

@@ -18,7 +18,7 @@ Rerun = Callable[[int], Mapping[str, Summary]]
 _FAULT_SECONDS = 1e-6
 """Roughly what the kernel takes to hand out a page and to take it back."""
 _LEAST_PAGES = 64
-_PAGES_NOISE = 0.03
+_PAGES_NOISE, _THREADED_PAGES_NOISE = 0.03, 0.1
 _MOST_PAGE_COUNTS = 6
 _OTHER_STRIDES = (
     "the two sides' outputs have other strides, which may move a cost to the code that reads "
@@ -124,6 +124,11 @@ class HeapCheck:
         self._threshold = threshold
         self._pages: dict[Side, int | None] = {}
         self._seconds: dict[Side, float] = {}
+        self._noise = _PAGES_NOISE
+
+    def allow_for_threads(self) -> None:
+        """Need a larger difference, as threads share out their work, and so their heaps, anew."""
+        self._noise = _THREADED_PAGES_NOISE
 
     def forget(self) -> None:
         """Have later processes keep freed memory, whatever the pilots found."""
@@ -152,7 +157,7 @@ class HeapCheck:
         if base is None or head is None:
             return False
         matters = self._threshold / 2 * min(self._seconds.values()) / _FAULT_SECONDS
-        return abs(head - base) > max(matters, _LEAST_PAGES, _PAGES_NOISE * max(base, head))
+        return abs(head - base) > max(matters, _LEAST_PAGES, self._noise * max(base, head))
 
 
 def _has_settled(before: int | None, now: int | None) -> bool:

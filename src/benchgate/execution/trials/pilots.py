@@ -131,8 +131,11 @@ class Pilots:
         """Look for differences that the usual rounds would hide, or would blame on the code."""
         trial = self._trial
         base, head = trial.plans["base"], trial.plans["head"]
-        if trial.case.ranks and len({*map(self._allocated_bytes, trial.sides)}) == 1:
-            trial.heap.forget()  # The group's own threads touch pages at random.
+        if len({*map(self._allocated_bytes, trial.sides)}) == 1:
+            if trial.case.ranks:
+                trial.heap.forget()  # The group's own threads touch pages at random.
+            elif trial.case.threads > 1:
+                trial.heap.allow_for_threads()
         if trial.heap.hides_a_change:
             trial.warnings.append(
                 "the sides allocate differently, so both were timed with their page faults, as a "

@@ -219,7 +219,8 @@ class PythonTrial(ForkedTrial):
         for order in (children, children[::-1]):
             if self._sharing.wants_calls_alone:
                 alone = {child.side: child.ask("sample", loops=1, count=calls) for child in order}
-                self._sharing.add(_times(shared), _times(alone))
+                piloted = {side: plan.seconds for side, plan in self.plans.items()}
+                self._sharing.add(_times(shared), _times(alone), piloted)
 
     def _repeat_after_first_crash(self, error: CaseError) -> None:
         """After a first crash, repeat the round unchanged. If that passes, the crash is reported.
