@@ -1,11 +1,13 @@
 """Whether another harness's benchmarks give the same cases and times here as under their own tool.
 
 Run it in a clone of the project, with a suite such as ``pytest:benchmarks/common``. Both tools get
-one thread, unless a timer asks for more.
+one thread, unless a timer asks for more. Their tool runs before and after benchgate, so that a
+drift in the machine's speed cancels out.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -60,7 +62,8 @@ json.dump(rows, output)
 output.close()
 """
 
-_QUICKLY = ("--benchmark-max-time=0.1", "-p", "no:cacheprovider")
+_QUICKLY = ("--benchmark-max-time=0.1", "--benchmark-warmup=on", "-p", "no:cacheprovider")
+"""Without warm-up, pytest-benchmark times only the five calls that follow a compile."""
 
 Rows = list[tuple[str, float | None]]
 """Each case's name and seconds, in order: 0 if it is no time, and None if it did not run."""
@@ -119,8 +122,11 @@ def main() -> None:
         own = theirs(*entry, Path(folder, "theirs.json"))
         halfway = time.monotonic()
         here = ours(*entry, given.rounds, Path(folder, "store"))
-    print(f"Its own tool: {halfway - started:.0f} s. Here: {time.monotonic() - halfway:.0f} s.")
-    before, after = those_that_ran(own), those_that_ran(here)
+        ended = time.monotonic()
+        again = those_that_ran(theirs(*entry, Path(folder, "again.json")))
+    print(f"Its own tool: {halfway - started:.0f} s. Here: {ended - halfway:.0f} s.")
+    before = {key: math.sqrt(s * again.get(key, s)) for key, s in those_that_ran(own).items()}
+    after = those_that_ran(here)
     print(f"It reports {len(own)} cases and ran {len(before)}. Here: {len(here)} and {len(after)}.")
     print("Ran only there:", sorted(before.keys() - after.keys()))
     print("Ran only here:", sorted(after.keys() - before.keys()))
