@@ -9,6 +9,7 @@ from benchgate.authoring import Timed
 from benchgate.authoring.prepared import ready_to_time
 from benchgate.harness import devices
 from benchgate.harness.processes import has_children
+from benchgate.harness.profiling import dynamo
 from benchgate.harness.timing.collector import thaw_on_request
 from benchgate.harness.timing.cpu_clock import CpuClock, RunQueue, pin
 from benchgate.harness.timing.doubts import FirstCall
@@ -19,6 +20,7 @@ from benchgate.harness.timing.steady import Block, Steady, find_steady, is_slowi
 from benchgate.harness.timing.turns import works_in_background
 from benchgate.harness.workload import Plan, Reading
 from benchgate.records.case import Case
+from benchgate.records.metric import RECOMPILES
 
 _PILOT_SECONDS = 0.3
 _LONGEST_PILOT_SECONDS = 3.0
@@ -32,6 +34,12 @@ _NO_KERNELS = "the profiler sees no kernels here, so work on other streams would
 _OTHER_STREAM = (
     "it runs work on another stream, which device_time misses; have that stream wait for the "
     "current one first, and the current one wait for it last"
+)
+_COMPILE_SECONDS = 0.005
+"""A block that is quicker than this held no compile."""
+_RECOMPILING = (
+    "Dynamo was still recompiling after warm-up, so its time may be that of compiling; give it a "
+    "longer warmup, or call it more often in set-up"
 )
 _KEEPS = f"each call keeps more memory, so peak_memory is that of its first {_MEMORY_CALLS} calls"
 
@@ -56,6 +64,8 @@ class TimedCall:
         self.first_call_seconds = 0.0
         self._rates = rates
         self._least_warmup = least_warmup
+        self._last_recompile = 0
+        """How many of the pilot's timed calls had been made when Dynamo last recompiled."""
         self.seconds = 0.0
         """The latest time of a call, for a kind that must tell the benchmark one."""
         thaw_on_request()
@@ -75,6 +85,7 @@ class TimedCall:
         others = time.process_time() - time.thread_time() - others
         doubts, habits = first.compare(steady.seconds, slowing)
         warnings = [] if steady.settled else ["it was still getting faster when warm-up ended"]
+        warnings += [_RECOMPILING] * (self._last_recompile > steady.warmup_calls)
         details = {}
         if device_timed and isinstance(self._clock, GpuClock):
             behind = self._clock.leaves_work_behind()
@@ -173,6 +184,7 @@ class TimedCall:
         loops, next_look, was_slowing = 1, _PILOT_SECONDS, False
         # A call that has helpers may wait for a core that they hold, which is its own cost.
         alone = threading.active_count() == 1 and not has_children()
+        recompiles = dynamo.counts()[RECOMPILES.name]
         queue, started, after = RunQueue(), time.perf_counter(), _pace()
         while True:
             before, waited, seconds = after, queue.seconds(), self._cost(loops)
@@ -180,6 +192,10 @@ class TimedCall:
             if not alone or queued >= seconds:  # So long a wait came before or after the calls.
                 queued = 0.0
             blocks.append(Block(loops, seconds, before + after, queued))
+            if loops * seconds > _COMPILE_SECONDS:
+                earlier, recompiles = recompiles, dynamo.counts()[RECOMPILES.name]
+                if recompiles > earlier:
+                    self._last_recompile = sum(block.loops for block in blocks)
             elapsed = time.perf_counter() - started
             if len(blocks) >= _SINGLE_CALLS:
                 loops = _next_loops(loops, seconds)
